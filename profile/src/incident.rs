@@ -1,0 +1,124 @@
+use crate::units;
+
+/// Something that made a profile less exact than usual.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Incident {
+    /// A call ended before it began, by the clock.
+    ClockWentBack,
+    /// A call was past the limit on call paths.
+    PathFolded,
+    /// A run-time state was past the limit on those.
+    StateFolded,
+    /// A guard was still open when the function around it returned.
+    GuardCut,
+    /// A call was past the limit on open calls.
+    TooManyOpen,
+    /// A trace ended at its size limit.
+    TraceAtLimit,
+    /// A trace ended because it could not be written.
+    TraceUnwritable,
+    /// Sampling could not bring the overhead below the budget.
+    BudgetMissed,
+}
+
+impl Incident {
+    /// Every kind, in the order that files store them.
+    pub const ALL: [Incident; 8] = [
+        Incident::ClockWentBack,
+        Incident::PathFolded,
+        Incident::StateFolded,
+        Incident::GuardCut,
+        Incident::TooManyOpen,
+        Incident::TraceAtLimit,
+        Incident::TraceUnwritable,
+        Incident::BudgetMissed,
+    ];
+
+    /// The key in JSON.
+    #[must_use]
+    pub fn key(self) -> &'static str {
+        match self {
+            Incident::ClockWentBack => "clock_went_back",
+            Incident::PathFolded => "calls_past_path_limit",
+            Incident::StateFolded => "states_past_limit",
+            Incident::GuardCut => "guards_cut",
+            Incident::TooManyOpen => "calls_past_open_limit",
+            Incident::TraceAtLimit => "traces_at_limit",
+            Incident::TraceUnwritable => "traces_unwritable",
+            Incident::BudgetMissed => "budgets_missed",
+        }
+    }
+
+    /// A sentence for the reader of a report.
+    #[must_use]
+    pub fn explain(self, times: u64) -> String {
+        let count = |noun| units::counted(times, noun);
+        match self {
+            Incident::ClockWentBack => {
+                format!("The clock went backwards in {}; each counts as zero time.", count("call"))
+            }
+            Incident::PathFolded => format!(
+                "The limit on call paths was reached: {} are folded into \"(more call paths)\".",
+                count("call")
+            ),
+            Incident::StateFolded => format!(
+                "The limit on run-time states was reached: {} folded into \"(more states)\".",
+                count("definition")
+            ),
+            Incident::GuardCut => format!(
+                "{} outlived the enclosing state and ended with it. For a span that outlives its function, use start() in place of enter().",
+                count("guard")
+            ),
+            Incident::TooManyOpen => format!(
+                "The limit on open calls was reached: {} counted but not timed.",
+                count("call")
+            ),
+            Incident::TraceAtLimit => format!(
+                "The trace of {} ended early, at its size limit (TIMED_STATE_TRACE_LIMIT). The profile is whole.",
+                count("rank")
+            ),
+            Incident::TraceUnwritable => format!(
+                "The trace of {} ended early because it could not be written. The profile is whole.",
+                count("rank")
+            ),
+            Incident::BudgetMissed => format!(
+                "The overhead budget could not be met on {}: sampled calls are still counted, and that alone costs more. Turn the hottest states off with TIMED_STATE_FILTER.",
+                count("rank")
+            ),
+        }
+    }
+}
+
+/// How often each [`Incident`] happened.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Incidents(pub(crate) [u64; Incident::ALL.len()]);
+
+impl Incidents {
+    /// Counts `incident` `times` more.
+    pub fn add(&mut self, incident: Incident, times: u64) {
+        let count = &mut self.0[incident as usize];
+        *count = count.saturating_add(times);
+    }
+
+    /// How often `incident` happened.
+    #[must_use]
+    pub fn get(&self, incident: Incident) -> u64 {
+        self.0[incident as usize]
+    }
+
+    /// The incidents that happened, with their counts.
+    pub fn iter(&self) -> impl Iterator<Item = (Incident, u64)> + use<> {
+        Incident::ALL.into_iter().zip(self.0).filter(|&(_, times)| times > 0)
+    }
+
+    /// Adds `other`.
+    pub fn merge(&mut self, other: &Self) {
+        other.iter().for_each(|(incident, times)| self.add(incident, times));
+    }
+
+    pub(crate) fn subtract(&mut self, earlier: &Self) {
+        for (own, earlier) in self.0.iter_mut().zip(earlier.0) {
+            *own = own.saturating_sub(earlier);
+        }
+    }
+}

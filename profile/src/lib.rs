@@ -1,0 +1,41 @@
+//! What `timed-state` measured, as plain data, and what can be done with it away from the measured
+//! program: merging, files and tables.
+//!
+//! This crate serves `timed-state` and its command, which pin it to one version. Only the items
+//! that `timed-state` re-exports are a stable interface.
+
+#![forbid(unsafe_code)]
+
+mod color;
+mod filter;
+mod histogram;
+mod incident;
+pub mod json;
+mod process;
+mod profile;
+mod rank_set;
+pub mod report;
+mod role;
+mod spread;
+mod state;
+mod stats;
+mod summary;
+pub mod text;
+mod traffic;
+mod tree;
+pub mod units;
+
+pub use color::Color;
+pub use filter::{Filter, FilterError, Rule};
+pub use histogram::Histogram;
+pub use incident::{Incident, Incidents};
+pub use process::{Build, ClockInfo, ClockSource, Ending, Process};
+pub use profile::{OpenState, Profile, Thread, ThreadStatus};
+pub use rank_set::RankSet;
+pub use role::Role;
+pub use spread::{Place, RankSpread, ThreadSpread};
+pub use state::{StateId, StateInfo, StateTable};
+pub use stats::{Counters, Estimate, Stats};
+pub use summary::{Efficiency, MPI_GROUP, Merged, Origin, Summary};
+pub use traffic::{FileIo, Messages};
+pub use tree::{Node, PathId, Tree};

@@ -1,0 +1,106 @@
+/// Which process was measured, and its place in a job.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Process {
+    /// Its rank, from 0.
+    pub rank: u32,
+    /// The number of ranks in the job, where known.
+    pub size: Option<u32>,
+    /// Text that all ranks of one launch share, or empty.
+    pub job: String,
+    /// The host's name.
+    pub host: String,
+    /// The process id.
+    pub pid: u32,
+    /// The command line.
+    pub command: Vec<String>,
+    /// When recording began, in nanoseconds since 1970.
+    pub started_unix_ns: u64,
+    /// How the program was compiled.
+    pub build: Build,
+}
+
+impl Process {
+    /// The program's file name.
+    #[must_use]
+    pub fn program(&self) -> &str {
+        self.command.first().and_then(|path| path.rsplit('/').next()).unwrap_or("program")
+    }
+}
+
+/// A build profile, as far as a library can tell it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Build {
+    /// Without debug assertions.
+    #[default]
+    Release,
+    /// With debug assertions.
+    Debug,
+}
+
+impl Build {
+    /// `release` or `debug`.
+    #[must_use]
+    pub fn name(self) -> &'static str {
+        match self {
+            Build::Release => "release",
+            Build::Debug => "debug",
+        }
+    }
+}
+
+/// Where times come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ClockSource {
+    /// The operating system's monotonic clock.
+    #[default]
+    Os,
+    /// The x86 time-stamp counter.
+    Tsc,
+    /// Whichever counter `quanta` finds.
+    Quanta,
+}
+
+impl ClockSource {
+    /// Every source, in the order that files store them.
+    pub const ALL: [ClockSource; 3] = [ClockSource::Os, ClockSource::Tsc, ClockSource::Quanta];
+
+    /// The word in `TIMED_STATE_CLOCK` and in JSON.
+    #[must_use]
+    pub fn name(self) -> &'static str {
+        match self {
+            ClockSource::Os => "os",
+            ClockSource::Tsc => "tsc",
+            ClockSource::Quanta => "quanta",
+        }
+    }
+}
+
+/// The clock of a process, and its quality.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ClockInfo {
+    /// Which clock.
+    pub source: ClockSource,
+    /// Why that one.
+    pub reason: String,
+    /// Its measured rate.
+    pub ticks_per_second: u64,
+    /// The measured cost of one timed call, in picoseconds.
+    pub call_cost_ps: u64,
+}
+
+/// How a process stood when its profile was taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ending {
+    /// It was running. If this is its last profile, it was killed.
+    #[default]
+    Running,
+    /// It reached its end.
+    Finished,
+    /// It gave up: by `MPI_Abort`, or by leaving an MPI job without `MPI_Finalize`.
+    Aborted,
+}
+
+impl Ending {
+    /// Every ending, in the order that files store them.
+    pub const ALL: [Ending; 3] = [Ending::Running, Ending::Finished, Ending::Aborted];
+}

@@ -1,0 +1,183 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::histogram::scale;
+use crate::{
+    ClockInfo, Ending, FileIo, Incidents, Messages, Process, StateId, StateInfo, Stats, Tree,
+};
+
+/// Everything measured in one process up to one moment.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Profile {
+    /// Which process.
+    pub process: Process,
+    /// Its clock.
+    pub clock: ClockInfo,
+    /// Whether it had finished.
+    pub ending: Ending,
+    /// When the profile was taken, in nanoseconds since 1970.
+    pub taken_unix_ns: u64,
+    /// The wall time covered.
+    pub wall_ns: u64,
+    /// The estimated cost of recording, summed over threads.
+    pub overhead_ns: u64,
+    /// The most heap in use at once, or 0 where allocations are not counted.
+    pub peak_heap_bytes: u64,
+    /// Every registered state, by id.
+    pub states: Arc<Vec<StateInfo>>,
+    /// Every thread that entered a state.
+    pub threads: Vec<Thread>,
+    /// The user's keys and values.
+    pub metadata: BTreeMap<String, String>,
+    /// Messages sent, by the receiver's world rank.
+    pub peers: BTreeMap<u32, Messages>,
+    /// MPI-IO, by file name.
+    pub files: BTreeMap<String, FileIo>,
+    /// What made the profile less exact.
+    pub incidents: Incidents,
+}
+
+/// What one thread measured.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Thread {
+    /// From 0, in the order in which threads first entered a state.
+    pub number: u32,
+    /// The thread's name, or empty.
+    pub name: String,
+    /// Whether it still runs.
+    pub status: ThreadStatus,
+    /// Time from its first state to its end, or to the profile's.
+    pub span_ns: u64,
+    /// Its call paths.
+    pub tree: Tree<Stats>,
+    /// The states that it is in, outermost first.
+    pub open: Vec<OpenState>,
+}
+
+/// Whether a [`Thread`] still runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ThreadStatus {
+    /// It does.
+    #[default]
+    Live,
+    /// It has ended.
+    Ended,
+    /// The entry is the sum of this many ended threads.
+    Folded(u64),
+}
+
+/// A state that a thread has entered and not left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OpenState {
+    /// Which state.
+    pub state: StateId,
+    /// For how long.
+    pub open_ns: u64,
+}
+
+impl Thread {
+    /// The number of the entry that sums ended threads.
+    pub const FOLDED: u32 = u32::MAX;
+
+    /// How many threads this entry stands for.
+    #[must_use]
+    pub fn count(&self) -> u64 {
+        match self.status {
+            ThreadStatus::Folded(count) => count.max(1),
+            ThreadStatus::Live | ThreadStatus::Ended => 1,
+        }
+    }
+
+    /// A name for tables, such as `thread 2 (worker)`.
+    #[must_use]
+    pub fn label(&self) -> String {
+        match self.status {
+            ThreadStatus::Folded(count) => crate::units::counted(count, "more ended thread"),
+            _ if self.name.is_empty() => format!("thread {}", self.number),
+            _ => format!("thread {} ({})", self.number, self.name),
+        }
+    }
+
+    /// Adds an ended thread to this entry, which becomes a sum.
+    pub fn fold(&mut self, ended: &Thread) {
+        let before = if self.number == Self::FOLDED { self.count() } else { 0 };
+        self.number = Self::FOLDED;
+        self.status = ThreadStatus::Folded(before + ended.count());
+        self.span_ns = self.span_ns.saturating_add(ended.span_ns);
+        self.tree.merge(&ended.tree);
+    }
+
+    fn subtract(&mut self, earlier: &Thread) {
+        self.span_ns = self.span_ns.saturating_sub(earlier.span_ns);
+        for (place, node) in
+            self.tree.graft(&earlier.tree, |state| state).into_iter().zip(earlier.tree.nodes())
+        {
+            self.tree[place].subtract(&node.value);
+        }
+        if let (ThreadStatus::Folded(count), ThreadStatus::Folded(before)) =
+            (&mut self.status, earlier.status)
+        {
+            *count = count.saturating_sub(before);
+        }
+    }
+}
+
+impl Profile {
+    /// Leaves only what happened since `earlier`, a profile of the same process.
+    pub fn subtract(&mut self, earlier: &Profile) {
+        self.wall_ns = self.wall_ns.saturating_sub(earlier.wall_ns);
+        self.overhead_ns = self.overhead_ns.saturating_sub(earlier.overhead_ns);
+        self.incidents.subtract(&earlier.incidents);
+        // With the arguments swapped, `earlier` knows states that this profile does not.
+        if earlier.states.len() > self.states.len() {
+            self.states = Arc::clone(&earlier.states);
+        }
+        for before in &earlier.threads {
+            // A thread that is no longer listed has since been folded.
+            let place = |number| self.threads.iter().position(|thread| thread.number == number);
+            if let Some(at) = place(before.number).or_else(|| place(Thread::FOLDED)) {
+                self.threads[at].subtract(before);
+            }
+        }
+        self.threads.retain_mut(|thread| {
+            thread.tree.prune(|stats| !stats.is_empty());
+            !thread.tree.nodes().is_empty()
+        });
+        self.peers.retain(|peer, messages| {
+            messages.subtract(&earlier.peers.get(peer).copied().unwrap_or_default());
+            messages.count > 0
+        });
+        self.files.retain(|name, io| {
+            io.combine(&earlier.files.get(name).copied().unwrap_or_default(), u64::saturating_sub);
+            io.calls > 0
+        });
+    }
+
+    /// Multiplies every measured time by `factor`, to turn clock ticks into nanoseconds.
+    pub fn scale(&mut self, factor: f64) {
+        self.wall_ns = scale(self.wall_ns, factor);
+        self.overhead_ns = scale(self.overhead_ns, factor);
+        for io in self.files.values_mut() {
+            io.total_ns = scale(io.total_ns, factor);
+        }
+        for thread in &mut self.threads {
+            thread.span_ns = scale(thread.span_ns, factor);
+            thread.tree.values_mut().for_each(|stats| stats.scale(factor));
+            for open in &mut thread.open {
+                open.open_ns = scale(open.open_ns, factor);
+            }
+        }
+    }
+
+    /// The sum over all threads and call paths of the states that `wanted` picks.
+    #[must_use]
+    pub fn sum(&self, wanted: impl Fn(&StateInfo) -> bool) -> Stats {
+        let mut sum = Stats::default();
+        for node in self.threads.iter().flat_map(|thread| thread.tree.nodes()) {
+            if self.states.get(node.state.index()).is_some_and(&wanted) {
+                sum.merge(&node.value);
+            }
+        }
+        sum
+    }
+}

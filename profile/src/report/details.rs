@@ -1,0 +1,207 @@
+//! The tables that follow the main one, each only where the run has something for it.
+
+use super::times::marked;
+use super::{Row, Table, View};
+use crate::units::{bytes, count, duration, percent, share};
+use crate::{Merged, Summary};
+
+/// The ranks' table is always whole; the others stop here unless a filter chose their rows.
+const MAX_ROWS: usize = 20;
+
+impl View<'_> {
+    /// The further tables that apply to this run.
+    #[must_use]
+    pub fn details(&self) -> Vec<Table> {
+        let mut tables = vec![
+            threads(self),
+            futures(self),
+            communication(self),
+            files(self.summary),
+            memory(self),
+            sampling(self),
+        ];
+        for table in tables.iter_mut().filter(|_| self.options.filter.rules().is_empty()) {
+            let more = table.rows.len().saturating_sub(MAX_ROWS);
+            if more > 1 {
+                table.rows.truncate(MAX_ROWS);
+                table.rows.push(Row::new(format!("({more} more)"), []));
+            }
+        }
+        tables.insert(0, ranks(self));
+        tables.retain(|table| !table.rows.is_empty());
+        tables
+    }
+
+    /// A table of the entered states for which `cells` gives a weight and a row, heaviest first.
+    fn detail<const N: usize>(
+        &self,
+        title: &str,
+        headings: &[&'static str],
+        cells: impl Fn(&Merged) -> Option<(u64, [String; N])>,
+    ) -> Table {
+        let mut rows: Vec<_> = self
+            .entered()
+            .into_iter()
+            .filter_map(|(id, state)| {
+                cells(state).map(|(weight, cells)| (weight, self.row(id, cells)))
+            })
+            .collect();
+        if self.options.sort == super::Sort::Share {
+            rows.sort_by_key(|(weight, _)| std::cmp::Reverse(*weight));
+        }
+        Table {
+            rows: rows.into_iter().map(|(_, row)| row).collect(),
+            ..Table::new(title, headings)
+        }
+    }
+}
+
+fn ranks(view: &View<'_>) -> Table {
+    let ranks = view.summary.ranks.len();
+    let title =
+        "Total time on each rank. Imbalance is max / mean; a rank that never entered counts as 0.";
+    view.detail(
+        title,
+        &["state", "ranks", "min", "mean", "max", "imbalance", "slowest rank"],
+        |state| {
+            let spread = &state.ranks;
+            let time = |ns| marked(duration(ns), state.stats.estimate.covers_total());
+            (ranks > 1).then(|| {
+                (
+                    spread.max_ns,
+                    [
+                        format!("{}/{ranks}", spread.ranks),
+                        time(spread.min_ns(ranks)),
+                        time(spread.mean_ns(ranks)),
+                        time(spread.max_ns),
+                        format!("{:.2}", spread.imbalance(ranks)),
+                        format!("{} on {}", spread.slowest.rank, spread.slowest.host),
+                    ],
+                )
+            })
+        },
+    )
+}
+
+fn threads(view: &View<'_>) -> Table {
+    let title = "States on several threads. Thread time sums them; imbalance is busiest / mean.";
+    view.detail(
+        title,
+        &["state", "threads", "thread time", "busiest thread", "imbalance"],
+        |state| {
+            let spread = &state.threads;
+            let time = |ns| marked(duration(ns), state.stats.estimate.covers_total());
+            (spread.threads > state.ranks.ranks.into()).then(|| {
+                (
+                    spread.sum_ns,
+                    [
+                        count(spread.threads),
+                        time(spread.sum_ns),
+                        time(spread.max_ns),
+                        format!("{:.2}", spread.imbalance()),
+                    ],
+                )
+            })
+        },
+    )
+}
+
+fn futures(view: &View<'_>) -> Table {
+    let title = "Async states. Busy is time in polls; elapsed runs from the first poll to the end.";
+    view.detail(
+        title,
+        &["state", "ended", "busy", "elapsed", "elapsed p50", "elapsed p99"],
+        |Merged { stats, .. }| {
+            let elapsed = &stats.elapsed;
+            (!elapsed.is_empty()).then(|| {
+                (
+                    elapsed.sum(),
+                    [
+                        count(elapsed.count()),
+                        duration(stats.total_ns),
+                        duration(elapsed.sum()),
+                        duration(elapsed.quantile(0.5)),
+                        duration(elapsed.quantile(0.99)),
+                    ],
+                )
+            })
+        },
+    )
+}
+
+fn communication(view: &View<'_>) -> Table {
+    view.detail(
+        "Bytes moved, and the sizes of messages.",
+        &["state", "sent", "received", "size p50", "size p99", "size max"],
+        |Merged { stats, .. }| {
+            let (sent, received, sizes) =
+                (stats.counters.bytes_sent, stats.counters.bytes_received, &stats.message_sizes);
+            (sent | received != 0).then(|| {
+                (
+                    sent.saturating_add(received),
+                    [sent, received, sizes.quantile(0.5), sizes.quantile(0.99), sizes.max()]
+                        .map(bytes),
+                )
+            })
+        },
+    )
+}
+
+fn files(summary: &Summary) -> Table {
+    let mut files: Vec<_> = summary.files.iter().collect();
+    files.sort_by_key(|(_, io)| std::cmp::Reverse(io.total_ns));
+    let rows = files.into_iter().map(|(name, io)| {
+        Row::new(
+            name,
+            [count(io.calls), duration(io.total_ns), bytes(io.bytes_read), bytes(io.bytes_written)],
+        )
+    });
+    Table {
+        rows: rows.collect(),
+        ..Table::new("MPI-IO by file.", &["file", "calls", "time", "read", "written"])
+    }
+}
+
+fn memory(view: &View<'_>) -> Table {
+    view.detail(
+        "Heap use, charged to the innermost state.",
+        &["state", "allocs", "bytes", "reallocs", "frees"],
+        |state| {
+            let heap = &state.stats.counters;
+            heap.uses_heap().then(|| {
+                (
+                    heap.alloc_bytes,
+                    [
+                        count(heap.allocs),
+                        bytes(heap.alloc_bytes),
+                        count(heap.reallocs),
+                        count(heap.frees),
+                    ],
+                )
+            })
+        },
+    )
+}
+
+fn sampling(view: &View<'_>) -> Table {
+    let title = "Figures marked ~ are estimated from sampled calls; counts are exact. Errors are 95% intervals.";
+    view.detail(
+        title,
+        &["state", "calls timed", "total", "error", "self", "error"],
+        |Merged { stats, .. }| {
+            let estimate = &stats.estimate;
+            estimate.covers_self().then(|| {
+                (
+                    stats.total_ns,
+                    [
+                        percent(1.0 - estimate.untimed_calls as f64 / stats.calls.max(1) as f64),
+                        marked(duration(stats.total_ns), estimate.covers_total()),
+                        format!("±{}", share(estimate.total_error_ns(), stats.total_ns)),
+                        marked(duration(stats.self_ns), true),
+                        format!("±{}", duration(estimate.self_error_ns())),
+                    ],
+                )
+            })
+        },
+    )
+}

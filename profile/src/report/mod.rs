@@ -1,0 +1,67 @@
+//! A [`Summary`] as text: tables for a terminal, and JSON.
+
+mod details;
+mod json;
+mod notes;
+mod table;
+mod times;
+mod view;
+
+pub use table::{COLUMNS, Row, Table};
+pub use view::{Sort, View, ViewOptions};
+
+use crate::Summary;
+
+/// The form of a report.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// A table of call paths.
+    #[default]
+    Tree,
+    /// A table of states, each summed over its call paths.
+    Flat,
+    /// One JSON object.
+    Json,
+}
+
+/// Renders `summary` whole, without colour.
+#[must_use]
+pub fn render(summary: &Summary, format: Format) -> String {
+    View::new(summary, &ViewOptions::default()).render(format)
+}
+
+impl View<'_> {
+    /// Renders the view.
+    #[must_use]
+    pub fn render(&self, format: Format) -> String {
+        let mut out = String::new();
+        let table = match format {
+            Format::Tree => times::tree(self),
+            Format::Flat => times::flat(self),
+            Format::Json => {
+                crate::json::object(&mut out, |object| self.write_json(object));
+                return out + "\n";
+            }
+        };
+        self.frame(std::iter::once(table).chain(self.details()))
+    }
+
+    /// Renders `tables` between the report's heading and its notes.
+    #[must_use]
+    pub fn frame(&self, tables: impl IntoIterator<Item = Table>) -> String {
+        let mut out = String::new();
+        for line in self.heading() {
+            crate::text::wrap(&mut out, &line, COLUMNS);
+        }
+        for table in tables {
+            out.push('\n');
+            table.render(&mut out, self.options.color);
+        }
+        out.push('\n');
+        for note in self.notes() {
+            crate::text::wrap(&mut out, &note, COLUMNS);
+        }
+        out
+    }
+}

@@ -1,0 +1,87 @@
+//! The sentences above and below a report's tables.
+
+use super::View;
+use crate::units::{bytes, counted, duration, percent, share};
+use crate::{Build, ClockSource};
+
+impl View<'_> {
+    /// What the report covers.
+    #[must_use]
+    pub fn heading(&self) -> Vec<String> {
+        let summary = self.summary;
+        let ranks = match summary.ranks.len() {
+            _ if summary.size <= 1 => String::new(),
+            1 => format!("{} of {}, ", summary.ranks.label(), summary.size),
+            ranks => format!("{}, ", counted(ranks, "rank")),
+        };
+        let program = summary.origin.process.program();
+        let mut lines = vec![format!(
+            "timed-state: {program}, {ranks}{}, {} of wall time",
+            counted(summary.threads, "thread"),
+            duration(summary.wall.max_ns)
+        )];
+        if let Some(efficiency) = summary.efficiency() {
+            lines.push(format!(
+                "MPI takes {} of the time. Load balance {}, communication efficiency {}.",
+                percent(efficiency.mpi_share),
+                percent(efficiency.load_balance),
+                percent(efficiency.communication),
+            ));
+        }
+        if !summary.metadata.is_empty() {
+            let pairs: Vec<_> = summary
+                .metadata
+                .iter()
+                .map(|(key, (_, value))| format!("{key} = {value}"))
+                .collect();
+            lines.push(pairs.join(", "));
+        }
+        if !self.options.quiet_about_ranks {
+            let missing = summary.missing();
+            if !missing.is_empty() {
+                lines.push(format!("Incomplete: missing {}.", missing.label()));
+            }
+            if !summary.unfinished.is_empty() {
+                lines.push(format!(
+                    "Incomplete: {} did not finish; figures reach to the last checkpoint.",
+                    summary.unfinished.label()
+                ));
+            }
+        }
+        lines.extend(self.options.remarks.iter().cloned());
+        lines
+    }
+
+    /// How far to trust the report, and what it leaves out.
+    #[must_use]
+    pub fn notes(&self) -> Vec<String> {
+        let summary = self.summary;
+        let clock = &summary.origin.clock;
+        let never = self.states.iter().filter(|state| !state.was_entered()).count();
+        let debug =
+            if summary.origin.process.build == Build::Debug { ", in a debug build" } else { "" };
+        let source = match clock.source {
+            ClockSource::Os => "the OS clock".to_owned(),
+            ClockSource::Tsc => format!("TSC at {:.3} GHz", clock.ticks_per_second as f64 / 1e9),
+            ClockSource::Quanta => {
+                format!("quanta's counter at {:.3} GHz", clock.ticks_per_second as f64 / 1e9)
+            }
+        };
+        let mut notes = vec![
+            format!("{never} of {} never entered.", counted(self.states.len() as u64, "state")),
+            format!(
+                "Estimated overhead: {}, {} of thread time, at {} a timed call{debug}.",
+                duration(summary.overhead_ns),
+                share(summary.overhead_ns, summary.thread_ns),
+                duration(clock.call_cost_ps / 1000),
+            ),
+            format!("Clock: {source}, because {}.", clock.reason),
+        ];
+        if summary.peak_heap_bytes > 0 {
+            let whose = if summary.ranks.len() > 1 { " on the largest rank" } else { "" };
+            notes.push(format!("Peak heap: {}{whose}.", bytes(summary.peak_heap_bytes)));
+        }
+        notes.extend(summary.incidents.iter().map(|(incident, times)| incident.explain(times)));
+        notes
+    }
+}

@@ -1,0 +1,103 @@
+use crate::Color;
+use crate::text::{printable, shorten, width, wrap};
+
+/// The width within which all terminal output stays.
+pub const COLUMNS: usize = 100;
+
+/// Deeper rows are indented no further, and give their depth as a number.
+const MAX_INDENT: usize = 16;
+const MAX_CELL: usize = 26;
+
+/// One line of a [`Table`].
+#[derive(Clone, Debug, Default)]
+pub struct Row {
+    /// The text of the first column.
+    pub label: String,
+    /// How far it is indented.
+    pub depth: usize,
+    /// Its colour on a terminal.
+    pub color: Option<Color>,
+    /// The other columns.
+    pub cells: Vec<String>,
+}
+
+impl Row {
+    /// A row without indentation or colour.
+    pub fn new(label: impl Into<String>, cells: impl Into<Vec<String>>) -> Self {
+        Self { label: label.into(), cells: cells.into(), ..Self::default() }
+    }
+}
+
+/// A column of labels and right-aligned columns of figures. Any text may be put in it.
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    /// A sentence above the table, or empty.
+    pub title: String,
+    /// The heading of every column.
+    pub headings: Vec<&'static str>,
+    /// The rows.
+    pub rows: Vec<Row>,
+}
+
+impl Table {
+    /// A table without rows.
+    pub fn new(title: impl Into<String>, headings: &[&'static str]) -> Self {
+        Self { title: title.into(), headings: headings.to_vec(), rows: Vec::new() }
+    }
+
+    /// Appends the table. A label too long for its column gets a line of its own.
+    pub fn render(&self, out: &mut String, color: bool) {
+        let Some((first, others)) = self.headings.split_first() else { return };
+        let heading = Row::new(*first, others.iter().map(ToString::to_string).collect::<Vec<_>>());
+        let rows = || std::iter::once(&heading).chain(&self.rows);
+        let cell = |row: &Row, at: usize| {
+            row.cells
+                .get(at)
+                .map_or_else(String::new, |text| shorten(&printable(text), MAX_CELL).into_owned())
+        };
+        let widths: Vec<usize> = (0..others.len())
+            .map(|at| rows().map(|row| width(&cell(row, at))).max().unwrap_or(0) + 2)
+            .collect();
+        let room = COLUMNS.saturating_sub(widths.iter().sum());
+        let labels: Vec<String> = rows().map(label).collect();
+        let label_width = labels.iter().map(|label| width(label)).max().unwrap_or(0).min(room);
+
+        if !self.title.is_empty() {
+            wrap(out, &self.title, COLUMNS);
+        }
+        for (at, (row, label)) in rows().zip(&labels).enumerate() {
+            let bold = color && at == 0;
+            let mut line = match row.color.filter(|_| color).map(Color::components) {
+                Some([red, green, blue]) => {
+                    format!("\x1b[38;2;{red};{green};{blue}m{label}\x1b[0m")
+                }
+                None => label.clone(),
+            };
+            let mut used = width(label);
+            if used > label_width {
+                line.push('\n');
+                used = 0;
+            }
+            line.push_str(&" ".repeat(label_width - used));
+            for (at, column) in widths.iter().enumerate() {
+                let text = cell(row, at);
+                line.push_str(&" ".repeat(column - width(&text)));
+                line.push_str(&text);
+            }
+            out.extend([
+                if bold { "\x1b[1m" } else { "" },
+                line.trim_end(),
+                if bold { "\x1b[0m\n" } else { "\n" },
+            ]);
+        }
+    }
+}
+
+fn label(row: &Row) -> String {
+    let mut label = "  ".repeat(row.depth.min(MAX_INDENT));
+    if row.depth > MAX_INDENT {
+        label += &format!("[{}] ", row.depth);
+    }
+    let room = COLUMNS - label.len();
+    label + &shorten(&printable(&row.label), room)
+}

@@ -1,0 +1,153 @@
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use crate::{Filter, Merged, PathId, StateId, Summary};
+
+/// What rows are ordered by: names upward, figures downward.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sort {
+    /// Thread time with everything below in a tree, and self time in a list.
+    #[default]
+    Share,
+    /// Total time.
+    Total,
+    /// Self time.
+    SelfTime,
+    /// The number of calls.
+    Calls,
+    /// The 99th percentile of a call.
+    P99,
+    /// The longest call.
+    Max,
+    /// The slowest rank's time over the mean.
+    Imbalance,
+    /// The name.
+    Name,
+}
+
+/// Which part of a summary to show, and how.
+#[derive(Clone, Debug, Default)]
+pub struct ViewOptions {
+    /// The order of rows.
+    pub sort: Sort,
+    /// The states to show. A tree also keeps the paths that lead to them.
+    pub filter: Filter,
+    /// The number of levels of a tree to show.
+    pub depth: Option<usize>,
+    /// Whether to use a terminal's colours.
+    pub color: bool,
+    /// Sentences for the heading, which say what the summary cannot know.
+    pub remarks: Vec<String>,
+    /// Whether something that the summary cannot know makes it incomplete.
+    pub incomplete: bool,
+    /// Whether the heading leaves out the missing and unfinished ranks, as a remark covers them.
+    pub quiet_about_ranks: bool,
+}
+
+/// A summary, selected and ordered for display.
+pub struct View<'a> {
+    /// What is shown.
+    pub summary: &'a Summary,
+    /// Each state's figures, by id.
+    pub states: Vec<Merged>,
+    pub(super) options: &'a ViewOptions,
+    children: HashMap<Option<PathId>, Vec<PathId>>,
+    ambiguous: Vec<bool>,
+}
+
+impl<'a> View<'a> {
+    /// Selects and orders.
+    #[must_use]
+    pub fn new(summary: &'a Summary, options: &'a ViewOptions) -> Self {
+        let states = summary.by_state();
+        let infos = summary.states.as_slice();
+        let mut uses: HashMap<&str, u32> = HashMap::new();
+        for (info, _) in infos.iter().zip(&states).filter(|(_, state)| state.was_entered()) {
+            *uses.entry(&info.name).or_default() += 1;
+        }
+        let ambiguous =
+            infos.iter().map(|info| uses.get(&*info.name).is_some_and(|&uses| uses > 1)).collect();
+        let mut view = Self { summary, states, options, children: HashMap::new(), ambiguous };
+
+        let nodes = summary.tree.nodes();
+        let wanted = summary.tree.inclusive(|node| view.shows(node.state).into());
+        let mut depths = Vec::with_capacity(nodes.len());
+        for node in nodes {
+            depths.push(node.parent.map_or(1, |parent| depths[parent.index()] + 1));
+        }
+        let mut shown: Vec<usize> = (0..nodes.len())
+            .filter(|&at| wanted[at] > 0 && options.depth.is_none_or(|limit| depths[at] <= limit))
+            .collect();
+        shown.sort_by_cached_key(|&at| {
+            view.order(nodes[at].state, &nodes[at].value, nodes[at].value.threads.sum_ns)
+        });
+        for at in shown {
+            view.children.entry(nodes[at].parent).or_default().push(PathId(at as u32));
+        }
+        view
+    }
+
+    fn order(&self, state: StateId, merged: &Merged, share: u64) -> impl Ord + use<'a> {
+        let stats = &merged.stats;
+        let figure = match self.options.sort {
+            Sort::Share => share,
+            Sort::Total => stats.total_ns,
+            Sort::SelfTime => stats.self_ns,
+            Sort::Calls => stats.calls,
+            Sort::P99 => stats.durations.quantile(0.99),
+            Sort::Max => stats.durations.max(),
+            Sort::Imbalance => merged.ranks.imbalance(self.summary.ranks.len()).to_bits(),
+            Sort::Name => 0,
+        };
+        let info = &self.summary.states[state];
+        (Reverse(figure), info.name.as_str(), info.group.as_str())
+    }
+
+    /// Whether the filter shows `state`.
+    #[must_use]
+    pub fn shows(&self, state: StateId) -> bool {
+        self.options.filter.shows(&self.summary.states[state])
+    }
+
+    /// The shown paths directly below `parent`, in order.
+    #[must_use]
+    pub fn children(&self, parent: Option<PathId>) -> &[PathId] {
+        self.children.get(&parent).map_or(&[], Vec::as_slice)
+    }
+
+    /// The shown paths, each before those below it, with their depths from 0.
+    #[must_use]
+    pub fn paths(&self) -> Vec<(PathId, usize)> {
+        let mut paths = Vec::new();
+        let mut pending: Vec<_> = self.children(None).iter().rev().map(|&path| (path, 0)).collect();
+        while let Some((path, depth)) = pending.pop() {
+            paths.push((path, depth));
+            pending.extend(self.children(Some(path)).iter().rev().map(|&child| (child, depth + 1)));
+        }
+        paths
+    }
+
+    /// The shown states, entered or not, by id.
+    pub fn listed(&self) -> impl Iterator<Item = (StateId, &Merged)> {
+        (0..).map(StateId).zip(&self.states).filter(|&(id, _)| self.shows(id))
+    }
+
+    /// The shown states that were entered, in order.
+    #[must_use]
+    pub fn entered(&self) -> Vec<(StateId, &Merged)> {
+        let mut states: Vec<_> = self.listed().filter(|(_, state)| state.was_entered()).collect();
+        states.sort_by_cached_key(|&(id, state)| self.order(id, state, state.stats.own_ns()));
+        states
+    }
+
+    /// A state's name, with its group where another entered state has the same name.
+    #[must_use]
+    pub fn label(&self, state: StateId) -> String {
+        let info = &self.summary.states[state];
+        if self.ambiguous[state.index()] {
+            format!("{} [{}]", info.name, info.group)
+        } else {
+            info.name.clone()
+        }
+    }
+}

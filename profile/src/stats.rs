@@ -1,0 +1,172 @@
+use crate::Histogram;
+use crate::histogram::scale;
+
+/// Amounts charged to a call path.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters {
+    /// Bytes sent, or written to files.
+    pub bytes_sent: u64,
+    /// Bytes received, or read from files.
+    pub bytes_received: u64,
+    /// Heap allocations.
+    pub allocs: u64,
+    /// Bytes allocated, with the growth of reallocations.
+    pub alloc_bytes: u64,
+    /// Heap reallocations.
+    pub reallocs: u64,
+    /// Heap deallocations.
+    pub frees: u64,
+}
+
+impl Counters {
+    /// The names of the counters in JSON and CSV, in the order of [`Self::values`].
+    pub const NAMES: [&'static str; 6] =
+        ["bytes_sent", "bytes_received", "allocs", "alloc_bytes", "reallocs", "frees"];
+
+    /// The counters, in the order of [`Self::NAMES`].
+    #[must_use]
+    pub fn values(mut self) -> [u64; 6] {
+        self.fields().map(|field| *field)
+    }
+
+    pub(crate) fn fields(&mut self) -> [&mut u64; 6] {
+        [
+            &mut self.bytes_sent,
+            &mut self.bytes_received,
+            &mut self.allocs,
+            &mut self.alloc_bytes,
+            &mut self.reallocs,
+            &mut self.frees,
+        ]
+    }
+
+    /// Whether any use of the heap was counted.
+    #[must_use]
+    pub fn uses_heap(&self) -> bool {
+        self.allocs | self.reallocs | self.frees != 0
+    }
+}
+
+/// How far the times of a sampled call path are estimates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Estimate {
+    /// Calls that were counted and not timed.
+    pub untimed_calls: u64,
+    /// The variance of the total, in ns². An integer, so that merging is associative.
+    pub total_variance: u128,
+    /// The variance of the self time, which sampled callees add to.
+    pub self_variance: u128,
+}
+
+impl Estimate {
+    /// Half the width of the 95% interval around the total.
+    #[must_use]
+    pub fn total_error_ns(&self) -> u64 {
+        scale(self.total_variance.isqrt() as u64, 1.96)
+    }
+
+    /// Half the width of the 95% interval around the self time.
+    #[must_use]
+    pub fn self_error_ns(&self) -> u64 {
+        scale(self.self_variance.isqrt() as u64, 1.96)
+    }
+
+    /// Whether the total is an estimate.
+    #[must_use]
+    pub fn covers_total(&self) -> bool {
+        self.untimed_calls > 0
+    }
+
+    /// Whether the self time is an estimate.
+    #[must_use]
+    pub fn covers_self(&self) -> bool {
+        self.covers_total() || self.self_variance > 0
+    }
+}
+
+/// What was measured for a call path, or summed for a state.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    /// Entries, those still open included.
+    pub calls: u64,
+    /// Time from entry to exit. Recursive calls count once.
+    pub total_ns: u64,
+    /// The part of the total in which no other state was innermost.
+    pub self_ns: u64,
+    /// Time that threads which adopted this path spent in it and in no state below it.
+    pub helper_ns: u64,
+    /// The duration of each ended call; for a future, the sum of its polls.
+    pub durations: Histogram,
+    /// For a future, the time from its first poll to its end.
+    pub elapsed: Histogram,
+    /// The size of each message, in bytes.
+    pub message_sizes: Histogram,
+    /// Bytes and allocations.
+    pub counters: Counters,
+    /// The error of sampled times.
+    pub estimate: Estimate,
+}
+
+impl Stats {
+    /// Adds `other`.
+    pub fn merge(&mut self, other: &Self) {
+        self.combine(other, u64::saturating_add, u128::saturating_add, Histogram::merge);
+    }
+
+    /// Removes what an earlier reading of the same path held.
+    pub fn subtract(&mut self, earlier: &Self) {
+        self.combine(earlier, u64::saturating_sub, u128::saturating_sub, Histogram::subtract);
+        self.self_ns = self.self_ns.min(self.total_ns);
+    }
+
+    fn combine(
+        &mut self,
+        other: &Self,
+        narrow: impl Fn(u64, u64) -> u64,
+        wide: impl Fn(u128, u128) -> u128,
+        histogram: impl Fn(&mut Histogram, &Histogram),
+    ) {
+        self.calls = narrow(self.calls, other.calls);
+        self.total_ns = narrow(self.total_ns, other.total_ns);
+        self.self_ns = narrow(self.self_ns, other.self_ns);
+        self.helper_ns = narrow(self.helper_ns, other.helper_ns);
+        histogram(&mut self.durations, &other.durations);
+        histogram(&mut self.elapsed, &other.elapsed);
+        histogram(&mut self.message_sizes, &other.message_sizes);
+        for (own, other) in self.counters.fields().into_iter().zip(other.counters.values()) {
+            *own = narrow(*own, other);
+        }
+        let (own, other) = (&mut self.estimate, &other.estimate);
+        own.untimed_calls = narrow(own.untimed_calls, other.untimed_calls);
+        own.total_variance = wide(own.total_variance, other.total_variance);
+        own.self_variance = wide(own.self_variance, other.self_variance);
+    }
+
+    /// Multiplies every time by `factor`.
+    pub fn scale(&mut self, factor: f64) {
+        for time in [&mut self.total_ns, &mut self.self_ns, &mut self.helper_ns] {
+            *time = scale(*time, factor);
+        }
+        self.durations = self.durations.scaled(factor);
+        self.elapsed = self.elapsed.scaled(factor);
+        for variance in [&mut self.estimate.total_variance, &mut self.estimate.self_variance] {
+            *variance = (*variance as f64 * factor * factor).ceil() as u128;
+        }
+    }
+
+    /// Thread time spent here and in no state below. Over a tree, these sum to the timed time.
+    #[must_use]
+    pub fn own_ns(&self) -> u64 {
+        self.self_ns.saturating_add(self.helper_ns)
+    }
+
+    /// Whether nothing happened here.
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.calls == 0
+            && self.total_ns == 0
+            && self.helper_ns == 0
+            && self.counters == Counters::default()
+            && self.durations.is_empty()
+    }
+}

@@ -1,0 +1,282 @@
+use std::collections::BTreeMap;
+
+use crate::{
+    ClockInfo, Ending, FileIo, Incidents, PathId, Place, Process, Profile, RankSet, RankSpread,
+    StateId, StateTable, Stats, Thread, ThreadSpread, Tree,
+};
+
+/// The group of the states that stand for MPI calls.
+pub const MPI_GROUP: &str = "MPI";
+
+/// A call path or a state, over all threads and ranks.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Merged {
+    /// The sum.
+    pub stats: Stats,
+    /// The total on each rank.
+    pub ranks: RankSpread,
+    /// The time of each thread here and below, its work for other threads' calls included.
+    pub threads: ThreadSpread,
+}
+
+/// What the lowest rank of a [`Summary`] said about itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    /// The process.
+    pub process: Process,
+    /// Its clock.
+    pub clock: ClockInfo,
+}
+
+/// The shares by which an MPI run is judged. Time in `MPI_Init` and `MPI_Finalize` is left out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Efficiency {
+    /// The share of all ranks' time that lies in MPI calls.
+    pub mpi_share: f64,
+    /// The mean time outside MPI, divided by the longest.
+    pub load_balance: f64,
+    /// The longest time outside MPI, divided by the longest run time.
+    pub communication: f64,
+}
+
+/// The profiles of any number of ranks, merged by identity. Merging is associative, and the size
+/// depends on the number of distinct call paths, not on the number of ranks.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// The lowest rank.
+    pub origin: Origin,
+    /// The number of ranks that the job had, as far as they knew.
+    pub size: u32,
+    /// The ranks merged here.
+    pub ranks: RankSet,
+    /// Those of them that had not finished.
+    pub unfinished: RankSet,
+    /// Each rank's wall time.
+    pub wall: RankSpread,
+    /// Each rank's time between MPI's start and end.
+    pub parallel: RankSpread,
+    /// The part of that outside MPI calls.
+    pub useful: RankSpread,
+    /// The number of threads.
+    pub threads: u64,
+    /// Their summed time, timed or not. Shares are of this.
+    pub thread_ns: u64,
+    /// The estimated cost of recording.
+    pub overhead_ns: u64,
+    /// The largest peak heap of any rank.
+    pub peak_heap_bytes: u64,
+    /// Every state of every rank.
+    pub states: StateTable,
+    /// Every call path.
+    pub tree: Tree<Merged>,
+    /// For each key, the lowest rank that set it, and its value there.
+    pub metadata: BTreeMap<String, (u32, String)>,
+    /// MPI-IO, by file name.
+    pub files: BTreeMap<String, FileIo>,
+    /// What made the profiles less exact.
+    pub incidents: Incidents,
+    /// By state id. The stats stay empty here: they are summed from the tree when asked for.
+    pub(crate) spreads: Vec<Merged>,
+}
+
+impl Summary {
+    /// The summary of one rank.
+    #[must_use]
+    pub fn of(profile: &Profile) -> Self {
+        let mut summary = Self::default();
+        summary.add(profile);
+        summary
+    }
+
+    /// Adds a rank that is not here yet.
+    pub fn add(&mut self, profile: &Profile) {
+        let process = &profile.process;
+        let place = Place { rank: process.rank, host: process.host.as_str().into() };
+        if self.ranks.is_empty() || process.rank < self.origin.process.rank {
+            self.origin = Origin { process: process.clone(), clock: profile.clock.clone() };
+        }
+        self.size = self.size.max(process.size.unwrap_or(0)).max(process.rank.saturating_add(1));
+        self.ranks.insert(process.rank..=process.rank);
+        if profile.ending != Ending::Finished {
+            self.unfinished.insert(process.rank..=process.rank);
+        }
+        self.wall.add(profile.wall_ns, &place);
+        self.add_mpi_time(profile, &place);
+        self.overhead_ns = self.overhead_ns.saturating_add(profile.overhead_ns);
+        self.peak_heap_bytes = self.peak_heap_bytes.max(profile.peak_heap_bytes);
+        self.incidents.merge(&profile.incidents);
+        self.add_files(&profile.files);
+        for (key, value) in &profile.metadata {
+            self.add_metadata(key, process.rank, value);
+        }
+
+        let ids = self.states.absorb(&profile.states);
+        self.spreads.resize_with(self.states.as_slice().len(), Merged::default);
+        let mut by_path: Vec<Option<u64>> = Vec::new();
+        let mut by_state: Vec<Option<u64>> = vec![None; self.spreads.len()];
+        for thread in &profile.threads {
+            let places = self.add_thread(thread, &ids);
+            by_path.resize(self.tree.nodes().len(), None);
+            for (path, node) in places.into_iter().zip(thread.tree.nodes()) {
+                accumulate(&mut by_path[path.index()], node.value.total_ns);
+                accumulate(&mut by_state[ids[node.state.index()].index()], node.value.total_ns);
+            }
+        }
+        let paths = self.tree.values_mut().zip(by_path);
+        for (merged, total) in paths.chain(self.spreads.iter_mut().zip(by_state)) {
+            if let Some(total) = total {
+                merged.ranks.add(total, &place);
+            }
+        }
+    }
+
+    fn add_thread(&mut self, thread: &Thread, ids: &[StateId]) -> Vec<PathId> {
+        self.threads = self.threads.saturating_add(thread.count());
+        // Estimates of sampled states can add up to a little more than the thread's life.
+        self.thread_ns = self.thread_ns.saturating_add(thread.span_ns.max(thread.tree.timed_ns()));
+        let places = self.tree.graft(&thread.tree, |state| ids[state.index()]);
+        let below = thread.tree.inclusive(|node| node.value.own_ns());
+        let mut by_state: Vec<Option<u64>> = vec![None; self.spreads.len()];
+        for ((&path, node), below) in places.iter().zip(thread.tree.nodes()).zip(below) {
+            self.tree[path].stats.merge(&node.value);
+            self.tree[path].threads.add(thread.count(), below);
+            accumulate(&mut by_state[ids[node.state.index()].index()], below);
+        }
+        for (merged, time) in self.spreads.iter_mut().zip(by_state) {
+            if let Some(time) = time {
+                merged.threads.add(thread.count(), time);
+            }
+        }
+        places
+    }
+
+    /// Where several threads call MPI, the one that spends most time in it stands for the rank.
+    fn add_mpi_time(&mut self, profile: &Profile, place: &Place) {
+        let (mut set_up, mut calls, mut any) = (0_u64, 0, false);
+        for thread in &profile.threads {
+            let mut own = 0_u64;
+            for node in thread.tree.nodes() {
+                let state = &profile.states[node.state.index()];
+                if state.group == MPI_GROUP {
+                    any = true;
+                    let bracket =
+                        matches!(&*state.name, "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize");
+                    let sum = if bracket { &mut set_up } else { &mut own };
+                    *sum = sum.saturating_add(node.value.self_ns);
+                }
+            }
+            calls = calls.max(own / thread.count());
+        }
+        if any {
+            let parallel = profile.wall_ns.saturating_sub(set_up);
+            self.parallel.add(parallel, place);
+            self.useful.add(parallel.saturating_sub(calls), place);
+        }
+    }
+
+    fn add_files(&mut self, files: &BTreeMap<String, FileIo>) {
+        // With a file for each rank, the names would otherwise grow with the job.
+        const MAX_FILES: usize = 1024;
+        for (name, io) in files {
+            let listed = self.files.len() < MAX_FILES || self.files.contains_key(name);
+            let name = if listed { name } else { "(more files)" };
+            self.files.entry(name.to_owned()).or_default().merge(io);
+        }
+    }
+
+    fn add_metadata(&mut self, key: &str, rank: u32, value: &str) {
+        if self.metadata.get(key).is_none_or(|(setter, _)| rank < *setter) {
+            self.metadata.insert(key.to_owned(), (rank, value.to_owned()));
+        }
+    }
+
+    /// Adds the summary of other ranks.
+    pub fn merge(&mut self, other: &Summary) {
+        if self.ranks.is_empty()
+            || (!other.ranks.is_empty() && other.origin.process.rank < self.origin.process.rank)
+        {
+            self.origin = other.origin.clone();
+        }
+        self.size = self.size.max(other.size);
+        self.ranks.merge(&other.ranks);
+        self.unfinished.merge(&other.unfinished);
+        self.wall.merge(&other.wall);
+        self.parallel.merge(&other.parallel);
+        self.useful.merge(&other.useful);
+        self.threads = self.threads.saturating_add(other.threads);
+        self.thread_ns = self.thread_ns.saturating_add(other.thread_ns);
+        self.overhead_ns = self.overhead_ns.saturating_add(other.overhead_ns);
+        self.peak_heap_bytes = self.peak_heap_bytes.max(other.peak_heap_bytes);
+        self.incidents.merge(&other.incidents);
+        self.add_files(&other.files);
+        for (key, (rank, value)) in &other.metadata {
+            self.add_metadata(key, *rank, value);
+        }
+        let ids = self.states.absorb(other.states.as_slice());
+        self.spreads.resize_with(self.states.as_slice().len(), Merged::default);
+        for (id, spread) in ids.iter().zip(&other.spreads) {
+            self.spreads[id.index()].merge(spread);
+        }
+        let places = self.tree.graft(&other.tree, |state| ids[state.index()]);
+        for (path, node) in places.into_iter().zip(other.tree.nodes()) {
+            self.tree[path].merge(&node.value);
+        }
+    }
+
+    /// Each state's figures over all its call paths, by state id.
+    #[must_use]
+    pub fn by_state(&self) -> Vec<Merged> {
+        let mut states = self.spreads.clone();
+        for node in self.tree.nodes() {
+            states[node.state.index()].stats.merge(&node.value.stats);
+        }
+        states
+    }
+
+    /// The ranks of the job that are not merged here.
+    #[must_use]
+    pub fn missing(&self) -> RankSet {
+        self.ranks.complement(self.size)
+    }
+
+    /// Whether every rank is here and finished.
+    #[must_use]
+    pub fn is_complete(&self) -> bool {
+        self.unfinished.is_empty() && self.missing().is_empty()
+    }
+
+    /// The thread time that lies in no state.
+    #[must_use]
+    pub fn untimed_ns(&self) -> u64 {
+        let own = self.tree.nodes().iter().map(|node| node.value.stats.own_ns());
+        own.fold(self.thread_ns, u64::saturating_sub)
+    }
+
+    /// How well the run used its ranks, if MPI calls were timed.
+    #[must_use]
+    pub fn efficiency(&self) -> Option<Efficiency> {
+        (self.parallel.sum_ns > 0).then(|| Efficiency {
+            mpi_share: 1.0 - self.useful.sum_ns as f64 / self.parallel.sum_ns as f64,
+            load_balance: 1.0 / self.useful.imbalance(self.useful.ranks.into()),
+            communication: self.useful.max_ns as f64 / self.parallel.max_ns as f64,
+        })
+    }
+}
+
+impl Merged {
+    /// Whether any thread was ever here.
+    #[must_use]
+    pub fn was_entered(&self) -> bool {
+        self.ranks.ranks > 0
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.stats.merge(&other.stats);
+        self.ranks.merge(&other.ranks);
+        self.threads.merge(&other.threads);
+    }
+}
+
+fn accumulate(sum: &mut Option<u64>, more: u64) {
+    *sum = Some(sum.unwrap_or(0).saturating_add(more));
+}
