@@ -31,6 +31,13 @@ pub fn render(summary: &Summary, format: Format) -> String {
     View::new(summary, &ViewOptions::default()).render(format)
 }
 
+/// Whether the environment lets a terminal be given colours.
+#[must_use]
+pub fn color_allowed() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
 impl View<'_> {
     /// Renders the view.
     #[must_use]

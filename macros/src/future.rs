@@ -1,0 +1,198 @@
+//! Timing futures poll by poll, so that no state stays open on a thread across a suspension.
+
+use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
+use quote::{format_ident, quote, ToTokens};
+use syn::parse::{ParseStream, Parser};
+use syn::{FnArg, Pat, Result, ReturnType, Signature, Type, Visibility};
+
+use crate::item::Item;
+use crate::tokens::{as_group, delimited, is_punct, is_word, join, rebuild};
+
+/// Rewrites an `async fn`, and returns its head and its statements.
+///
+/// ```text
+/// async fn f(a: A, _: B) -> R {       async fn f(a: A, arg1: B) -> R {
+///     body                       =>       let output = Output::new();
+/// }                                       if let Some(r) = output.none() { return r; }
+///                                         timed(state, async move {
+///                                             if let Some(r) = output.none() { return r; }
+///                                             capture(&a);
+///                                             let arg1 = arg1;
+///                                             let _ = arg1;
+///                                             if true { body } else { unreachable() }
+///                                         }).await
+///                                     }
+/// ```
+///
+/// `output` carries `R` into the block, so that the body's results coerce to it. The `if` drops the
+/// body's temporaries before the arguments, as the compiler's own expansion does.
+pub(crate) fn async_fn(
+    item: &Item,
+    body: TokenTree,
+    state: &TokenStream,
+    private: &TokenStream,
+) -> Result<(TokenStream, TokenStream)> {
+    let header =
+        |input: ParseStream<'_>| Ok((input.parse::<Visibility>()?, input.parse::<Signature>()?));
+    let (visibility, mut signature) = header.parse2(item.header.iter().cloned().collect())?;
+    let arguments = move_arguments(&mut signature, &body, private);
+
+    let [output, result, entered] = ["output", "result", "state"]
+        .map(|name| format_ident!("__timed_{name}", span = Span::mixed_site()));
+    let (declare, infer) = match &signature.output {
+        ReturnType::Type(_, returned) if !matches!(**returned, Type::Never(_)) => (
+            quote!(let #output = #private::Output::new();),
+            quote!(if let #private::Some(#result) = #output.none() { return #result; }),
+        ),
+        _ => Default::default(),
+    };
+    let attributes = item.attributes.iter().flatten();
+    let statements = quote! {
+        #declare
+        #infer
+        let #entered = #state;
+        #private::timed(#entered, async move {
+            #infer
+            #arguments
+            if true #body else { #private::unreachable() }
+        }).await
+    };
+    Ok((quote!(#(#attributes)* #visibility #signature), statements))
+}
+
+/// Statements that move every argument into the block and keep their order of dropping.
+///
+/// Binding an argument anew, as the compiler does, makes the future hold it once more. So the
+/// leading arguments that are plain names, and used, are only captured. Captures drop after the
+/// block's locals, in order of first mention, so they are mentioned last to first.
+fn move_arguments(
+    signature: &mut Signature,
+    body: &TokenTree,
+    private: &TokenStream,
+) -> TokenStream {
+    let (mut captures, mut bindings) = (Vec::new(), Vec::new());
+    for (position, argument) in signature.inputs.iter_mut().enumerate() {
+        let typed = match argument {
+            FnArg::Typed(typed) => typed,
+            FnArg::Receiver(receiver) => {
+                let (attributes, name) = (&receiver.attrs, receiver.self_token);
+                captures.push(quote!(#(#attributes)* #private::capture(&#name);));
+                continue;
+            }
+        };
+        let attributes = typed.attrs.clone();
+        let conditions: Vec<_> =
+            attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).collect();
+        match &mut *typed.pat {
+            Pat::Ident(plain) if plain.by_ref.is_none() && plain.subpat.is_none() => {
+                let name = plain.ident.clone();
+                if bindings.is_empty() && mentions(body, &name) {
+                    captures.push(quote!(#(#conditions)* #private::capture(&#name);));
+                    continue;
+                }
+                let mutability = plain.mutability.take();
+                bindings.push(quote!(#(#attributes)* let #mutability #name = #name;));
+            }
+            pattern => {
+                let name = format_ident!("__arg{position}", span = Span::mixed_site());
+                let pattern = std::mem::replace(pattern, syn::parse_quote!(#name));
+                bindings.push(quote! {
+                    #(#conditions)* let mut #name = #name;
+                    #(#conditions)* #private::capture(&mut #name);
+                    #(#attributes)* let #pattern = #name;
+                });
+            }
+        }
+        typed.attrs.retain(|attribute| attribute.path().is_ident("cfg"));
+    }
+    captures.into_iter().rev().chain(bindings).collect()
+}
+
+fn mentions(token: &TokenTree, name: &Ident) -> bool {
+    match token {
+        TokenTree::Group(group) => group.stream().into_iter().any(|token| mentions(&token, name)),
+        TokenTree::Ident(ident) => ident == name,
+        _ => false,
+    }
+}
+
+/// A statement that begins a call which can be suspended, and the name that it binds.
+pub(crate) fn begin_call(state: &TokenStream, private: &TokenStream) -> (TokenStream, Ident) {
+    let call = Ident::new("__timed_call", Span::mixed_site());
+    (quote!(let #call = #private::AsyncCall::enter(#state);), call)
+}
+
+/// For a function that ends in `async { .. }` or, as `async-trait` writes them, in
+/// `Box::pin(async { .. })`: the opening statement and the new body. The call goes on in the future.
+pub(crate) fn returned(
+    statements: &TokenStream,
+    state: &TokenStream,
+    private: &TokenStream,
+) -> Option<(TokenStream, TokenStream)> {
+    let mut tokens: Vec<TokenTree> = statements.clone().into_iter().collect();
+    let (begin, call) = begin_call(state, private);
+    let continued = |block: &[TokenTree]| quote!(#call.continue_in(#(#block)*));
+    let tail = if let Some(start) = async_block_start(&tokens) {
+        let starts_statement = start == 0
+            || is_punct(&tokens[start - 1], ';')
+            || as_group(&tokens[start - 1], Delimiter::Brace).is_some();
+        starts_statement.then(|| continued(&tokens.split_off(start)))?
+    } else {
+        let [.., boxed, _, _, pin, arguments] = &tokens[..] else { return None };
+        let arguments = as_group(arguments, Delimiter::Parenthesis)
+            .filter(|_| is_word(boxed, "Box") && is_word(pin, "pin"))?;
+        let block: Vec<TokenTree> = arguments.stream().into_iter().collect();
+        async_block_start(&block).filter(|&start| start == 0)?;
+        tokens.pop();
+        delimited(Delimiter::Parenthesis, arguments.span(), continued(&block)).into()
+    };
+    Some((begin, join([rebuild(tokens), tail])))
+}
+
+/// Where the `async` block begins that `tokens` end in.
+pub(crate) fn async_block_start(tokens: &[TokenTree]) -> Option<usize> {
+    let (last, before) = tokens.split_last()?;
+    as_group(last, Delimiter::Brace)?;
+    match before {
+        [rest @ .., keyword] if is_word(keyword, "async") => Some(rest.len()),
+        [rest @ .., keyword, capture] if is_word(keyword, "async") && is_word(capture, "move") => {
+            Some(rest.len())
+        }
+        _ => None,
+    }
+}
+
+/// Rewrites each `x.await` of the enclosing future to `x.__timed_state_wait(&mut call).await`.
+/// `None` if there is none.
+pub(crate) fn suspend_at_awaits(tokens: &[TokenTree], call: &Ident) -> Option<TokenStream> {
+    let mut found = false;
+    let mut rewritten = Vec::new();
+    for (at, token) in tokens.iter().enumerate() {
+        match token {
+            TokenTree::Ident(word) if word == "await" => {
+                found = true;
+                rewritten.extend(quote!(__timed_state_wait(&mut #call).#word));
+            }
+            TokenTree::Group(group) if !opens_own_future(&tokens[..=at]) => {
+                let inner =
+                    suspend_at_awaits(&group.stream().into_iter().collect::<Vec<_>>(), call);
+                found |= inner.is_some();
+                rewritten.push(inner.map_or_else(
+                    || token.clone(),
+                    |inner| delimited(group.delimiter(), group.span(), inner),
+                ));
+            }
+            _ => rewritten.extend(token.to_token_stream()),
+        }
+    }
+    found.then(|| rebuild(rewritten))
+}
+
+/// Whether the last token is the body of an `async` block, closure or function.
+fn opens_own_future(tokens: &[TokenTree]) -> bool {
+    let Some((last, before)) = tokens.split_last() else { return false };
+    let same_statement =
+        |token: &&TokenTree| !is_punct(token, ';') && as_group(token, Delimiter::Brace).is_none();
+    as_group(last, Delimiter::Brace).is_some()
+        && before.iter().rev().take_while(same_statement).any(|token| is_word(token, "async"))
+}

@@ -1,0 +1,77 @@
+//! Being told of the states at start-up, and of the profile at the end.
+
+mod json_lines;
+mod log;
+#[cfg(feature = "tracing")]
+mod tracing;
+
+use std::sync::mpsc;
+use std::time::Duration;
+
+pub use self::json_lines::JsonLines;
+pub use self::log::Log;
+#[cfg(feature = "tracing")]
+pub use self::tracing::Tracing;
+use crate::{Snapshot, StateInfo};
+
+/// A receiver of descriptions and of the final profile. Add one with
+/// [`Builder::backend`](crate::Builder::backend).
+///
+/// ```
+/// use timed_state::{Backend, Snapshot, StateInfo};
+///
+/// struct Legend;
+///
+/// impl Backend for Legend {
+///     fn describe(&mut self, state: &StateInfo) {
+///         println!("{} is drawn in {}", state.name, state.color);
+///     }
+///
+///     fn finish(&mut self, profile: &Snapshot) {
+///         println!("ran for {:?}", profile.wall_time());
+///     }
+/// }
+///
+/// timed_state::builder().no_report().backend(Legend).init();
+/// ```
+///
+/// Backends are called one at a time, on every rank, and may use this crate freely. One that panics
+/// gets a warning and no further calls.
+pub trait Backend: Send + 'static {
+    /// Called for each state in order of id: when the backend is added, and then for each state
+    /// named at run time as it is defined.
+    fn describe(&mut self, state: &StateInfo);
+
+    /// Called after each run of [`describe`](Self::describe) calls.
+    fn flush(&mut self) {}
+
+    /// Called once, as the process exits. The exiting thread's `thread_local!` values have been
+    /// dropped by then.
+    fn finish(&mut self, profile: &Snapshot) {
+        _ = profile;
+    }
+}
+
+/// Whether the shipped backends speak: under a launcher, only rank 0 does.
+fn speaks() -> bool {
+    crate::shared::with(|shared| shared.prints()).unwrap_or(false)
+}
+
+/// Gives `emit` each entered state, on a new thread: loggers keep buffers in thread-local values,
+/// which the exiting thread no longer has. The wait is bounded, as this thread may hold their lock.
+fn emit_totals(profile: &Snapshot, emit: fn(&StateInfo, &crate::Totals)) {
+    let entered: Vec<_> = profile
+        .states()
+        .filter(|(_, totals)| totals.calls() > 0)
+        .map(|(state, totals)| (state.clone(), totals))
+        .collect();
+    let (done, wait) = mpsc::sync_channel::<()>(0);
+    let work = move || {
+        entered.iter().for_each(|(state, totals)| emit(state, totals));
+        ::log::logger().flush();
+        drop(done);
+    };
+    if std::thread::Builder::new().spawn(work).is_ok() {
+        _ = wait.recv_timeout(Duration::from_secs(2));
+    }
+}

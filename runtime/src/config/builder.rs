@@ -1,0 +1,111 @@
+//! Asking for output from the program.
+
+use std::fmt;
+use std::path::Path;
+
+use timed_state_profile::report::Format;
+
+use super::{Destination, Report, Settings};
+use crate::backend::{Backend, Log};
+use crate::{output, shared};
+
+/// Describes the states to the `log` crate now, and prints the report when the process exits, also
+/// by `process::exit` or after a panic. Calling it again does nothing.
+///
+/// ```
+/// timed_state::init();
+/// ```
+pub fn init() {
+    static FIRST: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(true);
+    if FIRST.swap(false, std::sync::atomic::Ordering::Relaxed) {
+        builder().backend(Log::new()).init();
+    }
+}
+
+/// As [`init`], with choices.
+///
+/// ```
+/// use timed_state::{Format, backend};
+///
+/// timed_state::builder().report(Format::Flat).backend(backend::Log::new()).init();
+/// ```
+pub fn builder() -> Builder {
+    Builder {
+        settings: Settings { wants_report: true, ..Settings::default() },
+        backends: Vec::new(),
+        complaints: Vec::new(),
+    }
+}
+
+/// Choices about output. Made by [`builder`].
+///
+/// A `TIMED_STATE_*` variable overrides the same choice here, so that a job script can change it
+/// without a rebuild. Between builders, the first to make a choice wins.
+#[must_use = "call `init` to apply the choices"]
+pub struct Builder {
+    settings: Settings,
+    backends: Vec<Box<dyn Backend>>,
+    complaints: Vec<String>,
+}
+
+impl Builder {
+    /// The form of the report at exit, as `TIMED_STATE_REPORT`. The default is a tree.
+    pub fn report(mut self, format: Format) -> Self {
+        self.settings.report = Some(Report::As(format));
+        self
+    }
+
+    /// No report at exit, as `TIMED_STATE_REPORT=off`.
+    pub fn no_report(mut self) -> Self {
+        self.settings.report = Some(Report::Off);
+        self
+    }
+
+    /// Where the report goes, as `TIMED_STATE_REPORT_FILE`. The default is stderr.
+    pub fn report_file(mut self, path: impl AsRef<Path>) -> Self {
+        self.settings.report_file = Some(Destination::new(path.as_ref()));
+        self
+    }
+
+    /// Describes the states as JSON Lines in a file, or on stderr for `-`, as `TIMED_STATE_DESCRIBE`.
+    pub fn describe(mut self, path: impl AsRef<Path>) -> Self {
+        self.settings.describe = Some(Destination::new(path.as_ref()));
+        self
+    }
+
+    /// Turns states on and off, as `TIMED_STATE_FILTER`. A bad filter gets a warning.
+    pub fn filter(mut self, filter: &str) -> Self {
+        match filter.parse() {
+            Ok(filter) => self.settings.filter = Some(filter),
+            Err(error) => self.complaints.push(format!("the filter is ignored: {error}")),
+        }
+        self
+    }
+
+    /// Adds a backend. It is told of every state, however late it is added.
+    pub fn backend(mut self, backend: impl Backend) -> Self {
+        self.backends.push(Box::new(backend));
+        self
+    }
+
+    /// Applies the choices.
+    pub fn init(self) {
+        let applied = shared::with(|shared| {
+            if let (None, Some(filter)) = (&shared.settings.filter, &self.settings.filter) {
+                shared.registry.set_filter(filter.clone());
+                shared.complaints.extend(shared.registry.filter_complaints(false));
+            }
+            shared.settings.fill_from(self.settings);
+            shared.complaints.extend(self.complaints);
+        });
+        if applied.is_some() {
+            output::subscribe(self.backends);
+        }
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder").field("settings", &self.settings).finish_non_exhaustive()
+    }
+}

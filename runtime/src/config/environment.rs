@@ -1,0 +1,97 @@
+//! The `TIMED_STATE_*` variables.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use timed_state_profile::ClockSource;
+use timed_state_profile::report::Format;
+
+use super::{Destination, Report, Settings};
+use crate::warn::nearest;
+
+const PREFIX: &str = "TIMED_STATE_";
+
+/// Reads a value into the settings, or says what is wrong with it.
+type Reader = fn(&mut Settings, &OsStr) -> Result<(), String>;
+
+const VARIABLES: &[(&str, Reader)] = &[
+    ("REPORT", |settings, value| {
+        let formats = [
+            ("tree", Report::As(Format::Tree)),
+            ("flat", Report::As(Format::Flat)),
+            ("json", Report::As(Format::Json)),
+            ("off", Report::Off),
+        ];
+        // Whoever sets it wants a report, even if they misspell which.
+        settings.wants_report = true;
+        one_of(value, &formats).map(|report| settings.report = Some(report))
+    }),
+    ("REPORT_FILE", |settings, value| {
+        set(&mut settings.report_file, Ok(Destination::new(Path::new(value))))
+    }),
+    ("DESCRIBE", |settings, value| {
+        set(&mut settings.describe, Ok(Destination::new(Path::new(value))))
+    }),
+    ("FILTER", |settings, value| {
+        set(
+            &mut settings.filter,
+            value.to_string_lossy().parse().map_err(|error| format!("{error}")),
+        )
+    }),
+    ("CLOCK", |settings, value| {
+        set(
+            &mut settings.clock,
+            one_of(value, &ClockSource::ALL.map(|source| (source.name(), source))),
+        )
+    }),
+];
+
+fn set<T>(setting: &mut Option<T>, value: Result<T, String>) -> Result<(), String> {
+    value.map(|value| *setting = Some(value))
+}
+
+fn one_of<T: Copy>(value: &OsStr, choices: &[(&str, T)]) -> Result<T, String> {
+    let value = value.to_string_lossy();
+    let found = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(value.trim()));
+    found.map(|&(_, choice)| choice).ok_or_else(|| {
+        let words: Vec<&str> = choices.iter().map(|&(word, _)| word).collect();
+        format!(
+            "did you mean {:?}? It takes {}",
+            nearest(&value, words.iter().copied()).unwrap_or_default(),
+            words.join(", ")
+        )
+    })
+}
+
+/// Our variables, without the prefix. An empty one counts as not set.
+fn variables() -> impl Iterator<Item = (String, OsString)> {
+    std::env::vars_os()
+        .filter(|(_, value)| !value.is_empty())
+        .filter_map(|(name, value)| Some((name.to_str()?.strip_prefix(PREFIX)?.to_owned(), value)))
+}
+
+/// Whether any of our variables is set.
+pub(crate) fn is_set() -> bool {
+    variables().next().is_some()
+}
+
+/// The settings, and one complaint for each variable that was ignored.
+pub(crate) fn read() -> (Settings, Vec<String>) {
+    let (mut settings, mut complaints) = (Settings::default(), Vec::new());
+    for (name, value) in variables() {
+        match VARIABLES.iter().find(|(known, _)| *known == name) {
+            Some((_, read)) => complaints.extend(
+                read(&mut settings, &value)
+                    .err()
+                    .map(|why| format!("{PREFIX}{name}={value:?} is ignored: {why}")),
+            ),
+            None => {
+                let meant =
+                    nearest(&name, VARIABLES.iter().map(|&(known, _)| known)).unwrap_or_default();
+                complaints
+                    .push(format!("{PREFIX}{name} is no setting; did you mean {PREFIX}{meant}?"));
+            }
+        }
+    }
+    (settings, complaints)
+}

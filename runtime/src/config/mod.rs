@@ -1,0 +1,71 @@
+//! Settings, from the environment and from the program.
+
+pub(crate) mod builder;
+pub(crate) mod environment;
+pub(crate) mod launcher;
+
+use std::path::{Path, PathBuf};
+
+use timed_state_profile::report::Format;
+use timed_state_profile::{ClockSource, Filter};
+
+/// Where text goes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Destination {
+    Stderr,
+    File(PathBuf),
+}
+
+impl Destination {
+    /// `-` is stderr.
+    pub(crate) fn new(path: &Path) -> Self {
+        if path == Path::new("-") { Self::Stderr } else { Self::File(anchored(path)) }
+    }
+}
+
+/// `path` as it is meant now, even if the program changes its directory later.
+pub(crate) fn anchored(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// Whether there is a report at exit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Report {
+    Off,
+    As(Format),
+}
+
+/// `None` is what nobody has set.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    pub(crate) report: Option<Report>,
+    pub(crate) report_file: Option<Destination>,
+    pub(crate) describe: Option<Destination>,
+    pub(crate) filter: Option<Filter>,
+    pub(crate) clock: Option<ClockSource>,
+    /// Whether a report was asked for in no particular format.
+    pub(crate) wants_report: bool,
+}
+
+impl Settings {
+    /// Takes from `other` what is not set here.
+    fn fill_from(&mut self, other: Settings) {
+        *self = Settings {
+            report: self.report.or(other.report),
+            report_file: self.report_file.take().or(other.report_file),
+            describe: self.describe.take().or(other.describe),
+            filter: self.filter.take().or(other.filter),
+            clock: self.clock,
+            wants_report: self.wants_report || other.wants_report,
+        };
+    }
+
+    /// The format of the report at exit, if one was asked for.
+    pub(crate) fn report_format(&self) -> Option<Format> {
+        match self.report {
+            Some(Report::As(format)) => Some(format),
+            Some(Report::Off) => None,
+            None => (self.wants_report || self.report_file.is_some()).then_some(Format::Tree),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Listing and steering the recording from the program.
+
+use std::fmt::Display;
+
+use timed_state_profile::{Filter, FilterError, StateInfo};
+
+use crate::shared::{self, Shared};
+use crate::{ON, output};
+
+/// Runs `work` under the shared lock, then tells the backends and the user of whatever is new.
+fn steer<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
+    let result = shared::with(work);
+    output::announce();
+    result
+}
+
+/// Every state of every linked crate, entered or not, by id.
+///
+/// A crate that the program never names is not linked; `use the_crate as _;` is enough.
+///
+/// ```
+/// #[timed_state::timed_state(group = "solver")]
+/// fn never_called() {}
+///
+/// assert!(timed_state::states().iter().any(|state| state.name == "never_called"));
+/// ```
+#[must_use]
+pub fn states() -> Vec<StateInfo> {
+    steer(|shared| shared.registry.states().to_vec()).unwrap_or_default()
+}
+
+/// Replaces the filter, which has the form of `TIMED_STATE_FILTER`. Open calls end as they began.
+///
+/// ```
+/// timed_state::set_filter("-*,+Grid::*")?;
+/// timed_state::set_filter("")?; // every state as it was declared
+/// # Ok::<(), timed_state::FilterError>(())
+/// ```
+///
+/// # Errors
+///
+/// If a sign or `group:` lacks its pattern. The filter then stays as it was.
+pub fn set_filter(filter: &str) -> Result<(), FilterError> {
+    let filter: Filter = filter.parse()?;
+    steer(|shared| {
+        shared.registry.set_filter(filter);
+        shared.complaints.extend(shared.registry.filter_complaints(false));
+    });
+    Ok(())
+}
+
+/// Turns every state off, on all threads, until [`resume`]. Open calls go on being timed.
+pub fn pause() {
+    steer(|shared| shared.registry.set_paused(true));
+}
+
+/// Undoes [`pause`].
+pub fn resume() {
+    steer(|shared| shared.registry.set_paused(false));
+}
+
+/// Attaches a fact to the profile, replacing an earlier one with the same key.
+///
+/// ```
+/// timed_state::set_metadata("cells", 1e6);
+/// assert_eq!(timed_state::snapshot().metadata("cells"), Some("1000000"));
+/// ```
+pub fn set_metadata(key: &str, value: impl Display) {
+    if ON {
+        let value = value.to_string();
+        steer(|shared| shared.metadata.insert(key.to_owned(), value));
+    }
+}

@@ -1,0 +1,56 @@
+//! What recording costs on this machine, measured once, and only when somebody asks.
+
+use std::hint::black_box;
+use std::sync::OnceLock;
+
+use timed_state_profile::StateId;
+
+use crate::recorder::event::Word;
+use crate::recorder::local::{self, Slot};
+use crate::registry::site::{Declaration, Site};
+use crate::{clock, probe};
+
+/// Eight logs' worth, so that a round pays its share of replay.
+const CALLS: u32 = 2048;
+const ROUNDS: u32 = 5;
+
+/// In ticks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cost {
+    /// What a timed call adds to the program.
+    pub(crate) timed: f64,
+    /// What a call adds that is only counted.
+    pub(crate) untimed: f64,
+    /// What a timed call that does nothing is measured to take.
+    pub(crate) empty_call: f64,
+}
+
+/// The caller holds the shared lock, so no `fork` can come in between.
+pub(crate) fn cost() -> Cost {
+    static COST: OnceLock<Cost> = OnceLock::new();
+    *COST.get_or_init(|| {
+        let (timed, empty_call) = measure(1);
+        Cost { timed, untimed: measure(Word::MAX_WEIGHT).0, empty_call }
+    })
+}
+
+/// Runs the real hot path on a log that no profile includes. Returns the ticks that a call takes and
+/// those that it records, each from the best round.
+fn measure(weight: u32) -> (f64, f64) {
+    static SITE: Site = Site::new(Declaration::plain("", ""));
+    static SLOT: Slot = Slot::new();
+    SITE.set_gate(Word::call(StateId(0), weight));
+    let round = |_| {
+        SLOT.flush(std::mem::take);
+        let taken = local::with_slot(&SLOT, || {
+            let start = clock::now();
+            (0..CALLS).for_each(|_| probe::exit(probe::enter(black_box(&SITE))));
+            clock::now().saturating_sub(start)
+        });
+        (taken, SLOT.flush(|recorder| recorder.tallies().map(|(_, _, ticks)| ticks).sum::<u64>()))
+    };
+    let best = (0..ROUNDS)
+        .map(round)
+        .fold((u64::MAX, u64::MAX), |best, next| (best.0.min(next.0), best.1.min(next.1)));
+    (best.0 as f64 / f64::from(CALLS), best.1 as f64 / f64::from(CALLS))
+}

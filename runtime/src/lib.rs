@@ -1,0 +1,69 @@
+//! Time the states of an MPI or HPC program, at little more than the cost of reading the clock.
+//!
+//! ```
+//! use timed_state::{timed, timed_state};
+//!
+//! #[timed_state]
+//! fn sweep(grid: &mut [f64]) {
+//!     grid.iter_mut().for_each(|cell| *cell *= 0.5);
+//! }
+//!
+//! timed_state::init(); // report at exit
+//! let mut grid = timed!("set-up", vec![1.0; 1000]);
+//! for _ in 0..100 {
+//!     sweep(&mut grid);
+//! }
+//! assert_eq!(timed_state::snapshot().find("sweep").unwrap().calls(), 100);
+//! ```
+//!
+//! A *state* is a function or a stretch of code with an identity, `(group, name)`. Declare states
+//! with [`macro@timed_state`], [`timed!`] and [`declare_states!`], or name them at run time with
+//! [`State::new`].
+//!
+//! Recording is always on. Output happens only when it is asked for: by [`init`], by [`builder`],
+//! or by a `TIMED_STATE_*` variable. [`snapshot()`] gives the figures to the program itself.
+
+#![deny(unsafe_code)]
+
+#[cfg(not(unix))]
+compile_error!("timed-state supports Unix systems only");
+
+extern crate self as timed_state;
+
+pub mod backend;
+mod clock;
+mod config;
+mod control;
+mod cost;
+mod lifecycle;
+mod macros;
+mod output;
+mod probe;
+mod recorder;
+mod registry;
+mod shared;
+mod snapshot;
+mod state;
+mod sys;
+mod totals;
+mod warn;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+pub use backend::Backend;
+pub use config::builder::{Builder, builder, init};
+pub use control::{pause, resume, set_filter, set_metadata, states};
+pub use hdrhistogram;
+pub use macros::timed_state;
+pub use snapshot::{Snapshot, snapshot};
+pub use state::future::TimedFuture;
+pub use state::guard::{Guard, Span};
+pub use state::{State, StateBuilder};
+pub use timed_state_profile::report::Format;
+pub use timed_state_profile::{Color, FilterError, Role, StateInfo};
+pub use totals::Totals;
+
+/// False with the feature `off`. Every entry point tests it, and the optimiser removes the rest.
+const ON: bool = cfg!(not(feature = "off"));

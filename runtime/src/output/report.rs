@@ -1,0 +1,43 @@
+//! Getting the report to where it was asked for.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use timed_state_profile::report::ViewOptions;
+
+use crate::config::Destination;
+use crate::warn::warn;
+use crate::{shared, sys};
+
+/// Creates a file, and the folders above it.
+pub(super) fn create(path: &Path) -> io::Result<File> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    File::create(path)
+}
+
+/// A report that cannot go to its file goes to stderr, so that it is not lost.
+pub(crate) fn deliver(destination: Option<&Destination>, render: impl Fn(ViewOptions) -> String) {
+    if let Some(Destination::File(path)) = destination {
+        match create(path)
+            .and_then(|mut file| file.write_all(render(ViewOptions::default()).as_bytes()))
+        {
+            Ok(()) => return,
+            Err(error) => warn(format_args!(
+                "cannot write the report to {}: {error}; it follows here",
+                path.display()
+            )),
+        }
+    }
+    let color = io::stderr().is_terminal() && timed_state_profile::report::color_allowed();
+    sys::write_stderr(&render(ViewOptions { color, ..ViewOptions::default() }));
+}
+
+/// Says so where a report covers one rank of several.
+pub(super) fn with_rank_remark(mut options: ViewOptions) -> ViewOptions {
+    if shared::with(|shared| shared.process.size != Some(1)).unwrap_or(false) {
+        let remark = "This report covers rank 0 only. For all ranks, link timed-state-mpi, or set TIMED_STATE_DIR and run `timed-state report` on that folder.";
+        options.remarks.push(remark.to_owned());
+    }
+    options
+}

@@ -1,0 +1,77 @@
+//! Everything that generated code names. None of it is a stable interface.
+
+pub use core::any::type_name;
+pub use core::clone::Clone;
+pub use core::cmp::{Eq, PartialEq};
+pub use core::convert::From;
+pub use core::fmt::Debug;
+pub use core::hash::Hash;
+pub use core::marker::Copy;
+pub use core::option::Option::{None, Some};
+pub use core::prelude::v1::derive;
+pub use core::{compile_error, concat, module_path};
+use std::marker::PhantomData;
+
+pub use inventory;
+pub use timed_state_macros::{
+    declare_states, timed as timed_expression, timed_state as __timed_state_inherited,
+};
+pub use timed_state_profile::{Color, Role};
+
+use crate::State;
+pub use crate::registry::site::{Declaration, Name, Site, Sites};
+pub use crate::state::future::{AsyncCall, Wait, timed};
+pub use crate::state::guard::Scope;
+pub use crate::{__timed_state_pass as pass, __timed_state_register as register};
+
+pub mod attribute {
+    pub use timed_state_macros::timed_state;
+}
+
+#[inline(always)]
+pub fn only(sites: &'static [Site; 1]) -> State {
+    State(&sites[0])
+}
+
+#[inline(always)]
+pub fn nth(sites: &'static [Site], position: usize) -> State {
+    State(&sites[position])
+}
+
+#[inline(always)]
+pub fn state(state: impl Into<State>) -> State {
+    state.into()
+}
+
+/// Makes an `async move` block capture all of a variable.
+#[inline(always)]
+pub fn capture<T>(_: T) {}
+
+#[inline(always)]
+pub fn unreachable() -> ! {
+    unreachable!("only the `else` of an `if true` calls this")
+}
+
+/// Carries a function's return type into an `async` block without spelling it.
+pub struct Output<T>(PhantomData<fn() -> T>);
+
+impl<T> Output<T> {
+    #[allow(clippy::new_without_default)]
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self(PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn none(self) -> Option<T> {
+        None
+    }
+}
+
+impl<T> Clone for Output<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Output<T> {}

@@ -1,0 +1,136 @@
+//! The hot path: what runs when a state is entered and left.
+//!
+//! The caller inlines only the test of the gate. Each function here handles its common case without
+//! a stack frame, and hands everything else on in a tail call.
+
+use crate::recorder::event::{Extent, Word};
+use crate::recorder::local::{self, Suspension};
+use crate::registry::site::{ASK, Site};
+use crate::{ON, clock, output, shared};
+
+/// Enters a lexical call, and returns the word that leaves it.
+#[inline(always)]
+pub(crate) fn enter(site: &'static Site) -> Word {
+    let gate = if ON { site.gate() } else { Word::NONE };
+    if gate == Word::NONE { gate } else { enter_open(site, gate) }
+}
+
+#[inline(never)]
+fn enter_open(site: &'static Site, gate: Word) -> Word {
+    if gate.is_exact_entry() {
+        if clock::uses_tsc() && local::try_append(gate, clock::read_tsc) {
+            return gate.exit();
+        }
+    } else if gate != ASK {
+        if local::once_in(gate.weight()) {
+            return enter_slowly(gate);
+        }
+        let word = gate.untimed();
+        return if local::try_append(word, || 0) { word.exit() } else { enter_slowly(word) };
+    } else {
+        return enter_asking(site);
+    }
+    enter_slowly(gate)
+}
+
+#[cold]
+#[inline(never)]
+fn enter_asking(site: &'static Site) -> Word {
+    enter_slowly(choose(resolve(site)))
+}
+
+/// Enters a call that a `Guard` or a `Span` will leave.
+#[inline(always)]
+pub(crate) fn enter_guarded(site: &'static Site, extent: Extent) -> Word {
+    if !ON || site.gate() == Word::NONE { Word::NONE } else { enter_guarded_open(site, extent) }
+}
+
+#[inline(never)]
+fn enter_guarded_open(site: &'static Site, extent: Extent) -> Word {
+    let word = choose(resolve(site));
+    if word == Word::NONE {
+        return word;
+    }
+    let word = word.within(extent, local::next_serial());
+    if word.is_untimed() {
+        if local::try_append(word, || 0) {
+            return word.exit();
+        }
+    } else if clock::uses_tsc() && local::try_append(word, clock::read_tsc) {
+        return word.exit();
+    }
+    enter_slowly(word)
+}
+
+/// The gate of `site`, from the registry if it says to ask there.
+#[inline(always)]
+pub(crate) fn resolve(site: &'static Site) -> Word {
+    #[cold]
+    #[inline(never)]
+    fn ask(site: &'static Site) -> Word {
+        let word = shared::with(|shared| shared.registry.ask(site));
+        output::announce();
+        word.unwrap_or(Word::NONE)
+    }
+    match site.gate() {
+        ASK => ask(site),
+        gate => gate,
+    }
+}
+
+/// Decides whether a call of a sampled state is timed.
+#[inline(always)]
+fn choose(gate: Word) -> Word {
+    if gate.weight() == 1 || local::once_in(gate.weight()) { gate } else { gate.untimed() }
+}
+
+#[inline(never)]
+fn enter_slowly(word: Word) -> Word {
+    if word == Word::NONE || append_entry(word).is_none() { Word::NONE } else { word.exit() }
+}
+
+/// Appends an entry, and returns its time. Room is made first, so that the call does not pay for it.
+#[inline(always)]
+pub(crate) fn append_entry(word: Word) -> Option<u64> {
+    let mut ticks = 0;
+    let mut append = || {
+        local::try_append(word, || {
+            ticks = if word.is_untimed() { 0 } else { clock::now() };
+            ticks
+        })
+    };
+    (append() || (make_room() && append())).then_some(ticks)
+}
+
+/// Empties the thread's log, after giving it one if need be. False if it is suspended.
+#[cold]
+pub(crate) fn make_room() -> bool {
+    let Some(mut suspension) = Suspension::begin() else { return false };
+    let slot = suspension.slot().unwrap_or_else(|| shared::attach(&mut suspension));
+    slot.flush(|_| ());
+    true
+}
+
+/// Leaves the call that `word` came from.
+#[inline(always)]
+pub(crate) fn exit(word: Word) {
+    if ON && word != Word::NONE {
+        exit_open(word);
+    }
+}
+
+#[inline(never)]
+fn exit_open(word: Word) {
+    if word.is_untimed() {
+        local::append(word, 0);
+    } else if clock::uses_tsc() {
+        local::append(word, clock::read_tsc());
+    } else {
+        exit_slowly(word);
+    }
+}
+
+#[inline(never)]
+fn exit_slowly(word: Word) {
+    local::append(word, clock::now());
+}

@@ -1,0 +1,336 @@
+//! Open calls, and how their time is charged.
+//!
+//! A call of a state that is already open goes to the path where it is open, so recursion does not
+//! grow the tree. Only the outermost call adds to that path's total. Self time is the total less the
+//! children's totals, so any call that does not come from its parent path sets that right:
+//!
+//! ```text
+//! calls    a [--------------------------]     a.total += 28
+//!          b    [--------------------]        b.total += 22
+//!          a        [----------]              a.adjustment += 12, b.adjustment -= 12
+//! self     a = 28 + 12 - 22 = 18,  b = 22 - 12 = 10
+//! ```
+//!
+//! A call that ends beneath others ends those too, unless they can go on: then they move to the
+//! path that they would have had without it.
+
+use timed_state_profile::Incident;
+
+use super::event::{Extent, Word};
+use super::paths::{ADOPTED, ROOT};
+use super::replay::Recorder;
+
+/// The most guards and spans open on one thread, which bounds the cost of forgetting them in a loop.
+pub(super) const MAX_GUARDS: u32 = 16_384;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Timing {
+    /// Timed, and standing for `word.weight()` calls.
+    Timed,
+    /// Only counted.
+    Counted,
+    /// Only counted so far, and seen open once, at `start`.
+    Sighted,
+    /// Sampled or counted, and seen open twice. Such a call is too long to stand for others, or to
+    /// be estimated from them, so it stands for itself.
+    Long,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Frame {
+    /// The event that began the call.
+    pub(super) word: Word,
+    /// When it came to this path.
+    pub(super) start: u64,
+    /// Ticks since then that a snapshot has had charged already.
+    charged: i64,
+    /// Ticks that it spent on other paths before.
+    carried: u64,
+    pub(super) path: u32,
+    /// See `Paths::step`.
+    pub(super) detour: Option<u32>,
+    /// The height of the stack with the latest adopted path on top, or 0.
+    floor: u32,
+    is_child: bool,
+    pub(super) timing: Timing,
+    /// Whether a snapshot has seen it open.
+    seen: bool,
+}
+
+impl Frame {
+    /// The call's length as of the last `advance`.
+    pub(super) fn ticks(&self) -> u64 {
+        self.carried.saturating_add(self.charged as u64)
+    }
+}
+
+impl Recorder {
+    #[inline(always)]
+    pub(super) fn enter(&mut self, word: Word, start: u64) {
+        let timing = if word.is_untimed() { Timing::Counted } else { Timing::Timed };
+        let path = self.open(word, start, timing);
+        self.paths.all[path as usize].calls += u64::from(!word.is_resumed());
+        if is_guard(word) && self.guards > MAX_GUARDS {
+            self.incidents.add(Incident::TooManyOpen, 1);
+            self.pop();
+        }
+    }
+
+    /// Pushes a frame, and returns its path.
+    #[inline(always)]
+    fn open(&mut self, word: Word, start: u64, timing: Timing) -> u32 {
+        let (from, mut detour, floor) = self
+            .stack
+            .last()
+            .map_or((ROOT, None, 0), |caller| (caller.path, caller.detour, caller.floor));
+        let to = self.paths.step(from, word.state(), detour);
+        if !to.is_child && to.path != from {
+            detour = Some(floor);
+        }
+        if !to.is_child && self.paths.is_folded(to.path) {
+            self.incidents.add(Incident::PathFolded, 1);
+        }
+        let is_child = to.is_child && self.paths.all[to.path as usize].open_at == 0;
+        self.push(Frame {
+            word,
+            start,
+            charged: 0,
+            carried: 0,
+            path: to.path,
+            detour,
+            floor,
+            is_child,
+            timing,
+            seen: false,
+        });
+        to.path
+    }
+
+    #[inline(always)]
+    fn push(&mut self, frame: Frame) {
+        self.stack.push(frame);
+        self.guards += u32::from(is_guard(frame.word));
+        let path = &mut self.paths.all[frame.path as usize];
+        if path.open_at == 0 {
+            path.open_at = self.stack.len() as u32;
+        }
+    }
+
+    #[inline(always)]
+    fn pop(&mut self) {
+        let height = self.stack.len() as u32;
+        if let Some(frame) = self.stack.pop() {
+            self.guards -= u32::from(is_guard(frame.word));
+            let path = &mut self.paths.all[frame.path as usize];
+            if path.open_at == height {
+                path.open_at = 0;
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn exit(&mut self, word: Word, end: u64) {
+        match self.stack.last() {
+            Some(top) if top.word.exit() == word => {
+                self.end_call(Some(end).filter(|_| !word.is_untimed()))
+            }
+            _ => self.exit_out_of_order(word, end),
+        }
+    }
+
+    /// Ends the innermost call, at `end` if that is known.
+    #[inline(always)]
+    fn end_call(&mut self, end: Option<u64>) {
+        let at = self.stack.len() - 1;
+        let frame = &self.stack[at];
+        let (word, path, timing, carried) = (frame.word, frame.path, frame.timing, frame.carried);
+        let ticks = self.charge_until(at, end);
+        self.last_ended = path;
+        if timing == Timing::Timed && word.weight() == 1 {
+            // A future tells its length itself, when it is done.
+            if word.extent() != Extent::Poll {
+                self.paths.all[path as usize].durations.record(ticks.saturating_add(carried));
+            }
+        } else {
+            self.end_sampled(at, ticks);
+        }
+        self.pop();
+    }
+
+    fn end_sampled(&mut self, at: usize, ticks: u64) {
+        let frame = self.stack[at];
+        let path = &mut self.paths.all[frame.path as usize];
+        let outermost = path.open_at as usize == at + 1;
+        let (whole, weight) = (ticks.saturating_add(frame.carried), frame.word.weight());
+        match frame.timing {
+            Timing::Long => path.durations.record(whole),
+            Timing::Counted | Timing::Sighted if outermost => path.untimed += 1,
+            Timing::Counted | Timing::Sighted => path.extra().untimed_inner += 1,
+            Timing::Timed => {
+                path.durations.record_many(whole, weight);
+                if outermost {
+                    let untimed = path.untimed;
+                    path.extra().samples.add(whole, weight, untimed);
+                }
+                if !frame.is_child {
+                    // The calls that this one stands for have to move self time as it did.
+                    self.adjust(at, (ticks as i64).wrapping_mul(i64::from(weight - 1)));
+                }
+            }
+        }
+    }
+
+    /// Charges the frame at `at` up to `end`, and returns its ticks on this path.
+    #[inline(always)]
+    fn charge_until(&mut self, at: usize, end: Option<u64>) -> u64 {
+        let frame = &mut self.stack[at];
+        let Some(end) = end.filter(|_| matches!(frame.timing, Timing::Timed | Timing::Long)) else {
+            return frame.charged as u64;
+        };
+        let mut ticks = end.wrapping_sub(frame.start) as i64;
+        if ticks < 0 {
+            self.incidents.add(Incident::ClockWentBack, 1);
+            ticks = 0;
+        }
+        // Negative where a snapshot read the clock just after the call had.
+        let more = ticks - std::mem::replace(&mut frame.charged, ticks);
+        let (is_child, path) = (frame.is_child, &mut self.paths.all[frame.path as usize]);
+        if path.open_at as usize == at + 1 {
+            path.total = path.total.wrapping_add(more);
+        }
+        if !is_child {
+            self.adjust(at, more);
+        }
+        ticks as u64
+    }
+
+    /// Moves `ticks` of self time from the caller of the frame at `at` to the frame's own path.
+    #[inline]
+    fn adjust(&mut self, at: usize, ticks: i64) {
+        let (own, caller) =
+            (self.stack[at].path, at.checked_sub(1).map_or(ROOT, |below| self.stack[below].path));
+        let all = &mut self.paths.all;
+        // An outermost call is in the path's total, which its parent would wrongly lose.
+        let gains = if all[own as usize].open_at as usize == at + 1 {
+            all[own as usize].parent
+        } else {
+            own
+        };
+        all[gains as usize].adjustment = all[gains as usize].adjustment.wrapping_add(ticks);
+        all[caller as usize].adjustment = all[caller as usize].adjustment.wrapping_sub(ticks);
+    }
+
+    #[cold]
+    fn exit_out_of_order(&mut self, word: Word, end: u64) {
+        // At the limit, most exits belong to calls that got no frame; searching for each would be slow.
+        let reach = if is_guard(word) && self.guards >= MAX_GUARDS { 64 } else { usize::MAX };
+        let Some(above) =
+            self.stack.iter().rev().take(reach).position(|frame| frame.word.exit() == word)
+        else {
+            return;
+        };
+        // An untimed exit has no time; the latest entry is the closest that is known.
+        let end = if word.is_untimed() { self.latest_entry() } else { end };
+        let mut moving = Vec::new();
+        for _ in 0..above {
+            let at = self.stack.len() - 1;
+            let frame = self.stack[at];
+            if frame.word.extent() == Extent::Span || is_guard(word) {
+                let ticks = self.charge_until(at, Some(end));
+                moving.push(Frame { carried: frame.carried.saturating_add(ticks), ..frame });
+                self.pop();
+            } else {
+                self.incidents.add(Incident::GuardCut, 1);
+                self.end_call(Some(end));
+            }
+        }
+        self.end_call(Some(end).filter(|_| !word.is_untimed()));
+        moving.into_iter().rev().for_each(|frame| self.move_on(frame, end));
+    }
+
+    /// Opens a call again, below whatever is now innermost.
+    fn move_on(&mut self, frame: Frame, start: u64) {
+        if self.paths.all[frame.path as usize].state == ADOPTED {
+            return self.push_adopted(frame.word, frame.path, start);
+        }
+        let path = self.open(frame.word, start, frame.timing);
+        if let Some(moved) = self.stack.last_mut() {
+            (moved.carried, moved.seen) = (frame.carried, frame.seen);
+        }
+        // The count goes where the duration will, unless a snapshot has shown it where it is.
+        if !frame.seen && !frame.word.is_resumed() {
+            self.paths.all[frame.path as usize].calls -= 1;
+            self.paths.all[path as usize].calls += 1;
+        }
+    }
+
+    /// Opens `path`, one marked `ADOPTED`, wherever the thread is.
+    pub(super) fn push_adopted(&mut self, word: Word, path: u32, start: u64) {
+        let floor = self.stack.len() as u32 + 1;
+        // If the thread is at work for the same path further down, paths below may be open.
+        let detour = (self.paths.all[path as usize].open_at != 0 || self.paths.is_folded(path))
+            .then_some(floor);
+        self.push(Frame {
+            word,
+            start,
+            charged: 0,
+            carried: 0,
+            path,
+            detour,
+            floor,
+            is_child: false,
+            timing: Timing::Timed,
+            seen: false,
+        });
+    }
+
+    /// The latest moment at which an open call is known to have been open.
+    pub(crate) fn latest_entry(&self) -> u64 {
+        self.stack
+            .iter()
+            .map(|frame| frame.start.wrapping_add(frame.charged as u64))
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// Charges every open call up to `now`.
+    pub(crate) fn advance(&mut self, now: u64) {
+        for at in 0..self.stack.len() {
+            let frame = &mut self.stack[at];
+            match frame.timing {
+                Timing::Counted => (frame.timing, frame.start) = (Timing::Sighted, now),
+                Timing::Sighted => frame.timing = Timing::Long,
+                Timing::Timed if frame.seen && frame.word.weight() > 1 => {
+                    frame.timing = Timing::Long
+                }
+                Timing::Timed | Timing::Long => {}
+            }
+            frame.seen = true;
+            // `now` may come from another core, or from just before the call began.
+            let until = now.max(frame.start);
+            self.charge_until(at, Some(until));
+        }
+    }
+
+    /// Ends every open call, for a thread or a process that will not return from them.
+    pub(crate) fn end_all(&mut self, now: u64) {
+        while let Some(top) = self.stack.last() {
+            self.end_call(Some(now.max(top.start)));
+        }
+    }
+
+    /// Forgets what was measured, and keeps the open calls as if they began `now`.
+    pub(crate) fn restart(&mut self, now: u64) {
+        let old = std::mem::take(self);
+        for frame in
+            old.stack.iter().filter(|frame| old.paths.all[frame.path as usize].state != ADOPTED)
+        {
+            self.enter(frame.word, now);
+        }
+    }
+}
+
+#[inline(always)]
+fn is_guard(word: Word) -> bool {
+    matches!(word.extent(), Extent::Guard | Extent::Span)
+}

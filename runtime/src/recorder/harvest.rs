@@ -1,0 +1,212 @@
+//! From a recorder's working form to the profile's, still in ticks.
+
+use std::collections::HashMap;
+
+use timed_state_profile::{Estimate, OpenState, PathId, StateId, Stats, Tree};
+
+use super::paths::{ADOPTED, FOLDED, Path, ROOT};
+use super::replay::Recorder;
+use super::samples::{Guess, Samples};
+
+/// The summed length and the number of each state's timed calls. It serves for the paths on which
+/// calls were counted and none happened to be timed.
+#[derive(Clone, Default)]
+pub(crate) struct Means(HashMap<StateId, (f64, f64)>);
+
+impl Means {
+    fn get(&self, state: StateId) -> f64 {
+        self.0.get(&state).map_or(0.0, |(ticks, calls)| ticks / calls)
+    }
+}
+
+/// What harvesting needs from outside the thread.
+pub(crate) struct Context<'a> {
+    pub(crate) means: &'a Means,
+    /// Ticks that a timed call seems to take when it does nothing. Untimed calls do not take them.
+    pub(crate) empty_call: f64,
+    /// Gives the state that names the row of folded paths.
+    pub(crate) folded: &'a mut dyn FnMut() -> StateId,
+}
+
+/// How many calls of each kind a thread has made, for the estimate of overhead.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Work {
+    pub(crate) timed: u64,
+    pub(crate) untimed: u64,
+}
+
+impl Path {
+    fn work(&self) -> Work {
+        let untimed = self.untimed + self.extra.as_ref().map_or(0, |extra| extra.untimed_inner);
+        Work { timed: self.calls.saturating_sub(untimed), untimed }
+    }
+
+    fn guess(&self, context: &Context<'_>) -> Guess {
+        if self.untimed == 0 {
+            return Guess::default();
+        }
+        let fallback = if self.total > 0 {
+            self.total as f64 / self.work().timed.max(1) as f64
+        } else {
+            context.means.get(self.state)
+        };
+        let guess = self
+            .extra
+            .as_ref()
+            .map_or(&Samples::default(), |extra| &extra.samples)
+            .guess(self.untimed, fallback);
+        Guess { ticks: (guess.ticks - context.empty_call * self.untimed as f64).max(0.0), ..guess }
+    }
+}
+
+/// A path's times, with estimates included.
+#[derive(Clone, Copy, Default)]
+struct Times {
+    total: i64,
+    own: i64,
+    guess: Guess,
+    /// The sum of the children's guesses.
+    below: Guess,
+}
+
+impl Recorder {
+    /// Each path's state, its calls so far, and the ticks measured in them.
+    pub(crate) fn tallies(&self) -> impl Iterator<Item = (StateId, Work, u64)> {
+        let real = self
+            .paths
+            .all
+            .iter()
+            .skip(1)
+            .filter(|path| path.state != ADOPTED && path.state != FOLDED);
+        real.map(|path| (path.state, path.work(), path.total.max(0) as u64))
+    }
+
+    pub(crate) fn add_means(&self, means: &mut Means) {
+        for (state, work, ticks) in
+            self.tallies().filter(|&(_, work, ticks)| work.timed > 0 && ticks > 0)
+        {
+            let sums = means.0.entry(state).or_default();
+            *sums = (sums.0 + ticks as f64, sums.1 + work.timed as f64);
+        }
+    }
+
+    /// The tree as of the last `advance`.
+    pub(crate) fn harvest(&self, context: &mut Context<'_>) -> Tree<Stats> {
+        let times = self.times(context);
+        let mut tree = Tree::<Stats>::default();
+        let mut places: Vec<Option<PathId>> = vec![None];
+        for (path, times) in self.paths.all.iter().zip(&times).skip(1) {
+            let parent = places[path.parent as usize];
+            let mut stats = stats(path, times);
+            let place = match path.state {
+                ADOPTED => {
+                    stats = Stats {
+                        helper_ns: stats.self_ns,
+                        counters: stats.counters,
+                        message_sizes: stats.message_sizes,
+                        ..Stats::default()
+                    };
+                    parent
+                }
+                FOLDED => Some(tree.child(parent, (context.folded)())),
+                state => Some(tree.child(parent, state)),
+            };
+            if let Some(place) = place {
+                tree[place].merge(&stats);
+            }
+            places.push(place);
+        }
+        tree.prune(|stats| !stats.is_empty());
+        tree
+    }
+
+    fn times(&self, context: &Context<'_>) -> Vec<Times> {
+        let all = &self.paths.all;
+        let mut times: Vec<Times> = Vec::with_capacity(all.len());
+        for (at, path) in all.iter().enumerate() {
+            let guess = path.guess(context);
+            let total = path.total.saturating_add(guess.ticks as i64);
+            times.push(Times {
+                total,
+                own: total.saturating_add(path.adjustment),
+                guess,
+                below: Guess::default(),
+            });
+            if at != ROOT as usize {
+                let parent = &mut times[path.parent as usize];
+                parent.own = parent.own.saturating_sub(total);
+                parent.below = Guess {
+                    ticks: parent.below.ticks + guess.ticks,
+                    variance: parent.below.variance + guess.variance,
+                };
+            }
+        }
+        // Calls cannot take longer than their caller. Where estimates say so, they give way.
+        for (at, path) in all.iter().enumerate().skip(1).filter(|(_, path)| path.parent != ROOT) {
+            let parent = times[path.parent as usize];
+            if parent.own < 0 && times[at].guess.ticks > 0.0 {
+                let cut = (times[at].guess.ticks
+                    * (parent.own.unsigned_abs() as f64 / parent.below.ticks).min(1.0))
+                .ceil() as i64;
+                (times[at].total, times[at].own) =
+                    (times[at].total - cut, times[at].own.saturating_sub(cut));
+            }
+        }
+        if let Some(row) = all.iter().position(|path| path.state == FOLDED) {
+            let rows = all.iter().zip(&times).filter(|(path, _)| path.parent as usize == row);
+            times[row] = Times {
+                total: rows.fold(0, |sum, (_, times)| times.own.max(0).saturating_add(sum)),
+                ..Times::default()
+            };
+        }
+        times
+    }
+
+    /// The open states as of the last `advance`, each once, outermost first.
+    pub(crate) fn open_states(&self) -> Vec<OpenState> {
+        let mut open = Vec::new();
+        for (at, frame) in self.stack.iter().enumerate() {
+            let path = &self.paths.all[frame.path as usize];
+            let open_ns = frame.ticks();
+            if path.state == ADOPTED {
+                let adopted = self
+                    .paths
+                    .chain(path.parent, |path| path.parent)
+                    .map(|path| self.paths.all[path as usize].state);
+                open = adopted
+                    .filter(|&state| state != FOLDED)
+                    .map(|state| OpenState { state, open_ns })
+                    .collect();
+                open.reverse();
+            } else if path.open_at as usize == at + 1 && open.len() < Tree::<Stats>::MAX_DEPTH {
+                open.push(OpenState { state: path.state, open_ns });
+            }
+        }
+        open
+    }
+}
+
+fn stats(path: &Path, times: &Times) -> Stats {
+    let self_ns = times.own.max(0) as u64;
+    let mut stats = Stats {
+        calls: path.calls,
+        // A thread that adopted a recursive path has self time there before it has any total.
+        total_ns: (times.total.max(0) as u64).max(self_ns),
+        self_ns,
+        durations: path.durations.to_histogram(None),
+        estimate: Estimate {
+            untimed_calls: path.work().untimed,
+            total_variance: times.guess.variance as u128,
+            self_variance: (times.guess.variance + times.below.variance) as u128,
+        },
+        ..Stats::default()
+    };
+    if let Some(extra) = &path.extra {
+        stats.counters = extra.counters;
+        stats.elapsed = extra.elapsed.to_histogram(Some(extra.elapsed_sum));
+        stats.message_sizes = extra.message_sizes.to_histogram(Some(
+            extra.counters.bytes_sent.saturating_add(extra.counters.bytes_received),
+        ));
+    }
+    stats
+}

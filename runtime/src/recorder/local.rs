@@ -1,0 +1,141 @@
+//! The calling thread's end of its log.
+
+use std::cell::Cell;
+use std::sync::{Mutex, PoisonError};
+
+use super::event::Word;
+use super::log::{Cursor, Log};
+use super::replay::Recorder;
+
+/// A thread's log, and the recorder that reads it. Slots are reused and never freed.
+#[repr(C, align(128))]
+pub(crate) struct Slot {
+    log: Log,
+    reader: Mutex<Option<Box<Reader>>>,
+}
+
+#[derive(Default)]
+struct Reader {
+    cursor: Cursor,
+    recorder: Recorder,
+}
+
+/// Always full, so that the one test for room also catches a thread that has no log yet.
+static DETACHED: Slot = Slot::new();
+/// The same for a thread that is running our own code, which must not record itself.
+static SUSPENDED: Slot = Slot::new();
+
+thread_local! {
+    // None of these has a destructor, so they work before `main`, in other destructors and in allocators.
+    static CURRENT: Cell<&'static Slot> = const { Cell::new(&DETACHED) };
+    static SERIAL: Cell<u32> = const { Cell::new(0) };
+    static DICE: Cell<u64> = const { Cell::new(0) };
+}
+
+impl Slot {
+    pub(crate) const fn new() -> Self {
+        Self { log: Log::full(), reader: Mutex::new(None) }
+    }
+
+    /// Gives `work` the recorder, with every event so far replayed. Any thread may call it.
+    pub(crate) fn read<R>(&self, work: impl FnOnce(&mut Recorder) -> R) -> R {
+        self.with_reader(|reader| work(&mut reader.recorder))
+    }
+
+    /// As `read`, and makes room in the log. For the owner alone.
+    pub(crate) fn flush<R>(&self, work: impl FnOnce(&mut Recorder) -> R) -> R {
+        self.with_reader(|reader| {
+            self.log.reset(&mut reader.cursor);
+            work(&mut reader.recorder)
+        })
+    }
+
+    fn with_reader<R>(&self, work: impl FnOnce(&mut Reader) -> R) -> R {
+        let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let reader = reader.get_or_insert_default();
+        reader.recorder.replay(self.log.unread(&mut reader.cursor));
+        work(reader)
+    }
+}
+
+/// While this lives, the thread's events are ignored. It keeps a timed allocator, or a backend that
+/// calls timed code, from coming back into a lock that the thread holds.
+pub(crate) struct Suspension {
+    slot: &'static Slot,
+}
+
+impl Suspension {
+    /// `None` if the thread is suspended already.
+    pub(crate) fn begin() -> Option<Self> {
+        let slot = CURRENT.replace(&SUSPENDED);
+        (!std::ptr::eq(slot, &SUSPENDED)).then(|| Self { slot })
+    }
+
+    /// The thread's slot, if it has one.
+    pub(crate) fn slot(&self) -> Option<&'static Slot> {
+        (!std::ptr::eq(self.slot, &DETACHED)).then_some(self.slot)
+    }
+
+    /// Sets the slot in which the thread goes on.
+    pub(crate) fn set_slot(&mut self, slot: Option<&'static Slot>) {
+        self.slot = slot.unwrap_or(&DETACHED);
+    }
+}
+
+impl Drop for Suspension {
+    fn drop(&mut self) {
+        CURRENT.set(self.slot);
+    }
+}
+
+/// Appends an event if there is room, and only then calls `value`.
+#[inline(always)]
+pub(crate) fn try_append(word: Word, value: impl FnOnce() -> u64) -> bool {
+    CURRENT.get().log.vacancy().map(|vacancy| vacancy.fill(word.0, value())).is_some()
+}
+
+/// Appends an event, unless the thread is suspended or has never entered a state.
+#[inline(always)]
+pub(crate) fn append(word: Word, value: u64) {
+    if !try_append(word, || value) {
+        append_after_flush(word, value);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn append_after_flush(word: Word, value: u64) {
+    if with_recorder(|_| ()).is_some() {
+        try_append(word, || value);
+    }
+}
+
+/// Gives `work` the thread's own recorder, up to date, if the thread has one and is not suspended.
+pub(crate) fn with_recorder<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
+    let suspension = Suspension::begin()?;
+    Some(suspension.slot()?.flush(work))
+}
+
+#[inline(always)]
+pub(crate) fn next_serial() -> u32 {
+    SERIAL.replace(SERIAL.get().wrapping_add(1))
+}
+
+/// True once in `times`, at random: no period in the program can fall in step with it.
+#[inline(always)]
+pub(crate) fn once_in(times: u32) -> bool {
+    // A linear congruential generator with Knuth's multiplier; only its high bits are used.
+    let roll = DICE.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+    DICE.set(roll);
+    (roll >> 32) * u64::from(times) < 1 << 32
+}
+
+pub(crate) fn seed_dice(seed: u64) {
+    DICE.set(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+}
+
+/// Runs `work` with the thread's events going to `slot`.
+pub(crate) fn with_slot<R>(slot: &'static Slot, work: impl FnOnce() -> R) -> R {
+    let _restore = Suspension { slot: CURRENT.replace(slot) };
+    work()
+}

@@ -1,0 +1,132 @@
+//! Turning a thread's events into its call tree.
+
+use std::collections::BTreeMap;
+
+use timed_state_profile::{Incidents, Messages};
+
+use super::event::{Extent, Note, Word};
+use super::frames::Frame;
+use super::log::Entry;
+use super::paths::{Paths, ROOT};
+
+/// All that is known about one thread, in ticks.
+#[derive(Default)]
+pub(crate) struct Recorder {
+    pub(super) paths: Paths,
+    /// The open calls, outermost first.
+    pub(super) stack: Vec<Frame>,
+    /// The number of guards and spans on the stack.
+    pub(super) guards: u32,
+    /// The path of the call that ended last.
+    pub(super) last_ended: u32,
+    pub(crate) incidents: Incidents,
+    pub(crate) peers: BTreeMap<u32, Messages>,
+}
+
+impl Recorder {
+    /// `entries` holds the oldest last.
+    pub(super) fn replay(&mut self, mut entries: &[Entry]) {
+        loop {
+            entries = self.replay_leaves(entries);
+            let Some((entry, rest)) = entries.split_last() else { return };
+            self.apply(Word(entry.word()), entry.value());
+            entries = rest;
+        }
+    }
+
+    /// Takes calls that end before anything else happens, for as long as they are ordinary. Nearly
+    /// every call short enough for our cost to matter is of this kind, and it needs no frame.
+    #[inline(always)]
+    fn replay_leaves<'a>(&mut self, mut entries: &'a [Entry]) -> &'a [Entry] {
+        let from = match self.stack.last() {
+            Some(frame) if frame.detour.is_some() => return entries,
+            Some(frame) => frame.path,
+            None => ROOT,
+        };
+        let Paths { all, edges, .. } = &mut self.paths;
+        let all = all.as_mut_slice();
+        while let [rest @ .., exit, entry] = entries {
+            let word = Word(entry.word());
+            if exit.word() != word.exit().0 || word.extent() == Extent::Poll {
+                break;
+            }
+            let Some(path) = edges
+                .get(from, word.state())
+                .filter(|to| to.is_child)
+                .and_then(|to| all.get_mut(to.path as usize))
+            else {
+                break;
+            };
+            let ticks = exit.value().wrapping_sub(entry.value());
+            if word.is_exact_entry() && path.durations.try_record(ticks) {
+                path.total = path.total.wrapping_add(ticks as i64);
+            } else if word.is_untimed_entry() {
+                path.untimed += 1;
+            } else {
+                break;
+            }
+            path.calls += 1;
+            entries = rest;
+        }
+        entries
+    }
+
+    #[inline(always)]
+    pub(super) fn apply(&mut self, word: Word, value: u64) {
+        match (word.is_call(), word.is_exit()) {
+            (true, false) => self.enter(word, value),
+            (true, true) => self.exit(word, value),
+            (false, _) => self.note(word, value),
+        }
+    }
+
+    #[inline(always)]
+    fn note(&mut self, word: Word, value: u64) {
+        let Some((note, payload)) = word.as_note() else { return };
+        let at = if matches!(note, Note::Busy | Note::Elapsed) {
+            self.last_ended
+        } else {
+            self.current()
+        };
+        let path = &mut self.paths.all[at as usize];
+        let add = |sum: &mut u64| *sum = sum.saturating_add(value);
+        match note {
+            Note::Busy => path.durations.record(value),
+            Note::Elapsed => {
+                let extra = path.extra();
+                extra.elapsed.record(value);
+                add(&mut extra.elapsed_sum);
+            }
+            Note::Sent => {
+                let extra = path.extra();
+                extra.message_sizes.record(value);
+                add(&mut extra.counters.bytes_sent);
+                if let Some(peer) = payload.checked_sub(1) {
+                    self.peers.entry(peer).or_default().merge(&Messages { count: 1, bytes: value });
+                }
+            }
+            Note::Received => {
+                let extra = path.extra();
+                extra.message_sizes.record(value);
+                add(&mut extra.counters.bytes_received);
+            }
+            Note::Alloc => {
+                let counters = &mut path.extra().counters;
+                counters.allocs += 1;
+                add(&mut counters.alloc_bytes);
+            }
+            Note::Realloc => {
+                let counters = &mut path.extra().counters;
+                counters.reallocs += 1;
+                add(&mut counters.alloc_bytes);
+            }
+            Note::Free => path.extra().counters.frees += 1,
+        }
+    }
+
+    /// The path of the innermost open call.
+    #[inline(always)]
+    pub(super) fn current(&self) -> u32 {
+        self.stack.last().map_or(ROOT, |frame| frame.path)
+    }
+}

@@ -1,0 +1,252 @@
+//! The recorder against a plain reference, on a scripted clock.
+
+use std::collections::BTreeMap;
+
+use timed_state_profile::{Incident, PathId, StateId, Stats, Tree};
+
+use super::event::{Extent, Word};
+use super::frames::MAX_GUARDS;
+use super::harvest::{Context, Means};
+use super::local::{self, Slot};
+use super::paths::MAX_PATHS;
+
+const FOLDED_ROW: u32 = 999_999;
+
+/// Feeds events through a real log, so that batches end at arbitrary places.
+struct Script(&'static Slot);
+
+impl Script {
+    fn new() -> Self {
+        let slot = Box::leak(Box::new(Slot::new()));
+        slot.flush(|_| ());
+        Self(slot)
+    }
+
+    fn log(&self, word: Word, time: u64) {
+        local::with_slot(self.0, || local::append(word, time));
+    }
+
+    fn tree(&self, now: u64) -> Tree<Stats> {
+        self.0.read(|recorder| {
+            recorder.advance(now);
+            recorder.harvest(&mut Context {
+                means: &Means::default(),
+                empty_call: 0.0,
+                folded: &mut || StateId(FOLDED_ROW),
+            })
+        })
+    }
+
+    /// Calls, total and self time, by path.
+    fn figures(&self, now: u64) -> BTreeMap<Vec<u32>, [u64; 3]> {
+        let tree = self.tree(now);
+        let path = |at| tree.states_to(PathId(at)).iter().map(|state| state.0).collect();
+        (0..)
+            .zip(tree.nodes())
+            .map(|(at, node)| {
+                (path(at), [node.value.calls, node.value.total_ns, node.value.self_ns])
+            })
+            .collect()
+    }
+
+    fn incidents(&self, incident: Incident) -> u64 {
+        self.0.read(|recorder| recorder.incidents.get(incident))
+    }
+}
+
+fn call(state: u32) -> Word {
+    Word::call(StateId(state), 1)
+}
+
+fn guard(state: u32, serial: u32) -> Word {
+    call(state).within(Extent::Guard, serial)
+}
+
+fn expect<const N: usize>(rows: [(&[u32], [u64; 3]); N]) -> BTreeMap<Vec<u32>, [u64; 3]> {
+    rows.into_iter().map(|(path, figures)| (path.to_vec(), figures)).collect()
+}
+
+/// Charges each interval as it passes: to every open path once, and to the innermost as self time.
+#[derive(Default)]
+struct Reference {
+    stack: Vec<Vec<u32>>,
+    figures: BTreeMap<Vec<u32>, [u64; 3]>,
+}
+
+impl Reference {
+    fn enter(&mut self, state: u32) {
+        let open = self.stack.iter().find(|path| path.last() == Some(&state)).cloned();
+        let path = open.unwrap_or_else(|| {
+            [self.stack.last().cloned().unwrap_or_default(), vec![state]].concat()
+        });
+        self.figures.entry(path.clone()).or_default()[0] += 1;
+        self.stack.push(path);
+    }
+
+    fn pass(&mut self, ticks: u64) {
+        for (path, figures) in &mut self.figures {
+            figures[1] += ticks * u64::from(self.stack.contains(path));
+            figures[2] += ticks * u64::from(self.stack.last() == Some(path));
+        }
+    }
+}
+
+#[test]
+fn random_nesting_and_recursion_match_the_reference_at_every_snapshot() {
+    for seed in 0..40 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let (script, mut reference, mut open, mut now) =
+            (Script::new(), Reference::default(), Vec::new(), 1);
+        for serial in 0..1500 {
+            if open.is_empty() || (open.len() < 9 && rng.bool()) {
+                let state = rng.u32(0..2 + seed as u32 % 4);
+                let word = if rng.bool() { call(state) } else { guard(state, serial) };
+                script.log(word, now);
+                reference.enter(state);
+                open.push(word);
+            } else {
+                script.log(open.pop().unwrap().exit(), now);
+                reference.stack.pop();
+            }
+            let ticks = rng.u64(0..50);
+            reference.pass(ticks);
+            now += ticks;
+            if rng.u32(0..400) == 0 {
+                assert_eq!(script.figures(now), reference.figures, "seed {seed}");
+            }
+        }
+        assert_eq!(script.figures(now), reference.figures, "seed {seed}");
+    }
+}
+
+#[test]
+fn guards_in_any_order_keep_every_call_and_every_tick() {
+    for seed in 0..40 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let (script, mut open, mut now) = (Script::new(), Vec::<Word>::new(), 1);
+        let (mut calls, mut totals, mut timed) = ([0; 4], [0; 4], 0);
+        for serial in 0..600 {
+            if open.is_empty() || (open.len() < 6 && rng.bool()) {
+                open.push(guard(rng.u32(0..4), serial));
+                script.log(open[open.len() - 1], now);
+                calls[open[open.len() - 1].state().index()] += 1;
+            } else {
+                script.log(open.remove(rng.usize(0..open.len())).exit(), now);
+            }
+            now += 10;
+            timed += if open.is_empty() { 0 } else { 10 };
+            (0..4)
+                .filter(|&state| open.iter().any(|word| word.state().index() == state))
+                .for_each(|state| totals[state] += 10);
+            if rng.u32(0..100) == 0 {
+                script.tree(now);
+            }
+        }
+        let tree = script.tree(now);
+        let sum = |figure: fn(&Stats) -> u64| {
+            [0, 1, 2, 3].map(|state| {
+                tree.nodes()
+                    .iter()
+                    .filter(|node| node.state.0 == state)
+                    .map(|node| figure(&node.value))
+                    .sum::<u64>()
+            })
+        };
+        assert_eq!(
+            (sum(|stats| stats.calls), sum(|stats| stats.total_ns), tree.timed_ns()),
+            (calls, totals, timed),
+            "seed {seed}"
+        );
+    }
+}
+
+#[test]
+fn a_guard_ends_with_its_function_and_a_span_goes_on() {
+    let script = Script::new();
+    let span = call(2).within(Extent::Span, 1);
+    for (word, time) in [
+        (call(0), 10),
+        (guard(1, 0), 20),
+        (span, 30),
+        (call(0).exit(), 40),
+        (guard(1, 0).exit(), 50),
+        (span.exit(), 100),
+    ] {
+        script.log(word, time);
+    }
+    assert_eq!(
+        script.figures(200),
+        expect([
+            (&[0], [1, 30, 10]),
+            (&[0, 1], [1, 20, 10]),
+            (&[0, 1, 2], [0, 10, 10]),
+            (&[2], [1, 60, 60])
+        ])
+    );
+    assert_eq!(script.tree(200).nodes()[3].value.durations.max(), 70);
+    assert_eq!(script.incidents(Incident::GuardCut), 1);
+}
+
+#[test]
+fn time_that_goes_backwards_is_clamped_and_counted() {
+    let script = Script::new();
+    for (start, end) in [(100, 150), (200, 199), (300, 5), (400, 450)] {
+        script.log(call(0), start);
+        script.log(call(0).exit(), end);
+    }
+    assert_eq!(script.figures(500), expect([(&[0], [4, 100, 100])]));
+    assert_eq!(script.incidents(Incident::ClockWentBack), 2);
+}
+
+#[test]
+fn a_snapshot_that_races_with_an_exit_leaves_the_total_exact() {
+    let script = Script::new();
+    script.log(call(0), 100);
+    assert_eq!(script.figures(160), expect([(&[0], [1, 60, 60])]));
+    script.log(call(0).exit(), 150);
+    assert_eq!(script.figures(170), expect([(&[0], [1, 50, 50])]));
+    assert_eq!(script.incidents(Incident::ClockWentBack), 0);
+}
+
+#[test]
+fn paths_past_the_limit_fold_and_keep_their_counts() {
+    let (script, mut now) = (Script::new(), 0);
+    for (outer, inner) in (0..300).flat_map(|outer| (300..600).map(move |inner| (outer, inner))) {
+        for word in [call(outer), call(inner), call(inner).exit(), call(outer).exit()] {
+            now += 1;
+            script.log(word, now);
+        }
+    }
+    let tree = script.tree(now);
+    assert!(tree.nodes().len() <= MAX_PATHS + 601);
+    assert_eq!(
+        tree.nodes()
+            .iter()
+            .filter(|node| node.state.0 == 599)
+            .map(|node| node.value.calls)
+            .sum::<u64>(),
+        300
+    );
+    assert_eq!(tree.nodes().iter().map(|node| node.value.calls).sum::<u64>(), 180_000);
+    assert_eq!(tree.timed_ns(), 270_000);
+    assert!(script.incidents(Incident::PathFolded) > 20_000);
+}
+
+#[test]
+fn a_chain_of_distinct_states_is_no_deeper_than_the_limit() {
+    let script = Script::new();
+    (0..1000).for_each(|state| script.log(call(state), state.into()));
+    let figures = script.figures(1000);
+    assert!(figures.keys().all(|path| path.len() <= Tree::<Stats>::MAX_DEPTH));
+    assert_eq!(figures.values().map(|figures| figures[0]).sum::<u64>(), 1000);
+    assert_eq!(figures.values().map(|figures| figures[2]).sum::<u64>(), 1000);
+}
+
+#[test]
+fn guards_forgotten_in_a_loop_are_counted_in_bounded_memory() {
+    let script = Script::new();
+    (0..50_000).for_each(|serial| script.log(guard(0, serial), serial.into()));
+    assert_eq!(script.figures(50_000), expect([(&[0], [50_000, 50_000, 50_000])]));
+    assert_eq!(script.0.read(|recorder| recorder.stack.len()), MAX_GUARDS as usize);
+    assert_eq!(script.incidents(Incident::TooManyOpen), 50_000 - u64::from(MAX_GUARDS));
+}

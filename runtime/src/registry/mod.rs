@@ -1,0 +1,185 @@
+//! The list of all states, and the gates that say how each is recorded.
+
+mod method_name;
+mod selection;
+pub(crate) mod site;
+
+use std::sync::Arc;
+
+use timed_state_profile::{Filter, Role, StateId, StateInfo, StateTable};
+
+use self::selection::Selection;
+use self::site::{ASK, Declaration, Name, Site, Sites};
+use crate::recorder::event::Word;
+
+/// The most states that a program can name at run time. Later names share "(more states)".
+const MAX_DEFINED: u32 = 65_536;
+
+/// The group of the states that the runtime itself defines.
+pub(crate) const OWN_GROUP: &str = "timed-state";
+
+struct Entry {
+    /// Every declaration of this identity.
+    sites: Vec<&'static Site>,
+    on: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Registry {
+    table: StateTable,
+    entries: Vec<Entry>,
+    /// A copy of the table that profiles share until it grows.
+    listed: Arc<Vec<StateInfo>>,
+    selection: Selection,
+    paused: bool,
+    defined: u32,
+    /// Definitions past the limit.
+    pub(crate) folded: u64,
+}
+
+impl Registry {
+    /// Registers the declared states. The linker's order differs between builds, so they are sorted.
+    pub(crate) fn collect(filter: Filter) -> Self {
+        let sites = inventory::iter::<Sites>.into_iter().flat_map(|sites| sites.0);
+        let mut states: Vec<_> = sites.map(|site| (site.declaration.info(), site)).collect();
+        states.sort_unstable_by(|(a, _), (b, _)| {
+            (&a.group, &a.name, &a.file, a.line).cmp(&(&b.group, &b.name, &b.file, b.line))
+        });
+        let mut registry = Self { selection: Selection::new(filter), ..Self::default() };
+        for (info, site) in states {
+            registry.add(info, site);
+        }
+        registry
+    }
+
+    fn add(&mut self, info: StateInfo, site: &'static Site) -> StateId {
+        let id = self.table.insert(info);
+        if id.index() == self.entries.len() {
+            let on = self.selection.decide(&self.table[id]).unwrap_or(site.declaration.enabled);
+            self.entries.push(Entry { sites: Vec::with_capacity(1), on });
+        }
+        self.entries[id.index()].sites.push(site);
+        site.set_id(id);
+        site.set_gate(self.gate(id, site));
+        id
+    }
+
+    /// The id of `site`. One that `inventory` had not listed at the start, because the program was
+    /// still running its constructors, is registered now.
+    pub(crate) fn id(&mut self, site: &'static Site) -> StateId {
+        site.id().unwrap_or_else(|| self.add(site.declaration.info(), site))
+    }
+
+    /// The word for one call of a site whose gate says to ask.
+    pub(crate) fn ask(&mut self, site: &'static Site) -> Word {
+        let id = self.id(site);
+        let gate = self.gate(id, site);
+        if gate != ASK {
+            return gate;
+        }
+        site.count_warm_up();
+        site.set_gate(self.gate(id, site));
+        Word::call(id, 1)
+    }
+
+    fn gate(&self, id: StateId, site: &Site) -> Word {
+        if self.paused || !self.entries[id.index()].on || id.0 >= Word::STATES {
+            Word::NONE
+        } else if site.is_warming_up() {
+            ASK
+        } else {
+            Word::call(id, site.declaration.sample.clamp(1, Word::MAX_WEIGHT))
+        }
+    }
+
+    fn set_gates(&self, id: StateId) {
+        self.entries[id.index()].sites.iter().for_each(|site| site.set_gate(self.gate(id, site)));
+    }
+
+    fn ids(&self) -> impl Iterator<Item = StateId> + use<> {
+        (0..self.entries.len() as u32).map(StateId)
+    }
+
+    /// The state `(group, name)`. If it is new, `declare` describes it, given lasting copies of both.
+    pub(crate) fn intern(
+        &mut self,
+        group: &str,
+        name: &str,
+        declare: impl FnOnce(&'static str, &'static str) -> Declaration,
+    ) -> &'static Site {
+        if let Some(id) = self.table.find(group, name) {
+            return self.entries[id.index()].sites[0];
+        }
+        if self.defined == MAX_DEFINED {
+            self.folded += 1;
+            return self.own("(more states)");
+        }
+        self.defined += 1;
+        self.define(declare(String::leak(group.to_owned()), String::leak(name.to_owned())))
+    }
+
+    /// One of the runtime's own states, which are listed only once they are needed.
+    pub(crate) fn own(&mut self, name: &'static str) -> &'static Site {
+        match self.table.find(OWN_GROUP, name) {
+            Some(id) => self.entries[id.index()].sites[0],
+            None => self.define(Declaration::plain(OWN_GROUP, name)),
+        }
+    }
+
+    fn define(&mut self, declaration: Declaration) -> &'static Site {
+        let site = Box::leak(Box::new(Site::new(declaration)));
+        self.add(declaration.info(), site);
+        site
+    }
+
+    pub(crate) fn set_filter(&mut self, filter: Filter) {
+        self.selection = Selection::new(filter);
+        for id in self.ids() {
+            let entry = &mut self.entries[id.index()];
+            entry.on = self
+                .selection
+                .decide(&self.table[id])
+                .unwrap_or(entry.sites[0].declaration.enabled);
+            self.set_gates(id);
+        }
+    }
+
+    /// Messages about the filter's patterns that match no state; see `Selection::complaints`.
+    pub(crate) fn filter_complaints(&mut self, last_chance: bool) -> Vec<String> {
+        self.selection.complaints(self.table.as_slice(), last_chance)
+    }
+
+    pub(crate) fn set_paused(&mut self, paused: bool) {
+        self.paused = paused;
+        self.ids().for_each(|id| self.set_gates(id));
+    }
+
+    pub(crate) fn states(&self) -> &[StateInfo] {
+        self.table.as_slice()
+    }
+
+    pub(crate) fn shared_states(&mut self) -> Arc<Vec<StateInfo>> {
+        if self.listed.len() != self.entries.len() {
+            self.listed = Arc::new(self.states().to_vec());
+        }
+        Arc::clone(&self.listed)
+    }
+}
+
+impl Declaration {
+    /// A stretch of code with this identity and no other detail.
+    pub(crate) const fn plain(group: &'static str, name: &'static str) -> Self {
+        Self {
+            name: Name::Given(name),
+            group,
+            role: Role::Code,
+            color: None,
+            description: "",
+            file: "",
+            line: 0,
+            end_line: 0,
+            sample: 1,
+            enabled: true,
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The `static` that each declaration of a state leaves in the program.
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use timed_state_profile::{Color, Role, StateId, StateInfo};
+
+use super::method_name::qualified;
+use crate::recorder::event::Word;
+
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub enum Name {
+    Given(&'static str),
+    /// A function's name, and the path of a type declared in its body.
+    Function(&'static str, fn() -> &'static str),
+}
+
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub struct Declaration {
+    pub name: Name,
+    pub group: &'static str,
+    pub role: Role,
+    pub color: Option<Color>,
+    /// Doc comments, one line for each, with their indentation.
+    pub description: &'static str,
+    pub file: &'static str,
+    pub line: u32,
+    pub end_line: u32,
+    pub sample: u32,
+    pub enabled: bool,
+}
+
+#[repr(C)]
+#[doc(hidden)]
+pub struct Site {
+    /// The word that a call appends, so that one load tells whether and how to record.
+    gate: AtomicU64,
+    id: AtomicU32,
+    /// Calls timed so far by a sampled state that has yet to start sampling.
+    warm_up: AtomicU32,
+    pub(crate) declaration: Declaration,
+}
+
+/// One macro's sites, as `inventory` collects them.
+#[doc(hidden)]
+pub struct Sites(pub &'static [Site]);
+
+inventory::collect!(Sites);
+
+/// The gate of a site that must ask the registry before it can record. It is no call's word.
+pub(crate) const ASK: Word = Word(1 << 63);
+const NO_ID: u32 = u32::MAX;
+
+impl Site {
+    pub const fn new(declaration: Declaration) -> Self {
+        Self {
+            gate: AtomicU64::new(ASK.0),
+            id: AtomicU32::new(NO_ID),
+            warm_up: AtomicU32::new(0),
+            declaration,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn gate(&self) -> Word {
+        // Acquire: whoever sees an open gate also sees which clock was chosen.
+        Word(self.gate.load(Ordering::Acquire))
+    }
+
+    pub(crate) fn set_gate(&self, gate: Word) {
+        self.gate.store(gate.0, Ordering::Release);
+    }
+
+    pub(crate) fn id(&self) -> Option<StateId> {
+        Some(StateId(self.id.load(Ordering::Relaxed))).filter(|id| id.0 != NO_ID)
+    }
+
+    pub(super) fn set_id(&self, id: StateId) {
+        self.id.store(id.0, Ordering::Relaxed);
+    }
+
+    /// A sampled state's first calls are all timed, so that even a rare one has a length.
+    pub(super) fn is_warming_up(&self) -> bool {
+        self.declaration.sample > 1 && self.warm_up.load(Ordering::Relaxed) < 16
+    }
+
+    pub(super) fn count_warm_up(&self) {
+        self.warm_up.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+impl Declaration {
+    /// The description, without an id.
+    pub(crate) fn info(&self) -> StateInfo {
+        let mut info = match self.name {
+            Name::Given(name) => StateInfo::new(self.group, name),
+            Name::Function(name, marker) => StateInfo::new(self.group, &qualified(name, marker())),
+        };
+        info.role = self.role;
+        info.color = self.color.unwrap_or(info.color);
+        let lines: Vec<_> = self
+            .description
+            .trim()
+            .lines()
+            .map(|line| line.strip_prefix(' ').unwrap_or(line))
+            .collect();
+        info.description = lines.join("\n");
+        info.file = self.file.to_owned();
+        (info.line, info.end_line) = (self.line, self.end_line);
+        info
+    }
+}

@@ -1,0 +1,158 @@
+//! Everything that threads share, behind one lock that the hot path never takes.
+//!
+//! Locks are taken in the order: this one, then one recorder's. No user code runs and no file is
+//! written under either.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use timed_state_profile::{ClockInfo, Ending, Incident, Process, Profile};
+
+use crate::ON;
+use crate::clock::{self, Clock};
+use crate::config::{Settings, environment, launcher};
+use crate::cost::cost;
+use crate::recorder::local::{self, Slot, Suspension};
+use crate::recorder::threads::{Surroundings, Threads};
+use crate::registry::Registry;
+use crate::sys::hooks::ThreadExit;
+
+static SHARED: Mutex<Option<Shared>> = Mutex::new(None);
+
+thread_local! {
+    /// Whether this thread started the runtime, so that its time counts from then.
+    static STARTED_HERE: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(crate) struct Shared {
+    pub(crate) registry: Registry,
+    pub(crate) threads: Threads,
+    pub(crate) clock: Clock,
+    pub(crate) process: Process,
+    /// What the environment asks for, and then the builder.
+    pub(crate) settings: Settings,
+    pub(crate) metadata: BTreeMap<String, String>,
+    /// Complaints about the settings that have yet to be printed.
+    pub(crate) complaints: Vec<String>,
+    /// Whether this is a forked child, which leaves all output to its parent.
+    pub(crate) forked: bool,
+    /// The tick from which wall time counts.
+    began: u64,
+    thread_exit: Option<ThreadExit>,
+}
+
+/// Runs `work` under the lock, starting the runtime if need be. `None` with the feature `off`, and on
+/// a thread that is in our code already.
+pub(crate) fn with<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
+    if !ON {
+        return None;
+    }
+    let _suspension = Suspension::begin()?;
+    Some(work(lock().get_or_insert_with(Shared::start)))
+}
+
+/// The caller is suspended.
+pub(crate) fn lock() -> MutexGuard<'static, Option<Shared>> {
+    SHARED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Gives the calling thread a slot.
+pub(crate) fn attach(suspension: &mut Suspension) -> &'static Slot {
+    let mut shared = lock();
+    let shared = shared.get_or_insert_with(Shared::start);
+    let now = clock::now();
+    let slot = shared.threads.attach(if STARTED_HERE.take() { shared.began } else { now });
+    local::seed_dice(now);
+    if let Some(thread_exit) = shared.thread_exit {
+        thread_exit.arm();
+    }
+    suspension.set_slot(Some(slot));
+    slot
+}
+
+extern "C" fn detach(_: *mut std::ffi::c_void) {
+    let Some(mut suspension) = Suspension::begin() else { return };
+    if let (Some(slot), Some(shared)) = (suspension.slot(), &mut *lock()) {
+        shared.with_threads(|threads, surroundings| threads.detach(slot, surroundings));
+    }
+    suspension.set_slot(None);
+}
+
+impl Shared {
+    fn start() -> Self {
+        let (settings, mut complaints) = environment::read();
+        let mut registry = Registry::collect(settings.filter.clone().unwrap_or_default());
+        complaints.extend(registry.filter_complaints(false));
+        let process = launcher::this_process();
+        let clock = Clock::start(settings.clock);
+        STARTED_HERE.set(true);
+        Self {
+            registry,
+            threads: Threads::default(),
+            began: clock.start.ticks,
+            clock,
+            process,
+            settings,
+            metadata: BTreeMap::new(),
+            complaints,
+            forked: false,
+            thread_exit: ThreadExit::new(detach),
+        }
+    }
+
+    fn with_threads(&mut self, work: impl FnOnce(&mut Threads, &mut Surroundings<'_>)) {
+        let registry = &mut self.registry;
+        let folded = &mut || {
+            let site = registry.own("(more call paths)");
+            registry.id(site)
+        };
+        work(&mut self.threads, &mut Surroundings { empty_call: &|| cost().empty_call, folded });
+    }
+
+    /// The profile so far, in ticks, and the length of a tick in nanoseconds.
+    pub(crate) fn measure(&mut self, ending: Ending) -> (Profile, f64) {
+        let mut profile = Profile {
+            ending,
+            process: self.process.clone(),
+            metadata: self.metadata.clone(),
+            ..Profile::default()
+        };
+        self.with_threads(|threads, surroundings| threads.harvest(&mut profile, surroundings));
+        profile.wall_ns = clock::now().saturating_sub(self.began);
+        profile.taken_unix_ns = clock::unix_ns();
+        profile.states = self.registry.shared_states();
+        profile.incidents.add(Incident::StateFolded, self.registry.folded);
+
+        let cost = cost();
+        let paths = profile.threads.iter().flat_map(|thread| thread.tree.nodes());
+        let overhead = paths.map(|path| {
+            let untimed = path.value.estimate.untimed_calls;
+            path.value.calls.saturating_sub(untimed) as f64 * cost.timed
+                + untimed as f64 * cost.untimed
+        });
+        profile.overhead_ns = overhead.sum::<f64>() as u64;
+
+        let ns_per_tick = self.clock.ns_per_tick();
+        profile.clock = ClockInfo {
+            source: self.clock.source,
+            reason: self.clock.reason.clone(),
+            ticks_per_second: (1e9 / ns_per_tick) as u64,
+            call_cost_ps: (cost.timed * ns_per_tick * 1e3) as u64,
+        };
+        (profile, ns_per_tick)
+    }
+
+    /// In a forked child: begins a profile of its own.
+    pub(crate) fn restart(&mut self, own: Option<&'static Slot>) {
+        self.began = clock::now();
+        self.forked = true;
+        self.process.pid = std::process::id();
+        self.threads.restart(own, self.began);
+    }
+
+    /// Whether this process speaks for its job.
+    pub(crate) fn prints(&self) -> bool {
+        self.process.rank == 0 && !self.forked
+    }
+}

@@ -1,0 +1,167 @@
+//! The figures so far, for the program itself.
+
+use std::fmt;
+use std::ops::Sub;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use timed_state_profile::report::{Format, View, ViewOptions};
+use timed_state_profile::{Ending, Profile, StateId, StateInfo, Summary};
+
+use crate::{State, Totals, output, shared};
+
+/// What all threads have measured so far, with the time until now of states still open.
+///
+/// Any thread may call it at any time. It waits for no thread's next call.
+///
+/// ```
+/// #[timed_state::timed_state]
+/// fn step() {}
+///
+/// step();
+/// let before = timed_state::snapshot();
+/// (0..10).for_each(|_| step());
+/// let phase = timed_state::snapshot() - before;
+/// assert_eq!(phase.find("step").unwrap().calls(), 10);
+/// println!("{phase}");
+/// ```
+#[must_use]
+pub fn snapshot() -> Snapshot {
+    let snapshot = Snapshot::take(Ending::Running);
+    output::announce();
+    snapshot
+}
+
+/// A profile of this process. Subtracting an earlier one leaves what happened in between. It prints
+/// as the tree report.
+#[derive(Clone)]
+pub struct Snapshot {
+    /// Snapshots subtract in ticks, because each has its own measure of a tick's length.
+    ticks: Profile,
+    ns_per_tick: f64,
+    summary: OnceLock<Summary>,
+}
+
+impl Snapshot {
+    pub(crate) fn take(ending: Ending) -> Self {
+        let (ticks, ns_per_tick) = shared::with(|shared| shared.measure(ending))
+            .unwrap_or_else(|| (Profile::default(), 1.0));
+        Self { ticks, ns_per_tick, summary: OnceLock::new() }
+    }
+
+    /// The profile in nanoseconds.
+    pub(crate) fn profile(&self) -> Profile {
+        let mut profile = self.ticks.clone();
+        profile.scale(self.ns_per_tick);
+        profile
+    }
+
+    fn summary(&self) -> &Summary {
+        self.summary.get_or_init(|| Summary::of(&self.profile()))
+    }
+
+    fn totals(&self, wanted: impl Fn(&StateInfo) -> bool) -> Totals {
+        let mut stats = self.ticks.sum(wanted);
+        stats.scale(self.ns_per_tick);
+        Totals(stats)
+    }
+
+    /// The figures of a state, over all threads and call paths.
+    #[must_use]
+    pub fn get(&self, state: impl Into<State>) -> Totals {
+        let id = state.into().id();
+        self.totals(|state| Some(StateId(state.id)) == id)
+    }
+
+    /// The figures of the states called `name`, in any group. `None` if there is no such state.
+    #[must_use]
+    pub fn find(&self, name: &str) -> Option<Totals> {
+        let named = |state: &StateInfo| state.name == name;
+        self.ticks.states.iter().any(named).then(|| self.totals(named))
+    }
+
+    /// Every state, entered or not, with its figures.
+    pub fn states(&self) -> impl Iterator<Item = (&StateInfo, Totals)> {
+        let summary = self.summary();
+        summary
+            .states
+            .as_slice()
+            .iter()
+            .zip(summary.by_state())
+            .map(|(state, merged)| (state, Totals(merged.stats)))
+    }
+
+    /// Every call path, outermost state first, with its figures over all threads.
+    pub fn paths(&self) -> impl Iterator<Item = (Vec<&StateInfo>, Totals)> {
+        let summary = self.summary();
+        (0..).map(timed_state_profile::PathId).zip(summary.tree.nodes()).map(|(path, node)| {
+            let states =
+                summary.tree.states_to(path).into_iter().map(|state| &summary.states[state]);
+            (states.collect(), Totals(node.value.stats.clone()))
+        })
+    }
+
+    /// The wall time covered.
+    #[must_use]
+    pub fn wall_time(&self) -> Duration {
+        Duration::from_nanos((self.ticks.wall_ns as f64 * self.ns_per_tick) as u64)
+    }
+
+    /// What [`set_metadata`](crate::set_metadata) attached under `key`.
+    #[must_use]
+    pub fn metadata(&self, key: &str) -> Option<&str> {
+        self.ticks.metadata.get(key).map(String::as_str)
+    }
+
+    /// The report, without colour.
+    #[must_use]
+    pub fn report(&self, format: Format) -> String {
+        self.render(format, ViewOptions::default())
+    }
+
+    pub(crate) fn render(&self, format: Format, mut options: ViewOptions) -> String {
+        if !crate::ON && format != Format::Json {
+            return "timed-state: nothing was recorded, because the feature `off` is on\n"
+                .to_owned();
+        }
+        options.quiet_about_ranks = true;
+        View::new(self.summary(), &options).render(format)
+    }
+}
+
+impl Sub<&Snapshot> for Snapshot {
+    type Output = Snapshot;
+
+    fn sub(mut self, earlier: &Snapshot) -> Snapshot {
+        self.ticks.subtract(&earlier.ticks);
+        Self { summary: OnceLock::new(), ..self }
+    }
+}
+
+impl Sub for Snapshot {
+    type Output = Snapshot;
+
+    fn sub(self, earlier: Snapshot) -> Snapshot {
+        self - &earlier
+    }
+}
+
+impl Sub for &Snapshot {
+    type Output = Snapshot;
+
+    fn sub(self, earlier: &Snapshot) -> Snapshot {
+        self.clone() - earlier
+    }
+}
+
+impl fmt::Display for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.report(Format::Tree))
+    }
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Snapshot").field("wall_time", &self.wall_time()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,187 @@
+//! Calls that can be suspended. Each poll is a frame on the thread that polls, and the call itself
+//! carries its times from one poll to the next.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use pin_project_lite::pin_project;
+
+use super::State;
+use crate::recorder::event::{Extent, Note, Word};
+use crate::recorder::local;
+use crate::{ON, clock, probe};
+
+#[derive(Clone, Copy, Debug)]
+enum Phase {
+    Unpolled(State),
+    /// In a poll since this tick.
+    Running(u64),
+    Suspended,
+    /// Ended, or not recorded.
+    Done,
+}
+
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct AsyncCall {
+    phase: Phase,
+    word: Word,
+    began: u64,
+    busy: u64,
+}
+
+impl AsyncCall {
+    #[inline]
+    fn unpolled(state: State) -> Self {
+        Self { phase: Phase::Unpolled(state), word: Word::NONE, began: 0, busy: 0 }
+    }
+
+    #[inline]
+    pub fn enter(state: State) -> Self {
+        let mut call = Self::unpolled(state);
+        if ON {
+            call.resume();
+        }
+        call
+    }
+
+    /// Hands the rest of the call to `future`.
+    #[inline]
+    pub fn continue_in<F: Future>(mut self, future: F) -> TimedFuture<F> {
+        if ON {
+            self.suspend();
+        }
+        TimedFuture { future, call: self }
+    }
+
+    fn resume(&mut self) {
+        let first = matches!(self.phase, Phase::Unpolled(_));
+        self.word = match self.phase {
+            // The call's length is the sum of its polls, so they are never sampled.
+            Phase::Unpolled(state) => probe::resolve(state.0).unweighted().within(Extent::Poll, 0),
+            Phase::Suspended => self.word.resumed(),
+            Phase::Running(_) | Phase::Done => return,
+        };
+        let start = self.word.is_call().then(|| probe::append_entry(self.word)).flatten();
+        self.phase = start.map_or(Phase::Done, Phase::Running);
+        if first {
+            self.began = start.unwrap_or(0);
+        }
+    }
+
+    /// Returns the time, if the call was running.
+    fn suspend(&mut self) -> Option<u64> {
+        let Phase::Running(start) = self.phase else { return None };
+        let now = clock::now();
+        local::append(self.word.exit(), now);
+        self.busy += now.saturating_sub(start);
+        self.phase = Phase::Suspended;
+        Some(now)
+    }
+
+    fn end(&mut self) {
+        // A cancelled future takes one more turn, so that its figures have a path to go to.
+        if matches!(self.phase, Phase::Suspended) {
+            self.resume();
+        }
+        if let Some(now) = self.suspend() {
+            local::append(Word::note(Note::Busy, 0), self.busy);
+            local::append(Word::note(Note::Elapsed, 0), now.saturating_sub(self.began));
+        }
+        self.phase = Phase::Done;
+    }
+}
+
+impl Drop for AsyncCall {
+    #[inline]
+    fn drop(&mut self) {
+        if ON {
+            self.end();
+        }
+    }
+}
+
+pin_project! {
+    /// A future that is timed in a state. Made by [`State::time`].
+    ///
+    /// The state's total is the time spent in polls, and its elapsed time runs from the first poll
+    /// until the future completes or is dropped. It may move between threads.
+    #[derive(Debug)]
+    #[must_use = "futures do nothing unless they are awaited"]
+    pub struct TimedFuture<F> {
+        #[pin]
+        future: F,
+        call: AsyncCall,
+    }
+}
+
+#[inline(always)]
+#[doc(hidden)]
+pub fn timed<F: Future>(state: State, future: F) -> TimedFuture<F> {
+    TimedFuture { future, call: AsyncCall::unpolled(state) }
+}
+
+/// Ends the call, also on a panic, unless it is forgotten.
+struct Ending<'a>(&'a mut AsyncCall);
+
+impl Drop for Ending<'_> {
+    fn drop(&mut self) {
+        self.0.end();
+    }
+}
+
+impl<F: Future> Future for TimedFuture<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        if !ON {
+            return this.future.poll(context);
+        }
+        this.call.resume();
+        let ending = Ending(this.call);
+        let poll = this.future.poll(context);
+        if poll.is_pending() {
+            ending.0.suspend();
+            std::mem::forget(ending);
+        }
+        poll
+    }
+}
+
+/// What `timed!` puts before each `.await` in its expression.
+#[doc(hidden)]
+pub trait Wait: IntoFuture + Sized {
+    #[inline(always)]
+    fn __timed_state_wait(self, call: &mut AsyncCall) -> Waiting<'_, Self::IntoFuture> {
+        Waiting { future: self.into_future(), call }
+    }
+}
+
+impl<F: IntoFuture> Wait for F {}
+
+pin_project! {
+    pub struct Waiting<'a, F> {
+        #[pin]
+        future: F,
+        call: &'a mut AsyncCall,
+    }
+}
+
+impl<F: Future> Future for Waiting<'_, F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        if ON {
+            this.call.resume();
+        }
+        let poll = this.future.poll(context);
+        if ON && poll.is_pending() {
+            this.call.suspend();
+        }
+        poll
+    }
+}

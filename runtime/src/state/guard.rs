@@ -1,0 +1,83 @@
+//! Values whose life is a call. None is `Send`: a call ends on the thread where it began.
+
+use std::marker::PhantomData;
+
+use super::State;
+use crate::probe;
+use crate::recorder::event::{Extent, Word};
+
+#[derive(Debug)]
+struct Call {
+    exit: Word,
+    thread: PhantomData<*const ()>,
+}
+
+impl Call {
+    #[inline(always)]
+    fn new(exit: Word) -> Self {
+        Self { exit, thread: PhantomData }
+    }
+}
+
+impl Drop for Call {
+    #[inline(always)]
+    fn drop(&mut self) {
+        probe::exit(self.exit);
+    }
+}
+
+/// The call of a timed function or block.
+#[doc(hidden)]
+pub struct Scope(#[expect(dead_code, reason = "held to be dropped")] Call);
+
+impl Scope {
+    #[inline(always)]
+    pub fn enter(state: State) -> Self {
+        Self(Call::new(probe::enter(state.0)))
+    }
+}
+
+/// A call that lasts until this is dropped. Made by [`State::enter`].
+///
+/// Guards may drop in any order. One that is still alive when the timed function around it returns,
+/// because it was returned or forgotten, ends there, and the report says so; a [`Span`] goes on.
+#[derive(Debug)]
+#[must_use = "the state ends when the guard drops; bind it with `let _guard = ...`"]
+pub struct Guard(#[expect(dead_code, reason = "held to be dropped")] Call);
+
+impl Guard {
+    #[inline(always)]
+    pub(super) fn enter(state: State) -> Self {
+        Self(Call::new(probe::enter_guarded(state.0, Extent::Guard)))
+    }
+}
+
+/// A call that starts in one function and may stop in another, on the same thread. Made by
+/// [`State::start`]. States entered meanwhile appear below it.
+///
+/// ```
+/// use timed_state::{Span, State, timed_state};
+///
+/// #[timed_state]
+/// fn post_receives() -> Span {
+///     State::new("comm", "halo in flight").start()
+/// }
+///
+/// let in_flight = post_receives();
+/// // Compute while the messages travel.
+/// in_flight.stop();
+/// ```
+#[derive(Debug)]
+#[must_use = "the span stops when it drops; keep it, and call `stop`"]
+pub struct Span(#[expect(dead_code, reason = "held to be dropped")] Call);
+
+impl Span {
+    #[inline(always)]
+    pub(super) fn start(state: State) -> Self {
+        Self(Call::new(probe::enter_guarded(state.0, Extent::Span)))
+    }
+
+    /// Stops the span, as dropping it does.
+    #[inline]
+    pub fn stop(self) {}
+}

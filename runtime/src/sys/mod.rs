@@ -1,0 +1,59 @@
+//! Calls into the C library, each behind a safe function.
+
+#![allow(unsafe_code)]
+
+pub(crate) mod hooks;
+
+use std::ffi::CStr;
+use std::fs::File;
+use std::io::{self, Write};
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
+
+/// Standard error without the standard library's lock, which at exit may never come free.
+pub(crate) struct Stderr;
+
+impl Write for Stderr {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // SAFETY: the descriptor is only borrowed, since the `File` is never dropped.
+        ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) }).write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub(crate) fn write_stderr(text: &str) {
+    _ = Stderr.write_all(text.as_bytes());
+}
+
+pub(crate) fn host_name() -> String {
+    // SAFETY: the buffer is valid for the length given.
+    text_from(|buffer| unsafe { libc::gethostname(buffer.as_mut_ptr().cast(), buffer.len()) })
+}
+
+/// `std::thread::current` would panic in a thread's last destructors.
+pub(crate) fn thread_name() -> String {
+    // SAFETY: the buffer is valid for the length given, and the calling thread exists.
+    text_from(|buffer| unsafe {
+        libc::pthread_getname_np(libc::pthread_self(), buffer.as_mut_ptr().cast(), buffer.len())
+    })
+}
+
+fn text_from(fill: impl FnOnce(&mut [u8]) -> libc::c_int) -> String {
+    let mut buffer = [0; 256];
+    fill(&mut buffer);
+    CStr::from_bytes_until_nul(&buffer)
+        .map(|text| text.to_string_lossy().into_owned())
+        .unwrap_or_default()
+}
+
+/// Nanoseconds on the OS's monotonic clock, which all processes of a host share.
+#[inline]
+pub(crate) fn monotonic_ns() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a live `timespec`.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}

@@ -1,0 +1,1 @@
+//! Tests of the macros. They are all in `tests/`.
