@@ -1,0 +1,63 @@
+//! `cargo run --release -p timed-state-benches [SECTION...]` measures every figure in
+//! `docs/overhead.md`, and prints it beside its target.
+
+mod building;
+mod calls;
+mod memory;
+mod peers;
+mod rounds;
+mod scratch;
+
+use std::process::{Command, ExitCode};
+
+type Section = (&'static str, fn());
+
+const SECTIONS: &[Section] = &[
+    ("calls", calls::run),
+    ("many-calls", memory::many_calls),
+    ("many-states", memory::many_states),
+    ("many-threads", memory::many_threads),
+    ("building", building::run),
+];
+
+/// Each section gets a process of its own, so that none inherits another's memory or settings.
+const IN_CHILD: &str = "--in-child";
+
+fn main() -> ExitCode {
+    let wanted: Vec<String> = std::env::args().skip(1).collect();
+    let find = |name: &str| SECTIONS.iter().find(|(known, _)| *known == name);
+    if let [flag, name] = &wanted[..]
+        && flag == IN_CHILD
+    {
+        find(name).expect("a section's name").1();
+        return ExitCode::SUCCESS;
+    }
+    if cfg!(debug_assertions) || wanted.iter().any(|name| find(name).is_none()) {
+        let names: Vec<_> = SECTIONS.iter().map(|&(name, _)| name).collect();
+        eprintln!("usage: cargo run --release -p timed-state-benches [{}]...", names.join("|"));
+        return ExitCode::from(2);
+    }
+    for (name, _) in SECTIONS
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
+    {
+        println!("\n== {name}");
+        let mut child = Command::new(std::env::current_exe().expect("our own path"));
+        child.args([IN_CHILD, name]).env("HOTPATH_METRICS_SERVER_OFF", "1");
+        if !child.status().expect("a child process").success() {
+            return ExitCode::FAILURE;
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+/// Prints a figure, and whether it is within `limit`.
+fn show(what: &str, value: f64, unit: &str, limit: Option<f64>) {
+    let verdict = limit.map(|limit| {
+        format!("target ≤ {limit}: {}", if value <= limit { "met" } else { "MISSED" })
+    });
+    println!(
+        "{}",
+        format!("{what:<62} {value:>8.2} {unit:<10} {}", verdict.unwrap_or_default()).trim_end()
+    );
+}

@@ -1,0 +1,61 @@
+//! Crates that a benchmark writes and builds, below the target folder.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the workspace")
+}
+
+pub fn folder() -> PathBuf {
+    std::env::current_exe().expect("our own path").with_file_name("scratch")
+}
+
+pub fn cargo(folder: &Path) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(folder);
+    cargo
+}
+
+/// Runs `command`, which must succeed, and returns what it printed.
+pub fn stdout(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// A manifest's line for our crate.
+pub fn dependency(features: &[&str]) -> String {
+    format!("timed-state = {{ path = {:?}, features = {features:?} }}", workspace().join("runtime"))
+}
+
+pub struct Crate {
+    name: &'static str,
+    source: String,
+}
+
+impl Crate {
+    pub fn new(name: &'static str, dependencies: &str, source: String) -> Self {
+        let root = folder().join(name);
+        std::fs::create_dir_all(root.join("src")).expect("a scratch folder");
+        let manifest = format!(
+            "[package]\nname = {name:?}\nedition = \"2024\"\n[workspace]\n[dependencies]\n{dependencies}\n"
+        );
+        std::fs::write(root.join("Cargo.toml"), manifest).expect("a manifest");
+        Self { name, source }
+    }
+
+    /// Compiles the crate itself anew, and returns the program.
+    pub fn build(&self, release: bool) -> PathBuf {
+        let (root, target) = (folder().join(self.name), folder().join("target"));
+        std::fs::write(root.join("src/main.rs"), &self.source).expect("a source file");
+        stdout(
+            cargo(&root)
+                .arg("build")
+                .args(release.then_some("--release"))
+                .env("CARGO_TARGET_DIR", &target)
+                .env("CARGO_INCREMENTAL", "0"),
+        );
+        target.join(if release { "release" } else { "debug" }).join(self.name)
+    }
+}

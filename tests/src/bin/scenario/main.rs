@@ -1,0 +1,41 @@
+//! Small programs for the tests to run as processes: `scenario NAME`.
+
+mod backends;
+mod endings;
+mod recording;
+
+use std::time::Duration;
+
+use timed_state::timed_state;
+
+#[timed_state]
+fn leaf() {}
+
+#[timed_state]
+fn nap(milliseconds: u64) {
+    std::thread::sleep(Duration::from_millis(milliseconds));
+}
+
+#[timed_state]
+fn outer(work: impl FnOnce()) {
+    work();
+}
+
+fn main() {
+    let name = std::env::args().nth(1).unwrap_or_default();
+    let all = [backends::ALL, endings::ALL, recording::ALL].concat();
+    all.iter().find(|(known, _)| *known == name).expect("a scenario's name").1();
+}
+
+type Scenarios = &'static [(&'static str, fn())];
+
+/// Lists functions under their names.
+macro_rules! scenarios {
+    ($($name:ident),* $(,)?) => {
+        pub const ALL: crate::Scenarios = &[$((stringify!($name), $name)),*];
+    };
+}
+use scenarios;
+
+// A crate that the program never names is not linked.
+use timed_state_tests as _;

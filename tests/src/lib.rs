@@ -1,0 +1,121 @@
+//! Running a program and reading what it printed. This is also the second crate of the scenarios,
+//! which shows that states are listed across crates.
+
+use std::process::{Command, Output, Stdio};
+
+use serde_json::Value;
+
+/// Never called.
+#[timed_state::timed_state(role = file_io, color = "#102030")]
+pub fn in_another_crate() {
+    println!("unreachable");
+}
+
+/// What a program left behind.
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// A command that inherits none of our variables and no launcher's.
+pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for (name, _) in std::env::vars().filter(|(name, _)| {
+        ["TIMED_STATE_", "PMI", "OMPI_", "SLURM_", "NO_COLOR"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+    }) {
+        command.env_remove(name);
+    }
+    command.env("RUST_BACKTRACE", "0").stdin(Stdio::null());
+    command
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).expect("output is UTF-8");
+        Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}")).into()
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    pub fn warnings(&self) -> Vec<&str> {
+        self.stderr.lines().filter_map(|line| line.strip_prefix("timed-state: warning: ")).collect()
+    }
+
+    /// The one JSON report, on either stream.
+    #[track_caller]
+    pub fn report(&self) -> Report {
+        let both = format!("{}{}", self.stdout, self.stderr);
+        let starts: Vec<_> = both.match_indices("{\"format\":1").collect();
+        assert_eq!(starts.len(), 1, "{both}");
+        Report(
+            serde_json::Deserializer::from_str(&both[starts[0].0..])
+                .into_iter()
+                .next()
+                .unwrap()
+                .unwrap(),
+        )
+    }
+}
+
+/// A JSON report.
+pub struct Report(pub Value);
+
+impl Report {
+    #[track_caller]
+    pub fn state(&self, name: &str) -> &Value {
+        named(&self.0["states"], name).unwrap_or_else(|| panic!("no state {name:?}"))
+    }
+
+    /// A figure of a state.
+    #[track_caller]
+    pub fn get(&self, name: &str, key: &str) -> u64 {
+        self.state(name)[key].as_u64().unwrap_or_else(|| panic!("no {key} in {}", self.state(name)))
+    }
+
+    /// The node of a path such as `solve > sweep`.
+    #[track_caller]
+    pub fn path(&self, path: &str) -> &Value {
+        let mut names = path.split(" > ");
+        let root = named(&self.0["tree"], names.next().unwrap());
+        names
+            .fold(root, |node, name| named(&node?["children"], name))
+            .unwrap_or_else(|| panic!("no path {path:?} in {:#?}", self.paths()))
+    }
+
+    /// Each path with its calls, such as `solve > sweep: 3`, sorted.
+    pub fn paths(&self) -> Vec<String> {
+        fn walk(nodes: &Value, above: &str, paths: &mut Vec<String>) {
+            for node in nodes.as_array().unwrap() {
+                let path = format!("{above}{}", node["name"].as_str().unwrap());
+                assert!(node["self_ns"].as_u64() <= node["total_ns"].as_u64(), "{node}");
+                paths.push(format!("{path}: {}", node["calls"]));
+                walk(&node["children"], &format!("{path} > "), paths);
+            }
+        }
+        let mut paths = Vec::new();
+        walk(&self.0["tree"], "", &mut paths);
+        paths.sort_by_key(|path| path.rsplit_once(": ").unwrap().0.to_owned());
+        paths
+    }
+}
+
+fn named<'a>(list: &'a Value, name: &str) -> Option<&'a Value> {
+    list.as_array()?.iter().find(|item| item["name"] == name)
+}

@@ -1,0 +1,32 @@
+use crate::{MS, json, run};
+
+#[test]
+fn exit_inside_a_state_ends_it_and_keeps_the_status() {
+    let ran = run("exits", &[("REPORT", "json")]);
+    assert_eq!(ran.code, Some(3));
+    assert!(ran.report().get("outer", "min_ns") >= 9 * MS);
+}
+
+#[test]
+fn panics_unwind_their_states() {
+    let ran = run("panics", &[("REPORT", "json")]);
+    assert_eq!(ran.code, Some(101));
+    assert_eq!(ran.report().paths(), ["leaf: 1", "outer: 2"]);
+}
+
+#[test]
+fn a_forked_child_records_afresh_and_prints_nothing() {
+    assert_eq!(json("forks").paths(), ["leaf: 1", "outer: 1"]);
+}
+
+#[test]
+fn calls_from_a_thread_s_destructors_are_counted() {
+    let report = json("destructors");
+    assert_eq!(report.paths(), ["leaf: 2000", "nap: 2", "outer: 2"]);
+    assert_eq!(report.0["threads"], 3);
+}
+
+#[test]
+fn the_report_does_not_wait_for_the_lock_on_stderr() {
+    assert_eq!(json("exits_holding_stderr").paths(), ["leaf: 1"]);
+}
