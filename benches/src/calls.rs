@@ -4,7 +4,7 @@ use std::sync::Barrier;
 
 use timed_state::{State, declare_states, timed, timed_state};
 
-use crate::rounds::{CALLS, Call, Scale, bare, best_of, floor, round, work};
+use crate::rounds::{CALLS, Call, Scale, bare, best_of, floor, processor_time, round, work};
 use crate::{peers, show};
 
 #[timed_state]
@@ -103,16 +103,20 @@ pub fn run() {
     scale.show("a guard", guarded - bare_ns, None);
     scale.show("128 siblings in rotation", siblings - plain, Some(1.4));
     scale.show("a state that is off", off - bare_ns, Some(0.1));
-    let peers = [
-        ("hotpath", hotpath),
-        ("fastrace", fastrace),
-        ("puffin", puffin),
-        ("tracing-timing", tracing),
-    ];
-    peers.iter().for_each(|(name, ns)| scale.show(name, ns - bare_ns, None));
-    let fastest = peers.iter().map(|(_, ns)| ns - bare_ns).fold(f64::INFINITY, f64::min);
-    show("a timed call over the fastest peer", (timed - bare_ns) / fastest, "×", Some(0.5));
-    let counted = timed_state::snapshot().get(State::new(module_path!(), "timed_call")).calls();
+    println!("On the calling thread:");
+    compare(&scale, timed, [hotpath, fastrace, puffin, tracing]);
+    println!("In processor time, background threads included:");
+    let [bare_ns, floor_ns, timed, of_peers @ ..] = processor_time([
+        &mut || round(&[bare]),
+        &mut || round(&[floor]),
+        &mut || round(&[timed_call]),
+        &mut peers::hotpath,
+        &mut peers::fastrace,
+        &mut peers::puffin,
+        &mut peers::tracing_timing,
+    ]);
+    compare(&Scale { bare: bare_ns, floor: floor_ns }, timed, of_peers);
+let counted = timed_state::snapshot().get(State::new(module_path!(), "timed_call")).calls();
     assert!(counted > 0 && counted.is_multiple_of(CALLS as u64), "every call was recorded");
 
     let [bare_ns, floor_ns, timed] = on_two_threads([bare, floor, timed_call]);
@@ -121,6 +125,15 @@ pub fn run() {
         timed - bare_ns,
         Some(1.4),
     );
+}
+
+fn compare(scale: &Scale, timed: f64, peers: [f64; 4]) {
+    scale.show("  timed-state", timed - scale.bare, None);
+    for (name, ns) in ["  hotpath", "  fastrace", "  puffin", "  tracing-timing"].into_iter().zip(peers) {
+        scale.show(name, ns - scale.bare, None);
+    }
+    let fastest = peers.into_iter().fold(f64::INFINITY, f64::min);
+    show("  timed-state over the fastest peer", (timed - scale.bare) / (fastest - scale.bare), "×", Some(0.5));
 }
 
 /// Both threads run each round at once. The slower thread's best round counts.
