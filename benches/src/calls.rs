@@ -116,7 +116,7 @@ pub fn run() {
         &mut peers::tracing_timing,
     ]);
     compare(&Scale { bare: bare_ns, floor: floor_ns }, timed, of_peers);
-let counted = timed_state::snapshot().get(State::new(module_path!(), "timed_call")).calls();
+    let counted = timed_state::snapshot().get(State::new(module_path!(), "timed_call")).calls();
     assert!(counted > 0 && counted.is_multiple_of(CALLS as u64), "every call was recorded");
 
     let [bare_ns, floor_ns, timed] = on_two_threads([bare, floor, timed_call]);
@@ -129,11 +129,18 @@ let counted = timed_state::snapshot().get(State::new(module_path!(), "timed_call
 
 fn compare(scale: &Scale, timed: f64, peers: [f64; 4]) {
     scale.show("  timed-state", timed - scale.bare, None);
-    for (name, ns) in ["  hotpath", "  fastrace", "  puffin", "  tracing-timing"].into_iter().zip(peers) {
+    for (name, ns) in
+        ["  hotpath", "  fastrace", "  puffin", "  tracing-timing"].into_iter().zip(peers)
+    {
         scale.show(name, ns - scale.bare, None);
     }
     let fastest = peers.into_iter().fold(f64::INFINITY, f64::min);
-    show("  timed-state over the fastest peer", (timed - scale.bare) / (fastest - scale.bare), "×", Some(0.5));
+    show(
+        "  timed-state over the fastest peer",
+        (timed - scale.bare) / (fastest - scale.bare),
+        "×",
+        Some(0.5),
+    );
 }
 
 /// Both threads run each round at once. The slower thread's best round counts.

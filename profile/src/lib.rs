@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod color;
+pub mod file;
 mod filter;
 mod histogram;
 mod incident;

@@ -51,6 +51,8 @@ pub struct Summary {
     pub ranks: RankSet,
     /// Those of them that had not finished.
     pub unfinished: RankSet,
+    /// Ranks that the reader chose to leave out, and so are not missing.
+    pub left_out: RankSet,
     /// Each rank's wall time.
     pub wall: RankSpread,
     /// Each rank's time between MPI's start and end.
@@ -236,7 +238,25 @@ impl Summary {
     /// The ranks of the job that are not merged here.
     #[must_use]
     pub fn missing(&self) -> RankSet {
-        self.ranks.complement(self.size)
+        let mut known = self.ranks.clone();
+        known.merge(&self.left_out);
+        known.complement(self.size)
+    }
+
+    /// Sentences that name the missing and the unfinished ranks.
+    #[must_use]
+    pub fn shortcomings(&self) -> Vec<String> {
+        let missing = self.missing();
+        let sentences = [
+            (!missing.is_empty()).then(|| format!("Incomplete: missing {}.", missing.label())),
+            (!self.unfinished.is_empty()).then(|| {
+                format!(
+                    "Incomplete: unfinished {}; figures reach to the last checkpoint.",
+                    self.unfinished.label()
+                )
+            }),
+        ];
+        sentences.into_iter().flatten().collect()
     }
 
     /// Whether every rank is here and finished.

@@ -37,6 +37,8 @@ pub(crate) struct Shared {
     pub(crate) complaints: Vec<String>,
     /// Whether this is a forked child, which leaves all output to its parent.
     pub(crate) forked: bool,
+    /// How the process stands, as far as it has said.
+    pub(crate) ending: Ending,
     /// The tick from which wall time counts.
     began: u64,
     thread_exit: Option<ThreadExit>,
@@ -97,6 +99,7 @@ impl Shared {
             metadata: BTreeMap::new(),
             complaints,
             forked: false,
+            ending: Ending::Running,
             thread_exit: ThreadExit::new(detach),
         }
     }

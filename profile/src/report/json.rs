@@ -2,7 +2,7 @@
 
 use super::View;
 use crate::json::{Object, Value, array};
-use crate::{Counters, Histogram, Merged, PathId, RankSet};
+use crate::{Counters, Histogram, Merged, PathId, RankSet, StateId};
 
 impl View<'_> {
     /// Writes the fields of the JSON report.
@@ -56,8 +56,17 @@ impl View<'_> {
                 object.field("bytes_read", io.bytes_read).field("bytes_written", io.bytes_written);
             });
         }
-        report.objects("states", self.listed(), |object, (id, state)| {
-            self.write_figures(object.state(&summary.states[id]), state);
+        self.write_states(report, self.listed());
+    }
+
+    /// Writes the fields `states` and `tree`.
+    pub fn write_states<'s>(
+        &self,
+        report: &mut Object<'_>,
+        states: impl IntoIterator<Item = (StateId, &'s Merged)>,
+    ) {
+        report.objects("states", states, |object, (id, state)| {
+            self.write_figures(object.state(&self.summary.states[id]), state)
         });
         self.write_paths(report, "tree", None);
     }

@@ -42,16 +42,23 @@ impl View<'_> {
     /// Renders the view.
     #[must_use]
     pub fn render(&self, format: Format) -> String {
-        let mut out = String::new();
-        let table = match format {
-            Format::Tree => times::tree(self),
+        if format == Format::Json {
+            let mut out = String::new();
+            crate::json::object(&mut out, |object| self.write_json(object));
+            return out + "\n";
+        }
+        let details = if self.options.never_entered { Vec::new() } else { self.details() };
+        self.frame(std::iter::once(self.main_table(format)).chain(details))
+    }
+
+    /// The first table of a report in `format`.
+    #[must_use]
+    pub fn main_table(&self, format: Format) -> Table {
+        match format {
+            _ if self.options.never_entered => times::never_entered(self),
             Format::Flat => times::flat(self),
-            Format::Json => {
-                crate::json::object(&mut out, |object| self.write_json(object));
-                return out + "\n";
-            }
-        };
-        self.frame(std::iter::once(table).chain(self.details()))
+            Format::Tree | Format::Json => times::tree(self),
+        }
     }
 
     /// Renders `tables` between the report's heading and its notes.

@@ -37,16 +37,7 @@ impl View<'_> {
             lines.push(pairs.join(", "));
         }
         if !self.options.quiet_about_ranks {
-            let missing = summary.missing();
-            if !missing.is_empty() {
-                lines.push(format!("Incomplete: missing {}.", missing.label()));
-            }
-            if !summary.unfinished.is_empty() {
-                lines.push(format!(
-                    "Incomplete: {} did not finish; figures reach to the last checkpoint.",
-                    summary.unfinished.label()
-                ));
-            }
+            lines.extend(summary.shortcomings());
         }
         lines.extend(self.options.remarks.iter().cloned());
         lines

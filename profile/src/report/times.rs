@@ -22,6 +22,17 @@ pub(super) fn flat(view: &View<'_>) -> Table {
     table(view, "a state's self time", rows)
 }
 
+pub(super) fn never_entered(view: &View<'_>) -> Table {
+    let rows = view.listed().map(|(id, _)| {
+        let info = &view.summary.states[id];
+        view.row(id, [info.group.clone(), format!("{}:{}", info.file, info.line)])
+    });
+    Table {
+        rows: rows.collect(),
+        ..Table::new("States that no rank entered.", &["state", "group", "declared at"])
+    }
+}
+
 fn table(view: &View<'_>, what: &str, rows: impl Iterator<Item = Row>) -> Table {
     let (whole, untimed) = (view.summary.thread_ns, view.summary.untimed_ns());
     let mut table = Table::new(

@@ -34,6 +34,8 @@ pub struct ViewOptions {
     pub filter: Filter,
     /// The number of levels of a tree to show.
     pub depth: Option<usize>,
+    /// Whether to show the states that were never entered, in place of those that were.
+    pub never_entered: bool,
     /// Whether to use a terminal's colours.
     pub color: bool,
     /// Sentences for the heading, which say what the summary cannot know.
@@ -107,6 +109,7 @@ impl<'a> View<'a> {
     #[must_use]
     pub fn shows(&self, state: StateId) -> bool {
         self.options.filter.shows(&self.summary.states[state])
+            && !(self.options.never_entered && self.states[state.index()].was_entered())
     }
 
     /// The shown paths directly below `parent`, in order.

@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::path::Path;
+use std::time::Duration;
 
 use timed_state_profile::report::Format;
 
-use super::{Destination, Report, Settings};
+use super::{Checkpoints, Destination, Report, Settings, anchored};
 use crate::backend::{Backend, Log};
 use crate::{output, shared};
 
@@ -33,6 +34,8 @@ pub fn builder() -> Builder {
     Builder {
         settings: Settings { wants_report: true, ..Settings::default() },
         backends: Vec::new(),
+        rank: None,
+        job: None,
         complaints: Vec::new(),
     }
 }
@@ -46,6 +49,8 @@ pub struct Builder {
     settings: Settings,
     backends: Vec<Box<dyn Backend>>,
     complaints: Vec<String>,
+    rank: Option<(u32, u32)>,
+    job: Option<String>,
 }
 
 impl Builder {
@@ -82,6 +87,37 @@ impl Builder {
         self
     }
 
+    /// Saves the run in this folder, with checkpoints while it runs, as `TIMED_STATE_DIR`.
+    pub fn dir(mut self, folder: impl AsRef<Path>) -> Self {
+        self.settings.dir = Some(anchored(folder.as_ref()));
+        self
+    }
+
+    /// Keeps checkpoints a tenth of the elapsed time apart, within these bounds, as
+    /// `TIMED_STATE_CHECKPOINT`. The default is 1 s to 30 s.
+    pub fn checkpoints(mut self, shortest: Duration, longest: Duration) -> Self {
+        self.settings.checkpoints = Some(Checkpoints::between(shortest, longest));
+        self
+    }
+
+    /// Says that this process is `rank` of `size`, in place of what a launcher's variables say.
+    pub fn rank(mut self, rank: u32, size: u32) -> Self {
+        if rank < size {
+            self.rank = Some((rank, size));
+        } else {
+            self.complaints.push(format!(
+                "rank({rank}, {size}) is ignored: ranks count from 0 and are below the size"
+            ));
+        }
+        self
+    }
+
+    /// Names the launch. Give all its ranks one name, to keep it apart from others in a folder.
+    pub fn job(mut self, job: impl Into<String>) -> Self {
+        self.job = Some(job.into());
+        self
+    }
+
     /// Adds a backend. It is told of every state, however late it is added.
     pub fn backend(mut self, backend: impl Backend) -> Self {
         self.backends.push(Box::new(backend));
@@ -94,6 +130,12 @@ impl Builder {
             if let (None, Some(filter)) = (&shared.settings.filter, &self.settings.filter) {
                 shared.registry.set_filter(filter.clone());
                 shared.complaints.extend(shared.registry.filter_complaints(false));
+            }
+            if let Some((rank, size)) = self.rank {
+                (shared.process.rank, shared.process.size) = (rank, Some(size));
+            }
+            if let Some(job) = self.job {
+                shared.process.job = job;
             }
             shared.settings.fill_from(self.settings);
             shared.complaints.extend(self.complaints);

@@ -3,10 +3,10 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use timed_state_profile::ClockSource;
 use timed_state_profile::report::Format;
+use timed_state_profile::{ClockSource, units};
 
-use super::{Destination, Report, Settings};
+use super::{Checkpoints, Destination, Report, Settings, anchored};
 use crate::warn::nearest;
 
 const PREFIX: &str = "TIMED_STATE_";
@@ -44,7 +44,22 @@ const VARIABLES: &[(&str, Reader)] = &[
             one_of(value, &ClockSource::ALL.map(|source| (source.name(), source))),
         )
     }),
+    ("DIR", |settings, value| set(&mut settings.dir, Ok(anchored(Path::new(value))))),
+    ("CHECKPOINT", |settings, value| {
+        set(&mut settings.checkpoints, checkpoints(&value.to_string_lossy()))
+    }),
 ];
+
+fn checkpoints(value: &str) -> Result<Checkpoints, String> {
+    let (shortest, longest) = value.split_once("..").unwrap_or((value, value));
+    match (units::parse_duration(shortest), units::parse_duration(longest)) {
+        (Some(shortest), Some(longest)) if !shortest.is_zero() && shortest <= longest => {
+            Ok(Checkpoints::between(shortest, longest))
+        }
+        _ if value.trim().eq_ignore_ascii_case("off") => Ok(Checkpoints::Off),
+        _ => Err("it takes an interval such as 500ms, a range such as 1s..30s, or off".to_owned()),
+    }
+}
 
 fn set<T>(setting: &mut Option<T>, value: Result<T, String>) -> Result<(), String> {
     value.map(|value| *setting = Some(value))

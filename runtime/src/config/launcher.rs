@@ -29,6 +29,10 @@ const LAUNCHERS: [Launcher; 6] = [
 ];
 
 pub(crate) fn this_process() -> Process {
+    let mut placed = placement(|name| std::env::var(name).ok());
+    if placed.job.is_empty() && std::env::var_os("PMI_RANK").is_some() {
+        placed.job = hydra_job().or_else(|| std::env::var("SLURM_JOB_ID").ok()).unwrap_or_default();
+    }
     Process {
         host: sys::host_name(),
         pid: std::process::id(),
@@ -37,8 +41,24 @@ pub(crate) fn this_process() -> Process {
             .collect(),
         started_unix_ns: clock::unix_ns(),
         build: if cfg!(debug_assertions) { Build::Debug } else { Build::Release },
-        ..placement(|name| std::env::var(name).ok())
+        ..placed
     }
+}
+
+/// Hydra names no job, but the proxy that it starts on each host is told the same control port. The
+/// proxy is our parent, or a few wrapper scripts further up.
+fn hydra_job() -> Option<String> {
+    let parent = |pid: &u32| {
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+        status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
+    };
+    std::iter::successors(Some(std::os::unix::process::parent_id()), parent).take(4).find_map(
+        |pid| {
+            let command = std::fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
+            let after = |flag| command.split('\0').skip_while(|argument| *argument != flag).nth(1);
+            Some(format!("hydra {} {}", after("--control-port")?, after("--pgid").unwrap_or("0")))
+        },
+    )
 }
 
 /// The rank, size and job.

@@ -5,6 +5,7 @@ pub(crate) mod environment;
 pub(crate) mod launcher;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use timed_state_profile::report::Format;
 use timed_state_profile::{ClockSource, Filter};
@@ -35,6 +36,26 @@ pub(crate) enum Report {
     As(Format),
 }
 
+/// How far apart checkpoints are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Checkpoints {
+    /// The run is saved only at its end.
+    Off,
+    /// A tenth of the elapsed time, within these bounds.
+    Between { shortest: Duration, longest: Duration },
+}
+
+impl Checkpoints {
+    pub(crate) const DEFAULT: Self =
+        Self::Between { shortest: Duration::from_secs(1), longest: Duration::from_secs(30) };
+
+    pub(crate) fn between(shortest: Duration, longest: Duration) -> Self {
+        let shortest =
+            shortest.clamp(Duration::from_millis(1), Duration::from_secs(u32::MAX.into()));
+        Self::Between { shortest, longest: longest.max(shortest) }
+    }
+}
+
 /// `None` is what nobody has set.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
@@ -43,6 +64,8 @@ pub(crate) struct Settings {
     pub(crate) describe: Option<Destination>,
     pub(crate) filter: Option<Filter>,
     pub(crate) clock: Option<ClockSource>,
+    pub(crate) dir: Option<PathBuf>,
+    pub(crate) checkpoints: Option<Checkpoints>,
     /// Whether a report was asked for in no particular format.
     pub(crate) wants_report: bool,
 }
@@ -56,6 +79,8 @@ impl Settings {
             describe: self.describe.take().or(other.describe),
             filter: self.filter.take().or(other.filter),
             clock: self.clock,
+            dir: self.dir.take().or(other.dir),
+            checkpoints: self.checkpoints.or(other.checkpoints),
             wants_report: self.wants_report || other.wants_report,
         };
     }

@@ -1,6 +1,8 @@
 //! Everything that leaves the process: warnings, descriptions and the report.
 
+mod files;
 mod report;
+pub(crate) mod saving;
 mod subscribers;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -22,7 +24,7 @@ pub(crate) fn subscribe(backends: Vec<Box<dyn Backend>>) {
 /// the runtime, define a state or change a setting calls this afterwards.
 pub(crate) fn announce() {
     static DESCRIBING: AtomicBool = AtomicBool::new(false);
-    let Some(Some((complaints, describe, states))) = shared::with(|shared| {
+    let Some(Some((complaints, describe, states, saves))) = shared::with(|shared| {
         let (prints, complaints) = (shared.prints(), std::mem::take(&mut shared.complaints));
         let describe = shared
             .settings
@@ -31,16 +33,24 @@ pub(crate) fn announce() {
             .filter(|_| prints && !DESCRIBING.swap(true, Ordering::Relaxed))
             .cloned();
         (!shared.forked).then(|| {
-            (if prints { complaints } else { Vec::new() }, describe, shared.registry.states().len())
+            (
+                if prints { complaints } else { Vec::new() },
+                describe,
+                shared.registry.states().len(),
+                shared.settings.dir.is_some(),
+            )
         })
     }) else {
         return;
     };
     complaints.into_iter().for_each(warn);
+    if saves {
+        saving::start();
+    }
     match describe {
         None => {}
         Some(Destination::Stderr) => subscribers::add(vec![Box::new(JsonLines::new(sys::Stderr))]),
-        Some(Destination::File(path)) => match report::create(&path) {
+        Some(Destination::File(path)) => match files::create(&path) {
             Ok(file) => subscribers::add(vec![Box::new(JsonLines::new(file))]),
             Err(error) => {
                 warn(format_args!("cannot describe the states in {}: {error}", path.display()))
@@ -58,6 +68,7 @@ pub(crate) fn finish() {
     });
     announce();
     let Some(Some((settings, prints))) = wanted else { return };
+    saving::save_last();
     let format = settings.report_format().filter(|_| prints);
     if format.is_none() && !subscribers::any() {
         return;

@@ -1,8 +1,6 @@
 //! Getting the report to where it was asked for.
 
-use std::fs::File;
-use std::io::{self, IsTerminal, Write};
-use std::path::Path;
+use std::io::{self, IsTerminal};
 
 use timed_state_profile::report::ViewOptions;
 
@@ -10,18 +8,10 @@ use crate::config::Destination;
 use crate::warn::warn;
 use crate::{shared, sys};
 
-/// Creates a file, and the folders above it.
-pub(super) fn create(path: &Path) -> io::Result<File> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    File::create(path)
-}
-
 /// A report that cannot go to its file goes to stderr, so that it is not lost.
 pub(crate) fn deliver(destination: Option<&Destination>, render: impl Fn(ViewOptions) -> String) {
     if let Some(Destination::File(path)) = destination {
-        match create(path)
-            .and_then(|mut file| file.write_all(render(ViewOptions::default()).as_bytes()))
-        {
+        match super::files::write(path, render(ViewOptions::default()).as_bytes()) {
             Ok(()) => return,
             Err(error) => warn(format_args!(
                 "cannot write the report to {}: {error}; it follows here",

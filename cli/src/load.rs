@@ -1,0 +1,99 @@
+//! Reading a run's profiles, one at a time on each core, and merging them.
+
+use std::thread;
+
+use anyhow::{Result, bail};
+use timed_state_profile::file::Reader;
+use timed_state_profile::report::ViewOptions;
+use timed_state_profile::{Profile, Summary};
+
+use crate::output::{Progress, tell};
+use crate::runs::{Run, Source, Unreadable};
+
+/// More unreadable files than this are only counted in a report's heading.
+const MAX_NAMED: usize = 10;
+
+pub(crate) struct Loaded<T> {
+    pub(crate) summary: Summary,
+    /// What was kept of each readable rank, ascending.
+    pub(crate) ranks: Vec<T>,
+    /// With the remarks on the run, and whether a file was unreadable.
+    pub(crate) options: ViewOptions,
+}
+
+impl<T> Loaded<T> {
+    /// For output that has no place for the remarks.
+    pub(crate) fn tell_remarks(&self) {
+        self.summary.shortcomings().iter().chain(&self.options.remarks).for_each(tell);
+    }
+}
+
+/// Merges the run that `source` chooses, keeping `keep`'s part of each profile.
+pub(crate) fn load<T: Send>(
+    source: &Source,
+    keep: impl Fn(&Profile) -> T + Sync,
+) -> Result<Loaded<T>> {
+    let Run { files, strays: mut unreadable, mut remarks } = source.open()?;
+    let progress = Progress::new("reading", files.len() as u64);
+    let read = |files: &[crate::runs::RankFile]| {
+        let (mut reader, mut summary, mut ranks, mut unreadable) =
+            (Reader::default(), Summary::default(), Vec::new(), Vec::new());
+        for file in files {
+            match reader.open(&file.path) {
+                Ok(profile) => {
+                    summary.add(&profile);
+                    ranks.push(keep(&profile));
+                }
+                Err(error) => unreadable.push(Unreadable { path: file.path.clone(), error }),
+            }
+            progress.advance(1);
+        }
+        (summary, ranks, unreadable)
+    };
+    let workers = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
+    let (mut summary, mut ranks) = (Summary::default(), Vec::new());
+    thread::scope(|scope| {
+        let parts: Vec<_> = files
+            .chunks(files.len().div_ceil(workers))
+            .map(|files| scope.spawn(|| read(files)))
+            .collect();
+        for part in parts {
+            let (merged, kept, failed) =
+                part.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            summary.merge(&merged);
+            ranks.extend(kept);
+            unreadable.extend(failed);
+        }
+    });
+    drop(progress);
+
+    if ranks.is_empty() {
+        unreadable.iter().for_each(tell);
+        bail!(
+            "no file of this run can be read{}",
+            remarks.first().map(|remark| format!(". {remark}")).unwrap_or_default()
+        );
+    }
+    summary.size = summary.size.max(files[files.len() - 1].name.rank + 1);
+    remarks.extend(unreadable.iter().take(MAX_NAMED).map(|file| format!("Incomplete: {file}.")));
+    if unreadable.len() > MAX_NAMED {
+        unreadable[MAX_NAMED..].iter().for_each(tell);
+        remarks.push(format!(
+            "Incomplete: {} more files cannot be read.",
+            unreadable.len() - MAX_NAMED
+        ));
+    }
+    if let Some(chosen) = &source.ranks {
+        summary.left_out = chosen.complement(summary.size);
+        remarks.push(format!("Only {} of {}, as asked.", summary.ranks.label(), summary.size));
+    }
+    Ok(Loaded {
+        summary,
+        ranks,
+        options: ViewOptions {
+            remarks,
+            incomplete: !unreadable.is_empty(),
+            ..ViewOptions::default()
+        },
+    })
+}

@@ -1,0 +1,82 @@
+//! The `timed-state` command.
+
+#![forbid(unsafe_code)]
+
+mod export;
+mod html;
+mod load;
+mod output;
+mod report;
+mod runs;
+mod top;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// Reads the runs that programs instrumented with timed-state have saved.
+///
+/// Run a program with TIMED_STATE_DIR=DIR, and give DIR to a command here, while the program runs
+/// or after it has ended or been killed.
+#[derive(Parser)]
+#[command(name = "timed-state", version, max_term_width = 100)]
+#[command(after_help = "Exit status: 0 fine, 1 a regression, 2 an error.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Report(report::Arguments),
+    Top(top::Arguments),
+    Export(export::Arguments),
+    /// List the runs in a folder
+    Runs {
+        /// The folder that TIMED_STATE_DIR named
+        dir: std::path::PathBuf,
+    },
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example: timed-state completions bash > ~/.local/share/bash-completion/completions/timed-state"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Report(arguments) => report::run(&arguments)?,
+        Command::Top(arguments) => top::run(&arguments)?,
+        Command::Export(arguments) => export::run(&arguments)?,
+        Command::Runs { dir } => output::print(&runs::list(&dir)?)?,
+        Command::Completions { shell } => {
+            // `generate` would panic on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "timed-state", &mut script);
+            output::print(&String::from_utf8_lossy(&script))?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn main() -> ExitCode {
+    run(Arguments::parse().command).unwrap_or_else(|error| {
+        if error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
+        output::tell(format_args!("error: {error:#}"));
+        ExitCode::from(2)
+    })
+}
+
+fn duration(text: &str) -> Result<std::time::Duration, &'static str> {
+    timed_state_profile::units::parse_duration(text)
+        .ok_or("write a time such as 250ms, 2.5s or 10min")
+}

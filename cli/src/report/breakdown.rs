@@ -1,0 +1,177 @@
+//! `--by`: the same figures for each rank, thread or group.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use timed_state_profile::report::{Table, View, ViewOptions};
+use timed_state_profile::text::csv_field;
+use timed_state_profile::{Profile, StateInfo, StateTable, Stats, Summary, Thread, Tree, json};
+
+use super::{Arguments, Format, csv};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum By {
+    /// Each rank on its own
+    Rank,
+    /// Each thread of each rank on its own
+    Thread,
+    /// Groups in place of states
+    Group,
+}
+
+/// One rank or thread, ready to print.
+enum Part {
+    Table(Table),
+    Text(String),
+}
+
+pub(super) fn render(arguments: &Arguments, by: By) -> Result<String> {
+    if by == By::Group {
+        return by_group(arguments);
+    }
+    let selection = arguments.selection();
+    let loaded = arguments.load(|profile| match by {
+        By::Thread => profile
+            .threads
+            .iter()
+            .map(|thread| {
+                part(
+                    arguments.format,
+                    &selection,
+                    &Profile { threads: vec![thread.clone()], ..bare(profile) },
+                    Some(thread),
+                )
+            })
+            .collect(),
+        _ => vec![part(arguments.format, &selection, profile, None)],
+    })?;
+    let view = View::new(&loaded.summary, &loaded.options);
+    let (mut tables, mut texts) = (Vec::new(), Vec::new());
+    for part in loaded.ranks.into_iter().flatten() {
+        match part {
+            Part::Table(table) => tables.push(table),
+            Part::Text(text) => texts.push(text),
+        }
+    }
+    Ok(match arguments.format {
+        Format::Csv => {
+            csv::heading(&["rank", "host", "thread"][..if by == By::Thread { 3 } else { 2 }])
+                + &texts.concat()
+        }
+        Format::Json => {
+            let mut out = String::new();
+            json::object(&mut out, |report| {
+                view.write_json(report);
+                json::array(report.key("parts"), &texts, |out, text| out.push_str(text));
+            });
+            out + "\n"
+        }
+        _ => view.frame(tables),
+    })
+}
+
+/// A profile of the same process, without measurements.
+fn bare(profile: &Profile) -> Profile {
+    let (process, clock, states) =
+        (profile.process.clone(), profile.clock.clone(), Arc::clone(&profile.states));
+    Profile {
+        process,
+        clock,
+        states,
+        ending: profile.ending,
+        wall_ns: profile.wall_ns,
+        ..Profile::default()
+    }
+}
+
+fn part(
+    format: Format,
+    selection: &ViewOptions,
+    profile: &Profile,
+    thread: Option<&Thread>,
+) -> Part {
+    let summary = Summary::of(profile);
+    let view = View::new(&summary, selection);
+    let (rank, host, thread) =
+        (profile.process.rank, &profile.process.host, thread.map(Thread::label));
+    match format {
+        Format::Csv => {
+            let leading: Vec<_> = [rank.to_string(), csv_field(host)]
+                .into_iter()
+                .chain(thread.as_deref().map(csv_field))
+                .collect();
+            Part::Text(csv::rows(&view, &leading))
+        }
+        Format::Json => {
+            let mut out = String::new();
+            json::object(&mut out, |part| {
+                part.field("rank", rank)
+                    .field("host", host)
+                    .field("thread", &thread)
+                    .field("thread_ns", summary.thread_ns);
+                view.write_states(part, view.entered());
+            });
+            Part::Text(out)
+        }
+        text => {
+            let table = view.main_table(text.for_view());
+            let thread = thread.map(|thread| format!(", {thread}")).unwrap_or_default();
+            Part::Table(Table {
+                title: format!("Rank {rank} on {host}{thread}. {}", table.title),
+                ..table
+            })
+        }
+    }
+}
+
+fn by_group(arguments: &Arguments) -> Result<String> {
+    let filter = arguments.selection().filter;
+    let loaded = arguments.load(|profile| grouped(profile, |state| filter.shows(state)))?;
+    let mut summary = Summary::default();
+    loaded.ranks.iter().for_each(|profile| summary.add(profile));
+    (summary.size, summary.left_out) = (loaded.summary.size, loaded.summary.left_out);
+    (summary.parallel, summary.useful) = (loaded.summary.parallel, loaded.summary.useful);
+    let options = ViewOptions { filter: Default::default(), ..loaded.options };
+    let view = View::new(&summary, &options);
+    Ok(match arguments.format {
+        Format::Csv => csv::heading(&[]) + &csv::rows(&view, &[]),
+        Format::Json => view.render(Format::Json.for_view()),
+        _ => view.render(Format::Flat.for_view()),
+    })
+}
+
+/// The profile with one state for each group. A group's total counts a call only if no call of the
+/// same group is around it, as with recursion.
+fn grouped(profile: &Profile, shown: impl Fn(&StateInfo) -> bool) -> Profile {
+    let mut groups = StateTable::default();
+    let ids: Vec<_> = profile
+        .states
+        .iter()
+        .map(|state| shown(state).then(|| groups.insert(StateInfo::new("", &state.group))))
+        .collect();
+    let regroup = |thread: &Thread| {
+        let (nodes, mut tree) = (thread.tree.nodes(), Tree::<Stats>::default());
+        for node in nodes {
+            let Some(group) = ids[node.state.index()] else { continue };
+            let mut above = std::iter::successors(node.parent, |path| nodes[path.index()].parent);
+            let mut stats = node.value.clone();
+            if above.any(|path| ids[nodes[path.index()].state.index()] == Some(group)) {
+                (stats.total_ns, stats.estimate.total_variance) = (0, 0);
+            }
+            let path = tree.child(None, group);
+            tree[path].merge(&stats);
+        }
+        tree.values_mut().for_each(|stats| stats.total_ns = stats.total_ns.max(stats.self_ns));
+        Thread { tree, name: thread.name.clone(), open: Vec::new(), ..*thread }
+    };
+    let threads = profile.threads.iter().map(regroup).collect();
+    Profile {
+        threads,
+        states: Arc::new(groups.as_slice().to_vec()),
+        overhead_ns: profile.overhead_ns,
+        incidents: profile.incidents,
+        metadata: profile.metadata.clone(),
+        ..bare(profile)
+    }
+}

@@ -1,0 +1,192 @@
+//! Sorting a folder's files into runs.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use timed_state_profile::file::{EXTENSION, FileName, Header, ReadError, Reader};
+use timed_state_profile::report::{Row, Table};
+use timed_state_profile::{Ending, RankSet};
+
+/// Which run a command reads.
+#[derive(clap::Args, Clone)]
+pub(crate) struct Source {
+    /// The folder that TIMED_STATE_DIR named, or one rank's file in it
+    pub(crate) dir: PathBuf,
+    /// Which of the folder's runs, by its number in `timed-state runs` [default: the newest]
+    #[arg(long, value_name = "NUMBER")]
+    pub(crate) run: Option<usize>,
+    /// Only these ranks, such as 0,4-7
+    #[arg(long, value_name = "LIST")]
+    pub(crate) ranks: Option<RankSet>,
+}
+
+/// One process's profile.
+pub(crate) struct RankFile {
+    pub(crate) path: PathBuf,
+    pub(crate) name: FileName,
+    /// `None` if even this is damaged, so that only the name places the file.
+    header: Option<Header>,
+}
+
+/// A file that could not be read.
+pub(crate) struct Unreadable {
+    pub(crate) path: PathBuf,
+    pub(crate) error: ReadError,
+}
+
+impl std::fmt::Display for Unreadable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.path.file_name().unwrap_or_default().display(), self.error)
+    }
+}
+
+/// The files of one launch.
+pub(crate) struct Run {
+    /// By rank.
+    pub(crate) files: Vec<RankFile>,
+    /// Files that may or may not belong to it.
+    pub(crate) strays: Vec<Unreadable>,
+    /// What the reader should know about the choice of run and ranks.
+    pub(crate) remarks: Vec<String>,
+}
+
+impl Source {
+    pub(crate) fn open(&self) -> Result<Run> {
+        let (mut runs, strays) = scan(&self.dir)?;
+        let (count, number) = (runs.len(), self.run.unwrap_or(runs.len()));
+        if !(1..=count).contains(&number) {
+            bail!("there is no run {number} in {}: its runs are 1 to {count}", self.dir.display());
+        }
+        let mut files = runs.swap_remove(number - 1);
+        let mut remarks = Vec::new();
+        if count > 1 {
+            let which = if number == count { ", the newest" } else { "" };
+            remarks.push(format!("This is run {number} of {count}{which}, started {}. `timed-state runs` lists them, and --run picks one.", started(&files)));
+        }
+        files.sort_by_key(|file| file.name.rank);
+        if let Some(ranks) = &self.ranks {
+            let present: RankSet = files.iter().map(|file| file.name.rank).collect();
+            files.retain(|file| ranks.contains(file.name.rank));
+            if files.is_empty() {
+                bail!("the run has no file for {}; it has {}", ranks.label(), present.label());
+            }
+        }
+        Ok(Run { files, strays, remarks })
+    }
+}
+
+/// The runs, oldest first, and the files that cannot be placed in any.
+fn scan(dir: &Path) -> Result<(Vec<Vec<RankFile>>, Vec<Unreadable>)> {
+    let mut paths = vec![dir.to_owned()];
+    if !dir.is_file() {
+        let entries =
+            fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        paths = entries.with_context(|| format!("cannot read the folder {}", dir.display()))?;
+        // Opening a pipe would wait for ever.
+        paths.retain(|path| {
+            path.extension().is_some_and(|extension| extension == EXTENSION) && path.is_file()
+        });
+        paths.sort();
+    }
+    let (mut launches, mut strays, mut reader) =
+        (BTreeMap::<_, Vec<RankFile>>::new(), Vec::new(), Reader::default());
+    for path in paths {
+        let header = File::open(&path)
+            .map_err(ReadError::from)
+            .and_then(|file| reader.header(&mut BufReader::with_capacity(1024, file)));
+        let (name, header) =
+            match (header, path.file_stem().and_then(|stem| FileName::parse(stem.to_str()?))) {
+                (Ok(header), _) => (FileName::of(&header.process), Some(header)),
+                (Err(_), Some(name)) => (name, None),
+                (Err(error), None) => {
+                    strays.push(Unreadable { path, error });
+                    continue;
+                }
+            };
+        launches.entry((name.job, name.size)).or_default().push(RankFile { path, name, header });
+    }
+    let mut runs: Vec<_> = launches.into_values().flat_map(split).collect();
+    runs.sort_by_key(|files| files[0].name.started_unix_ns);
+    match (&runs[..], strays.first()) {
+        ([], Some(stray)) => bail!("{stray}"),
+        ([], None) => bail!(
+            "{} holds no saved run; run the program with TIMED_STATE_DIR set to it",
+            dir.display()
+        ),
+        _ => Ok((runs, strays)),
+    }
+}
+
+/// Splits files that agree in job and size, as they do where a launcher names no job. A rank that
+/// comes again begins a new run.
+fn split(mut files: Vec<RankFile>) -> Vec<Vec<RankFile>> {
+    files.sort_by_key(|file| {
+        (file.name.started_unix_ns, file.name.rank, std::cmp::Reverse(file.last_seen()))
+    });
+    // A copy of a file is the same process, and must not count twice.
+    files.dedup_by_key(|file| file.name);
+    let (mut runs, mut current, mut places) = (Vec::new(), Vec::<RankFile>::new(), HashMap::new());
+    for file in files {
+        if let Some(&earlier) = places.get(&file.name.rank) {
+            let next = current.split_off(launched_with(&current, earlier, &file));
+            runs.push(std::mem::replace(&mut current, next));
+            places = current.iter().enumerate().map(|(at, file)| (file.name.rank, at)).collect();
+        }
+        places.insert(file.name.rank, current.len());
+        current.push(file);
+    }
+    runs.push(current);
+    runs
+}
+
+/// Where the files begin that belong with `file`, whose rank is also at `earlier`. Ranks that the
+/// old run lacks may have started just before `file`: after all the old had ended, and still
+/// running when `file` started.
+fn launched_with(current: &[RankFile], earlier: usize, file: &RankFile) -> usize {
+    let mut old_end = 0;
+    for (at, candidate) in current.iter().enumerate() {
+        if at > earlier
+            && candidate.name.started_unix_ns > old_end
+            && candidate.last_seen() > file.name.started_unix_ns
+        {
+            return at;
+        }
+        old_end = old_end.max(candidate.last_seen());
+    }
+    current.len()
+}
+
+impl RankFile {
+    fn last_seen(&self) -> u64 {
+        self.header.as_ref().map_or(self.name.started_unix_ns, |header| header.taken_unix_ns)
+    }
+}
+
+fn started(files: &[RankFile]) -> String {
+    let ns = files.iter().map(|file| file.name.started_unix_ns).min().unwrap_or(0);
+    jiff::Timestamp::from_nanosecond(ns.into())
+        .unwrap_or_default()
+        .strftime("%F %T UTC")
+        .to_string()
+}
+
+/// The table that `timed-state runs` prints.
+pub(crate) fn list(dir: &Path) -> Result<String> {
+    let mut table = Table::new("", &["run", "started", "ranks", "finished", "program"]);
+    for (at, files) in scan(dir)?.0.iter().enumerate() {
+        let headers = || files.iter().filter_map(|file| file.header.as_ref());
+        let finished = headers().filter(|header| header.ending == Ending::Finished).count();
+        let program = headers().next().map_or("?", |header| header.process.program());
+        let size = (files[0].name.size as usize).max(files.len());
+        table.rows.push(Row::new(
+            (at + 1).to_string(),
+            [started(files), size.to_string(), finished.to_string(), program.to_owned()],
+        ));
+    }
+    let mut text = String::new();
+    table.render(&mut text, crate::output::wants_color(None));
+    Ok(text)
+}

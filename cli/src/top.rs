@@ -1,0 +1,191 @@
+//! `timed-state top`: where each rank is, or was when it last saved.
+
+use std::collections::BTreeMap;
+use std::io::IsTerminal;
+use std::ops::RangeInclusive;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+use timed_state_profile::report::COLUMNS;
+use timed_state_profile::text::wrap;
+use timed_state_profile::units::{self, counted};
+use timed_state_profile::{Ending, Profile, RankSet, ThreadStatus};
+
+use crate::load::load;
+use crate::output::print;
+use crate::runs::Source;
+
+/// Show which state each rank and thread is in, for a running or a dead job
+///
+/// Ranks in the same place share a line, so the odd one out in a hang is plain to see. The places
+/// are those of each rank's latest checkpoint.
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    source: Source,
+    /// Print once, as plain text, and exit. This is also what happens without a terminal
+    #[arg(long)]
+    once: bool,
+    /// How often to look again, such as 500ms
+    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = crate::duration)]
+    every: Duration,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    In(String),
+    AbortedIn(String),
+    Finished,
+}
+
+struct Rank {
+    rank: u32,
+    host: String,
+    taken_unix_ns: u64,
+    /// Where each thread is, and for how long its innermost state has been open.
+    threads: Vec<(Place, Option<u64>)>,
+}
+
+impl Rank {
+    fn of(profile: &Profile) -> Self {
+        let place = |path| {
+            if profile.ending == Ending::Aborted { Place::AbortedIn(path) } else { Place::In(path) }
+        };
+        let busy = profile
+            .threads
+            .iter()
+            .filter(|thread| thread.status == ThreadStatus::Live && !thread.open.is_empty());
+        let mut threads: Vec<_> = busy
+            .map(|thread| {
+                let names: Vec<&str> = thread
+                    .open
+                    .iter()
+                    .map(|open| &*profile.states[open.state.index()].name)
+                    .collect();
+                (place(names.join(" > ")), thread.open.last().map(|open| open.open_ns))
+            })
+            .collect();
+        if profile.ending == Ending::Finished {
+            threads = vec![(Place::Finished, None)];
+        } else if threads.is_empty() {
+            threads.push((place("no state".to_owned()), None));
+        }
+        Self {
+            rank: profile.process.rank,
+            host: profile.process.host.clone(),
+            taken_unix_ns: profile.taken_unix_ns,
+            threads,
+        }
+    }
+}
+
+/// The threads that are in one place.
+#[derive(Default)]
+struct Crowd<'a> {
+    ranks: RankSet,
+    host: &'a str,
+    threads: u64,
+    open_ns: Option<RangeInclusive<u64>>,
+    age_ns: Option<RangeInclusive<u64>>,
+}
+
+fn widen(range: &mut Option<RangeInclusive<u64>>, value: u64) {
+    *range = Some(
+        range
+            .take()
+            .map_or(value..=value, |range| value.min(*range.start())..=value.max(*range.end())),
+    );
+}
+
+fn span(range: &RangeInclusive<u64>) -> String {
+    match [range.start(), range.end()].map(|&ns| units::duration(ns)) {
+        [least, most] if least == most => most,
+        [least, most] => format!("{least} to {most}"),
+    }
+}
+
+/// The view, and whether every rank has ended.
+fn view(source: &Source) -> Result<(String, bool)> {
+    let loaded = load(source, Rank::of)?;
+    let now =
+        SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as u64);
+    let mut crowds: BTreeMap<&Place, Crowd<'_>> = BTreeMap::new();
+    for rank in &loaded.ranks {
+        for (place, open_ns) in &rank.threads {
+            let crowd = crowds.entry(place).or_default();
+            crowd.ranks.insert(rank.rank..=rank.rank);
+            (crowd.host, crowd.threads) = (&rank.host, crowd.threads + 1);
+            open_ns.iter().for_each(|&ns| widen(&mut crowd.open_ns, ns));
+            widen(&mut crowd.age_ns, now.saturating_sub(rank.taken_unix_ns));
+        }
+    }
+    let mut crowds: Vec<_> = crowds.into_iter().collect();
+    crowds.sort_by_key(|(_, crowd)| std::cmp::Reverse(crowd.ranks.len()));
+
+    let (summary, mut out) = (&loaded.summary, String::new());
+    let title = format!(
+        "timed-state: {}, {}, {} of wall time",
+        summary.origin.process.program(),
+        counted(summary.size.into(), "rank"),
+        units::duration(summary.wall.max_ns)
+    );
+    std::iter::once(&title)
+        .chain(&loaded.options.remarks)
+        .for_each(|line| wrap(&mut out, line, COLUMNS));
+    out.push('\n');
+    for (place, crowd) in &crowds {
+        describe(&mut out, place, crowd);
+    }
+    let missing = summary.missing();
+    if !missing.is_empty() {
+        wrap(&mut out, &format!("no checkpoint from {}", missing.label()), COLUMNS);
+    }
+    Ok((out, missing.is_empty() && !crowds.iter().any(|(place, _)| matches!(place, Place::In(_)))))
+}
+
+fn describe(out: &mut String, place: &Place, crowd: &Crowd<'_>) {
+    let (who, mut details) = match crowd.ranks.len() {
+        1 => (crowd.ranks.label(), format!("on {}", crowd.host)),
+        ranks => (counted(ranks, "rank"), crowd.ranks.label()),
+    };
+    let place = match place {
+        Place::In(path) => format!("in {path}"),
+        Place::AbortedIn(path) => format!("aborted in {path}"),
+        Place::Finished => "finished".to_owned(),
+    };
+    let time =
+        crowd.open_ns.as_ref().map(|open| format!(" for {}", span(open))).unwrap_or_default();
+    wrap(out, &format!("{who} {place}{time}"), COLUMNS);
+    if crowd.threads > crowd.ranks.len() {
+        details += &format!("; {} threads", crowd.threads);
+    }
+    let age = crowd.age_ns.as_ref().map(span).unwrap_or_default();
+    let mut lines = String::new();
+    wrap(&mut lines, &format!("{details}; checkpoint {age} old"), COLUMNS - 4);
+    out.extend(lines.lines().map(|line| format!("    {line}\n")));
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<()> {
+    if arguments.once || !std::io::stdout().is_terminal() {
+        return print(&view(&arguments.source)?.0);
+    }
+    // Drawing over the last view needs no terminal mode that Ctrl-C would leave behind.
+    loop {
+        let (text, ended) = view(&arguments.source).unwrap_or_else(|error| {
+            let mut text = String::new();
+            wrap(&mut text, &format!("Waiting for a checkpoint: {error:#}"), COLUMNS);
+            (text, false)
+        });
+        let height = console::Term::stdout().size().0.saturating_sub(3).max(1).into();
+        let mut screen: String =
+            text.lines().take(height).map(|line| format!("{line}\x1b[K\n")).collect();
+        if text.lines().count() > height {
+            screen += "(more with --once)\x1b[K\n";
+        }
+        print(&format!("\x1b[H{screen}\x1b[J{}", if ended { "" } else { "\nCtrl-C quits. " }))?;
+        if ended {
+            return Ok(());
+        }
+        std::thread::sleep(arguments.every.max(Duration::from_millis(50)));
+    }
+}

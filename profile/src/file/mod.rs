@@ -1,0 +1,233 @@
+//! Profiles on disk. `docs/formats.md` describes the layout.
+
+mod name;
+mod records;
+mod validate;
+pub mod wire;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, mem};
+
+pub use self::name::{EXTENSION, FileName};
+use self::wire::{Input, Wire};
+use crate::{Ending, Process, Profile, StateInfo, Summary};
+
+const MAGIC: [u8; 8] = *b"TSPROF\r\n";
+/// The version that this release writes, and the latest that it reads.
+pub const VERSION: u32 = 1;
+/// The longest section of any file.
+pub const MAX_SECTION: usize = 1 << 30;
+
+/// Why a file cannot be read.
+#[derive(Debug)]
+pub enum ReadError {
+    /// The system would not give its bytes.
+    Io(io::Error),
+    /// It does not begin as this kind of file does.
+    Foreign(&'static str),
+    /// It has this version, which a later release wrote.
+    Newer(u32),
+    /// It ends before it should.
+    Cut,
+    /// A checksum does not match.
+    Checksum,
+    /// It claims more of something than the limit.
+    TooMany {
+        /// Of what.
+        what: &'static str,
+        /// How many.
+        claimed: u64,
+        /// The most that there can be.
+        limit: usize,
+    },
+    /// Its content makes no sense, in this way.
+    Invalid(&'static str),
+}
+
+impl fmt::Display for ReadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Io(error) => write!(f, "cannot be read: {error}"),
+            Self::Foreign(kind) => {
+                write!(f, "is not a timed-state {kind}: it does not begin with the magic number")
+            }
+            Self::Newer(version) => write!(
+                f,
+                "has format version {version}, newer than the {VERSION} that this release reads; upgrade timed-state"
+            ),
+            Self::Cut => write!(f, "is cut short"),
+            Self::Checksum => write!(f, "is damaged: its checksum does not match"),
+            Self::TooMany { what, claimed, limit } => {
+                write!(f, "is damaged: it claims {claimed} {what}, and the limit is {limit}")
+            }
+            Self::Invalid(what) => write!(f, "is damaged: {what}"),
+        }
+    }
+}
+
+impl std::error::Error for ReadError {}
+
+impl From<io::Error> for ReadError {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::UnexpectedEof { Self::Cut } else { Self::Io(error) }
+    }
+}
+
+/// The first section of a profile, which is enough to sort files into runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Header {
+    /// Which process.
+    pub process: Process,
+    /// Whether it had finished.
+    pub ending: Ending,
+    /// When the profile was taken.
+    pub taken_unix_ns: u64,
+}
+
+/// A file's first twelve bytes.
+#[must_use]
+pub fn preamble(magic: [u8; 8]) -> Vec<u8> {
+    [&magic[..], &VERSION.to_le_bytes()].concat()
+}
+
+/// Checks a file's first twelve bytes.
+pub fn read_preamble(
+    source: &mut impl Read,
+    magic: [u8; 8],
+    kind: &'static str,
+) -> Result<(), ReadError> {
+    let mut found = Vec::new();
+    source.take(8).read_to_end(&mut found)?;
+    if !magic.starts_with(&found) {
+        return Err(ReadError::Foreign(kind));
+    }
+    match read_u32(source)? {
+        0 => Err(ReadError::Invalid("its format version is 0")),
+        VERSION => Ok(()),
+        newer => Err(ReadError::Newer(newer)),
+    }
+}
+
+fn read_u32(source: &mut impl Read) -> Result<u32, ReadError> {
+    let mut bytes = [0; 4];
+    source.read_exact(&mut bytes)?;
+    Ok(u32::from_le_bytes(bytes))
+}
+
+/// Appends a section: its length, its CRC-32, and what `fill` writes.
+pub fn write_section(out: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>)) {
+    let at = out.len();
+    out.extend([0; 8]);
+    fill(out);
+    let (frame, content) = out[at..].split_at_mut(8);
+    frame[..4].copy_from_slice(&u32::try_from(content.len()).unwrap_or(u32::MAX).to_le_bytes());
+    frame[4..].copy_from_slice(&crc32fast::hash(content).to_le_bytes());
+}
+
+/// Reads a section's content into `content`, which grows only as far as there are bytes to fill it.
+pub fn read_section(
+    source: &mut impl Read,
+    limit: usize,
+    content: &mut Vec<u8>,
+) -> Result<(), ReadError> {
+    let (length, checksum) = (read_u32(source)?, read_u32(source)?);
+    if length as usize > limit {
+        return Err(ReadError::TooMany {
+            what: "bytes in a section",
+            claimed: length.into(),
+            limit,
+        });
+    }
+    content.clear();
+    if source.take(length.into()).read_to_end(content)? < length as usize {
+        return Err(ReadError::Cut);
+    }
+    if crc32fast::hash(content) == checksum { Ok(()) } else { Err(ReadError::Checksum) }
+}
+
+/// The bytes of a profile's file.
+#[must_use]
+pub fn encode(profile: &Profile) -> Vec<u8> {
+    let mut out = preamble(MAGIC);
+    let header = Header {
+        process: profile.process.clone(),
+        ending: profile.ending,
+        taken_unix_ns: profile.taken_unix_ns,
+    };
+    write_section(&mut out, |out| header.put(out));
+    write_section(&mut out, |out| profile.states.put(out));
+    write_section(&mut out, |out| profile.put(out));
+    out
+}
+
+/// Reads profiles. Ranks of one binary have the same states, which it decodes once and shares.
+#[derive(Default)]
+pub struct Reader {
+    section: Vec<u8>,
+    known_section: Option<Vec<u8>>,
+    known_states: Arc<Vec<StateInfo>>,
+}
+
+impl Reader {
+    /// Reads just the header.
+    pub fn header(&mut self, source: &mut impl Read) -> Result<Header, ReadError> {
+        read_preamble(source, MAGIC, "profile")?;
+        read_section(source, MAX_SECTION, &mut self.section)?;
+        let header: Header = Input::whole(&self.section)?;
+        validate::process(&header.process)?;
+        Ok(header)
+    }
+
+    /// Reads and checks a whole profile.
+    pub fn read(&mut self, mut source: impl Read) -> Result<Profile, ReadError> {
+        let Header { process, ending, taken_unix_ns } = self.header(&mut source)?;
+        read_section(&mut source, MAX_SECTION, &mut self.section)?;
+        if self.known_section.as_ref() != Some(&self.section) {
+            let mut states: Vec<StateInfo> = Input::whole(&self.section)?;
+            (0..).zip(&mut states).for_each(|(id, state)| state.id = id);
+            self.known_states = Arc::new(states);
+            self.known_section = Some(mem::take(&mut self.section));
+        }
+        read_section(&mut source, MAX_SECTION, &mut self.section)?;
+        if source.read(&mut [0])? > 0 {
+            return Err(ReadError::Invalid("it has bytes after its end"));
+        }
+        let profile = Profile {
+            process,
+            ending,
+            taken_unix_ns,
+            states: Arc::clone(&self.known_states),
+            ..Input::whole(&self.section)?
+        };
+        validate::profile(&profile)?;
+        Ok(profile)
+    }
+
+    /// Reads the profile in a file.
+    pub fn open(&mut self, path: &Path) -> Result<Profile, ReadError> {
+        self.read(io::BufReader::new(File::open(path)?))
+    }
+}
+
+impl Summary {
+    /// The bytes in which ranks send summaries to each other. They are never stored.
+    #[must_use]
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = preamble(MAGIC);
+        write_section(&mut out, |out| self.put(out));
+        out
+    }
+
+    /// Reads what [`Summary::encode`] wrote.
+    pub fn decode(mut bytes: &[u8]) -> Result<Self, ReadError> {
+        let mut section = Vec::new();
+        read_preamble(&mut bytes, MAGIC, "summary")?;
+        read_section(&mut bytes, MAX_SECTION, &mut section)?;
+        let summary = Input::whole(&section)?;
+        validate::summary(&summary)?;
+        Ok(summary)
+    }
+}

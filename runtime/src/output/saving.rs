@@ -1,0 +1,144 @@
+//! Keeping the profile on disk while the program runs. A launcher gives a dying job no time to
+//! write anything, so whatever is to survive must be there already.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use timed_state_profile::file::{self, EXTENSION, FileName};
+use timed_state_profile::{Ending, Profile};
+
+use super::files;
+use crate::config::Checkpoints;
+use crate::warn::warn;
+use crate::{shared, sys};
+
+/// The file last written. The lock is held from measuring to renaming, so that an earlier profile
+/// never replaces a later one. A forked child never takes it.
+static SAVED: Mutex<Option<PathBuf>> = Mutex::new(None);
+static STARTED: AtomicBool = AtomicBool::new(false);
+static EXITING: AtomicBool = AtomicBool::new(false);
+static WARNED: AtomicBool = AtomicBool::new(false);
+
+fn folder() -> Option<PathBuf> {
+    shared::with(|shared| shared.settings.dir.clone().filter(|_| !shared.forked)).flatten()
+}
+
+/// Makes the folder and starts the checkpoints, the first time that it is called.
+pub(super) fn start() {
+    if STARTED.swap(true, Ordering::Relaxed) {
+        return;
+    }
+    let Some(folder) = folder() else { return };
+    if let Err(error) = std::fs::create_dir_all(&folder) {
+        complain(&folder, &error);
+    }
+    if next_wait(Duration::ZERO).is_some()
+        && let Err(error) = sys::spawn_quiet("ts-checkpoints", checkpoint_for_ever)
+    {
+        warn(format_args!(
+            "cannot start the thread for checkpoints: {error}; the run is saved only at its end"
+        ));
+    }
+}
+
+fn checkpoint_for_ever() {
+    let began = Instant::now();
+    let mut elapsed = Duration::ZERO;
+    while let Some(wait) = next_wait(elapsed) {
+        std::thread::sleep(wait);
+        save(false);
+        elapsed = began.elapsed();
+    }
+}
+
+fn next_wait(elapsed: Duration) -> Option<Duration> {
+    shared::with(|shared| {
+        wait(
+            shared.settings.checkpoints.unwrap_or(Checkpoints::DEFAULT),
+            shared.process.rank,
+            elapsed,
+        )
+    })
+    .flatten()
+}
+
+/// Each rank's first wait is shortened by its own share, of up to half, so that the ranks do not
+/// reach the file system together. The offsets then grow with the waits.
+fn wait(checkpoints: Checkpoints, rank: u32, elapsed: Duration) -> Option<Duration> {
+    let Checkpoints::Between { shortest, longest } = checkpoints else { return None };
+    // Multiples of the golden ratio spread evenly, however many ranks there are.
+    let share = (f64::from(rank) * 0.618_033_988_749_895).fract();
+    Some(if elapsed.is_zero() {
+        shortest.mul_f64(1.0 - share / 2.0)
+    } else {
+        (elapsed / 10).clamp(shortest, longest)
+    })
+}
+
+/// Saves the profile for the last time, as the process exits.
+pub(super) fn save_last() {
+    shared::with(|shared| {
+        if shared.ending == Ending::Running {
+            shared.ending = Ending::Finished;
+        }
+    });
+    save(true);
+}
+
+/// Saves the profile now, if there is a folder.
+pub(crate) fn save(last: bool) {
+    let Some(folder) = folder() else { return };
+    let mut saved = SAVED.lock().unwrap_or_else(PoisonError::into_inner);
+    // After the last save, the process could end between any two steps of another.
+    if EXITING.fetch_or(last, Ordering::Relaxed) {
+        return;
+    }
+    let Some((mut profile, ns_per_tick)) = shared::with(|shared| shared.measure(shared.ending))
+    else {
+        return;
+    };
+    profile.scale(ns_per_tick);
+    match write(&folder, &profile) {
+        // The name changes if the program tells its rank after a checkpoint.
+        Ok(path) => {
+            _ = saved
+                .replace(path.clone())
+                .filter(|before| *before != path)
+                .map(std::fs::remove_file)
+        }
+        Err(error) => complain(&folder, &error),
+    }
+}
+
+pub(crate) fn write(folder: &Path, profile: &Profile) -> std::io::Result<PathBuf> {
+    let path = folder.join(format!("{}.{EXTENSION}", FileName::of(&profile.process)));
+    files::replace(&path, &file::encode(profile)).map(|()| path)
+}
+
+/// One warning covers all that goes wrong with the folder.
+pub(crate) fn complain(folder: &Path, error: &std::io::Error) {
+    if !WARNED.swap(true, Ordering::Relaxed) {
+        warn(format_args!(
+            "cannot save the run in {}: {error}; the program goes on, and earlier checkpoints stay",
+            folder.display()
+        ));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn waits_grow_from_one_second_to_thirty_and_differ_by_rank() {
+        let seconds = |rank, elapsed| {
+            wait(Checkpoints::DEFAULT, rank, Duration::from_secs(elapsed)).unwrap().as_secs_f64()
+        };
+        assert_eq!([0, 5, 100, 10_000].map(|elapsed| seconds(0, elapsed)), [1.0, 1.0, 10.0, 30.0]);
+        let mut first: Vec<_> = (0..100).map(|rank| seconds(rank, 0)).collect();
+        first.sort_by(f64::total_cmp);
+        assert!(first[0] >= 0.5 && first.windows(2).all(|pair| pair[1] - pair[0] > 0.001));
+    }
+}
