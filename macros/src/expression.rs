@@ -6,13 +6,16 @@
 //! timed!("name", work().await)   =>  { let call = AsyncCall::enter(state); work().wait(&mut call).await }
 //! ```
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::quote;
 use syn::{Error, LitStr, Result};
 
 use crate::options::{not_empty, Options, Place};
 use crate::site::Site;
-use crate::tokens::{contents, fragment_tokens, is_punct, report, split_crate};
+use crate::tokens::{
+    as_group, contents, delimited, fragment_tokens, is_punct, join, report, split_crate,
+    split_inner_attributes,
+};
 use crate::{function, future};
 
 /// The input is `$crate; $state, $($option,)* ($work)`.
@@ -35,14 +38,26 @@ pub(crate) fn expand(input: TokenStream) -> TokenStream {
     }
     let (begin, call) = future::begin_call(&state, &private);
     match future::suspend_at_awaits(&inner, &call) {
-        Some(work) => {
-            quote!({ use #private::Wait as _; #begin let mut #call = #call; #private::pass!(#work) })
+        Some(awaiting) => {
+            let opening = quote!(use #private::Wait as _; #begin let mut #call = #call;);
+            let work = Group::new(Delimiter::Parenthesis, awaiting);
+            open_with(opening, &work, &private)
         }
-        None => {
-            let scope = function::scope(&state, &private);
-            quote!({ #scope #private::pass! #work })
-        }
+        None => open_with(function::scope(&state, &private), work, &private),
     }
+}
+
+/// A block of `opening` and then `work`. Work that is a block lends its own braces, which the
+/// compiler would otherwise find needless.
+fn open_with(opening: TokenStream, work: &Group, private: &TokenStream) -> TokenStream {
+    let block = match &contents(work)[..] {
+        [only] => as_group(only, Delimiter::Brace),
+        _ => None,
+    };
+    let Some(block) = block else { return quote!({ #opening #private::pass! #work }) };
+    let (inner_attributes, statements) = split_inner_attributes(&block);
+    let statements = function::keep_items_first(statements, block.span());
+    delimited(Delimiter::Brace, block.span(), join([inner_attributes, opening, statements])).into()
 }
 
 fn state(head: &[TokenTree], last: Span, private: &TokenStream) -> Result<TokenStream> {

@@ -51,7 +51,7 @@ pub(crate) fn scope(state: &TokenStream, private: &TokenStream) -> TokenStream {
 
 /// A body that begins with an item gets braces of its own, or Clippy would find that item after a
 /// statement. Other bodies do not, or the compiler would find the braces needless.
-fn keep_items_first(statements: TokenStream, span: Span) -> TokenStream {
+pub(crate) fn keep_items_first(statements: TokenStream, span: Span) -> TokenStream {
     const ITEMS: [&str; 12] = [
         "const", "enum", "extern", "fn", "impl", "mod", "pub", "static", "struct", "trait", "type",
         "use",

@@ -3,10 +3,10 @@
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, ToTokens};
 use syn::parse::{ParseStream, Parser};
-use syn::{FnArg, Pat, Result, ReturnType, Signature, Type, Visibility};
+use syn::{FnArg, Pat, PatIdent, Result, ReturnType, Signature, Type, Visibility};
 
 use crate::item::Item;
-use crate::tokens::{as_group, delimited, is_punct, is_word, join, rebuild};
+use crate::tokens::{as_group, delimited, is_punct, is_word, join, rebuild, rebuild_deeply};
 
 /// Rewrites an `async fn`, and returns its head and its statements.
 ///
@@ -34,7 +34,7 @@ pub(crate) fn async_fn(
 ) -> Result<(TokenStream, TokenStream)> {
     let header =
         |input: ParseStream<'_>| Ok((input.parse::<Visibility>()?, input.parse::<Signature>()?));
-    let (visibility, mut signature) = header.parse2(item.header.iter().cloned().collect())?;
+    let (visibility, mut signature) = header.parse2(rebuild_deeply(item.header.clone()))?;
     let arguments = move_arguments(&mut signature, &body, private);
 
     let [output, result, entered] = ["output", "result", "state"]
@@ -84,7 +84,7 @@ fn move_arguments(
         let conditions: Vec<_> =
             attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).collect();
         match &mut *typed.pat {
-            Pat::Ident(plain) if plain.by_ref.is_none() && plain.subpat.is_none() => {
+            Pat::Ident(plain) if keeps_its_name(plain, body) => {
                 let name = plain.ident.clone();
                 if bindings.is_empty() && mentions(body, &name) {
                     captures.push(quote!(#(#conditions)* #private::capture(&#name);));
@@ -96,16 +96,29 @@ fn move_arguments(
             pattern => {
                 let name = format_ident!("__arg{position}", span = Span::mixed_site());
                 let pattern = std::mem::replace(pattern, syn::parse_quote!(#name));
+                // Clippy finds `let _name = other;` pointless. A pattern has to see the place itself.
+                let value = match &pattern {
+                    Pat::Ident(plain) if plain.by_ref.is_none() && plain.subpat.is_none() => {
+                        quote!(#private::identity(#name))
+                    }
+                    _ => quote!(#name),
+                };
                 bindings.push(quote! {
                     #(#conditions)* let mut #name = #name;
                     #(#conditions)* #private::capture(&mut #name);
-                    #(#attributes)* let #pattern = #name;
+                    #(#attributes)* let #pattern = #value;
                 });
             }
         }
         typed.attrs.retain(|attribute| attribute.path().is_ident("cfg"));
     }
     captures.into_iter().rev().chain(bindings).collect()
+}
+
+/// An unused `_name` is treated as a pattern, because Clippy would count binding it anew as a use.
+fn keeps_its_name(pattern: &PatIdent, body: &TokenTree) -> bool {
+    let unused = pattern.ident.to_string().starts_with('_') && !mentions(body, &pattern.ident);
+    pattern.by_ref.is_none() && pattern.subpat.is_none() && !unused
 }
 
 fn mentions(token: &TokenTree, name: &Ident) -> bool {
@@ -171,7 +184,14 @@ pub(crate) fn suspend_at_awaits(tokens: &[TokenTree], call: &Ident) -> Option<To
         match token {
             TokenTree::Ident(word) if word == "await" => {
                 found = true;
-                rewritten.extend(quote!(__timed_state_wait(&mut #call).#word));
+                // An enclosing `timed!` has been here first. Its wait has to stay outermost, so
+                // that its state is resumed before this one.
+                let mut place = rewritten.len();
+                while place >= 3 && is_word(&rewritten[place - 3], "__timed_state_wait") {
+                    place -= 3;
+                }
+                rewritten.splice(place..place, quote!(__timed_state_wait(&mut #call).));
+                rewritten.push(token.clone());
             }
             TokenTree::Group(group) if !opens_own_future(&tokens[..=at]) => {
                 let inner =

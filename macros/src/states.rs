@@ -19,7 +19,7 @@ use syn::{Attribute, Error, Fields, Item, ItemEnum, Meta, Path, Result, Token, V
 
 use crate::options::{Options, Place};
 use crate::site::Site;
-use crate::tokens::{rebuild, report, split_crate};
+use crate::tokens::{rebuild_deeply, report, split_crate};
 
 const DERIVES: [&str; 6] = ["Clone", "Copy", "Debug", "PartialEq", "Eq", "Hash"];
 
@@ -29,7 +29,7 @@ pub(crate) fn expand(input: TokenStream) -> TokenStream {
         std::iter::from_fn(|| (!input.is_empty()).then(|| input.parse()))
             .collect::<Result<Vec<Item>>>()
     };
-    match items.parse2(rebuild(tokens)) {
+    match items.parse2(rebuild_deeply(tokens)) {
         Err(error) => report(Some(error)),
         Ok(items) => items.into_iter().map(|item| expand_item(item, &krate)).collect(),
     }

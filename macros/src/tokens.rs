@@ -6,44 +6,60 @@
 //! streams are passed on whole where possible, and go through [`rebuild`] where not.
 
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
-use syn::Expr;
+use syn::{Expr, ExprUnary, UnOp};
 
-/// Joins tokens that were taken apart, with real parentheses where an invisible group mattered.
+/// Joins tokens that were taken apart, with real delimiters where an invisible group mattered.
 pub(crate) fn rebuild(tokens: impl IntoIterator<Item = TokenTree>) -> TokenStream {
-    let protect = |token| match token {
+    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
+    let protect = |(at, token): (usize, &TokenTree)| match token {
         TokenTree::Group(group) if group.delimiter() == Delimiter::None => {
-            let stream = rebuild(group.stream());
-            if binds_loosely(&group) {
+            let delimiter = needed_around(group, tokens[..at].last(), tokens.get(at + 1));
+            let span = match delimiter {
+                Delimiter::None => group.span(),
                 // The macro's own span keeps `unused_parens` quiet.
-                delimited(
-                    Delimiter::Parenthesis,
-                    Span::call_site().located_at(group.span()),
-                    stream,
-                )
-            } else {
-                delimited(Delimiter::None, group.span(), stream)
-            }
+                _ => Span::call_site().located_at(group.span()),
+            };
+            delimited(delimiter, span, rebuild(group.stream()))
         }
-        other => other,
+        other => other.clone(),
     };
-    tokens.into_iter().map(protect).collect()
+    tokens.iter().enumerate().map(protect).collect()
 }
 
-fn binds_loosely(group: &Group) -> bool {
+/// [`rebuild`] at every depth, for tokens that `syn` will take apart. Attributes stay as they are:
+/// a `$meta` such as `doc = ".."` would pass for an assignment.
+pub(crate) fn rebuild_deeply(tokens: impl IntoIterator<Item = TokenTree>) -> TokenStream {
+    let mut after_pound = false;
+    rebuild(tokens.into_iter().map(|token| {
+        let is_attribute = std::mem::replace(&mut after_pound, is_punct(&token, '#'));
+        match token {
+            TokenTree::Group(group) if !is_attribute => {
+                delimited(group.delimiter(), group.span(), rebuild_deeply(group.stream()))
+            }
+            other => other,
+        }
+    }))
+}
+
+/// The delimiter that keeps a fragment together between its neighbours.
+fn needed_around(
+    fragment: &Group,
+    before: Option<&TokenTree>,
+    after: Option<&TokenTree>,
+) -> Delimiter {
     use Expr::{Assign, Binary, Break, Cast, Closure, Range, RawAddr, Reference, Return, Unary};
-    matches!(
-        syn::parse2(group.stream()),
-        Ok(Assign(_)
-            | Binary(_)
-            | Break(_)
-            | Cast(_)
-            | Closure(_)
-            | Range(_)
-            | RawAddr(_)
-            | Reference(_)
-            | Return(_)
-            | Unary(_))
-    )
+    let is = |token: Option<&TokenTree>, mark| token.is_some_and(|token| is_punct(token, mark));
+    // `-1` as a generic argument takes braces and no parentheses; a comparison takes either.
+    let in_angles = (is(before, '<') && (is(after, '>') || is(after, ',')))
+        || (is(before, ',') && is(after, '>'));
+    match syn::parse2(fragment.stream()) {
+        Ok(Unary(ExprUnary { op: UnOp::Neg(_), .. })) if in_angles => Delimiter::Brace,
+        Ok(
+            Assign(_) | Binary(_) | Break(_) | Cast(_) | Closure(_) | Range(_) | RawAddr(_)
+            | Reference(_) | Return(_) | Unary(_),
+        ) => Delimiter::Parenthesis,
+        _ => Delimiter::None,
+    }
 }
 
 pub(crate) fn delimited(delimiter: Delimiter, span: Span, stream: TokenStream) -> TokenTree {

@@ -103,7 +103,7 @@ macro_rules! timed {
     };
 }
 
-/// Its argument. An expression that went through a macro is not linted for needless braces.
+/// Its argument. As a macro's input, the expression keeps its grouping and needs no parentheses.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __timed_state_pass {

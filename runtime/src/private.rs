@@ -3,7 +3,7 @@
 pub use core::any::type_name;
 pub use core::clone::Clone;
 pub use core::cmp::{Eq, PartialEq};
-pub use core::convert::From;
+pub use core::convert::{From, identity};
 pub use core::fmt::Debug;
 pub use core::hash::Hash;
 pub use core::marker::Copy;
@@ -38,9 +38,27 @@ pub fn nth(sites: &'static [Site], position: usize) -> State {
     State(&sites[position])
 }
 
+/// `Into<State>`, with an error that says what to write.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a state",
+    label = "write a `State`, or a variant from `declare_states!`",
+    note = "to name a state at run time, write `State::new(group, name)`"
+)]
+pub trait IntoState {
+    fn into_state(self) -> State;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Into<State>> IntoState for T {
+    #[inline(always)]
+    fn into_state(self) -> State {
+        self.into()
+    }
+}
+
 #[inline(always)]
-pub fn state(state: impl Into<State>) -> State {
-    state.into()
+pub fn state(state: impl IntoState) -> State {
+    state.into_state()
 }
 
 /// Makes an `async move` block capture all of a variable.
