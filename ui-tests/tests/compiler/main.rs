@@ -1,0 +1,4 @@
+//! What the compiler and Clippy say to a user.
+
+mod fresh_crate;
+mod misuse;

@@ -1,0 +1,3 @@
+fn main() {
+    let _sum: u8 = timed_state::timed!(1 + 1);
+}
