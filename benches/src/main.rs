@@ -6,6 +6,7 @@ mod calls;
 mod memory;
 mod peers;
 mod rounds;
+mod saving;
 mod scratch;
 
 use std::process::{Command, ExitCode};
@@ -18,6 +19,8 @@ const SECTIONS: &[Section] = &[
     ("many-states", memory::many_states),
     ("many-threads", memory::many_threads),
     ("building", building::run),
+    ("many-ranks", saving::many_ranks),
+    ("checkpoints", saving::checkpoints),
 ];
 
 /// Each section gets a process of its own, so that none inherits another's memory or settings.

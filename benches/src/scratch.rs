@@ -59,3 +59,39 @@ impl Crate {
         target.join(if release { "release" } else { "debug" }).join(self.name)
     }
 }
+
+/// Builds a target of the workspace, and returns the program.
+pub fn build(arguments: &[&str], program: &str) -> PathBuf {
+    stdout(cargo(workspace()).args(["build", "--release"]).args(arguments));
+    folder().with_file_name(program)
+}
+
+/// An empty folder.
+pub fn fresh(name: &str) -> PathBuf {
+    let folder = folder().join(name);
+    _ = std::fs::remove_dir_all(&folder);
+    std::fs::create_dir_all(&folder).expect("a scratch folder");
+    folder
+}
+
+/// What a program took.
+pub struct Usage {
+    pub seconds: f64,
+
+    pub peak_mb: f64,
+}
+
+#[expect(clippy::zombie_processes, reason = "`wait4` reaps it, and also tells what it used")]
+pub fn usage(command: &mut Command) -> Usage {
+    let began = std::time::Instant::now();
+    let child = command.stdout(std::process::Stdio::null()).spawn().expect("a program");
+    // SAFETY: `rusage` is plain data, and the pointers are to live values.
+    let (status, used) = unsafe {
+        let (mut status, mut used) = (-1, std::mem::zeroed::<libc::rusage>());
+        libc::wait4(child.id() as i32, &mut status, 0, &mut used);
+        (status, used)
+    };
+    assert_eq!(status, 0, "{command:?}");
+
+    Usage { seconds: began.elapsed().as_secs_f64(), peak_mb: used.ru_maxrss as f64 * 1024.0 / 1e6 }
+}

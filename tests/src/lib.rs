@@ -119,3 +119,33 @@ impl Report {
 fn named<'a>(list: &'a Value, name: &str) -> Option<&'a Value> {
     list.as_array()?.iter().find(|item| item["name"] == name)
 }
+
+/// Waits until `done` holds. The deadline is only there to turn a hang into a failure.
+#[track_caller]
+pub fn wait_until(mut done: impl FnMut() -> bool) {
+    let began = std::time::Instant::now();
+    while !done() {
+        assert!(began.elapsed().as_secs() < 60, "waited a minute in vain");
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+}
+
+/// A process that is killed when this drops, so that a failing test leaves none behind.
+pub struct Doomed(pub std::process::Child);
+
+impl Drop for Doomed {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+/// Runs a script of `tests/readers` with the Python that has those readers, and returns its output.
+pub fn python(script: &str, arguments: &[&str]) -> String {
+    let script = format!("{}/readers/{script}", env!("CARGO_MANIFEST_DIR"));
+    Ran::of(
+        command(std::env::var("PYTHON").unwrap_or("python3".into())).arg(script).args(arguments),
+    )
+    .ok()
+    .stdout
+}

@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 
 /// Runs `$hook` before `main`, or when a library that holds this crate is loaded.
+#[cfg_attr(feature = "off", allow(unused_macros))]
 macro_rules! on_load {
     ($hook:path) => {
         #[allow(unsafe_code)]

@@ -1,0 +1,151 @@
+//! Seeded random profiles: files round-trip, damage is noticed, and merging is associative.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use timed_state_profile::file::{Reader, encode};
+use timed_state_profile::report::{Format, View, ViewOptions, render};
+use timed_state_profile::*;
+
+fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
+    let mut names: Vec<_> = (0..8).map(|number| format!("state {number} \u{1b}é")).collect();
+    rng.shuffle(&mut names);
+    let mut table = StateTable::default();
+    names
+        .iter()
+        .take(rng.usize(4..9))
+        .for_each(|name| _ = table.insert(StateInfo::new(MPI_GROUP, name)));
+    let number = |rng: &mut Rng| rng.u64(..) >> rng.u32(20..64);
+    let mut threads = Vec::new();
+    for thread in 0..rng.u32(0..3) {
+        let (mut tree, mut paths) = (Tree::<Stats>::default(), vec![None]);
+        for _ in 0..rng.usize(0..12) {
+            let path = tree.child(*rng.choice(&paths).unwrap(), StateId(rng.u32(0..4)));
+            paths.push(Some(path));
+            let stats = &mut tree[path];
+            (0..rng.usize(0..9)).for_each(|_| stats.durations.record(number(rng), rng.u64(1..4)));
+            (stats.calls, stats.total_ns, stats.self_ns) = (number(rng), number(rng), number(rng));
+            (stats.counters.allocs, stats.estimate.total_variance) =
+                (number(rng), rng.u128(..) >> 20);
+        }
+        let open = vec![OpenState { state: StateId(1), open_ns: number(rng) }];
+        threads.push(Thread {
+            number: thread,
+            name: "t".into(),
+            status: ThreadStatus::Folded(rng.u64(1..4)),
+            span_ns: number(rng),
+            tree,
+            open,
+        });
+    }
+    let mut profile = Profile {
+        states: Arc::new(table.as_slice().to_vec()),
+        threads,
+        wall_ns: number(rng),
+        ending: *rng.choice(&Ending::ALL).unwrap(),
+        ..Profile::default()
+    };
+    profile.process = Process {
+        rank,
+        size: Some(9),
+        host: format!("h{rank}"),
+        command: vec!["a b".into()],
+        ..Process::default()
+    };
+    profile.metadata.insert(format!("key {}", rng.u8(0..3)), rank.to_string());
+    profile.peers.insert(rng.u32(0..9), Messages { count: 1, bytes: number(rng) });
+    profile
+        .files
+        .insert("f".into(), FileIo { calls: 1, bytes_read: number(rng), ..FileIo::default() });
+    profile.incidents.add(*rng.choice(&Incident::ALL).unwrap(), 1);
+    profile
+}
+
+/// Everything that a report says, apart from ids, which follow the order of merging.
+fn content(summary: &Summary) -> serde_json::Value {
+    let mut report: serde_json::Value =
+        serde_json::from_str(&render(summary, Format::Json)).unwrap();
+    let states = report["states"].as_array_mut().unwrap();
+    states.iter_mut().for_each(|state| state["id"] = 0.into());
+    states.sort_by_key(|state| state["name"].to_string());
+    report
+}
+
+#[test]
+fn files_round_trip() {
+    let (mut rng, mut reader) = (Rng::with_seed(1), Reader::default());
+    for rank in (0..9).cycle().take(200) {
+        let profile = random_profile(&mut rng, rank);
+        assert_eq!(reader.read(&encode(&profile)[..]).unwrap(), profile);
+    }
+}
+
+#[test]
+fn every_cut_and_every_flipped_bit_is_noticed() {
+    let bytes = encode(&random_profile(&mut Rng::with_seed(2), 0));
+    for at in 0..bytes.len() {
+        assert!(Reader::default().read(&bytes[..at]).is_err(), "cut at {at}");
+        let mut flipped = bytes.clone();
+        flipped[at] ^= 1 << (at % 8);
+        assert!(Reader::default().read(&flipped[..]).is_err(), "flipped at {at}");
+    }
+}
+
+/// A checksum is no defence against a file that was written wrong.
+#[test]
+fn nonsense_with_a_right_checksum_is_refused_or_reported() {
+    let (mut rng, mut accepted) = (Rng::with_seed(3), 0);
+    for _ in 0..3000 {
+        let whole = encode(&random_profile(&mut rng, 0));
+        let (mut rest, mut bytes, mut content) = (&whole[12..], whole[..12].to_vec(), Vec::new());
+        while file::read_section(&mut rest, usize::MAX, &mut content).is_ok() {
+            let at = rng.usize(..content.len() * 2);
+            content.get_mut(at).into_iter().for_each(|byte| *byte = rng.u8(..));
+            file::write_section(&mut bytes, |out| out.extend(&content));
+        }
+        if let Ok(profile) = Reader::default().read(&bytes[..]) {
+            let text =
+                View::new(&Summary::of(&profile), &ViewOptions::default()).render(Format::Tree);
+            assert!(!text.contains('\u{1b}'));
+            accepted += 1;
+        }
+    }
+    assert!((300..2700).contains(&accepted), "{accepted}");
+}
+
+#[test]
+fn claims_beyond_the_limits_are_refused() {
+    let refusal = |change: fn(&mut Profile)| {
+        let mut profile = random_profile(&mut Rng::with_seed(4), 0);
+        profile.threads = vec![Thread::default()];
+        change(&mut profile);
+        Reader::default().read(&encode(&profile)[..]).unwrap_err().to_string()
+    };
+    assert!(refusal(|profile| profile.process.size = Some(u32::MAX)).contains("4294967295 ranks"));
+    assert!(
+        refusal(|profile| _ = profile.threads[0].tree.child(None, StateId(99)))
+            .contains("not described")
+    );
+    assert!(
+        refusal(|profile| _ = (0..300)
+            .fold(None, |parent, _| Some(profile.threads[0].tree.child(parent, StateId(0)))))
+        .contains("257 levels")
+    );
+}
+
+#[test]
+fn merging_in_any_order_and_grouping_gives_one_result() {
+    for seed in 0..50 {
+        let mut rng = Rng::with_seed(seed);
+        let profiles: Vec<_> = (0..7).map(|rank| random_profile(&mut rng, rank)).collect();
+        let mut in_order = Summary::default();
+        profiles.iter().for_each(|profile| in_order.add(profile));
+        let mut parts: Vec<_> = profiles.iter().map(Summary::of).collect();
+        while parts.len() > 1 {
+            let sent = parts.swap_remove(rng.usize(..parts.len())).encode();
+            let receiver = rng.usize(..parts.len());
+            parts[receiver].merge(&Summary::decode(&sent).unwrap());
+        }
+        assert_eq!(content(&parts[0]), content(&in_order), "seed {seed}");
+    }
+}
