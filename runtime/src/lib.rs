@@ -52,6 +52,10 @@ mod warn;
 #[path = "private.rs"]
 pub mod __private;
 
+#[doc(hidden)]
+#[path = "job.rs"]
+pub mod __job;
+
 pub use backend::Backend;
 pub use config::builder::{Builder, builder, init};
 pub use control::{pause, resume, set_filter, set_metadata, states};

@@ -5,12 +5,16 @@
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::MutexGuard;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::config::environment;
 use crate::recorder::local::{self, Suspension};
 use crate::shared::{self, Shared};
 use crate::sys::hooks;
 use crate::{clock, output};
+
+/// Whether variables alone are no reason for output at exit.
+pub(crate) static DORMANT: AtomicBool = AtomicBool::new(false);
 
 // The runtime itself cannot start this early: `inventory`'s constructors may not have run yet.
 #[cfg(not(feature = "off"))]
@@ -25,7 +29,7 @@ extern "C" fn exiting() {
     let Some(started) = Suspension::begin().map(|_suspension| shared::lock().is_some()) else {
         return;
     };
-    if started || environment::is_set() {
+    if started || (environment::is_set() && !DORMANT.load(Ordering::Relaxed)) {
         // After `process::exit`, these calls will never return.
         local::with_recorder(|recorder| recorder.end_all(clock::now()));
         output::finish();

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use timed_state_profile::{ClockInfo, Ending, Incident, Process, Profile};
+use timed_state_profile::{ClockInfo, Ending, FileIo, Incident, Process, Profile};
 
 use crate::ON;
 use crate::clock::{self, Clock};
@@ -39,6 +39,11 @@ pub(crate) struct Shared {
     pub(crate) forked: bool,
     /// How the process stands, as far as it has said.
     pub(crate) ending: Ending,
+    /// How it stands if it exits without saying more.
+    pub(crate) ending_at_exit: Ending,
+    /// MPI-IO by file name, in nanoseconds.
+    pub(crate) files: BTreeMap<String, FileIo>,
+
     /// The tick from which wall time counts.
     began: u64,
     thread_exit: Option<ThreadExit>,
@@ -100,6 +105,8 @@ impl Shared {
             complaints,
             forked: false,
             ending: Ending::Running,
+            ending_at_exit: Ending::Finished,
+            files: BTreeMap::new(),
             thread_exit: ThreadExit::new(detach),
         }
     }
@@ -137,6 +144,9 @@ impl Shared {
         profile.overhead_ns = overhead.sum::<f64>() as u64;
 
         let ns_per_tick = self.clock.ns_per_tick();
+        let in_ticks =
+            |io: &FileIo| FileIo { total_ns: (io.total_ns as f64 / ns_per_tick) as u64, ..*io };
+        profile.files = self.files.iter().map(|(name, io)| (name.clone(), in_ticks(io))).collect();
         profile.clock = ClockInfo {
             source: self.clock.source,
             reason: self.clock.reason.clone(),
@@ -150,6 +160,7 @@ impl Shared {
     pub(crate) fn restart(&mut self, own: Option<&'static Slot>) {
         self.began = clock::now();
         self.forked = true;
+        self.files.clear();
         self.process.pid = std::process::id();
         self.threads.restart(own, self.began);
     }

@@ -11,6 +11,9 @@ use crate::warn::nearest;
 
 const PREFIX: &str = "TIMED_STATE_";
 
+const SWITCH: [(&str, bool); 6] =
+    [("1", true), ("0", false), ("on", true), ("off", false), ("true", true), ("false", false)];
+
 /// Reads a value into the settings, or says what is wrong with it.
 type Reader = fn(&mut Settings, &OsStr) -> Result<(), String>;
 
@@ -44,6 +47,7 @@ const VARIABLES: &[(&str, Reader)] = &[
             one_of(value, &ClockSource::ALL.map(|source| (source.name(), source))),
         )
     }),
+    ("GATHER", |settings, value| set(&mut settings.gather, one_of(value, &SWITCH))),
     ("DIR", |settings, value| set(&mut settings.dir, Ok(anchored(Path::new(value))))),
     ("CHECKPOINT", |settings, value| {
         set(&mut settings.checkpoints, checkpoints(&value.to_string_lossy()))

@@ -65,6 +65,7 @@ pub(crate) struct Settings {
     pub(crate) filter: Option<Filter>,
     pub(crate) clock: Option<ClockSource>,
     pub(crate) dir: Option<PathBuf>,
+    pub(crate) gather: Option<bool>,
     pub(crate) checkpoints: Option<Checkpoints>,
     /// Whether a report was asked for in no particular format.
     pub(crate) wants_report: bool,
@@ -79,6 +80,7 @@ impl Settings {
             describe: self.describe.take().or(other.describe),
             filter: self.filter.take().or(other.filter),
             clock: self.clock,
+            gather: self.gather,
             dir: self.dir.take().or(other.dir),
             checkpoints: self.checkpoints.or(other.checkpoints),
             wants_report: self.wants_report || other.wants_report,

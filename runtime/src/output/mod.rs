@@ -5,9 +5,10 @@ mod report;
 pub(crate) mod saving;
 mod subscribers;
 
+use std::cell::LazyCell;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use timed_state_profile::Ending;
+use timed_state_profile::report::{Format, ViewOptions};
 
 use crate::backend::{Backend, JsonLines};
 use crate::config::Destination;
@@ -60,24 +61,34 @@ pub(crate) fn announce() {
     subscribers::catch_up(states);
 }
 
+/// Delivers what `render` makes, if a report is wanted from this process and it has made none.
+pub(crate) fn report_once(render: impl Fn(Format, ViewOptions) -> String) {
+    static DONE: AtomicBool = AtomicBool::new(false);
+    let wanted = shared::with(|shared| {
+        Some((
+            shared.settings.report_format().filter(|_| shared.prints())?,
+            shared.settings.report_file.clone(),
+        ))
+    });
+    if let Some((format, destination)) = wanted.flatten()
+        && !DONE.swap(true, Ordering::Relaxed)
+    {
+        report::deliver(destination.as_ref(), |options| render(format, options));
+    }
+}
+
 /// The process is exiting.
 pub(crate) fn finish() {
-    let wanted = shared::with(|shared| {
+    let ending = shared::with(|shared| {
         shared.complaints.extend(shared.registry.filter_complaints(true));
-        (!shared.forked).then(|| (shared.settings.clone(), shared.prints()))
+        (!shared.forked).then_some(shared.ending_at_exit)
     });
     announce();
-    let Some(Some((settings, prints))) = wanted else { return };
+    let Some(Some(ending)) = ending else { return };
     saving::save_last();
-    let format = settings.report_format().filter(|_| prints);
-    if format.is_none() && !subscribers::any() {
-        return;
+    let snapshot = LazyCell::new(|| Snapshot::take(ending));
+    report_once(|format, options| snapshot.render(format, report::with_rank_remark(options)));
+    if subscribers::any() {
+        subscribers::finish(&snapshot);
     }
-    let snapshot = Snapshot::take(Ending::Finished);
-    if let Some(format) = format {
-        report::deliver(settings.report_file.as_ref(), |options| {
-            snapshot.render(format, report::with_rank_remark(options))
-        });
-    }
-    subscribers::finish(&snapshot);
 }

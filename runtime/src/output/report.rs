@@ -26,7 +26,7 @@ pub(crate) fn deliver(destination: Option<&Destination>, render: impl Fn(ViewOpt
 /// Says so where a report covers one rank of several.
 pub(super) fn with_rank_remark(mut options: ViewOptions) -> ViewOptions {
     if shared::with(|shared| shared.process.size != Some(1)).unwrap_or(false) {
-        let remark = "This report covers rank 0 only. For all ranks, link timed-state-mpi, or set TIMED_STATE_DIR and run `timed-state report` on that folder.";
+        let remark = "This report covers rank 0 only. For all ranks, let timed-state-mpi gather them at MPI_Finalize, or set TIMED_STATE_DIR and run `timed-state report` on that folder.";
         options.remarks.push(remark.to_owned());
     }
     options

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use timed_state_profile::Profile;
 use timed_state_profile::file::{self, EXTENSION, FileName};
-use timed_state_profile::{Ending, Profile};
 
 use super::files;
 use crate::config::Checkpoints;
@@ -79,11 +79,7 @@ fn wait(checkpoints: Checkpoints, rank: u32, elapsed: Duration) -> Option<Durati
 
 /// Saves the profile for the last time, as the process exits.
 pub(super) fn save_last() {
-    shared::with(|shared| {
-        if shared.ending == Ending::Running {
-            shared.ending = Ending::Finished;
-        }
-    });
+    shared::with(|shared| shared.ending = shared.ending_at_exit);
     save(true);
 }
 

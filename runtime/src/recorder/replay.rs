@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use timed_state_profile::{Incidents, Messages};
+use timed_state_profile::{Incidents, Messages, StateId};
 
 use super::event::{Extent, Note, Word};
 use super::frames::Frame;
@@ -121,6 +121,25 @@ impl Recorder {
                 add(&mut counters.alloc_bytes);
             }
             Note::Free => path.extra().counters.frees += 1,
+        }
+    }
+
+    /// Takes a cancelled message out of the sums. Its size stays in the histogram.
+    pub(crate) fn unsend(&mut self, state: StateId, bytes: u64, peer: Option<u32>) {
+        let mut senders = self
+            .paths
+            .all
+            .iter_mut()
+            .rev()
+            .filter(|path| path.state == state)
+            .filter_map(|path| path.extra.as_mut());
+        let Some(sender) = senders.find(|extra| extra.counters.bytes_sent >= bytes) else { return };
+        sender.counters.bytes_sent -= bytes;
+        if let Some(messages) = peer.and_then(|peer| self.peers.get_mut(&peer)) {
+            *messages = Messages {
+                count: messages.count.saturating_sub(1),
+                bytes: messages.bytes.saturating_sub(bytes),
+            };
         }
     }
 

@@ -28,12 +28,18 @@ impl Drop for Call {
 
 /// The call of a timed function or block.
 #[doc(hidden)]
-pub struct Scope(#[expect(dead_code, reason = "held to be dropped")] Call);
+pub struct Scope(Call);
 
 impl Scope {
     #[inline(always)]
     pub fn enter(state: State) -> Self {
         Self(Call::new(probe::enter(state.0)))
+    }
+
+    /// Whether the call is on the thread's stack, so that what is noted now is charged to it.
+    #[inline(always)]
+    pub fn is_recorded(&self) -> bool {
+        self.0.exit != Word::NONE
     }
 }
 

@@ -1,0 +1,19 @@
+//! Writes a wrapper for each call of `calls.txt` that the installed `mpi.h` declares.
+
+mod header;
+mod table;
+mod wrappers;
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+fn main() {
+    println!("cargo:rerun-if-changed=calls.txt");
+    let header = header::read();
+    let calls =
+        table::parse(&fs::read_to_string("calls.txt").expect("calls.txt is beside the manifest"));
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
+    fs::write(out.join("wrappers.rs"), wrappers::generate(&calls, &header))
+        .expect("OUT_DIR is writable");
+    fs::write(out.join("constants.rs"), header.constants).expect("OUT_DIR is writable");
+}

@@ -1,0 +1,40 @@
+//! Reading `calls.txt`, whose first lines give its form.
+
+pub(crate) struct Call {
+    /// Without `MPI_`.
+    pub(crate) name: String,
+    pub(crate) role: String,
+    /// Off unless the filter turns it on.
+    pub(crate) trivial: bool,
+    /// Whether MPI calls made during this one are timed too.
+    pub(crate) outer: bool,
+    /// Names for the first parameters.
+    pub(crate) parameters: Vec<String>,
+    /// An expression in which `CALL` stands for the real call.
+    pub(crate) handler: String,
+}
+
+pub(crate) fn parse(text: &str) -> Vec<Call> {
+    let (mut calls, mut section) = (Vec::new(), Vec::new());
+    for line in text
+        .replace("\n    ", " ")
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+    {
+        if let Some(words) = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')) {
+            section = words.split(' ').map(str::to_owned).collect();
+            continue;
+        }
+        let (head, handler) = line.split_once(" => ").unwrap_or((line, "CALL"));
+        let (names, parameters) = head.trim_end_matches(')').split_once('(').unwrap_or((head, ""));
+        calls.extend(names.split_whitespace().map(|name| Call {
+            name: name.to_owned(),
+            role: section[0].clone(),
+            trivial: section.iter().any(|word| word == "trivial"),
+            outer: section.iter().any(|word| word == "outer"),
+            parameters: parameters.split_whitespace().map(str::to_owned).collect(),
+            handler: handler.to_owned(),
+        }));
+    }
+    calls
+}

@@ -1,0 +1,77 @@
+//! The source of the wrappers and their states.
+
+use crate::header::{Header, Signature};
+use crate::table::Call;
+
+pub(crate) fn generate(calls: &[Call], header: &Header) -> String {
+    let (mut states, mut wrappers) = (String::new(), String::new());
+    // MPI 4's `_c` forms differ only in the width of their counts.
+    for (call, suffix) in calls.iter().flat_map(|call| [(call, ""), (call, "_c")]) {
+        let name = format!("{}{suffix}", call.name);
+        if let Some(signature) = header.functions.get(&name) {
+            states += &format!(
+                "#[state(role = {}, enabled = {})] MPI_{name},\n",
+                call.role, !call.trivial
+            );
+            wrappers += &wrapper(&format!("MPI_{name}"), call, signature);
+        }
+    }
+    format!(
+        "timed_state::declare_states! {{\n#[states(group = \"MPI\")] enum Mpi {{\n{states}}}\n}}\n{wrappers}"
+    )
+}
+
+/// On Linux a wrapper takes whole machine words. Preloaded into a program of another MPI, whose
+/// handles may be wider than ours, it can then pass them on unharmed.
+fn wrapper(name: &str, call: &Call, signature: &Signature) -> String {
+    let in_words =
+        ["CARGO_CFG_TARGET_OS", "CARGO_CFG_TARGET_POINTER_WIDTH", "CARGO_CFG_TARGET_ENDIAN"]
+            .map(|key| std::env::var(key).unwrap_or_default())
+            == ["linux", "64", "little"];
+    let mut types = signature.parameters.clone();
+    // Only `MPI_Pcontrol` is variadic. Another tool may give its further arguments a meaning.
+    if signature.variadic && in_words {
+        types.resize(6, "usize".to_owned());
+    }
+    let named = |at: usize| {
+        call.parameters
+            .get(at)
+            .filter(|name| *name != "_")
+            .cloned()
+            .unwrap_or(format!("argument{at}"))
+    };
+    let names: Vec<String> = (0..types.len()).map(named).collect();
+    let outer_types: Vec<&str> =
+        types.iter().map(|own| if in_words { "usize" } else { own }).collect();
+    let pointer = |types: &[&str]| {
+        let (fixed, dots) = if signature.variadic { (&types[..1], ", ...") } else { (types, "") };
+        format!("unsafe extern \"C-unwind\" fn({}{dots}) {}", fixed.join(", "), signature.output)
+    };
+    let (outer_pointer, typed_pointer) =
+        (pointer(&outer_types), pointer(&types.iter().map(String::as_str).collect::<Vec<_>>()));
+    let parameters: String =
+        names.iter().zip(&outer_types).map(|(name, own)| format!("{name}: {own}, ")).collect();
+    let narrowing: String = names
+        .iter()
+        .zip(&types)
+        .map(|(name, own)| format!("let {name}: {own} = transmute_copy(&{name});\n"))
+        .collect();
+    let (arguments, output, outer) = (names.join(", "), &signature.output, call.outer);
+    let handler = call
+        .handler
+        .replace("CALL", &format!("next({arguments})"))
+        .replace("STATE", &format!("Mpi::{name}.state()"));
+    format!(
+        "#[unsafe(no_mangle)]
+        pub unsafe extern \"C-unwind\" fn {name}({parameters}) {output} {{
+            static NEXT: Next = Next::new(c\"{name}\");
+            let next = NEXT.get(mpi_sys::P{name} as *const c_void);
+            let Some(_inside) = Inside::enter(Mpi::{name}.state(), {outer}) else {{
+                return transmute::<*const c_void, {outer_pointer}>(next)({arguments});
+            }};
+            let next = transmute::<*const c_void, {typed_pointer}>(next);
+            {narrowing}
+            {handler}
+        }}\n"
+    )
+}

@@ -1,0 +1,156 @@
+//! Small helpers over `mpi-sys`. We call only `PMPI_*`, so no tool, ours included, sees our calls.
+
+use std::ffi::{c_int, c_void};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Status};
+
+include!(concat!(env!("OUT_DIR"), "/constants.rs"));
+
+pub(crate) const SUCCESS: c_int = mpi_sys::MPI_SUCCESS as c_int;
+pub(crate) const PROC_NULL: c_int = mpi_sys::MPI_PROC_NULL as c_int;
+pub(crate) const ROOT: c_int = mpi_sys::MPI_ROOT as c_int;
+
+/// Handles that the header defines as macros, and `mpi-sys` as constants of its C part.
+macro_rules! handles {
+    ($($name:ident: $type:ty = $constant:ident;)*) => {$(
+        #[inline]
+        pub(crate) fn $name() -> $type {
+            // SAFETY: it is a `const` in C.
+            unsafe { mpi_sys::$constant }
+        }
+    )*};
+}
+
+handles! {
+    world: MPI_Comm = RSMPI_COMM_WORLD;
+    comm_self: MPI_Comm = RSMPI_COMM_SELF;
+    comm_null: MPI_Comm = RSMPI_COMM_NULL;
+    byte: MPI_Datatype = RSMPI_UINT8_T;
+    status_ignore: *mut MPI_Status = RSMPI_STATUS_IGNORE;
+    statuses_ignore: *mut MPI_Status = RSMPI_STATUSES_IGNORE;
+}
+
+/// `MPI_NO_OP`, which in Open MPI is the address of an object.
+pub(crate) fn no_op() -> Key {
+    static NO_OP: std::sync::OnceLock<Key> = std::sync::OnceLock::new();
+    // SAFETY: the name ends in a NUL.
+    *NO_OP.get_or_init(|| {
+        if TS_OPEN_MPI == 1 {
+            Key::of(unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"ompi_mpi_op_no_op".as_ptr()) })
+        } else {
+            Key::of(TS_NO_OP as c_int)
+        }
+    })
+}
+
+pub(crate) fn is_in_place(buffer: *const c_void) -> bool {
+    buffer.addr() as i64 == TS_IN_PLACE
+}
+
+/// A handle as a key for maps. It is an integer in some MPIs and a pointer in others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Key(u64);
+
+impl Key {
+    #[inline]
+    pub(crate) fn of<T: Copy>(handle: T) -> Self {
+        const { assert!(size_of::<T>() <= 8) };
+        let mut bits = 0_u64;
+        // SAFETY: a handle has no padding, and fits.
+        unsafe {
+            std::ptr::copy_nonoverlapping(
+                (&raw const handle).cast::<u8>(),
+                (&raw mut bits).cast(),
+                size_of::<T>(),
+            )
+        };
+        Self(bits)
+    }
+}
+
+/// What an MPI query writes to its last argument, or zeros if it fails.
+#[inline]
+pub(crate) unsafe fn query<T: Copy>(ask: impl FnOnce(*mut T) -> c_int) -> T {
+    // SAFETY: MPI's results are integers, pointers and structs of those.
+    let mut answer = unsafe { std::mem::zeroed() };
+    ask(&mut answer);
+    answer
+}
+
+/// A datatype that goes with a count of zero need not be valid, so it is not asked.
+#[inline]
+pub(crate) unsafe fn bytes_of(count: i64, kind: MPI_Datatype) -> u64 {
+    // SAFETY: the crate's contract.
+    let size = || unsafe { query(|size| mpi_sys::PMPI_Type_size_x(kind, size)) };
+    if count > 0 { (count as u64).saturating_mul(size().max(0) as u64) } else { 0 }
+}
+
+/// The size of what arrived, which may be less than was asked for.
+#[inline]
+pub(crate) fn bytes_in(status: &MPI_Status) -> u64 {
+    // SAFETY: MPI has filled the status.
+    unsafe { query(|count| mpi_sys::PMPI_Get_elements_x(status, byte(), count)) }.max(0) as u64
+}
+
+/// Runs `call` with a status even if the program wants none, and gives that status on success.
+#[inline]
+pub(crate) unsafe fn with_status(
+    status: *mut MPI_Status,
+    call: impl FnOnce(*mut MPI_Status) -> c_int,
+) -> (c_int, Option<MPI_Status>) {
+    // SAFETY: a status is plain data, and by the crate's contract.
+    unsafe {
+        let mut own = std::mem::zeroed();
+        let status = if status == status_ignore() { &raw mut own } else { status };
+        let result = call(status);
+        (result, (result == SUCCESS).then(|| *status))
+    }
+}
+
+/// No lock is held while MPI runs: it may call back.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Has `deleted` called when `comm` is freed, by whatever route. Copies of it do not inherit that.
+pub(crate) unsafe fn on_free(
+    comm: MPI_Comm,
+    key: &std::sync::OnceLock<c_int>,
+    deleted: unsafe extern "C" fn(MPI_Comm, c_int, *mut c_void, *mut c_void) -> c_int,
+) {
+    // Open MPI aborts on a null function here.
+    unsafe extern "C" fn do_not_copy(
+        _: MPI_Comm,
+        _: c_int,
+        _: *mut c_void,
+        _: *mut c_void,
+        _: *mut c_void,
+        copied: *mut c_int,
+    ) -> c_int {
+        // SAFETY: MPI passes a pointer to its flag.
+        unsafe { *copied = 0 };
+        SUCCESS
+    }
+    // SAFETY: the crate's contract; the attribute's value is never read.
+    unsafe {
+        let key = *key.get_or_init(|| {
+            query(|key| {
+                mpi_sys::PMPI_Comm_create_keyval(
+                    Some(do_not_copy),
+                    Some(deleted),
+                    key,
+                    std::ptr::null_mut(),
+                )
+            })
+        });
+        // Setting it twice would call `deleted` for the first.
+        let mut value = std::ptr::null_mut::<c_void>();
+        if query::<c_int>(|found| {
+            mpi_sys::PMPI_Comm_get_attr(comm, key, (&raw mut value).cast(), found)
+        }) == 0
+        {
+            mpi_sys::PMPI_Comm_set_attr(comm, key, std::ptr::null_mut());
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Times every MPI call of a program, with no change to its call sites, and merges its ranks into
+//! one `timed-state` report at `MPI_Finalize`.
+//!
+//! ```
+//! use timed_state_mpi as _;
+//! ```
+//!
+//! That line is all. Each call of rsmpi, and of C libraries in the program, then appears in the
+//! group `MPI`, below the state that made it. The crate also builds `libtimed_state_mpi.so`, which
+//! does the same for an unmodified program by `LD_PRELOAD`.
+
+// This crate is the boundary to a C library. Every `unsafe fn` in it has one contract: its handles
+// and pointers are arguments of an MPI call, and are used only as the standard has MPI itself use
+// them. Where a function takes the call's result, it touches them only if the call succeeded.
+
+mod clocks;
+mod collectives;
+mod comms;
+mod completion;
+mod ffi;
+mod files;
+mod gather;
+mod inside;
+mod link;
+mod p2p;
+mod requests;
+mod rma;
+mod session;
+mod volume;
+mod wrappers;
+
+pub use gather::{GatherError, JobProfile, gather};

@@ -1,0 +1,120 @@
+//! Our place among the process's libraries.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use timed_state::__job as job;
+
+use crate::ffi::TS_OPEN_MPI;
+
+/// The function that a call would have reached without us: another tool's wrapper, or MPI's own.
+pub(crate) struct Next {
+    name: &'static CStr,
+    found: AtomicPtr<c_void>,
+}
+
+impl Next {
+    pub(crate) const fn new(name: &'static CStr) -> Self {
+        Self { name, found: AtomicPtr::new(std::ptr::null_mut()) }
+    }
+
+    /// `profiling` is the `PMPI_*` function, for where MPI is linked statically.
+    #[inline(always)]
+    pub(crate) fn get(&self, profiling: *const c_void) -> *const c_void {
+        let found = self.found.load(Ordering::Relaxed);
+        if found.is_null() { self.find(profiling) } else { found }
+    }
+
+    #[cold]
+    fn find(&self, profiling: *const c_void) -> *const c_void {
+        let found = next_symbol(self.name).unwrap_or(profiling);
+        self.found.store(found.cast_mut(), Ordering::Relaxed);
+        found
+    }
+}
+
+fn next_symbol(name: &CStr) -> Option<*const c_void> {
+    // SAFETY: the name ends in a NUL.
+    Some(unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) }.cast_const())
+        .filter(|found| !found.is_null())
+}
+
+/// Whether the wrappers do anything but pass calls on.
+#[inline(always)]
+pub(crate) fn is_active() -> bool {
+    static ACTIVE: OnceLock<bool> = OnceLock::new();
+    job::RECORDS && *ACTIVE.get_or_init(activate)
+}
+
+fn activate() -> bool {
+    if let Some(other) = other_mpi() {
+        if job::launched_as().rank == 0 {
+            let own = if TS_OPEN_MPI == 1 { "Open MPI" } else { "MPICH" };
+            job::warn(format_args!(
+                "this library was built for {own}, and the program uses {other}; MPI calls are not timed. Build it with that MPI's MPICC"
+            ));
+        }
+        return false;
+    }
+    // Preloading is a way of asking for the report.
+    if is_preloaded() {
+        timed_state::builder().init();
+    }
+    true
+}
+
+/// The name of the program's MPI, if its handles are not those that we were built for.
+fn other_mpi() -> Option<String> {
+    let version = next_symbol(c"PMPI_Get_library_version")?;
+    let (mut text, mut length) = (vec![0_u8; 1 << 16], 0);
+    // SAFETY: the function is the same in every MPI, may be called at any time, and needs less room.
+    unsafe {
+        std::mem::transmute::<*const c_void, unsafe extern "C" fn(*mut c_char, *mut c_int) -> c_int>(
+            version,
+        )(text.as_mut_ptr().cast(), &mut length)
+    };
+    let text = CStr::from_bytes_until_nul(&text).ok()?.to_string_lossy();
+    let name = text.split(['\n', ',']).next()?.split_whitespace().collect::<Vec<_>>().join(" ");
+    // Vendors rename Open MPI, but its objects keep their names.
+    (is_open_mpi(version) != (TS_OPEN_MPI == 1)).then_some(name)
+}
+
+fn is_open_mpi(function: *const c_void) -> bool {
+    let Some(library) = library_of(function) else { return TS_OPEN_MPI == 1 };
+    // SAFETY: both names end in a NUL, and `RTLD_NOLOAD` runs no code.
+    unsafe {
+        let handle = libc::dlopen(library.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        !handle.is_null() && !libc::dlsym(handle, c"ompi_mpi_comm_world".as_ptr()).is_null()
+    }
+}
+
+fn library_of(function: *const c_void) -> Option<&'static CStr> {
+    // SAFETY: `Dl_info` is plain data, and its name lives as long as the library, which stays loaded.
+    unsafe {
+        let mut info = std::mem::zeroed::<libc::Dl_info>();
+        (libc::dladdr(function, &mut info) != 0 && !info.dli_fname.is_null())
+            .then(|| CStr::from_ptr(info.dli_fname))
+    }
+}
+
+fn is_preloaded() -> bool {
+    let own =
+        library_of(is_preloaded as *const c_void).map(CStr::to_string_lossy).unwrap_or_default();
+    let file = |path: &str| path.rsplit('/').next().map(str::to_owned);
+    std::env::var("LD_PRELOAD").is_ok_and(|list| {
+        list.split([':', ' ']).any(|path| !path.is_empty() && file(path) == file(&own))
+    })
+}
+
+extern "C" fn loaded() {
+    if is_preloaded() {
+        job::stay_dormant();
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[used]
+// SAFETY: the loader calls each function pointer in this section, which this is.
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = loaded;

@@ -1,0 +1,254 @@
+//! Point-to-point calls. A send counts in the call that starts it; a receive, whose size is not
+//! known before, in the call that completes it.
+
+use std::ffi::c_int;
+use std::sync::{Arc, LazyLock, Mutex};
+
+use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Message, MPI_Request, MPI_Status};
+use rustc_hash::FxHashMap;
+use timed_state::__job as job;
+use timed_state::State;
+use timed_state_profile::trace::{Envelope, Mark, RequestId};
+
+use crate::comms::{self, Comm};
+use crate::ffi::{self, Key, PROC_NULL, SUCCESS, lock};
+use crate::inside::{is_recorded, mark};
+use crate::requests::{self, Life, Work};
+
+/// A send's arguments.
+#[derive(Clone, Copy)]
+pub(crate) struct Outgoing {
+    count: i64,
+    kind: MPI_Datatype,
+    to: c_int,
+    tag: c_int,
+    comm: MPI_Comm,
+}
+
+/// What they come to. It outlives the datatype and the communicator.
+#[derive(Clone, Copy)]
+pub(crate) struct Message {
+    pub(crate) bytes: u64,
+    pub(crate) peer: Option<u32>,
+    /// Only for a trace.
+    envelope: Option<Envelope>,
+}
+
+impl Outgoing {
+    #[inline(always)]
+    pub(crate) fn new(
+        count: impl Into<i64>,
+        kind: MPI_Datatype,
+        to: c_int,
+        tag: c_int,
+        comm: MPI_Comm,
+    ) -> Self {
+        Self { count: count.into(), kind, to, tag, comm }
+    }
+
+    /// `None` if nothing was sent.
+    #[inline(always)]
+    unsafe fn message(self, result: c_int) -> Option<Message> {
+        // SAFETY: the crate's contract.
+        (result == SUCCESS && self.to != PROC_NULL).then(|| unsafe {
+            let envelope =
+                job::traces().then(|| comms::get(self.comm).envelope(self.to, self.tag)).flatten();
+            Message {
+                bytes: ffi::bytes_of(self.count, self.kind),
+                peer: comms::world_rank(self.comm, self.to),
+                envelope,
+            }
+        })
+    }
+}
+
+impl Message {
+    #[inline(always)]
+    pub(crate) fn send(&self, request: Option<RequestId>) {
+        if is_recorded() {
+            job::sent(self.bytes, self.peer);
+        }
+        mark(|| Some(Mark::Send { envelope: self.envelope?, bytes: self.bytes, request }));
+    }
+
+    pub(crate) fn is_traced(&self) -> bool {
+        self.envelope.is_some()
+    }
+}
+
+#[inline(always)]
+pub(crate) unsafe fn send(outgoing: Outgoing, result: c_int) -> c_int {
+    // SAFETY: the crate's contract.
+    if let Some(message) = unsafe { outgoing.message(result) } {
+        message.send(None);
+    }
+    result
+}
+
+pub(crate) unsafe fn start_send(
+    outgoing: Outgoing,
+    state: State,
+    request: *mut MPI_Request,
+    result: c_int,
+) -> c_int {
+    // SAFETY: the crate's contract.
+    unsafe {
+        if let Some(message) = outgoing.message(result) {
+            let work = Work::Send { message, charged_to: is_recorded().then_some(state) };
+            message.send(Some(requests::track(*request, Life::Once, work)));
+        }
+    }
+    result
+}
+
+pub(crate) unsafe fn prepare_send(
+    outgoing: Outgoing,
+    request: *mut MPI_Request,
+    result: c_int,
+) -> c_int {
+    // SAFETY: the crate's contract.
+    unsafe {
+        if let Some(message) = outgoing.message(result) {
+            requests::track(*request, Life::Idle, Work::Send { message, charged_to: None });
+        }
+    }
+    result
+}
+
+/// Accounts for a completed receive. `comm` is only for a trace.
+pub(crate) fn received(status: &MPI_Status, comm: Option<&Comm>, request: Option<RequestId>) {
+    if status.MPI_SOURCE == PROC_NULL {
+        return;
+    }
+    let bytes = ffi::bytes_in(status);
+    if is_recorded() {
+        job::received(bytes);
+    }
+    mark(|| {
+        let envelope = comm?.envelope(status.MPI_SOURCE, status.MPI_TAG)?;
+        Some(Mark::Receive {
+            envelope,
+            bytes,
+            request,
+            ahead: requests::posted_before(envelope, request),
+        })
+    });
+}
+
+unsafe fn if_traced(comm: MPI_Comm) -> Option<Arc<Comm>> {
+    // SAFETY: the crate's contract.
+    job::traces().then(|| unsafe { comms::get(comm) })
+}
+
+/// A blocking receive, with the send of an `MPI_Sendrecv`.
+#[inline(always)]
+pub(crate) unsafe fn receive(
+    outgoing: Option<Outgoing>,
+    comm: MPI_Comm,
+    status: *mut MPI_Status,
+    call: impl FnOnce(*mut MPI_Status) -> c_int,
+) -> c_int {
+    // SAFETY: the crate's contract.
+    unsafe {
+        let (result, status) = ffi::with_status(status, call);
+        if let Some(outgoing) = outgoing {
+            send(outgoing, result);
+        }
+        if let Some(status) = status {
+            received(&status, if_traced(comm).as_deref(), None);
+        }
+        result
+    }
+}
+
+pub(crate) unsafe fn post_receive(
+    from: c_int,
+    tag: c_int,
+    comm: MPI_Comm,
+    life: Life,
+    request: *mut MPI_Request,
+    result: c_int,
+) -> c_int {
+    if result == SUCCESS && from != PROC_NULL {
+        // SAFETY: the crate's contract.
+        let (comm, request) = unsafe { (if_traced(comm), *request) };
+        let awaits = comm.as_ref().and_then(|comm| comm.envelope(from, tag));
+        let id = requests::track(request, life, Work::Receive { comm, awaits });
+        mark(|| (life == Life::Once).then_some(Mark::Posted(id)));
+    }
+    result
+}
+
+pub(crate) unsafe fn probe(
+    comm: MPI_Comm,
+    status: *mut MPI_Status,
+    call: impl FnOnce(*mut MPI_Status) -> c_int,
+) -> c_int {
+    // SAFETY: the crate's contract.
+    unsafe {
+        let (result, status) = ffi::with_status(status, call);
+        mark(|| {
+            status
+                .and_then(|status| comms::get(comm).envelope(status.MPI_SOURCE, status.MPI_TAG))
+                .map(Mark::Probe)
+        });
+        result
+    }
+}
+
+/// For a trace: the communicator of each message that a matched probe has taken.
+static MATCHED: LazyLock<Mutex<FxHashMap<Key, Arc<Comm>>>> = LazyLock::new(Mutex::default);
+
+pub(crate) unsafe fn matched(
+    comm: MPI_Comm,
+    flag: Option<*mut c_int>,
+    message: *mut MPI_Message,
+    result: c_int,
+) -> c_int {
+    // SAFETY: the crate's contract.
+    unsafe {
+        if result == SUCCESS
+            && flag.is_none_or(|flag| *flag != 0)
+            && let Some(comm) = if_traced(comm)
+        {
+            lock(&MATCHED).insert(Key::of(*message), comm);
+        }
+    }
+    result
+}
+
+/// Before the call, which clears the handle.
+unsafe fn take_matched(message: *mut MPI_Message) -> Option<Arc<Comm>> {
+    // SAFETY: the crate's contract.
+    let message = unsafe { message.as_ref() }.filter(|_| job::traces())?;
+    lock(&MATCHED).remove(&Key::of(*message))
+}
+
+pub(crate) unsafe fn receive_matched(
+    message: *mut MPI_Message,
+    status: *mut MPI_Status,
+    call: impl FnOnce(*mut MPI_Status) -> c_int,
+) -> c_int {
+    // SAFETY: the crate's contract.
+    let (comm, (result, status)) =
+        unsafe { (take_matched(message), ffi::with_status(status, call)) };
+    status.inspect(|status| received(status, comm.as_deref(), None));
+    result
+}
+
+pub(crate) unsafe fn post_matched(
+    message: *mut MPI_Message,
+    request: *mut MPI_Request,
+    call: impl FnOnce() -> c_int,
+) -> c_int {
+    // SAFETY: the crate's contract.
+    unsafe {
+        let from_nobody = message.as_ref() == Some(&mpi_sys::RSMPI_MESSAGE_NO_PROC);
+        let (comm, result) = (take_matched(message), call());
+        if result == SUCCESS && !from_nobody {
+            let id = requests::track(*request, Life::Once, Work::Receive { comm, awaits: None });
+            mark(|| Some(Mark::Posted(id)));
+        }
+        result
+    }
+}

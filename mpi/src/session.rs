@@ -1,0 +1,184 @@
+//! The start and the end of MPI, and the communicator that is ours in between.
+
+use std::ffi::{c_int, c_void};
+use std::sync::{Mutex, OnceLock};
+
+use mpi_sys::MPI_Comm;
+use timed_state::__job as job;
+use timed_state_profile::Ending;
+
+use crate::ffi::{self, SUCCESS, lock, query};
+use crate::gather::{self, GatherError};
+use crate::{clocks, inside};
+
+/// A copy of the world, on which no message of the program's can match one of ours.
+pub(crate) struct Channel {
+    comm: MPI_Comm,
+    pub(crate) rank: u32,
+    pub(crate) size: u32,
+    /// Whether any rank records a trace.
+    traced: bool,
+}
+
+// SAFETY: a handle is only a name, which any thread that may call MPI may use.
+unsafe impl Send for Channel {}
+
+pub(crate) static CHANNEL: Mutex<Option<Channel>> = Mutex::new(None);
+
+fn checked(code: c_int) -> Result<(), GatherError> {
+    if code == SUCCESS { Ok(()) } else { Err(GatherError::Mpi(code)) }
+}
+
+impl Channel {
+    pub(crate) fn send(&self, to: u32, bytes: &[u8]) -> Result<(), GatherError> {
+        // Too long a message goes as an empty one, so that the receiver does not wait for ever.
+        let length = c_int::try_from(bytes.len()).unwrap_or(0);
+        // SAFETY: the communicator lives as long as `self`, and the buffer has this length.
+        checked(unsafe {
+            mpi_sys::PMPI_Send(
+                bytes.as_ptr().cast(),
+                length,
+                ffi::byte(),
+                to as c_int,
+                0,
+                self.comm,
+            )
+        })
+    }
+
+    pub(crate) fn receive(&self, from: u32) -> Result<Vec<u8>, GatherError> {
+        // SAFETY: the communicator lives as long as `self`, and the buffer has this length.
+        unsafe {
+            let mut status = std::mem::zeroed();
+            checked(mpi_sys::PMPI_Probe(from as c_int, 0, self.comm, &mut status))?;
+            let mut bytes = vec![0_u8; ffi::bytes_in(&status) as usize];
+            checked(mpi_sys::PMPI_Recv(
+                bytes.as_mut_ptr().cast(),
+                bytes.len() as c_int,
+                ffi::byte(),
+                from as c_int,
+                0,
+                self.comm,
+                &mut status,
+            ))?;
+            Ok(bytes)
+        }
+    }
+}
+
+pub(crate) fn initialise(call: impl FnOnce() -> c_int) -> c_int {
+    let result = inside::muted(call);
+    if result == SUCCESS {
+        // SAFETY: MPI is initialised.
+        let (rank, size) = unsafe {
+            (
+                query::<c_int>(|rank| mpi_sys::PMPI_Comm_rank(ffi::world(), rank)) as u32,
+                query::<c_int>(|size| mpi_sys::PMPI_Comm_size(ffi::world(), size)) as u32,
+            )
+        };
+        job::set_exit(Ending::Aborted);
+        if is_launched_rightly(size) {
+            job::place(|process| (process.rank, process.size) = (rank, Some(size)));
+            if job::gathers() {
+                *lock(&CHANNEL) = open_channel(rank, size);
+            }
+        }
+    }
+    result
+}
+
+/// Another MPI's launcher starts processes that each take themselves for a whole job. They then
+/// keep the launcher's ranks, so that only one speaks and their files stay apart.
+fn is_launched_rightly(size: u32) -> bool {
+    let launched = job::launched_as();
+    let Some(started) = launched.size.filter(|&started| started > 1 && size == 1) else {
+        return true;
+    };
+    if launched.rank == 0 {
+        job::warn(format_args!(
+            "the launcher started {started} processes, but each is alone in MPI_COMM_WORLD; use the mpiexec of the MPI that the program was built with"
+        ));
+    }
+    false
+}
+
+fn open_channel(rank: u32, size: u32) -> Option<Channel> {
+    static KEY: OnceLock<c_int> = OnceLock::new();
+    let own = [job::launched_as().started_unix_ns as i64, job::traces().into()];
+    let (mut comm, mut all) = (ffi::comm_null(), [0_i64; 2]);
+    // SAFETY: MPI is initialised, and both arrays hold two integers.
+    unsafe {
+        checked(mpi_sys::PMPI_Comm_dup(ffi::world(), &mut comm)).ok()?;
+        mpi_sys::PMPI_Comm_set_errhandler(comm, mpi_sys::RSMPI_ERRORS_RETURN);
+        checked(mpi_sys::PMPI_Allreduce(
+            own.as_ptr().cast(),
+            all.as_mut_ptr().cast(),
+            2,
+            mpi_sys::RSMPI_INT64_T,
+            mpi_sys::RSMPI_MAX,
+            comm,
+        ))
+        .ok()?;
+        // `MPI_Finalize` first frees `MPI_COMM_SELF`'s attributes, the oldest last. So the gather
+        // follows whatever libraries do in their own such hooks, and cannot block their messages.
+        ffi::on_free(ffi::comm_self(), &KEY, finalising);
+    }
+    job::place(|process| {
+        if process.job.is_empty() {
+            process.job = all[0].to_string();
+        }
+    });
+    let channel = Channel { comm, rank, size, traced: all[1] != 0 };
+    channel.align_clocks();
+    Some(channel)
+}
+
+impl Channel {
+    fn align_clocks(&self) {
+        if self.traced
+            && let Err(error) = clocks::align(self)
+        {
+            job::warn(format_args!("cannot align the clocks: {error}"));
+        }
+    }
+}
+
+/// A panic unwinds into `MPI_Finalize`, where the rank may then wait for ever.
+fn ending() -> Ending {
+    if std::thread::panicking() { Ending::Aborted } else { Ending::Finished }
+}
+
+pub(crate) fn finalise(call: impl FnOnce() -> c_int) -> c_int {
+    job::save(Some(ending()));
+    call()
+}
+
+extern "C" fn finalising(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
+    let Some(mut channel) = lock(&CHANNEL).take() else { return SUCCESS };
+    job::set_ending(ending());
+    match gather::merge(&channel) {
+        Ok(Some(summary)) => job::report(&summary),
+        Ok(None) => {}
+        Err(error) => job::warn(format_args!("cannot merge the ranks' profiles: {error}")),
+    }
+    channel.align_clocks();
+    // SAFETY: the communicator is ours, and MPI is still whole while these hooks run.
+    unsafe { mpi_sys::PMPI_Comm_free(&mut channel.comm) };
+    SUCCESS
+}
+
+pub(crate) fn abort(call: impl FnOnce() -> c_int) -> c_int {
+    job::save(Some(Ending::Aborted));
+    call()
+}
+
+/// The standard's levels: 0 stops profiling, 1 resumes it, and 2 flushes.
+pub(crate) fn control(level: c_int, call: impl FnOnce() -> c_int) -> c_int {
+    match level {
+        0 => timed_state::pause(),
+        1 => timed_state::resume(),
+        2 => job::save(None),
+        _ => {}
+    }
+    call()
+}

@@ -1,0 +1,28 @@
+//! The `MPI_*` functions, which `build/` generates from `calls.txt`.
+
+#![allow(
+    non_camel_case_types,
+    non_snake_case,
+    unreachable_pub,
+    unsafe_op_in_unsafe_fn,
+    unused_imports,
+    missing_docs,
+    clippy::all
+)]
+
+use std::ffi::c_void;
+use std::mem::{transmute, transmute_copy};
+
+use mpi_sys::*;
+use timed_state_profile::trace::Operation::*;
+
+use crate::collectives::{self, Share};
+use crate::completion::{self, Done};
+use crate::inside::Inside;
+use crate::link::Next;
+use crate::p2p::{self, Outgoing};
+use crate::requests::{self, Life};
+use crate::volume::{self, Each, Own, Volume};
+use crate::{comms, files, rma, session};
+
+include!(concat!(env!("OUT_DIR"), "/wrappers.rs"));

@@ -1,0 +1,5 @@
+//! Timelines.
+
+mod mark;
+
+pub use mark::{Collective, CommId, Communicator, Envelope, Mark, Operation, RequestId};

@@ -1,0 +1,124 @@
+//! What `timed-state-mpi` needs of the runtime. None of it is a stable interface.
+
+use std::fmt::Display;
+use std::sync::atomic::Ordering;
+
+use timed_state_profile::report::View;
+use timed_state_profile::trace::{Communicator, Mark};
+use timed_state_profile::{Ending, FileIo, Process, Stats, Summary};
+
+use crate::recorder::event::{Note, Word};
+use crate::recorder::local;
+use crate::{Snapshot, State, Totals, lifecycle, output, shared};
+
+/// False with the feature `off`.
+pub const RECORDS: bool = crate::ON;
+
+/// For a preloaded library: a process that never enters a state, such as the launcher, stays silent.
+pub fn stay_dormant() {
+    lifecycle::DORMANT.store(true, Ordering::Relaxed);
+}
+
+pub fn warn(message: impl Display) {
+    crate::warn::warn(message);
+}
+
+/// The process as its launcher describes it, without starting the runtime.
+pub fn launched_as() -> Process {
+    crate::config::launcher::this_process()
+}
+
+/// Corrects what the launcher said.
+pub fn place(change: impl FnOnce(&mut Process)) {
+    shared::with(|shared| change(&mut shared.process));
+    output::announce();
+}
+
+/// Whether the ranks may communicate on our behalf.
+pub fn gathers() -> bool {
+    shared::with(|shared| shared.settings.gather.unwrap_or(true)).unwrap_or(false)
+}
+
+/// Says how the process stands if it exits without another word.
+pub fn set_exit(ending: Ending) {
+    shared::with(|shared| shared.ending_at_exit = ending);
+}
+
+/// Says that the process has ended in this way, whatever it does from here on.
+pub fn set_ending(ending: Ending) {
+    shared::with(|shared| (shared.ending, shared.ending_at_exit) = (ending, ending));
+}
+
+/// Saves the profile, as having ended in this way if `ending` says so.
+pub fn save(ending: Option<Ending>) {
+    ending.into_iter().for_each(set_ending);
+    output::saving::save(false);
+}
+
+/// This rank's figures so far.
+pub fn summary() -> Summary {
+    let ending = shared::with(|shared| shared.ending).unwrap_or_default();
+    Summary::of(&Snapshot::take(ending).profile())
+}
+
+/// Makes the whole job's report, if one is wanted, in place of this rank's own at exit.
+pub fn report(summary: &Summary) {
+    output::report_once(|format, options| View::new(summary, &options).render(format));
+}
+
+pub fn totals(stats: Stats) -> Totals {
+    Totals(stats)
+}
+
+/// Charges a message to the innermost state, and to the world rank `peer`.
+#[inline]
+pub fn sent(bytes: u64, peer: Option<u32>) {
+    local::append(Word::note(Note::Sent, peer.map_or(0, |peer| peer.wrapping_add(1))), bytes);
+}
+
+#[inline]
+pub fn received(bytes: u64) {
+    local::append(Word::note(Note::Received, 0), bytes);
+}
+
+/// Takes back a message that this thread charged to `state`, because it was cancelled.
+pub fn unsent(state: State, bytes: u64, peer: Option<u32>) {
+    if let Some(state) = state.id() {
+        local::with_recorder(|recorder| recorder.unsend(state, bytes, peer));
+    }
+}
+
+pub fn file_io(name: &str, io: &FileIo) {
+    shared::with(|shared| match shared.files.get_mut(name) {
+        Some(sum) => sum.merge(io),
+        None => _ = shared.files.insert(name.to_owned(), *io),
+    });
+}
+
+/// The OS's monotonic clock, against which offsets are measured.
+pub fn monotonic_ns() -> u64 {
+    crate::sys::monotonic_ns()
+}
+
+/// Whether a trace is being recorded.
+#[inline]
+pub fn traces() -> bool {
+    false
+}
+
+/// Adds a mark to the thread's trace.
+pub fn mark(_mark: Mark) {}
+
+/// Tells the trace of a communicator, before any mark names it.
+pub fn describe_communicator(_communicator: &Communicator) {}
+
+/// What to add to [`monotonic_ns`] for the time by this host's wall clock.
+pub fn wall_clock_offset_ns() -> i64 {
+    shared::with(|shared| {
+        shared.process.started_unix_ns.wrapping_sub(shared.clock.start.os_ns) as i64
+    })
+    .unwrap_or(0)
+}
+
+/// Tells the trace that at `at_ns`, adding `offset_ns` to [`monotonic_ns`] gave rank 0's time.
+pub fn clock_offset(_at_ns: u64, _offset_ns: i64) {}
