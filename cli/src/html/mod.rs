@@ -1,0 +1,50 @@
+//! The HTML report: one file that works offline.
+//!
+//! Users' text reaches the page only inside one JSON block, and the scripts put it only in text
+//! nodes, so no markup is ever built from it.
+
+mod heat;
+mod rank_row;
+mod run;
+mod times;
+mod traffic;
+
+use timed_state_profile::json;
+use timed_state_profile::report::{Table, View};
+
+pub(crate) use self::rank_row::RankRow;
+
+const STYLE: &str = concat!(include_str!("style/page.css"), include_str!("style/charts.css"));
+
+/// The files share one scope, and each may use those before it.
+const SCRIPT: &str = concat!(
+    include_str!("script/dom.js"),
+    include_str!("script/units.js"),
+    include_str!("script/model.js"),
+    include_str!("script/grid.js"),
+    include_str!("script/run.js"),
+    include_str!("script/tables.js"),
+    include_str!("script/flame.js"),
+    include_str!("script/tree.js"),
+    include_str!("script/latency.js"),
+    include_str!("script/heat.js"),
+    include_str!("script/traffic.js"),
+);
+
+/// The page for `view`. `ranks` ascend; `findings` are shown before everything else.
+pub(crate) fn render(view: &View<'_>, ranks: &[RankRow], findings: &[Table]) -> String {
+    let mut data = String::new();
+    json::object(&mut data, |page| {
+        run::write(page, view, findings);
+        times::write(page, view);
+        heat::write(page, view, ranks);
+        traffic::write(page, ranks);
+    });
+    format!(
+        include_str!("page.html"),
+        style = STYLE,
+        // `</script>` and `<!--` act even inside a JSON string.
+        data = data.replace('<', "\\u003c"),
+        script = SCRIPT,
+    )
+}

@@ -1,0 +1,77 @@
+// The flame graph, outermost states on top.
+
+{
+  const ROW_HEIGHT = 24;
+  /** Narrower frames could not be seen or hit; zooming in brings them back. */
+  const MIN_WIDTH = 0.001;
+  let zoomed = root;
+
+  function inkOn(color) {
+    const [red, green, blue] = [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
+    return 0.299 * red + 0.587 * green + 0.114 * blue > 125 ? "#10141b" : "#fff";
+  }
+
+  function describe(path) {
+    if (path === root) return ["All threads", duration(root.width), `${duration(run.untimed)} in no state`];
+    return [
+      path.state.label,
+      `${marked(duration(path.width), path.totalError)}, ${percent(shareOf(path.width))} of thread time`,
+      `${counted(path.calls, "call")}, total ${estimate(path.total, path.totalError)}`,
+      `self ${estimate(path.self, path.selfError)}`,
+    ];
+  }
+
+  function frame(path, left, width) {
+    const { state } = path;
+    const label = state?.label ?? "all threads";
+    const onclick = () => {
+      zoom(path);
+      if (state) choose(state);
+    };
+    return el("button", {
+      class: path.depth < zoomed.depth ? "frame above" : "frame",
+      "aria-label": label,
+      "aria-current": path === zoomed ? "true" : undefined,
+      "data-state": state?.id,
+      style: {
+        left: `${100 * left}%`,
+        width: `${100 * width}%`,
+        top: `${(path.depth + 1) * ROW_HEIGHT}px`,
+        ...(state && { background: state.color, color: inkOn(state.color) }),
+      },
+      onclick,
+      ...tooltip.of(() => describe(path)),
+    }, width > 0.02 ? label : "");
+  }
+
+  function draw() {
+    const frames = [];
+    for (let above = zoomed.parent; above; above = above.parent) frames.unshift(frame(above, 0, 1));
+    let deepest = zoomed.depth;
+    const place = (path, left, width) => {
+      frames.push(frame(path, left, width));
+      deepest = Math.max(deepest, path.depth);
+      for (const child of path.children) {
+        const part = child.width / (zoomed.width || 1);
+        if (part >= MIN_WIDTH) place(child, left, part);
+        left += part;
+      }
+    };
+    place(zoomed, 0, 1);
+    setChildren($("#frames"), frames);
+    $("#frames").style.height = `${(deepest + 2) * ROW_HEIGHT}px`;
+    $("#flame-reset").disabled = zoomed === root;
+    markChosen();
+  }
+
+  function zoom(path) {
+    zoomed = path;
+    tooltip.hide();
+    draw();
+    $("#frames [aria-current]").focus({ preventScroll: true });
+  }
+
+  $("#flame-reset").addEventListener("click", () => zoom(root));
+  $("#frames").addEventListener("keydown", ({ key }) => key === "Escape" && zoom(zoomed.parent ?? root));
+  draw();
+}

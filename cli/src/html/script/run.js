@@ -1,0 +1,50 @@
+// The header, the links to the sections and the facts of the run.
+
+{
+  const [subtitle, ...sentences] = run.heading;
+  document.title = `${run.complete ? "" : "Incomplete: "}${run.program} · timed-state`;
+  $("#program").textContent = run.program;
+
+  // These sentences of the heading repeat the figures and the metadata; the others are remarks.
+  const metadata = run.metadata.map(({ key, value }) => `${key} = ${value}`).join(", ");
+  const routine = (run.mpiShare === undefined ? 0 : 1) + (run.metadata.length > 0 ? 1 : 0);
+  const remarks = sentences.slice(routine).map((sentence) => el("p", {}, sentence));
+  if (!run.complete) remarks.unshift(el("strong", {}, "This report does not cover the whole run."));
+  setChildren($("#remarks"), remarks);
+  $("#remarks").hidden = remarks.length === 0;
+  $("#remarks").classList.toggle("incomplete", !run.complete);
+
+  const started = run.startedMs ? `${new Date(run.startedMs).toISOString().slice(0, 19).replace("T", " ")} UTC` : "";
+  $("#subtitle").textContent = [started, `${run.build} build`, metadata].filter(Boolean).join(" · ");
+
+  const mpi = [["Time in MPI", percent(run.mpiShare)], ["Load balance", percent(run.loadBalance)]];
+  setTerms($("#figures"), [
+    ["Wall time", duration(run.wall)],
+    ["Ranks", run.ranks < run.size ? `${count(run.ranks)} of ${count(run.size)}` : count(run.ranks)],
+    ["Threads", count(run.threads)],
+    ["Thread time", duration(run.threadTime)],
+    ...(run.mpiShare === undefined ? [] : mpi),
+    ["Estimated overhead", percent(shareOf(run.overhead))],
+  ]);
+
+  const hostCount = new Set(hosts.values()).size;
+  const facts = [
+    ["Summary", [subtitle, ...sentences.slice(0, run.mpiShare === undefined ? 0 : 1)].join(". ")],
+    ["Command", run.command],
+    ["Started", started],
+    ["Host", hostCount > 1 ? `${run.host} (rank ${run.rank}) and ${counted(hostCount - 1, "other")}` : run.host],
+    ["Job", run.job],
+    ["Clock", run.clock],
+    ["Report by", `timed-state ${run.version}`],
+  ];
+  setTerms($("#facts"), [...facts.filter(([, value]) => value), ...run.metadata.map(({ key, value }) => [key, value])]);
+  setChildren($("#notes"), run.notes.map((note) => el("li", {}, note)));
+
+  $("#findings").hidden = data.findings.length === 0;
+  $("#details").hidden = data.details.length === 0;
+  $("#heat").hidden = !data.heat;
+  $("#traffic").hidden = !data.traffic;
+  for (const section of document.querySelectorAll("section:not([hidden])")) {
+    $("#links").append(el("a", { href: `#${section.id}` }, section.querySelector("h2").textContent));
+  }
+}
