@@ -2,6 +2,7 @@
 
 {
   const [LEFT, RIGHT, TOP, BOTTOM] = [38, 392, 30, 188];
+  const LABEL_WIDTH = 27;
   const shortCount = new Intl.NumberFormat("en-US", { notation: "compact" }).format;
   const text = (x, y, anchor, content) => shape("text", { x, y, "text-anchor": anchor }, content);
 
@@ -40,12 +41,12 @@
       parts.push(shape("rect", { ...box, fill: state.color, ...tooltip.of(lines) }));
     });
     let free = 0;
-    for (const key of ["p50", "p90", "p99"]) {
+    for (const [order, key] of ["p50", "p90", "p99"].entries()) {
       const at = x(state[key]);
-      const labelAt = Math.max(at, free);
+      const labelAt = clamp(at, free, RIGHT + 20 - (3 - order) * LABEL_WIDTH);
       parts.push(shape("polyline", { class: "mark", fill: "none", points: `${at},${BOTTOM} ${at},${TOP - 4} ${labelAt},${TOP - 12}` }));
       parts.push(text(labelAt, TOP - 16, "middle", key));
-      free = labelAt + 25;
+      free = labelAt + LABEL_WIDTH;
     }
     return parts;
   }

@@ -42,6 +42,7 @@
 
   $("#findings").hidden = data.findings.length === 0;
   $("#details").hidden = data.details.length === 0;
+  $("#latency").hidden = !chosen;
   $("#heat").hidden = !data.heat;
   $("#traffic").hidden = !data.traffic;
   for (const section of document.querySelectorAll("section:not([hidden])")) {

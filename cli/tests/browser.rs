@@ -1,0 +1,75 @@
+//! The HTML report in headless Chromium. Each test saves a run, has the command render it, and
+//! hands the page to the script of the same name in `browser/`.
+//!
+//! ```text
+//! (cd cli/tests/browser && npm ci)
+//! cargo test -p timed-state-cli --test browser -- --ignored
+//! ```
+//!
+//! With `SCREENSHOTS` set to a folder, a picture of each page is left there.
+
+#[path = "browser/runs.rs"]
+mod runs;
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use tempfile::TempDir;
+use timed_state_profile::Profile;
+use timed_state_profile::file::{self, EXTENSION, FileName};
+
+fn save(profiles: impl IntoIterator<Item = Profile>) -> TempDir {
+    let run = tempfile::tempdir().unwrap();
+    for profile in profiles {
+        let name = format!("{}.{EXTENSION}", FileName::of(&profile.process));
+        fs::write(run.path().join(name), file::encode(&profile)).unwrap();
+    }
+    run
+}
+
+fn succeed(command: &mut Command) {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    assert!(output.status.success(), "{command:?} failed:\n{stdout}{stderr}");
+}
+
+/// Returns the size of the page.
+fn check(script: &str, run: &TempDir) -> u64 {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join(format!("{script}.html"));
+    let mut report = Command::new(env!("CARGO_BIN_EXE_timed-state"));
+    succeed(report.arg("report").arg(run.path()).args(["--format", "html", "-o"]).arg(&page));
+    let scripts = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/browser");
+    succeed(Command::new("node").arg(scripts.join(format!("{script}.js"))).arg(&page));
+    fs::metadata(page).unwrap().len()
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn a_thousand_ranks_can_be_explored() {
+    check("explore", &save((0..1000).map(|rank| runs::solver(rank, 1000))));
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn binning_ten_thousand_ranks_keeps_the_straggler() {
+    let size = check("binned", &save((0..10_000).map(|rank| runs::solver(rank, 10_000))));
+    assert!(size < 1_000_000, "the page has {size} bytes");
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn markup_in_names_stays_text_and_lost_ranks_are_named() {
+    check("hostile", &save((0..2).map(runs::hostile)));
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn a_run_without_states_has_a_page() {
+    let mut profile = runs::solver(0, 1);
+    profile.threads.clear();
+    profile.peers.clear();
+    check("empty", &save([profile]));
+}

@@ -1,0 +1,122 @@
+//! Made-up runs whose figures the scripts know.
+
+use std::sync::Arc;
+
+use timed_state_profile::{
+    Ending, Messages, PathId, Process, Profile, StateId, StateInfo, Stats, Thread, Tree,
+};
+
+/// The ranks on which `stencil` is slow, and by what factor. All others wait for them.
+const SLOW: [(u32, f64); 3] = [(137, 1.6), (613, 2.0), (614, 1.5)];
+
+/// Each state's group, name, parent, calls and self time a call in microseconds.
+const SOLVER: [(&str, &str, Option<usize>, u64, f64); 10] = [
+    ("ocean", "main", None, 1, 20_000.0),
+    ("ocean", "read mesh", Some(0), 1, 300_000.0),
+    ("ocean", "step", Some(0), 40, 500.0),
+    ("ocean", "stencil", Some(2), 40, 50_000.0),
+    ("ocean", "limiter", Some(3), 80, 4000.0),
+    ("ocean", "halo", Some(2), 40, 1500.0),
+    ("MPI", "MPI_Isend", Some(5), 160, 12.0),
+    ("MPI", "MPI_Waitall", Some(5), 40, 6000.0),
+    ("MPI", "MPI_Allreduce", Some(2), 40, 55_000.0),
+    ("ocean", "checkpoint", Some(0), 2, 200_000.0),
+];
+
+fn rank_of(rank: u32, size: u32, states: Vec<StateInfo>, tree: Tree<Stats>) -> Profile {
+    let states = states.into_iter().zip(0..).map(|(mut state, id)| {
+        state.id = id;
+        state
+    });
+    let wall_ns = tree.timed_ns() + 50_000_000;
+    Profile {
+        process: Process {
+            rank,
+            size: Some(size),
+            job: "job-1".into(),
+            host: format!("node{:03}", rank / 32),
+            command: vec!["./ocean".into(), "--steps=40".into()],
+            started_unix_ns: 1_700_000_000_000_000_000,
+            ..Process::default()
+        },
+        ending: Ending::Finished,
+        wall_ns,
+        states: Arc::new(states.collect()),
+        threads: vec![Thread { span_ns: wall_ns, tree, ..Thread::default() }],
+        ..Profile::default()
+    }
+}
+
+/// A rank of a solver with a halo exchange. Odd ranks number their states backward.
+pub(crate) fn solver(rank: u32, size: u32) -> Profile {
+    let mut random = fastrand::Rng::with_seed(rank.into());
+    let slowness = SLOW.iter().find(|(slow, _)| *slow == rank).map_or(1.0, |(_, by)| *by);
+    let mut states: Vec<_> = SOLVER.iter().map(|state| StateInfo::new(state.0, state.1)).collect();
+    let backward = rank % 2 == 1;
+    if backward {
+        states.reverse();
+    }
+    let mut tree = Tree::<Stats>::default();
+    for (at, (_, name, parent, calls, micros)) in SOLVER.into_iter().enumerate() {
+        let id = if backward { SOLVER.len() - 1 - at } else { at };
+        let path = tree.child(parent.map(|at| PathId(at as u32)), StateId(id as u32));
+        let factor = match name {
+            "stencil" => slowness,
+            "MPI_Allreduce" => 2.1 - slowness,
+            _ => 1.0,
+        };
+        let stats = &mut tree[path];
+        stats.calls = calls;
+        stats.self_ns = (calls as f64 * micros * factor * (980.0 + 40.0 * random.f64())) as u64;
+        if name == "limiter" {
+            stats.estimate.untimed_calls = calls / 2;
+            stats.estimate.total_variance = 10_u128.pow(14);
+            stats.estimate.self_variance = 10_u128.pow(14);
+        }
+    }
+    let totals = tree.inclusive(|node| node.value.self_ns);
+    for (stats, total) in tree.values_mut().zip(totals) {
+        stats.total_ns = total;
+        let spread = (total / stats.calls) as f64 * 0.2 * random.f64();
+        let mean = total / stats.calls;
+        stats.durations.record(mean - spread as u64, stats.calls / 2);
+        stats.durations.record(mean + spread as u64, stats.calls / 2);
+        stats.durations.record(mean, stats.calls % 2);
+    }
+    let mut profile = rank_of(rank, size, states, tree);
+    profile.metadata.insert("mesh".into(), "4096 x 4096".into());
+    for (step, bytes) in [(1, 8_000_000), (40, 500_000)] {
+        for peer in [(rank + step) % size, (rank + size - step % size) % size] {
+            profile.peers.insert(peer, Messages { count: 40, bytes });
+        }
+    }
+    profile
+}
+
+/// One of three ranks, with markup wherever users' text goes. Rank 1 did not finish.
+pub(crate) fn hostile(rank: u32) -> Profile {
+    const MARKUP: &str = "</script><img src=x onerror=alert(1)>";
+    let names = [MARKUP, "<!--<script>", "\"'&amp;{data}", "__proto__", "a\u{202e}\u{1b}b"];
+    let names = names.map(String::from).into_iter().chain((0..25).map(|at| format!("plain {at}")));
+    let mut states: Vec<_> = names.map(|name| StateInfo::new(MARKUP, &name)).collect();
+    let mut tree = Tree::<Stats>::default();
+    for (id, state) in (0..).zip(&mut states) {
+        (state.description, state.file) = (MARKUP.into(), MARKUP.into());
+        let path = tree.child(None, StateId(id));
+        let ns = 1_000_000_000 / u64::from(id + 1).pow(3);
+        let stats = &mut tree[path];
+        (stats.calls, stats.total_ns, stats.self_ns) = (1, ns, ns);
+        stats.durations.record(ns, 1);
+        (stats.counters.allocs, stats.counters.alloc_bytes) = (1, 64);
+    }
+    let mut profile = rank_of(rank, 3, states, tree);
+    profile.process.host = MARKUP.into();
+    profile.process.command = vec!["<b>program".into(), MARKUP.into()];
+    profile.clock.reason = MARKUP.into();
+    profile.metadata.insert("<!--".into(), MARKUP.into());
+    profile.peers.insert(1 - rank, Messages { count: 1, bytes: 0 });
+    if rank == 1 {
+        profile.ending = Ending::Running;
+    }
+    profile
+}
