@@ -8,7 +8,9 @@ mod load;
 mod output;
 mod report;
 mod runs;
+mod timeline;
 mod top;
+mod waits;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -32,6 +34,7 @@ enum Command {
     Report(report::Arguments),
     Top(top::Arguments),
     Export(export::Arguments),
+    Waits(waits::Arguments),
     /// List the runs in a folder
     Runs {
         /// The folder that TIMED_STATE_DIR named
@@ -52,6 +55,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Report(arguments) => report::run(&arguments)?,
         Command::Top(arguments) => top::run(&arguments)?,
         Command::Export(arguments) => export::run(&arguments)?,
+        Command::Waits(arguments) => waits::run(&arguments)?,
         Command::Runs { dir } => output::print(&runs::list(&dir)?)?,
         Command::Completions { shell } => {
             // `generate` would panic on a closed pipe.

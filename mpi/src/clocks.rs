@@ -17,7 +17,7 @@ pub(crate) fn align(channel: &Channel) -> Result<(), GatherError> {
         Some(parent) => measure(channel, parent, &host)?,
         None => job::wall_clock_offset_ns(),
     };
-    job::clock_offset(job::monotonic_ns(), offset);
+    job::clock_offset(offset);
     // The last child has the most ranks below it.
     for &child in partners.children.iter().rev() {
         channel.send(child, &[&offset.to_le_bytes(), host.as_bytes()].concat())?;

@@ -19,11 +19,13 @@ pub enum Incident {
     TraceUnwritable,
     /// Sampling could not bring the overhead below the budget.
     BudgetMissed,
+    /// A backend fell too far behind the events.
+    BackendOverrun,
 }
 
 impl Incident {
     /// Every kind, in the order that files store them.
-    pub const ALL: [Incident; 8] = [
+    pub const ALL: [Incident; 9] = [
         Incident::ClockWentBack,
         Incident::PathFolded,
         Incident::StateFolded,
@@ -32,6 +34,7 @@ impl Incident {
         Incident::TraceAtLimit,
         Incident::TraceUnwritable,
         Incident::BudgetMissed,
+        Incident::BackendOverrun,
     ];
 
     /// The key in JSON.
@@ -46,6 +49,7 @@ impl Incident {
             Incident::TraceAtLimit => "traces_at_limit",
             Incident::TraceUnwritable => "traces_unwritable",
             Incident::BudgetMissed => "budgets_missed",
+            Incident::BackendOverrun => "backends_overrun",
         }
     }
 
@@ -79,6 +83,10 @@ impl Incident {
             ),
             Incident::TraceUnwritable => format!(
                 "The trace of {} ended early because it could not be written. The profile is whole.",
+                count("rank")
+            ),
+            Incident::BackendOverrun => format!(
+                "On {}, a backend fell too far behind and got no further events.",
                 count("rank")
             ),
             Incident::BudgetMissed => format!(

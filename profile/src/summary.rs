@@ -8,6 +8,12 @@ use crate::{
 /// The group of the states that stand for MPI calls.
 pub const MPI_GROUP: &str = "MPI";
 
+/// Whether the MPI call `name` starts or ends MPI. Its time is no part of the parallel run.
+#[must_use]
+pub fn is_mpi_set_up(name: &str) -> bool {
+    matches!(name, "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize")
+}
+
 /// A call path or a state, over all threads and ranks.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Merged {
@@ -161,9 +167,8 @@ impl Summary {
                 let state = &profile.states[node.state.index()];
                 if state.group == MPI_GROUP {
                     any = true;
-                    let bracket =
-                        matches!(&*state.name, "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize");
-                    let sum = if bracket { &mut set_up } else { &mut own };
+
+                    let sum = if is_mpi_set_up(&state.name) { &mut set_up } else { &mut own };
                     *sum = sum.saturating_add(node.value.self_ns);
                 }
             }

@@ -9,7 +9,7 @@ use timed_state_profile::{Ending, FileIo, Process, Stats, Summary};
 
 use crate::recorder::event::{Note, Word};
 use crate::recorder::local;
-use crate::{Snapshot, State, Totals, lifecycle, output, shared};
+use crate::{Snapshot, State, Totals, lifecycle, output, shared, trace};
 
 /// False with the feature `off`.
 pub const RECORDS: bool = crate::ON;
@@ -103,22 +103,25 @@ pub fn monotonic_ns() -> u64 {
 /// Whether a trace is being recorded.
 #[inline]
 pub fn traces() -> bool {
-    false
+    trace::is_active()
 }
 
 /// Adds a mark to the thread's trace.
-pub fn mark(_mark: Mark) {}
+pub fn mark(mark: Mark) {
+    trace::mark(mark);
+}
 
 /// Tells the trace of a communicator, before any mark names it.
-pub fn describe_communicator(_communicator: &Communicator) {}
+pub fn describe_communicator(communicator: &Communicator) {
+    trace::describe_communicator(communicator);
+}
 
 /// What to add to [`monotonic_ns`] for the time by this host's wall clock.
 pub fn wall_clock_offset_ns() -> i64 {
-    shared::with(|shared| {
-        shared.process.started_unix_ns.wrapping_sub(shared.clock.start.os_ns) as i64
-    })
-    .unwrap_or(0)
+    shared::with(|shared| shared.wall_clock_offset_ns() as i64).unwrap_or(0)
 }
 
-/// Tells the trace that at `at_ns`, adding `offset_ns` to [`monotonic_ns`] gave rank 0's time.
-pub fn clock_offset(_at_ns: u64, _offset_ns: i64) {}
+/// Tells the trace that adding `offset_ns` to [`monotonic_ns`] now gives rank 0's time.
+pub fn clock_offset(offset_ns: i64) {
+    trace::note_offset(offset_ns as u64);
+}

@@ -46,6 +46,7 @@ mod snapshot;
 mod state;
 mod sys;
 mod totals;
+mod trace;
 mod warn;
 
 #[doc(hidden)]

@@ -5,6 +5,7 @@
 
 use crate::recorder::event::{Extent, Word};
 use crate::recorder::local::{self, Suspension};
+use crate::recorder::replay::Recorder;
 use crate::registry::site::{ASK, Site};
 use crate::{ON, clock, output, shared};
 
@@ -107,7 +108,7 @@ pub(crate) fn append_entry(word: Word) -> Option<u64> {
 pub(crate) fn make_room() -> bool {
     let Some(mut suspension) = Suspension::begin() else { return false };
     let slot = suspension.slot().unwrap_or_else(|| shared::attach(&mut suspension));
-    slot.flush(|_| ());
+    slot.flush(Recorder::spill_if_full);
     true
 }
 

@@ -1,13 +1,13 @@
 //! Everything that threads share, behind one lock that the hot path never takes.
 //!
-//! Locks are taken in the order: this one, then one recorder's. No user code runs and no file is
-//! written under either.
+//! Locks are taken in the order: this one, then one recorder's. No user code runs under either,
+//! and of files only the trace is written there.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use timed_state_profile::{ClockInfo, Ending, FileIo, Incident, Process, Profile};
+use timed_state_profile::{ClockInfo, Ending, FileIo, Incident, Process, Profile, StateId};
 
 use crate::ON;
 use crate::clock::{self, Clock};
@@ -17,6 +17,7 @@ use crate::recorder::local::{self, Slot, Suspension};
 use crate::recorder::threads::{Surroundings, Threads};
 use crate::registry::Registry;
 use crate::sys::hooks::ThreadExit;
+use crate::trace::{self, Tracer};
 
 static SHARED: Mutex<Option<Shared>> = Mutex::new(None);
 
@@ -44,6 +45,11 @@ pub(crate) struct Shared {
     /// MPI-IO by file name, in nanoseconds.
     pub(crate) files: BTreeMap<String, FileIo>,
 
+    /// Whether the trace's file has been tried.
+    pub(crate) trace_opened: bool,
+    /// Once tracing has started, the state in which threads spill their events.
+    pub(crate) trace_state: Option<StateId>,
+    steady_ns_per_tick: Option<f64>,
     /// The tick from which wall time counts.
     began: u64,
     thread_exit: Option<ThreadExit>,
@@ -69,7 +75,9 @@ pub(crate) fn attach(suspension: &mut Suspension) -> &'static Slot {
     let mut shared = lock();
     let shared = shared.get_or_insert_with(Shared::start);
     let now = clock::now();
-    let slot = shared.threads.attach(if STARTED_HERE.take() { shared.began } else { now });
+    let (number, slot) =
+        shared.threads.attach(if STARTED_HERE.take() { shared.began } else { now });
+    slot.flush(|recorder| recorder.tracer = Tracer::for_this_thread(shared, number));
     local::seed_dice(now);
     if let Some(thread_exit) = shared.thread_exit {
         thread_exit.arm();
@@ -91,10 +99,11 @@ impl Shared {
         let (settings, mut complaints) = environment::read();
         let mut registry = Registry::collect(settings.filter.clone().unwrap_or_default());
         complaints.extend(registry.filter_complaints(false));
-        let process = launcher::this_process();
-        let clock = Clock::start(settings.clock);
+        let (process, clock) = (launcher::this_process(), Clock::start(settings.clock));
+        // Both clocks are read together, because traces are aligned by their difference.
+        let process = Process { started_unix_ns: clock::unix_ns(), ..process };
         STARTED_HERE.set(true);
-        Self {
+        let mut shared = Self {
             registry,
             threads: Threads::default(),
             began: clock.start.ticks,
@@ -104,11 +113,16 @@ impl Shared {
             metadata: BTreeMap::new(),
             complaints,
             forked: false,
+            trace_opened: false,
+            trace_state: None,
+            steady_ns_per_tick: None,
             ending: Ending::Running,
             ending_at_exit: Ending::Finished,
             files: BTreeMap::new(),
             thread_exit: ThreadExit::new(detach),
-        }
+        };
+        trace::start(&mut shared);
+        shared
     }
 
     fn with_threads(&mut self, work: impl FnOnce(&mut Threads, &mut Surroundings<'_>)) {
@@ -133,6 +147,10 @@ impl Shared {
         profile.taken_unix_ns = clock::unix_ns();
         profile.states = self.registry.shared_states();
         profile.incidents.add(Incident::StateFolded, self.registry.folded);
+
+        if !self.forked {
+            profile.incidents.merge(&trace::incidents());
+        }
 
         let cost = cost();
         let paths = profile.threads.iter().flat_map(|thread| thread.tree.nodes());
@@ -160,9 +178,20 @@ impl Shared {
     pub(crate) fn restart(&mut self, own: Option<&'static Slot>) {
         self.began = clock::now();
         self.forked = true;
+        trace::abandon();
         self.files.clear();
         self.process.pid = std::process::id();
         self.threads.restart(own, self.began);
+    }
+
+    /// The length of a tick as it was first asked for, so that times given out never go back.
+    pub(crate) fn steady_ns_per_tick(&mut self) -> f64 {
+        *self.steady_ns_per_tick.get_or_insert_with(|| self.clock.ns_per_tick())
+    }
+
+    /// What to add, wrapping, to the OS's monotonic clock for the wall clock's time.
+    pub(crate) fn wall_clock_offset_ns(&self) -> u64 {
+        self.process.started_unix_ns.wrapping_sub(self.clock.start.os_ns)
     }
 
     /// Whether this process speaks for its job.

@@ -1,7 +1,7 @@
 //! The page's data about the run as a whole: its description and its tables.
 
 use timed_state_profile::json::Object;
-use timed_state_profile::report::{Format, Table, View, ViewOptions};
+use timed_state_profile::report::{Table, View};
 use timed_state_profile::text::printable;
 
 pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, findings: &[Table]) {
@@ -11,7 +11,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, findings: &[Table]) 
         run.field("program", &*printable(process.program()))
             .field("heading", lines(&view.heading()))
             .field("notes", lines(&view.notes()))
-            .field("complete", is_complete(view))
+            .field("complete", view.is_complete())
             .field("command", &*printable(&process.command.join(" ")))
             .field("host", &*printable(&process.host))
             .field("rank", process.rank)
@@ -35,23 +35,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, findings: &[Table]) 
                 .field("loadBalance", efficiency.load_balance);
         }
     });
-    page.objects("findings", findings, table).objects("details", &whole_details(view), table);
-}
-
-/// The JSON report's verdict, which also counts unreadable files that the summary never saw.
-/// Quotes in users' text are escaped there, so none of it can match.
-fn is_complete(view: &View<'_>) -> bool {
-    view.render(Format::Json).contains(r#""complete":true"#)
-}
-
-/// A view cuts its tables to a terminal's length unless a filter chose the rows, so one that hides
-/// nothing is given a filter that chooses everything.
-fn whole_details(view: &View<'_>) -> Vec<Table> {
-    if view.listed().count() < view.states.len() {
-        return view.details();
-    }
-    let filter = "+*".parse().expect("the filter is well formed");
-    View::new(view.summary, &ViewOptions { filter, ..ViewOptions::default() }).details()
+    page.objects("findings", findings, table).objects("details", &view.details(), table);
 }
 
 fn table(out: &mut Object<'_>, table: &Table) {

@@ -136,7 +136,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let text = match (arguments.format, arguments.by) {
         (Format::Html, None) if !arguments.never_entered => {
             let loaded = arguments.load(RankRow::of)?;
-            html::render(&View::new(&loaded.summary, &loaded.options), &loaded.ranks, &[])
+            html::render(
+                &View::new(&loaded.summary, &loaded.options),
+                &loaded.ranks,
+                &crate::waits::findings(&arguments.source),
+            )
         }
         (Format::Html, _) => bail!(
             "the HTML report has its own views; leave out --by and --never-entered, or choose another format"

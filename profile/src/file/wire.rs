@@ -52,6 +52,8 @@ impl Input<'_> {
 macro_rules! integers {
     ($($type:ty),*) => {$(
         impl Wire for $type {
+            const LIST: (&'static str, usize) = ("numbers in a list", 1 << 24);
+
             #[inline]
             fn put(&self, out: &mut Vec<u8>) {
                 let mut rest = *self;

@@ -9,10 +9,23 @@ use crate::{Merged, Summary};
 const MAX_ROWS: usize = 20;
 
 impl View<'_> {
-    /// The further tables that apply to this run.
+    /// The further tables that apply to this run, in full.
     #[must_use]
     pub fn details(&self) -> Vec<Table> {
-        let mut tables = vec![
+        self.details_within(usize::MAX)
+    }
+
+    /// The same, for a terminal.
+    pub(super) fn short_details(&self) -> Vec<Table> {
+        self.details_within(if self.options.filter.rules().is_empty() {
+            MAX_ROWS
+        } else {
+            usize::MAX
+        })
+    }
+
+    fn details_within(&self, rows: usize) -> Vec<Table> {
+        let others = [
             threads(self),
             futures(self),
             communication(self),
@@ -20,16 +33,8 @@ impl View<'_> {
             memory(self),
             sampling(self),
         ];
-        for table in tables.iter_mut().filter(|_| self.options.filter.rules().is_empty()) {
-            let more = table.rows.len().saturating_sub(MAX_ROWS);
-            if more > 1 {
-                table.rows.truncate(MAX_ROWS);
-                table.rows.push(Row::new(format!("({more} more)"), []));
-            }
-        }
-        tables.insert(0, ranks(self));
-        tables.retain(|table| !table.rows.is_empty());
-        tables
+        let tables = std::iter::once(ranks(self)).chain(others.map(|table| table.limited_to(rows)));
+        tables.filter(|table| !table.rows.is_empty()).collect()
     }
 
     /// A table of the entered states for which `cells` gives a weight and a row, heaviest first.

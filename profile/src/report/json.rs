@@ -10,9 +10,7 @@ impl View<'_> {
         let summary = self.summary;
         let (process, clock) = (&summary.origin.process, &summary.origin.clock);
         report.field("format", 1_u32).field("ranks", summary.ranks.len());
-        report
-            .field("complete", summary.is_complete() && !self.options.incomplete)
-            .field("size", summary.size);
+        report.field("complete", self.is_complete()).field("size", summary.size);
         rank_list(report.key("missing_ranks"), &summary.missing());
         rank_list(report.key("unfinished_ranks"), &summary.unfinished);
         report.field("command", &process.command).field("host", &process.host);

@@ -47,7 +47,7 @@ impl View<'_> {
             crate::json::object(&mut out, |object| self.write_json(object));
             return out + "\n";
         }
-        let details = if self.options.never_entered { Vec::new() } else { self.details() };
+        let details = if self.options.never_entered { Vec::new() } else { self.short_details() };
         self.frame(std::iter::once(self.main_table(format)).chain(details))
     }
 

@@ -45,6 +45,17 @@ impl Table {
         Self { title: title.into(), headings: headings.to_vec(), rows: Vec::new() }
     }
 
+    /// The table with about `rows` rows, and one that counts the rest.
+    #[must_use]
+    pub fn limited_to(mut self, rows: usize) -> Self {
+        let more = self.rows.len().saturating_sub(rows);
+        if more > 1 {
+            self.rows.truncate(rows);
+            self.rows.push(Row::new(format!("({more} more)"), []));
+        }
+        self
+    }
+
     /// Appends the table. A label too long for its column gets a line of its own.
     pub fn render(&self, out: &mut String, color: bool) {
         let Some((first, others)) = self.headings.split_first() else { return };

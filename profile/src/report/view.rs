@@ -105,6 +105,12 @@ impl<'a> View<'a> {
         (Reverse(figure), info.name.as_str(), info.group.as_str())
     }
 
+    /// Whether nothing of the run is missing.
+    #[must_use]
+    pub fn is_complete(&self) -> bool {
+        self.summary.is_complete() && !self.options.incomplete
+    }
+
     /// Whether the filter shows `state`.
     #[must_use]
     pub fn shows(&self, state: StateId) -> bool {

@@ -1,5 +1,6 @@
 //! Being told of the states at start-up, and of the profile at the end.
 
+mod event;
 mod json_lines;
 mod log;
 #[cfg(feature = "tracing")]
@@ -8,6 +9,7 @@ mod tracing;
 use std::sync::mpsc;
 use std::time::Duration;
 
+pub use self::event::{Event, EventKind};
 pub use self::json_lines::JsonLines;
 pub use self::log::Log;
 #[cfg(feature = "tracing")]
@@ -44,6 +46,18 @@ pub trait Backend: Send + 'static {
 
     /// Called after each run of [`describe`](Self::describe) calls.
     fn flush(&mut self) {}
+
+    /// Whether to call [`events`](Self::events). Asked when the backend is added; it needs no folder.
+    fn wants_events(&self) -> bool {
+        false
+    }
+
+    /// Called with each batch of one thread's events, in order, on a thread of the runtime's. A
+    /// batch goes out when it is full, at a checkpoint, and when its thread or the process ends.
+    /// Backends that fall about 20 million events behind get no more, and the report says so.
+    fn events(&mut self, thread: u32, events: &[Event]) {
+        _ = (thread, events);
+    }
 
     /// Called once, as the process exits. The exiting thread's `thread_local!` values have been
     /// dropped by then.

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use timed_state_profile::ClockSource;
+use timed_state_profile::trace::Anchor;
 
 use crate::sys;
 
@@ -41,26 +42,14 @@ pub(crate) fn unix_ns() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as u64)
 }
 
-/// One moment by our clock and by the OS's.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Anchor {
-    pub(crate) ticks: u64,
-    pub(crate) os_ns: u64,
-}
-
-impl Anchor {
-    /// The tightest of a few tries, as any one may be interrupted.
-    pub(crate) fn now() -> Self {
-        let attempt = |_| {
-            let (before, os_ns, after) = (now(), sys::monotonic_ns(), now());
-            let gap = after.wrapping_sub(before);
-            (gap, Anchor { ticks: before.wrapping_add(gap / 2), os_ns })
-        };
-        (1..5)
-            .map(attempt)
-            .fold(attempt(0), |best, next| if next.0 < best.0 { next } else { best })
-            .1
-    }
+/// This moment by our clock and by the OS's: the tightest of a few tries, as any may be interrupted.
+pub(crate) fn anchor() -> Anchor {
+    let attempt = |_| {
+        let (before, os_ns, after) = (now(), sys::monotonic_ns(), now());
+        let gap = after.wrapping_sub(before);
+        (gap, Anchor { ticks: before.wrapping_add(gap / 2), os_ns })
+    };
+    (1..5).map(attempt).fold(attempt(0), |best, next| if next.0 < best.0 { next } else { best }).1
 }
 
 /// The chosen clock.
@@ -79,12 +68,12 @@ impl Clock {
             ClockSource::Quanta => _ = QUANTA.get_or_init(quanta::Clock::new),
             ClockSource::Os => {}
         }
-        Self { source, reason, start: Anchor::now() }
+        Self { source, reason, start: anchor() }
     }
 
     /// The length of a tick, as measured from the start until now.
     pub(crate) fn ns_per_tick(&self) -> f64 {
-        let end = Anchor::now();
+        let end = anchor();
         let (ticks, ns) = (
             end.ticks.saturating_sub(self.start.ticks),
             end.os_ns.saturating_sub(self.start.os_ns),

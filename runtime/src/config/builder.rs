@@ -8,7 +8,7 @@ use timed_state_profile::report::Format;
 
 use super::{Checkpoints, Destination, Report, Settings, anchored};
 use crate::backend::{Backend, Log};
-use crate::{output, shared};
+use crate::{output, shared, trace};
 
 /// Describes the states to the `log` crate now, and prints the report when the process exits, also
 /// by `process::exit` or after a panic. Calling it again does nothing.
@@ -100,6 +100,19 @@ impl Builder {
         self
     }
 
+    /// Also records a timeline in the run's folder, as `TIMED_STATE_TRACE`.
+    pub fn trace(mut self, trace: bool) -> Self {
+        self.settings.trace = Some(trace);
+        self
+    }
+
+    /// The most bytes that this process's trace may take, as `TIMED_STATE_TRACE_LIMIT`. The default
+    /// is 1 GB.
+    pub fn trace_limit(mut self, bytes: u64) -> Self {
+        self.settings.trace_limit = Some(bytes);
+        self
+    }
+
     /// Says that this process is `rank` of `size`, in place of what a launcher's variables say.
     pub fn rank(mut self, rank: u32, size: u32) -> Self {
         if rank < size {
@@ -126,6 +139,9 @@ impl Builder {
 
     /// Applies the choices.
     pub fn init(self) {
+        if crate::ON && self.backends.iter().any(|backend| backend.wants_events()) {
+            trace::subscription::subscribe();
+        }
         let applied = shared::with(|shared| {
             if let (None, Some(filter)) = (&shared.settings.filter, &self.settings.filter) {
                 shared.registry.set_filter(filter.clone());
@@ -139,6 +155,7 @@ impl Builder {
             }
             shared.settings.fill_from(self.settings);
             shared.complaints.extend(self.complaints);
+            trace::start(shared);
         });
         if applied.is_some() {
             output::subscribe(self.backends);

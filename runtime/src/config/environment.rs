@@ -48,6 +48,14 @@ const VARIABLES: &[(&str, Reader)] = &[
         )
     }),
     ("GATHER", |settings, value| set(&mut settings.gather, one_of(value, &SWITCH))),
+    ("TRACE", |settings, value| set(&mut settings.trace, one_of(value, &SWITCH))),
+    ("TRACE_LIMIT", |settings, value| {
+        let limit = units::parse_bytes(&value.to_string_lossy()).filter(|&limit| limit >= 1000);
+        set(
+            &mut settings.trace_limit,
+            limit.ok_or_else(|| "it takes a size of 1kB or more, such as 500MB".to_owned()),
+        )
+    }),
     ("DIR", |settings, value| set(&mut settings.dir, Ok(anchored(Path::new(value))))),
     ("CHECKPOINT", |settings, value| {
         set(&mut settings.checkpoints, checkpoints(&value.to_string_lossy()))

@@ -66,6 +66,8 @@ pub(crate) struct Settings {
     pub(crate) clock: Option<ClockSource>,
     pub(crate) dir: Option<PathBuf>,
     pub(crate) gather: Option<bool>,
+    pub(crate) trace: Option<bool>,
+    pub(crate) trace_limit: Option<u64>,
     pub(crate) checkpoints: Option<Checkpoints>,
     /// Whether a report was asked for in no particular format.
     pub(crate) wants_report: bool,
@@ -81,6 +83,8 @@ impl Settings {
             filter: self.filter.take().or(other.filter),
             clock: self.clock,
             gather: self.gather,
+            trace: self.trace.or(other.trace),
+            trace_limit: self.trace_limit.or(other.trace_limit),
             dir: self.dir.take().or(other.dir),
             checkpoints: self.checkpoints.or(other.checkpoints),
             wants_report: self.wants_report || other.wants_report,

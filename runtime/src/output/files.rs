@@ -16,6 +16,10 @@ impl LimitedFile {
     pub(crate) fn create(path: &Path) -> io::Result<Self> {
         Ok(Self { file: File::create(path)?, room: sys::file_size_limit() })
     }
+
+    pub(crate) fn truncate(&self, size: u64) -> io::Result<()> {
+        self.file.set_len(size)
+    }
 }
 
 impl Write for LimitedFile {
@@ -32,7 +36,7 @@ impl Write for LimitedFile {
 }
 
 /// Creates a file, and the folders above it.
-pub(super) fn create(path: &Path) -> io::Result<LimitedFile> {
+pub(crate) fn create(path: &Path) -> io::Result<LimitedFile> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     LimitedFile::create(path)
 }

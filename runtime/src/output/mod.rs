@@ -1,9 +1,9 @@
 //! Everything that leaves the process: warnings, descriptions and the report.
 
-mod files;
+pub(crate) mod files;
 mod report;
 pub(crate) mod saving;
-mod subscribers;
+pub(crate) mod subscribers;
 
 use std::cell::LazyCell;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,7 +13,7 @@ use timed_state_profile::report::{Format, ViewOptions};
 use crate::backend::{Backend, JsonLines};
 use crate::config::Destination;
 use crate::warn::warn;
-use crate::{Snapshot, shared, sys};
+use crate::{Snapshot, shared, sys, trace};
 
 /// Adds backends, and tells them of the states.
 pub(crate) fn subscribe(backends: Vec<Box<dyn Backend>>) {
@@ -25,7 +25,16 @@ pub(crate) fn subscribe(backends: Vec<Box<dyn Backend>>) {
 /// the runtime, define a state or change a setting calls this afterwards.
 pub(crate) fn announce() {
     static DESCRIBING: AtomicBool = AtomicBool::new(false);
+    static TOLD_OF_FOLDER: AtomicBool = AtomicBool::new(false);
     let Some(Some((complaints, describe, states, saves))) = shared::with(|shared| {
+        if shared.settings.trace == Some(true)
+            && shared.settings.dir.is_none()
+            && !TOLD_OF_FOLDER.swap(true, Ordering::Relaxed)
+        {
+            shared.complaints.push(
+                "a trace needs a folder: set TIMED_STATE_DIR beside TIMED_STATE_TRACE".to_owned(),
+            );
+        }
         let (prints, complaints) = (shared.prints(), std::mem::take(&mut shared.complaints));
         let describe = shared
             .settings
@@ -85,6 +94,8 @@ pub(crate) fn finish() {
     });
     announce();
     let Some(Some(ending)) = ending else { return };
+    trace::subscription::close();
+    trace::spill_all();
     saving::save_last();
     let snapshot = LazyCell::new(|| Snapshot::take(ending));
     report_once(|format, options| snapshot.render(format, report::with_rank_remark(options)));

@@ -12,7 +12,7 @@ use timed_state_profile::file::{self, EXTENSION, FileName};
 use super::files;
 use crate::config::Checkpoints;
 use crate::warn::warn;
-use crate::{shared, sys};
+use crate::{shared, sys, trace};
 
 /// The file last written. The lock is held from measuring to renaming, so that an earlier profile
 /// never replaces a later one. A forked child never takes it.
@@ -90,6 +90,9 @@ pub(crate) fn save(last: bool) {
     // After the last save, the process could end between any two steps of another.
     if EXITING.fetch_or(last, Ordering::Relaxed) {
         return;
+    }
+    if !last {
+        trace::spill_all();
     }
     let Some((mut profile, ns_per_tick)) = shared::with(|shared| shared.measure(shared.ending))
     else {

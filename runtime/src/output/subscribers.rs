@@ -9,6 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::Duration;
 
 use crate::backend::Backend;
+use crate::trace::subscription;
 use crate::warn::warn;
 use crate::{Snapshot, shared};
 
@@ -52,23 +53,49 @@ pub(super) fn catch_up(states: usize) {
     while any() && news() != handled {
         let Some(mut list) = try_list() else { return };
         handled = news();
-        let waiting = std::mem::take(&mut *WAITING.lock().unwrap_or_else(PoisonError::into_inner));
-        list.extend(waiting.into_iter().map(|backend| Subscriber { backend, told: 0 }));
-        let Some(first) =
-            list.iter().map(|subscriber| subscriber.told).min().filter(|&first| first < handled.1)
-        else {
-            continue;
-        };
-        let states =
-            shared::with(|shared| shared.registry.states()[first..].to_vec()).unwrap_or_default();
-        call_each(&mut list, |subscriber| {
-            for state in states.iter().skip(subscriber.told - first) {
-                subscriber.backend.describe(state);
-                subscriber.told += 1;
-            }
-            subscriber.backend.flush();
-        });
+        describe(&mut list, handled.1);
     }
+}
+
+/// Takes in the waiting backends. If any knows fewer than `states` states, tells each of all.
+fn describe(list: &mut Vec<Subscriber>, states: usize) {
+    let waiting = std::mem::take(&mut *WAITING.lock().unwrap_or_else(PoisonError::into_inner));
+    list.extend(waiting.into_iter().map(|backend| Subscriber { backend, told: 0 }));
+    let Some(first) =
+        list.iter().map(|subscriber| subscriber.told).min().filter(|&first| first < states)
+    else {
+        return;
+    };
+    let Some(states) = shared::with(|shared| shared.registry.states()[first..].to_vec())
+        .filter(|new| !new.is_empty())
+    else {
+        return;
+    };
+    call_each(list, |subscriber| {
+        for state in states.iter().skip(subscriber.told - first) {
+            subscriber.backend.describe(state);
+            subscriber.told += 1;
+        }
+        subscriber.backend.flush();
+    });
+}
+
+/// Gives the backends one batch of events. For the thread that delivers them, which alone may wait.
+pub(crate) fn give_events() {
+    give_batch(&mut SUBSCRIBERS.lock().unwrap_or_else(PoisonError::into_inner));
+}
+
+/// False if no batch was waiting.
+fn give_batch(list: &mut Vec<Subscriber>) -> bool {
+    let Some((thread, events)) = subscription::next_batch() else { return false };
+    // The batch may hold states that were defined a moment ago.
+    describe(list, usize::MAX);
+    call_each(list, |subscriber| {
+        if subscriber.backend.wants_events() {
+            subscriber.backend.events(thread, &events);
+        }
+    });
+    true
 }
 
 /// Gives each backend the final profile.
@@ -81,6 +108,7 @@ pub(super) fn finish(snapshot: &Snapshot) {
         })
     };
     if let Some(mut list) = (0..50).find_map(attempt) {
+        while give_batch(&mut list) {}
         call_each(&mut list, |subscriber| subscriber.backend.finish(snapshot));
         // Dropping lets a backend's buffered writer flush.
         list.drain(..)

@@ -55,6 +55,8 @@ pub(super) struct Frame {
     pub(super) timing: Timing,
     /// Whether a snapshot has seen it open.
     seen: bool,
+    /// Whether its entry is in the trace.
+    traced: bool,
 }
 
 impl Frame {
@@ -72,7 +74,7 @@ impl Recorder {
         self.paths.all[path as usize].calls += u64::from(!word.is_resumed());
         if is_guard(word) && self.guards > MAX_GUARDS {
             self.incidents.add(Incident::TooManyOpen, 1);
-            self.pop();
+            self.pop(start);
         }
     }
 
@@ -91,12 +93,15 @@ impl Recorder {
             self.incidents.add(Incident::PathFolded, 1);
         }
         let is_child = to.is_child && self.paths.all[to.path as usize].open_at == 0;
+        let tracer = self.tracer.as_mut().filter(|_| timing == Timing::Timed);
+        let traced = tracer.map(|tracer| tracer.events.enter(word.state(), start)).is_some();
         self.push(Frame {
             word,
             start,
             charged: 0,
             carried: 0,
             path: to.path,
+            traced,
             detour,
             floor,
             is_child,
@@ -117,10 +122,15 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn pop(&mut self) {
+    fn pop(&mut self, end: u64) {
         let height = self.stack.len() as u32;
         if let Some(frame) = self.stack.pop() {
             self.guards -= u32::from(is_guard(frame.word));
+            if frame.traced
+                && let Some(tracer) = &mut self.tracer
+            {
+                tracer.events.exit(end);
+            }
             let path = &mut self.paths.all[frame.path as usize];
             if path.open_at == height {
                 path.open_at = 0;
@@ -154,7 +164,7 @@ impl Recorder {
         } else {
             self.end_sampled(at, ticks);
         }
-        self.pop();
+        self.pop(end.unwrap_or(0));
     }
 
     fn end_sampled(&mut self, at: usize, ticks: u64) {
@@ -238,7 +248,7 @@ impl Recorder {
             if frame.word.extent() == Extent::Span || is_guard(word) {
                 let ticks = self.charge_until(at, Some(end));
                 moving.push(Frame { carried: frame.carried.saturating_add(ticks), ..frame });
-                self.pop();
+                self.pop(end);
             } else {
                 self.incidents.add(Incident::GuardCut, 1);
                 self.end_call(Some(end));
@@ -281,6 +291,7 @@ impl Recorder {
             is_child: false,
             timing: Timing::Timed,
             seen: false,
+            traced: false,
         });
     }
 

@@ -105,8 +105,16 @@ pub(crate) fn append(word: Word, value: u64) {
 #[cold]
 #[inline(never)]
 fn append_after_flush(word: Word, value: u64) {
-    if with_recorder(|_| ()).is_some() {
-        try_append(word, || value);
+    let Some(suspension) = Suspension::begin() else { return };
+    let Some(slot) = suspension.slot() else { return };
+    let spill =
+        slot.flush(|recorder| recorder.tracer.as_ref().is_some_and(|tracer| tracer.is_full()));
+    if let Some(vacancy) = slot.log.vacancy() {
+        vacancy.fill(word.0, value);
+    }
+    // After a note, a mark may follow that takes the time of the event before it.
+    if spill && word.is_call() {
+        slot.flush(Recorder::spill_if_full);
     }
 }
 

@@ -21,6 +21,7 @@ mod paths;
 pub(crate) mod replay;
 mod samples;
 pub(crate) mod threads;
+mod tracing;
 
 #[cfg(test)]
 mod tests;

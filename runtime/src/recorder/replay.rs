@@ -8,6 +8,7 @@ use super::event::{Extent, Note, Word};
 use super::frames::Frame;
 use super::log::Entry;
 use super::paths::{Paths, ROOT};
+use crate::trace::Tracer;
 
 /// All that is known about one thread, in ticks.
 #[derive(Default)]
@@ -19,15 +20,24 @@ pub(crate) struct Recorder {
     pub(super) guards: u32,
     /// The path of the call that ended last.
     pub(super) last_ended: u32,
+    pub(crate) tracer: Option<Box<Tracer>>,
     pub(crate) incidents: Incidents,
     pub(crate) peers: BTreeMap<u32, Messages>,
 }
 
 impl Recorder {
     /// `entries` holds the oldest last.
-    pub(super) fn replay(&mut self, mut entries: &[Entry]) {
+    pub(super) fn replay(&mut self, entries: &[Entry]) {
+        if self.tracer.is_some() {
+            self.replay_with::<true>(entries)
+        } else {
+            self.replay_with::<false>(entries)
+        }
+    }
+
+    fn replay_with<const TRACED: bool>(&mut self, mut entries: &[Entry]) {
         loop {
-            entries = self.replay_leaves(entries);
+            entries = self.replay_leaves::<TRACED>(entries);
             let Some((entry, rest)) = entries.split_last() else { return };
             self.apply(Word(entry.word()), entry.value());
             entries = rest;
@@ -37,7 +47,7 @@ impl Recorder {
     /// Takes calls that end before anything else happens, for as long as they are ordinary. Nearly
     /// every call short enough for our cost to matter is of this kind, and it needs no frame.
     #[inline(always)]
-    fn replay_leaves<'a>(&mut self, mut entries: &'a [Entry]) -> &'a [Entry] {
+    fn replay_leaves<'a, const TRACED: bool>(&mut self, mut entries: &'a [Entry]) -> &'a [Entry] {
         let from = match self.stack.last() {
             Some(frame) if frame.detour.is_some() => return entries,
             Some(frame) => frame.path,
@@ -60,6 +70,9 @@ impl Recorder {
             let ticks = exit.value().wrapping_sub(entry.value());
             if word.is_exact_entry() && path.durations.try_record(ticks) {
                 path.total = path.total.wrapping_add(ticks as i64);
+                if TRACED && let Some(tracer) = &mut self.tracer {
+                    tracer.events.call(word.state(), entry.value(), exit.value());
+                }
             } else if word.is_untimed_entry() {
                 path.untimed += 1;
             } else {

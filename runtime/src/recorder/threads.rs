@@ -48,15 +48,15 @@ pub(crate) struct Threads {
 }
 
 impl Threads {
-    /// Gives the calling thread a slot. Its time counts from `started`.
-    pub(crate) fn attach(&mut self, started: u64) -> &'static Slot {
+    /// Gives the calling thread a number and a slot. Its time counts from `started`.
+    pub(crate) fn attach(&mut self, started: u64) -> (u32, &'static Slot) {
         let slot = self.spare.pop().unwrap_or_else(|| Box::leak(Box::new(Slot::new())));
         let number = NUMBER.get().unwrap_or(self.next_number);
         if NUMBER.replace(Some(number)).is_none() {
             self.next_number = (number + 1).min(Thread::FOLDED - 1);
         }
         self.live.push(Live { slot, number, name: sys::thread_name(), started });
-        slot
+        (number, slot)
     }
 
     /// Takes the figures of the calling thread, which is ending, and frees its slot for another.
@@ -70,6 +70,7 @@ impl Threads {
 
         let now = clock::now();
         recorder.end_all(now);
+        recorder.spill();
         recorder.add_means(&mut self.means);
         add_sums(&recorder, &mut self.incidents, &mut self.peers);
         let thread = Thread {
@@ -91,6 +92,11 @@ impl Threads {
     /// The slots of the live threads.
     pub(crate) fn slots(&self) -> impl Iterator<Item = &'static Slot> {
         self.live.iter().map(|live| live.slot)
+    }
+
+    /// The same, with the threads' numbers.
+    pub(crate) fn numbered_slots(&self) -> impl Iterator<Item = (u32, &'static Slot)> {
+        self.live.iter().map(|live| (live.number, live.slot))
     }
 
     /// Adds every thread to `profile`, in ticks.

@@ -1,0 +1,201 @@
+//! Merging the tracks by time, so that no message arrives before it was sent.
+//!
+//! What error is left in the clocks can put a receive before its send. Its track then waits until
+//! the send has come by, and the receive moves to just after it.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+use timed_state_profile::trace::Mark;
+
+use super::matching::{Channel, InFlight};
+use super::stream::Stream;
+use super::{Event, Timeline, What};
+use crate::output::Progress;
+
+/// A send that has not come by this long after its receive is taken to be lost.
+const PATIENCE_NS: u64 = 10_000_000_000;
+
+struct Lane<'a> {
+    stream: Stream<'a>,
+    /// An event that was read and not yet given out.
+    held: Option<What>,
+    /// The time under which the lane is in the queue. Its other entries there are stale.
+    due_ns: Option<u64>,
+    /// Whether `held` is a receive that has no send yet.
+    waiting: bool,
+}
+
+struct Merge<'a> {
+    timeline: &'a Timeline,
+    lanes: Vec<Lane<'a>>,
+    queue: BinaryHeap<Reverse<(u64, usize)>>,
+    in_flight: InFlight,
+    /// The lanes that wait for a send, by the rank that owes it.
+    waiting: FxHashMap<u32, Vec<(usize, Channel)>>,
+    /// How many of each rank's tracks have events left.
+    running: FxHashMap<u32, usize>,
+    progress: Progress,
+}
+
+/// Stops once every track is past `until_ns`.
+pub(super) fn run(
+    timeline: &Timeline,
+    until_ns: u64,
+    mut each: impl FnMut(Event) -> Result<()>,
+) -> Result<()> {
+    let lane = |track| Lane {
+        stream: Stream::new(track, timeline.started_unix_ns),
+        held: None,
+        due_ns: None,
+        waiting: false,
+    };
+    let progress = Progress::new(
+        "reading traces",
+        timeline.tracks.iter().map(|track| track.batches.len() as u64).sum(),
+    );
+    let lanes = timeline.tracks.iter().map(lane).collect();
+    let mut merge = Merge {
+        timeline,
+        lanes,
+        queue: BinaryHeap::new(),
+        in_flight: InFlight::default(),
+        waiting: FxHashMap::default(),
+        running: FxHashMap::default(),
+        progress,
+    };
+    for (at, track) in timeline.tracks.iter().enumerate() {
+        *merge.running.entry(track.rank).or_default() += 1;
+        merge.schedule(at, merge.lanes[at].stream.time_ns());
+    }
+    while let Some(Reverse((due_ns, at))) = merge.queue.pop() {
+        if merge.lanes[at].due_ns == Some(due_ns) {
+            merge.lanes[at].due_ns = None;
+            merge.advance(at, until_ns, &mut each)?;
+        }
+    }
+    Ok(())
+}
+
+impl Merge<'_> {
+    fn schedule(&mut self, at: usize, due_ns: u64) {
+        self.lanes[at].due_ns = Some(due_ns);
+        self.queue.push(Reverse((due_ns, at)));
+        // Each wait that ends early leaves a stale entry far in the future.
+        if self.queue.len() > 2 * self.lanes.len() + 64 {
+            self.queue.retain(|&Reverse((due_ns, at))| self.lanes[at].due_ns == Some(due_ns));
+        }
+    }
+
+    /// Gives out a lane's events until another lane's are due.
+    fn advance(
+        &mut self,
+        at: usize,
+        until_ns: u64,
+        each: &mut impl FnMut(Event) -> Result<()>,
+    ) -> Result<()> {
+        let mut first = true;
+        loop {
+            let lane = &mut self.lanes[at];
+            let next = match lane.held.take() {
+                None => lane.stream.next(&self.progress)?,
+                held => held,
+            };
+            let Some(mut what) = next.filter(|_| lane.stream.time_ns() <= until_ns) else {
+                if let Some(what) = next {
+                    each(Event { track: at, time_ns: lane.stream.time_ns(), what })?;
+                }
+                self.finish(at);
+                return Ok(());
+            };
+            let time_ns = lane.stream.time_ns();
+            if !std::mem::take(&mut first)
+                && self.queue.peek().is_some_and(|Reverse((due_ns, _))| *due_ns < time_ns)
+            {
+                lane.held = next;
+                self.schedule(at, time_ns);
+                return Ok(());
+            }
+            if let What::Mark { mark, link } = &mut what {
+                match self.link(at, *mark) {
+                    Ok(found) => *link = found,
+                    Err(channel) => {
+                        (self.lanes[at].held, self.lanes[at].waiting) = (next, true);
+                        self.waiting.entry(channel.sender).or_default().push((at, channel));
+                        self.schedule(at, time_ns.saturating_add(PATIENCE_NS));
+                        return Ok(());
+                    }
+                }
+            }
+            each(Event { track: at, time_ns: self.lanes[at].stream.time_ns(), what })?;
+        }
+    }
+
+    fn is_running(&self, rank: u32) -> bool {
+        self.running.get(&rank).is_some_and(|&tracks| tracks > 0)
+    }
+
+    /// The mark's link, or the channel whose send it must wait for.
+    fn link(&mut self, at: usize, mark: Mark) -> Result<Option<super::Link>, Channel> {
+        let rank = self.timeline.tracks[at].rank;
+        let (channel, ahead) = match mark {
+            Mark::Send { envelope, request, .. } if self.is_running(envelope.peer) => {
+                let channel = Channel::outgoing(rank, envelope);
+                self.wake(rank, |awaited| awaited == channel);
+                return Ok(Some(self.in_flight.send(
+                    channel,
+                    request,
+                    at,
+                    self.lanes[at].stream.time_ns(),
+                )));
+            }
+            Mark::Receive { envelope, ahead, .. } => (Channel::incoming(rank, envelope), ahead),
+            Mark::Probe(envelope) => (Channel::incoming(rank, envelope), 0),
+            Mark::Cancelled(request) => {
+                self.in_flight.cancel(rank, request);
+                return Ok(None);
+            }
+            _ => return Ok(None),
+        };
+        // A lane that is due while it still waits has run out of patience.
+        let gives_up = std::mem::take(&mut self.lanes[at].waiting);
+        if gives_up {
+            self.waiting.entry(channel.sender).or_default().retain(|&(lane, _)| lane != at);
+        }
+        let Some(link) = self.in_flight.peek(channel, ahead) else {
+            return if gives_up || !self.is_running(channel.sender) {
+                Ok(None)
+            } else {
+                Err(channel)
+            };
+        };
+        if matches!(mark, Mark::Receive { .. }) {
+            self.in_flight.remove(channel, ahead);
+        }
+        self.lanes[at].stream.delay_until(link.sent_ns + 1);
+        Ok(Some(link))
+    }
+
+    fn wake(&mut self, sender: u32, awaits: impl Fn(Channel) -> bool) {
+        let Some(waiting) = self.waiting.get_mut(&sender).filter(|waiting| !waiting.is_empty())
+        else {
+            return;
+        };
+        for (at, _) in
+            waiting.extract_if(.., |&mut (_, channel)| awaits(channel)).collect::<Vec<_>>()
+        {
+            self.lanes[at].waiting = false;
+            self.schedule(at, self.lanes[at].stream.time_ns());
+        }
+    }
+
+    fn finish(&mut self, at: usize) {
+        let rank = self.timeline.tracks[at].rank;
+        self.running.entry(rank).and_modify(|tracks| *tracks -= 1);
+        if !self.is_running(rank) {
+            self.wake(rank, |_| true);
+        }
+    }
+}
