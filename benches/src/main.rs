@@ -8,6 +8,7 @@ mod peers;
 mod rounds;
 mod saving;
 mod scratch;
+mod traces;
 
 use std::process::{Command, ExitCode};
 
@@ -21,6 +22,8 @@ const SECTIONS: &[Section] = &[
     ("building", building::run),
     ("many-ranks", saving::many_ranks),
     ("checkpoints", saving::checkpoints),
+    ("tracing", traces::recording),
+    ("long-trace", traces::reading),
 ];
 
 /// Each section gets a process of its own, so that none inherits another's memory or settings.

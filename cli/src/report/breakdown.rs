@@ -154,9 +154,13 @@ fn grouped(profile: &Profile, shown: impl Fn(&StateInfo) -> bool) -> Profile {
         let (nodes, mut tree) = (thread.tree.nodes(), Tree::<Stats>::default());
         for node in nodes {
             let Some(group) = ids[node.state.index()] else { continue };
-            let mut above = std::iter::successors(node.parent, |path| nodes[path.index()].parent);
+            let above = std::iter::successors(node.parent, |path| nodes[path.index()].parent);
             let mut stats = node.value.clone();
-            if above.any(|path| ids[nodes[path.index()].state.index()] == Some(group)) {
+            // A path that the thread only adopted has no total to count the call in.
+            if above
+                .map(|path| &nodes[path.index()])
+                .any(|node| ids[node.state.index()] == Some(group) && node.value.total_ns > 0)
+            {
                 (stats.total_ns, stats.estimate.total_variance) = (0, 0);
             }
             let path = tree.child(None, group);

@@ -156,7 +156,7 @@ impl History {
         };
         let from_ns = met_ns.max(remembered(self)).max(remembered(waiter)).min(began_ns);
         let (mut excess, theirs) =
-            (self.between(from_ns, ended_ns), waiter.between(from_ns, began_ns));
+            (self.between(from_ns, ended_ns), waiter.between(from_ns, u64::MAX));
         for (cause, ns) in &mut excess.0 {
             let counterpart = if cause.rank == self.rank {
                 Cause { rank: waiter.rank, ..*cause }

@@ -54,10 +54,9 @@ fn views_select_and_break_down() {
     assert_eq!(report("--by rank").0["parts"][1]["rank"], 1);
     let (groups, states) = (report("--by group"), report("--sort self"));
     assert_eq!(groups.get("scenario", "calls"), 2006);
-    assert_eq!(
-        groups.get("scenario", "total_ns"),
-        states.get("outer", "total_ns") + states.path("leaf")["total_ns"].as_u64().unwrap()
-    );
+    let roots = states.get("outer", "total_ns") + states.path("leaf")["total_ns"].as_u64().unwrap();
+    // Each path's time is rounded to a nanosecond.
+    assert!(groups.get("scenario", "total_ns").abs_diff(roots) <= 8);
 
     assert!(folder.cli("report --by thread").ok().stdout.contains("thread 0 (scenario)"));
     let never = folder.cli("report --never-entered").ok().stdout;

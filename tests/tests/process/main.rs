@@ -8,6 +8,8 @@ mod recording;
 mod reporting;
 mod saving;
 mod settings;
+mod tracing;
+mod waits;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -66,9 +68,13 @@ impl Folder {
 
     /// The profiles' files, by rank.
     fn files(&self) -> Vec<PathBuf> {
+        self.files_ending("tsp")
+    }
+
+    fn files_ending(&self, wanted: &str) -> Vec<PathBuf> {
         let all = std::fs::read_dir(self.path()).unwrap().map(|entry| entry.unwrap().path());
         let mut files: Vec<_> = all
-            .filter(|path| path.extension().is_some_and(|extension| extension == "tsp"))
+            .filter(|path| path.extension().is_some_and(|extension| extension == wanted))
             .collect();
         files.sort();
         files

@@ -1,5 +1,5 @@
 use std::os::unix::process::CommandExt;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use timed_state_tests::{Doomed, Ran, wait_until};
@@ -117,17 +117,21 @@ fn a_folder_that_vanishes_costs_one_warning_and_no_checkpoint() {
     assert_eq!(moved.report().0["complete"], false);
 }
 
+/// Writes past `bytes` fail, as on a full disk.
+pub fn with_file_limit(program: &mut Command, bytes: u64) -> &mut Command {
+    // SAFETY: `setrlimit` may be called between `fork` and `exec`, and its pointer is to a live value.
+    unsafe {
+        program.pre_exec(move || {
+            libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
+            Ok(())
+        })
+    }
+}
+
 #[test]
 fn no_room_for_the_file_costs_one_warning_and_leaves_no_litter() {
     let folder = Folder::new();
     let mut program = folder.rank("plain", 0, 1, &[("CHECKPOINT", "1ms")]);
-    // SAFETY: `setrlimit` may be called between `fork` and `exec`, and its pointer is to a live value.
-    unsafe {
-        program.pre_exec(|| {
-            libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 100, rlim_max: 100 });
-            Ok(())
-        });
-    }
-    assert_eq!(Ran::of(&mut program).ok().warnings().len(), 1);
+    assert_eq!(Ran::of(with_file_limit(&mut program, 100)).ok().warnings().len(), 1);
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
 }

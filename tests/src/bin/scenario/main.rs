@@ -4,6 +4,7 @@ mod backends;
 mod endings;
 mod recording;
 mod saving;
+mod tracing;
 
 use std::time::Duration;
 
@@ -24,7 +25,7 @@ fn outer(work: impl FnOnce()) {
 
 fn main() {
     let name = std::env::args().nth(1).unwrap_or_default();
-    let all = [backends::ALL, endings::ALL, recording::ALL, saving::ALL].concat();
+    let all = [backends::ALL, endings::ALL, recording::ALL, saving::ALL, tracing::ALL].concat();
     all.iter().find(|(known, _)| *known == name).expect("a scenario's name").1();
 }
 

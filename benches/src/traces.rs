@@ -1,0 +1,79 @@
+//! Recording a trace, and reading a long one.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use timed_state::timed;
+use timed_state_profile::Ending;
+
+use crate::calls::timed_call;
+use crate::rounds::{CALLS, Scale, bare, best_of, floor, round};
+use crate::scratch::{build, fresh, usage};
+use crate::show;
+
+fn size_of_traces(folder: &Path) -> u64 {
+    let files = std::fs::read_dir(folder)
+        .expect("a folder")
+        .flatten()
+        .filter(|file| file.path().extension().is_some_and(|extension| extension == "tst"));
+    files.map(|file| file.metadata().expect("a file").len()).sum()
+}
+
+pub fn recording() {
+    // One round is shorter than a buffer, so the best round would have no write in it.
+    let stretch = |call| (0..16).map(|_| round(&[call])).sum::<f64>() / 16.0;
+    let folder = fresh("trace");
+    timed_state::builder().no_report().dir(&folder).trace(true).init();
+    let [bare_ns, floor_ns, traced] = timed!(
+        "rounds",
+        best_of([&mut || stretch(bare), &mut || stretch(floor), &mut || stretch(timed_call)])
+    );
+    Scale { bare: bare_ns, floor: floor_ns }.show(
+        "a traced call, profile and writing included",
+        traced - bare_ns,
+        Some(1.7),
+    );
+    let calls = timed_state::snapshot().find("timed_call").expect("a declared state").calls();
+    assert!(calls.is_multiple_of(CALLS as u64));
+    show(
+        "a traced call on disk",
+        size_of_traces(&folder) as f64 / calls as f64,
+        "bytes",
+        Some(8.0),
+    );
+    for file in std::fs::read_dir(folder).expect("a folder").flatten() {
+        _ = std::fs::remove_file(file.path());
+    }
+}
+
+/// 8 ranks whose every step has 12 events, 4 of them messages and collectives.
+pub fn reading() {
+    const EVENTS: u32 = 100_000_000;
+    let (command, folder) = (build(&["-p", "timed-state-cli"], "timed-state"), fresh("long-trace"));
+    timed_state_tests::synthetic::ring(&folder, 8, EVENTS / 8 / 12 + 1, Ending::Finished);
+    for arguments in [
+        &["waits"][..],
+        &["export", "--format", "perfetto"],
+        &["export", "--format", "otf2"],
+        &["export", "--format", "rlog"],
+    ] {
+        let (name, out) = (arguments[arguments.len() - 1], fresh("exported"));
+        let taken = usage(
+            Command::new(&command)
+                .args(arguments)
+                .arg(&folder)
+                .arg("-o")
+                .arg(out.join("out"))
+                .stderr(Stdio::null()),
+        );
+        show(
+            &format!("100 million events, {name}: time for each"),
+            taken.seconds * 1e9 / f64::from(EVENTS),
+            "ns",
+            Some(200.0),
+        );
+        show(&format!("100 million events, {name}: memory"), taken.peak_mb, "MB", Some(256.0));
+        _ = std::fs::remove_dir_all(out);
+    }
+    _ = std::fs::remove_dir_all(folder);
+}
