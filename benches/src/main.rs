@@ -3,6 +3,7 @@
 
 mod building;
 mod calls;
+mod gate;
 mod memory;
 mod peers;
 mod rounds;
@@ -24,7 +25,11 @@ const SECTIONS: &[Section] = &[
     ("checkpoints", saving::checkpoints),
     ("tracing", traces::recording),
     ("long-trace", traces::reading),
+    ("gate", gate::run),
 ];
+
+/// Programs that sections run and measure.
+const SUBJECTS: &[Section] = &[("gate-subject", gate::subject)];
 
 /// Each section gets a process of its own, so that none inherits another's memory or settings.
 const IN_CHILD: &str = "--in-child";
@@ -32,10 +37,10 @@ const IN_CHILD: &str = "--in-child";
 fn main() -> ExitCode {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     let find = |name: &str| SECTIONS.iter().find(|(known, _)| *known == name);
-    if let [flag, name] = &wanted[..]
+    if let [flag, name, ..] = &wanted[..]
         && flag == IN_CHILD
     {
-        find(name).expect("a section's name").1();
+        SECTIONS.iter().chain(SUBJECTS).find(|(known, _)| known == name).expect("a known name").1();
         return ExitCode::SUCCESS;
     }
     if cfg!(debug_assertions) || wanted.iter().any(|name| find(name).is_none()) {

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod diff;
 mod export;
 mod html;
 mod load;
@@ -12,7 +13,6 @@ mod timeline;
 mod top;
 mod waits;
 
-use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -33,6 +33,7 @@ struct Arguments {
 enum Command {
     Report(report::Arguments),
     Top(top::Arguments),
+    Diff(diff::Arguments),
     Export(export::Arguments),
     Waits(waits::Arguments),
     /// List the runs in a folder
@@ -54,6 +55,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Report(arguments) => report::run(&arguments)?,
         Command::Top(arguments) => top::run(&arguments)?,
+        Command::Diff(arguments) => return diff::run(&arguments),
         Command::Export(arguments) => export::run(&arguments)?,
         Command::Waits(arguments) => waits::run(&arguments)?,
         Command::Runs { dir } => output::print(&runs::list(&dir)?)?,
@@ -70,10 +72,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
 #[doc(hidden)]
 pub fn main() -> ExitCode {
     run(Arguments::parse().command).unwrap_or_else(|error| {
-        if error
-            .downcast_ref::<std::io::Error>()
-            .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
-        {
+        if output::is_closed_pipe(&error) {
             return ExitCode::SUCCESS;
         }
         output::tell(format_args!("error: {error:#}"));

@@ -14,6 +14,11 @@ pub(crate) fn print(text: &str) -> Result<()> {
     write_to(None, |out| Ok(out.write_all(text.as_bytes())?))
 }
 
+/// Whether the reader of our output has gone, as `head` does. That is no failure.
+pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
 /// One line on stderr.
 pub(crate) fn tell(message: impl Display) {
     _ = writeln!(io::stderr(), "timed-state: {}", printable(&message.to_string()));

@@ -6,7 +6,9 @@
 
 #![forbid(unsafe_code)]
 
+pub mod benchmark;
 mod color;
+pub mod diff;
 pub mod file;
 mod filter;
 mod histogram;

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::benchmark::Benchmark;
 use crate::histogram::scale;
 use crate::{
     ClockInfo, Ending, FileIo, Incidents, Messages, Process, StateId, StateInfo, Stats, Tree,
@@ -35,6 +36,8 @@ pub struct Profile {
     pub files: BTreeMap<String, FileIo>,
     /// What made the profile less exact.
     pub incidents: Incidents,
+    /// Its samples, if this is the profile of one benchmark.
+    pub benchmark: Option<Benchmark>,
 }
 
 /// What one thread measured.

@@ -77,6 +77,19 @@ pub fn csv_field(text: &str) -> String {
     format!("\"{}{}\"", if formula { "'" } else { "" }, text.replace('"', "\"\""))
 }
 
+/// `text` as one line that Markdown shows as it is.
+#[must_use]
+pub fn markdown(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in printable(text).chars() {
+        if "\\`*_[]<>|#~&!@$:".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
 /// A hash of some strings that is the same in every build and release.
 #[must_use]
 pub fn stable_hash<'a>(parts: impl IntoIterator<Item = &'a str>) -> u64 {

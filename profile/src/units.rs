@@ -24,6 +24,12 @@ pub fn duration(ns: u64) -> String {
     }
 }
 
+/// As [`duration`], for a mean that may be below a nanosecond.
+#[must_use]
+pub fn fine_duration(ns: f64) -> String {
+    if ns > 0.0 && ns < 99.95 { three_digits(ns, "ns") } else { duration(ns.round() as u64) }
+}
+
 /// A size in three digits, such as `1.25 MB`.
 #[must_use]
 pub fn bytes(bytes: u64) -> String {

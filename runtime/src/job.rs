@@ -1,11 +1,11 @@
-//! What `timed-state-mpi` needs of the runtime. None of it is a stable interface.
+//! What `timed-state-mpi` and `timed-state-bench` need of the runtime. None of it is a stable interface.
 
 use std::fmt::Display;
 use std::sync::atomic::Ordering;
 
 use timed_state_profile::report::View;
 use timed_state_profile::trace::{Communicator, Mark};
-use timed_state_profile::{Ending, FileIo, Process, Stats, Summary};
+use timed_state_profile::{Ending, FileIo, Process, Profile, Stats, Summary};
 
 use crate::recorder::event::{Note, Word};
 use crate::recorder::local;
@@ -64,6 +64,16 @@ pub fn summary() -> Summary {
 /// Makes the whole job's report, if one is wanted, in place of this rank's own at exit.
 pub fn report(summary: &Summary) {
     output::report_once(|format, options| View::new(summary, &options).render(format));
+}
+
+/// A snapshot's figures, in nanoseconds.
+pub fn profile(snapshot: &Snapshot) -> Profile {
+    snapshot.profile()
+}
+
+/// Adds a backend without asking for a report.
+pub fn add_backend(backend: impl crate::Backend) {
+    output::subscribe(vec![Box::new(backend)]);
 }
 
 pub fn totals(stats: Stats) -> Totals {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::wire::{Input, Wire, choice, put_list, put_text, record};
 use super::{Header, ReadError};
+use crate::benchmark::Benchmark;
 use crate::histogram::{Bucket, bucket_of};
 use crate::{
     Build, ClockInfo, ClockSource, Color, Counters, Ending, Estimate, FileIo, Histogram, Incident,
@@ -21,7 +22,8 @@ choice!(Incident, Incident::ALL, "it has an unknown incident");
 record!(Header { process, ending, taken_unix_ns });
 record!(Process { rank, size, job, host, pid, command, started_unix_ns, build });
 record!(StateInfo { name, group, role, color, description, file, line, end_line; ..Self::default() }, ("states", 1 << 20));
-record!(Profile { clock, wall_ns, overhead_ns, peak_heap_bytes, metadata, incidents, peers, files, threads; ..Self::default() });
+record!(Profile { clock, wall_ns, overhead_ns, peak_heap_bytes, metadata, incidents, peers, files, benchmark, threads; ..Self::default() });
+record!(Benchmark { name, iterations, own_ps, reference_ps });
 record!(ClockInfo { source, reason, ticks_per_second, call_cost_ps });
 record!(Messages { count, bytes }, ("peers", super::validate::MAX_RANKS as usize));
 record!(FileIo { calls, total_ns, bytes_read, bytes_written });
@@ -85,6 +87,7 @@ macro_rules! via {
     };
 }
 
+via!(Option<Benchmark> as Vec<Benchmark>, |benchmark| benchmark.iter().cloned().collect(), |mut list| list.pop());
 via!(StateId as u32, |id| id.0, StateId);
 via!(
     Color as u32,

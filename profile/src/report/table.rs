@@ -1,5 +1,5 @@
 use crate::Color;
-use crate::text::{printable, shorten, width, wrap};
+use crate::text::{markdown, printable, shorten, width, wrap};
 
 /// The width within which all terminal output stays.
 pub const COLUMNS: usize = 100;
@@ -54,6 +54,21 @@ impl Table {
             self.rows.push(Row::new(format!("({more} more)"), []));
         }
         self
+    }
+
+    /// Appends the table as Markdown.
+    pub fn render_markdown(&self, out: &mut String) {
+        let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+        *out += &line(self.headings.iter().map(ToString::to_string).collect());
+        *out += &line(
+            (0..self.headings.len())
+                .map(|at| if at == 0 { "---" } else { "--:" }.to_owned())
+                .collect(),
+        );
+        out.extend(self.rows.iter().map(|row| {
+            line(std::iter::once(&row.label).chain(&row.cells).map(|text| markdown(text)).collect())
+        }));
+        out.push('\n');
     }
 
     /// Appends the table. A label too long for its column gets a line of its own.

@@ -56,6 +56,10 @@ const VARIABLES: &[(&str, Reader)] = &[
             limit.ok_or_else(|| "it takes a size of 1kB or more, such as 500MB".to_owned()),
         )
     }),
+    // These are for `timed-state-bench`.
+    ("BASELINE", |_, _| Ok(())),
+    ("SAVE_BASELINE", |_, _| Ok(())),
+    ("BENCH_TIME", |_, _| Ok(())),
     ("DIR", |settings, value| set(&mut settings.dir, Ok(anchored(Path::new(value))))),
     ("CHECKPOINT", |settings, value| {
         set(&mut settings.checkpoints, checkpoints(&value.to_string_lossy()))

@@ -52,11 +52,11 @@ impl Write for Bounded {
 
 struct Sink {
     writer: Option<TraceWriter<Bounded>>,
-    folder: PathBuf,
+    folder: Option<PathBuf>,
     ended: Option<Incident>,
 }
 
-static SINK: Mutex<Sink> = Mutex::new(Sink { writer: None, folder: PathBuf::new(), ended: None });
+static SINK: Mutex<Sink> = Mutex::new(Sink { writer: None, folder: None, ended: None });
 
 fn lock() -> MutexGuard<'static, Sink> {
     SINK.lock().unwrap_or_else(PoisonError::into_inner)
@@ -68,14 +68,14 @@ impl Sink {
             self.ended = Some(Incident::TraceAtLimit);
         } else {
             (self.writer, self.ended) = (None, Some(Incident::TraceUnwritable));
-            complain(&self.folder, error);
+            complain(self.folder.as_deref().unwrap_or(Path::new(".")), error);
         }
     }
 }
 
 pub(super) fn open(path: &Path, limit: u64) {
     let mut sink = lock();
-    sink.folder = path.parent().unwrap_or(path).to_owned();
+    sink.folder = path.parent().map(Path::to_owned);
     let bounded = |file| Bounded {
         file,
         size: 0,

@@ -1,8 +1,10 @@
 //! Whole processes, judged by what they print. Times are only held to bounds that sleeping ensures.
 
+mod benchmarks;
 mod command;
 mod damage;
 mod describing;
+mod diff;
 mod endings;
 mod recording;
 mod reporting;

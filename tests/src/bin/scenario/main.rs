@@ -1,6 +1,7 @@
 //! Small programs for the tests to run as processes: `scenario NAME`.
 
 mod backends;
+mod benchmarks;
 mod endings;
 mod recording;
 mod saving;
@@ -25,7 +26,9 @@ fn outer(work: impl FnOnce()) {
 
 fn main() {
     let name = std::env::args().nth(1).unwrap_or_default();
-    let all = [backends::ALL, endings::ALL, recording::ALL, saving::ALL, tracing::ALL].concat();
+    let all =
+        [backends::ALL, endings::ALL, recording::ALL, saving::ALL, benchmarks::ALL, tracing::ALL]
+            .concat();
     all.iter().find(|(known, _)| *known == name).expect("a scenario's name").1();
 }
 

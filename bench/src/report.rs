@@ -1,0 +1,91 @@
+//! What `cargo bench` prints for one benchmark.
+
+use std::io::IsTerminal;
+use std::path::Path;
+
+use timed_state_profile::diff::{self, Diff, DiffFormat, Side};
+use timed_state_profile::file::ReadError;
+use timed_state_profile::report::{COLUMNS, Table, View, ViewOptions, color_allowed};
+use timed_state_profile::text::{printable, wrap};
+use timed_state_profile::units::{amount, counted, duration, fine_duration, share};
+use timed_state_profile::{Profile, Summary};
+
+fn side(profile: &Profile) -> Side {
+    Side { summary: Summary::of(profile), benchmark: profile.benchmark.clone() }
+}
+
+pub(crate) fn render(
+    profile: &Profile,
+    baseline: Option<&str>,
+    before: Option<Result<Profile, ReadError>>,
+    saved: Option<&Path>,
+) -> String {
+    let (now, mut out) = (side(profile), String::from("\n"));
+    let Some(benchmark) = &profile.benchmark else { return String::new() };
+    let each = |sum: u64| sum as f64 / benchmark.iterations as f64;
+    let (summary, iterations) = (&now.summary, counted(benchmark.iterations, "iteration"));
+    wrap(
+        &mut out,
+        &format!(
+            "timed-state: {}, {} for each of {iterations}",
+            benchmark.name,
+            fine_duration(each(profile.wall_ns))
+        ),
+        COLUMNS,
+    );
+
+    let options = ViewOptions::default();
+    let view = View::new(summary, &options);
+    let counts_heap = view.states.iter().any(|state| state.stats.counters.uses_heap());
+    let headings = ["for one iteration", "calls", "total", "self", "share", "p50", "p99", "allocs"];
+    let mut table = Table::new("", &headings[..headings.len() - usize::from(!counts_heap)]);
+    for (path, depth) in view.paths() {
+        let node = &summary.tree.nodes()[path.index()];
+        let stats = &node.value.stats;
+        let time = |ns, estimated| {
+            format!("{}{}", if estimated { "~" } else { "" }, fine_duration(each(ns)))
+        };
+        let cells = [
+            amount(each(stats.calls)),
+            time(stats.total_ns, stats.estimate.covers_total()),
+            time(stats.self_ns, stats.estimate.covers_self()),
+            share(node.value.threads.sum_ns, summary.thread_ns),
+            duration(stats.durations.quantile(0.5)),
+            duration(stats.durations.quantile(0.99)),
+            amount(each(stats.counters.allocs)),
+        ];
+        table.rows.push(timed_state_profile::report::Row { depth, ..view.row(node.state, cells) });
+    }
+    table.render(&mut out, std::io::stdout().is_terminal() && color_allowed());
+    let overhead = format!(
+        "Estimated overhead: {} an iteration, {}. Shares are of thread time.",
+        fine_duration(each(summary.overhead_ns)),
+        share(summary.overhead_ns, summary.thread_ns)
+    );
+    wrap(&mut out, if table.rows.is_empty() { "It entered no state." } else { &overhead }, COLUMNS);
+    if let Some(folder) = saved {
+        let here = std::env::current_dir().unwrap_or_default();
+        out += &format!(
+            "Saved in {}\n",
+            printable(&folder.strip_prefix(here).unwrap_or(folder).to_string_lossy())
+        );
+    }
+
+    let against =
+        baseline.map_or("the run before".to_owned(), |name| format!("the baseline {name:?}"));
+    let remark =
+        match before.map(|before| before.map(|before| Diff::new(&side(&before), &now, None))) {
+            Some(Ok(Some(diff))) => {
+                return out
+                    + "\n"
+                    + &diff::render(&[diff], &[format!("Against {against}:")], DiffFormat::Text)
+                        .replacen(":\n\n", ":\n", 1);
+            }
+            Some(Ok(None)) => format!("It has no state in common with {against}."),
+            Some(Err(error)) => format!("The file of {against} {error}."),
+            None if baseline.is_some() => format!("It is not in {against}."),
+            None => return out,
+        };
+    wrap(&mut out, &remark, COLUMNS);
+    out
+}

@@ -1,0 +1,112 @@
+//! Running a benchmark in many short samples. A sample is the difference of two snapshots, so it has
+//! every thread's work in between, and nothing from before or after.
+
+use std::collections::BTreeMap;
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use timed_state::{__job as job, snapshot};
+use timed_state_profile::benchmark::Benchmark;
+use timed_state_profile::{Ending, Profile, Thread};
+
+/// Shorter than a scheduler's time slice, so that even on a busy machine some samples run undisturbed.
+const SAMPLE: Duration = Duration::from_millis(1);
+const MIN_SAMPLES: usize = 10;
+const MAX_SAMPLES: usize = 4000;
+/// A sample's inputs and results are all held at once.
+const MAX_HELD: usize = 4096;
+
+pub(crate) fn measure<I, O>(
+    name: &str,
+    time: Duration,
+    mut setup: impl FnMut() -> I,
+    mut routine: impl FnMut(I) -> O,
+) -> Profile {
+    let mut sample = |iterations: usize| {
+        let (mut inputs, mut results): (Vec<I>, Vec<O>) =
+            ((0..iterations).map(|_| setup()).collect(), Vec::with_capacity(iterations));
+        let (before, began) = (snapshot(), Instant::now());
+        results.extend(inputs.drain(..).map(|input| black_box(routine(black_box(input)))));
+        let (taken, after) = (began.elapsed(), snapshot());
+        (taken, after - before)
+    };
+
+    let most = if size_of::<(I, O)>() == 0 { usize::MAX / 2 } else { MAX_HELD };
+    let (mut iterations, began) = (1, Instant::now());
+    loop {
+        // The quicker of two, so that one interruption does not fix the size too low.
+        let short = (0..2).any(|_| sample(iterations).0 < SAMPLE / 2);
+        if short && iterations < most {
+            iterations *= 2;
+        } else if began.elapsed() >= time / 5 {
+            break;
+        }
+    }
+
+    let (mut sum, began) = (Sum::default(), Instant::now());
+    while sum.samples() < MIN_SAMPLES || (began.elapsed() < time && sum.samples() < MAX_SAMPLES) {
+        let (taken, snapshot) = sample(iterations);
+        sum.add(job::profile(&snapshot), taken.as_nanos() as u64, iterations as u64);
+    }
+    let benchmark = Benchmark { name: name.to_owned(), ..sum.benchmark };
+    Profile {
+        ending: Ending::Finished,
+        threads: sum.threads.into_values().collect(),
+        benchmark: Some(benchmark),
+        ..sum.profile
+    }
+}
+
+/// The picoseconds that a fixed mix of arithmetic and cached loads takes now.
+fn reference_ps() -> u64 {
+    let (table, mut lanes) = (black_box([3_u64; 256]), [1_u64, 2, 3, 4]);
+    let began = Instant::now();
+    for _ in 0..8192 {
+        lanes = black_box(lanes.map(|lane| {
+            lane.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(9) ^ table[lane as usize % 256]
+        }));
+    }
+    began.elapsed().as_nanos() as u64 * 1000
+}
+
+#[derive(Default)]
+struct Sum {
+    profile: Profile,
+    threads: BTreeMap<u32, Thread>,
+    benchmark: Benchmark,
+}
+
+impl Sum {
+    fn samples(&self) -> usize {
+        self.benchmark.reference_ps.len()
+    }
+
+    fn add(&mut self, mut sample: Profile, taken_ns: u64, iterations: u64) {
+        let samples = self.samples() + 1;
+        for thread in std::mem::take(&mut sample.threads) {
+            for node in thread.tree.nodes() {
+                let series = self.benchmark.own_ps.entry(node.state).or_default();
+                series.resize(samples, 0);
+                series[samples - 1] += node.value.own_ns().saturating_mul(1000) / iterations;
+            }
+            let sum = self.threads.entry(thread.number).or_insert_with(|| Thread {
+                number: thread.number,
+                name: thread.name.clone(),
+                status: thread.status,
+                ..Thread::default()
+            });
+            // The time of the snapshots themselves is no part of the benchmark.
+            sum.span_ns += thread.span_ns.min(taken_ns.saturating_mul(thread.count()));
+            sum.tree.merge(&thread.tree);
+        }
+        self.benchmark.own_ps.values_mut().for_each(|series| series.resize(samples, 0));
+        self.benchmark.reference_ps.push(reference_ps());
+        self.benchmark.iterations += iterations;
+        sample.incidents.merge(&self.profile.incidents);
+        self.profile = Profile {
+            wall_ns: self.profile.wall_ns + taken_ns,
+            overhead_ns: self.profile.overhead_ns + sample.overhead_ns,
+            ..sample
+        };
+    }
+}

@@ -1,0 +1,149 @@
+//! `timed-state diff`, on runs whose every duration is given.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use timed_state_profile::{
+    Build, Ending, Profile, StateInfo, StateTable, Stats, Thread, Tree, file,
+};
+use timed_state_tests::Ran;
+
+use crate::{Folder, MS, cli};
+
+/// A run in which `step` calls each state with these durations.
+fn saved(states: &[(&str, Vec<u64>)], change: impl FnOnce(&mut Profile)) -> Folder {
+    let (mut table, mut tree) = (StateTable::default(), Tree::<Stats>::default());
+    let step = tree.child(None, table.insert(StateInfo::new("app", "step")));
+    tree[step] = Stats { calls: 1, total_ns: MS, self_ns: MS, ..Stats::default() };
+    for (name, durations) in states {
+        let (path, sum) = (
+            tree.child(Some(step), table.insert(StateInfo::new("app", name))),
+            durations.iter().sum(),
+        );
+        tree[path] = Stats {
+            calls: durations.len() as u64,
+            total_ns: sum,
+            self_ns: sum,
+            ..Stats::default()
+        };
+        durations.iter().for_each(|&ns| tree[path].durations.record(ns, 1));
+        tree[step].total_ns += sum;
+    }
+    let mut profile = Profile {
+        states: Arc::new(table.as_slice().to_vec()),
+        threads: vec![Thread { tree, ..Thread::default() }],
+        ending: Ending::Finished,
+        ..Profile::default()
+    };
+    profile.clock.call_cost_ps = 20_000;
+    change(&mut profile);
+    let folder = Folder::new();
+    std::fs::write(folder.0.path().join("run.tsp"), file::encode(&profile)).unwrap();
+    folder
+}
+
+/// 100 calls of about `percent` of a millisecond.
+fn calls(percent: u64) -> Vec<u64> {
+    (0..100).map(|call| (MS + call * 100) * percent / 100).collect()
+}
+
+fn usual() -> Folder {
+    saved(&[("a", calls(100)), ("b", calls(100))], |_| ())
+}
+
+fn diff(old: &Folder, new: &Folder, options: &[&str]) -> Ran {
+    Ran::of(cli().args(["diff", old.path(), new.path()]).args(options))
+}
+
+/// The exit status at 10%, and the first state with its verdict.
+fn gate(new: &Folder) -> (Option<i32>, String) {
+    let ran = diff(&usual(), new, &["--fail-above", "10%", "--format", "json"]);
+    let report: Value = serde_json::from_str(&ran.stdout).unwrap();
+    let first = &report["comparisons"][0]["states"][0];
+    (
+        ran.code,
+        format!("{} {}", first["name"].as_str().unwrap(), first["verdict"].as_str().unwrap()),
+    )
+}
+
+#[test]
+fn the_state_whose_own_time_moved_comes_first_and_fails_the_gate() {
+    let slower = saved(&[("b", calls(120)), ("a", calls(100))], |_| ());
+    assert_eq!(gate(&slower), (Some(1), "b slower".into()));
+    assert!(diff(&usual(), &slower, &[]).ok().stdout.starts_with("Slower in its own time: b (+"));
+    assert_eq!(
+        gate(&saved(&[("a", calls(100)), ("b", calls(105))], |_| ())),
+        (Some(0), "b unchanged".into())
+    );
+    assert_eq!(
+        gate(&saved(&[("a", calls(50)), ("b", calls(100))], |_| ())),
+        (Some(0), "a faster".into())
+    );
+    assert_eq!(
+        gate(&saved(&[("a", calls(100).repeat(2)), ("b", calls(100))], |_| ())),
+        (Some(1), "a slower".into())
+    );
+    assert_eq!(gate(&saved(&[("a", calls(130)), ("b", calls(130))], |_| ())).0, Some(1));
+}
+
+#[test]
+fn interruptions_and_a_slower_machine_pass_and_a_slow_tail_does_not() {
+    let with_tail = |count: usize, ns| [vec![ns; count], calls(100)[count..].to_vec()].concat();
+    assert_eq!(gate(&saved(&[("a", with_tail(5, 9 * MS)), ("b", calls(100))], |_| ())).0, Some(0));
+    assert_eq!(
+        gate(&saved(&[("a", calls(130)), ("b", calls(130))], |profile| profile
+            .clock
+            .call_cost_ps = 26_000))
+        .0,
+        Some(0)
+    );
+    assert_eq!(
+        gate(&saved(&[("a", with_tail(20, 20 * MS)), ("b", calls(100))], |_| ())),
+        (Some(1), "a slower".into())
+    );
+}
+
+#[test]
+fn the_error_of_a_sampled_state_counts_as_noise() {
+    let unsure = |profile: &mut Profile| {
+        profile.threads[0].tree.values_mut().last().unwrap().estimate.self_variance =
+            u128::from(20 * MS).pow(2)
+    };
+    assert_eq!(gate(&saved(&[("a", calls(100)), ("b", calls(120))], unsure)).0, Some(0));
+}
+
+#[test]
+fn states_that_came_or_went_and_other_conditions_are_pointed_out() {
+    let other = saved(&[("a", calls(100)), ("<c>|*", calls(200))], |profile| {
+        (profile.process.host, profile.process.build) = ("far".into(), Build::Debug)
+    });
+    assert_eq!(gate(&other), (Some(1), "<c>|* added".into()));
+    let text = diff(&usual(), &other, &["--format", "markdown"]).ok().stdout;
+    for expected in [
+        "| \\<c\\>\\|\\* | added |",
+        "| b | removed |",
+        "The host differs",
+        "The build profile differs",
+    ] {
+        assert!(text.contains(expected), "{text}");
+    }
+}
+
+#[test]
+fn nothing_to_compare_is_an_error_and_a_closed_pipe_is_no_pass() {
+    let unrelated = Folder::new();
+    unrelated.run_ranks(&["plain"]);
+    let ran = diff(&usual(), &unrelated, &["--fail-above", "10%"]);
+    assert!(ran.code == Some(2) && ran.stderr.contains("no state in common"));
+    assert_eq!(diff(&Folder::new(), &usual(), &[]).code, Some(2));
+    assert_eq!(diff(&usual(), &usual(), &["--fail-above", "0.1"]).code, Some(2));
+
+    let (old, slower, (reader, writer)) =
+        (usual(), saved(&[("a", calls(300))], |_| ()), std::io::pipe().unwrap());
+    drop(reader);
+    assert_eq!(
+        Ran::of(cli().args(["diff", old.path(), slower.path(), "--fail-above=10%"]).stdout(writer))
+            .code,
+        Some(1)
+    );
+}
