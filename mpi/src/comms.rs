@@ -1,5 +1,6 @@
 //! What is known of each communicator: its members as world ranks, and its name in traces.
 
+use std::cell::RefCell;
 use std::ffi::{c_int, c_void};
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -123,13 +124,43 @@ pub(crate) unsafe fn get(comm: MPI_Comm) -> Arc<Comm> {
 #[inline]
 pub(crate) unsafe fn world_rank(comm: MPI_Comm, rank: c_int) -> Option<u32> {
     // SAFETY: the crate's contract.
-    if comm == ffi::world() { rank.try_into().ok() } else { unsafe { get(comm) }.world_rank(rank) }
+    if comm == ffi::world() { rank.try_into().ok() } else { unsafe { translate(comm, rank) } }
+}
+
+/// How many watched communicators have been freed. Each time, a handle may change its meaning.
+static FREED: AtomicU64 = AtomicU64::new(0);
+
+/// Each thread keeps its latest communicators, because the lock would cost more than a small send.
+unsafe fn translate(comm: MPI_Comm, rank: c_int) -> Option<u32> {
+    const KEPT: usize = 8;
+    type Kept = ((Key, u64), Arc<Comm>);
+    thread_local! {
+        static RECENT: RefCell<Vec<Kept>> = const { RefCell::new(Vec::new()) };
+    }
+    // The program itself must order a communicator's freeing before its handle's next use.
+    let wanted = (Key::of(comm), FREED.load(Ordering::Relaxed));
+    let kept = RECENT.try_with(|recent| {
+        Some(recent.borrow().iter().find(|(key, _)| *key == wanted)?.1.world_rank(rank))
+    });
+    if let Ok(Some(peer)) = kept {
+        return peer;
+    }
+    // SAFETY: the crate's contract.
+    let comm = unsafe { get(comm) };
+    let peer = comm.world_rank(rank);
+    _ = RECENT.try_with(|recent| {
+        let mut recent = recent.borrow_mut();
+        recent.truncate(KEPT - 1);
+        recent.insert(0, (wanted, comm));
+    });
+    peer
 }
 
 unsafe fn watch(comm: MPI_Comm, info: Arc<Comm>) -> Arc<Comm> {
     static KEY: OnceLock<c_int> = OnceLock::new();
     extern "C" fn freed(comm: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
         lock(&KNOWN).by_handle.remove(&Key::of(comm));
+        FREED.fetch_add(1, Ordering::Relaxed);
         SUCCESS
     }
     // SAFETY: the crate's contract.
