@@ -23,6 +23,7 @@ mod gather;
 mod inside;
 mod link;
 mod p2p;
+mod preload;
 mod requests;
 mod rma;
 mod session;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use timed_state::__job as job;
 
 use crate::ffi::TS_OPEN_MPI;
+use crate::preload;
 
 /// The function that a call would have reached without us: another tool's wrapper, or MPI's own.
 pub(crate) struct Next {
@@ -34,7 +35,7 @@ impl Next {
     }
 }
 
-fn next_symbol(name: &CStr) -> Option<*const c_void> {
+pub(crate) fn next_symbol(name: &CStr) -> Option<*const c_void> {
     // SAFETY: the name ends in a NUL.
     Some(unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) }.cast_const())
         .filter(|found| !found.is_null())
@@ -48,24 +49,31 @@ pub(crate) fn is_active() -> bool {
 }
 
 fn activate() -> bool {
+    if preload::has_yielded() {
+        return false;
+    }
     if let Some(other) = other_mpi() {
-        if job::launched_as().rank == 0 {
-            let own = if TS_OPEN_MPI == 1 { "Open MPI" } else { "MPICH" };
-            job::warn(format_args!(
-                "this library was built for {own}, and the program uses {other}; MPI calls are not timed. Build it with that MPI's MPICC"
-            ));
-        }
+        warn_of(&other);
         return false;
     }
     // Preloading is a way of asking for the report.
-    if is_preloaded() {
+    if preload::is_preloaded() || preload::take_over() {
         timed_state::builder().init();
     }
     true
 }
 
+pub(crate) fn warn_of(other: &str) {
+    if job::launched_as().rank == 0 {
+        let own = if TS_OPEN_MPI == 1 { "Open MPI" } else { "MPICH" };
+        job::warn(format_args!(
+            "this library was built for {own}, and the program uses {other}; MPI calls are not timed. Build it with that MPI's MPICC"
+        ));
+    }
+}
+
 /// The name of the program's MPI, if its handles are not those that we were built for.
-fn other_mpi() -> Option<String> {
+pub(crate) fn other_mpi() -> Option<String> {
     let version = next_symbol(c"PMPI_Get_library_version")?;
     let (mut text, mut length) = (vec![0_u8; 1 << 16], 0);
     // SAFETY: the function is the same in every MPI, may be called at any time, and needs less room.
@@ -89,7 +97,7 @@ fn is_open_mpi(function: *const c_void) -> bool {
     }
 }
 
-fn library_of(function: *const c_void) -> Option<&'static CStr> {
+pub(crate) fn library_of(function: *const c_void) -> Option<&'static CStr> {
     // SAFETY: `Dl_info` is plain data, and its name lives as long as the library, which stays loaded.
     unsafe {
         let mut info = std::mem::zeroed::<libc::Dl_info>();
@@ -97,24 +105,3 @@ fn library_of(function: *const c_void) -> Option<&'static CStr> {
             .then(|| CStr::from_ptr(info.dli_fname))
     }
 }
-
-fn is_preloaded() -> bool {
-    let own =
-        library_of(is_preloaded as *const c_void).map(CStr::to_string_lossy).unwrap_or_default();
-    let file = |path: &str| path.rsplit('/').next().map(str::to_owned);
-    std::env::var("LD_PRELOAD").is_ok_and(|list| {
-        list.split([':', ' ']).any(|path| !path.is_empty() && file(path) == file(&own))
-    })
-}
-
-extern "C" fn loaded() {
-    if is_preloaded() {
-        job::stay_dormant();
-    }
-}
-
-#[cfg(target_os = "linux")]
-#[used]
-// SAFETY: the loader calls each function pointer in this section, which this is.
-#[unsafe(link_section = ".init_array")]
-static ON_LOAD: extern "C" fn() = loaded;

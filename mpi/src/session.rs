@@ -9,7 +9,7 @@ use timed_state_profile::Ending;
 
 use crate::ffi::{self, SUCCESS, lock, query};
 use crate::gather::{self, GatherError};
-use crate::{clocks, inside};
+use crate::{clocks, inside, preload};
 
 /// A copy of the world, on which no message of the program's can match one of ours.
 pub(crate) struct Channel {
@@ -67,6 +67,7 @@ impl Channel {
 }
 
 pub(crate) fn initialise(call: impl FnOnce() -> c_int) -> c_int {
+    preload::saw_init();
     let result = inside::muted(call);
     if result == SUCCESS {
         // SAFETY: MPI is initialised.

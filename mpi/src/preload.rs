@@ -1,0 +1,107 @@
+//! What is different when the library is in `LD_PRELOAD`.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use timed_state::__job as job;
+
+use crate::ffi::query;
+use crate::link;
+
+static YIELDED: AtomicBool = AtomicBool::new(false);
+static SAW_INIT: AtomicBool = AtomicBool::new(false);
+
+/// The entries of `LD_PRELOAD` that name this library, and the others.
+fn entries() -> (Vec<String>, Vec<String>) {
+    let own = link::library_of(entries as *const c_void).map(CStr::to_string_lossy);
+    let own = own.as_deref().and_then(|path| path.rsplit('/').next());
+    let list = std::env::var("LD_PRELOAD").unwrap_or_default();
+    let paths = list.split([':', ' ']).filter(|path| !path.is_empty()).map(str::to_owned);
+    paths.partition(|path| path.rsplit('/').next() == own)
+}
+
+pub(crate) fn is_preloaded() -> bool {
+    !entries().0.is_empty()
+}
+
+/// Called by a copy of this crate that the program links, so that calls are not timed twice.
+#[unsafe(no_mangle)]
+extern "C" fn timed_state_mpi_yield() {
+    YIELDED.store(true, Ordering::Relaxed);
+}
+
+pub(crate) fn has_yielded() -> bool {
+    YIELDED.load(Ordering::Relaxed)
+}
+
+/// Silences a preloaded copy of this crate. False if there is none.
+pub(crate) fn take_over() -> bool {
+    let Some(found) = link::next_symbol(c"timed_state_mpi_yield") else { return false };
+    // SAFETY: it is the function above.
+    unsafe { std::mem::transmute::<*const c_void, extern "C" fn()>(found)() };
+    true
+}
+
+pub(crate) fn saw_init() {
+    SAW_INIT.store(true, Ordering::Relaxed);
+}
+
+/// Explains a report that is missing, or that covers one rank.
+extern "C" fn exiting() {
+    // SAFETY: this query may be made at any time.
+    let started = || unsafe { query::<c_int>(|flag| mpi_sys::PMPI_Initialized(flag)) } != 0;
+    if !SAW_INIT.load(Ordering::Relaxed)
+        && !has_yielded()
+        && link::other_mpi().is_none()
+        && started()
+        && job::launched_as().rank == 0
+    {
+        job::warn(
+            "MPI_Init did not pass through this library, so calls are missing and ranks are not merged; Fortran bindings, or a tool earlier in LD_PRELOAD, may call PMPI_* directly",
+        );
+    }
+}
+
+extern "C" fn loaded() {
+    if is_preloaded() {
+        job::stay_dormant();
+        #[cfg(target_os = "linux")]
+        leave_if_in_the_way();
+        // SAFETY: the hook is a safe function, and a preloaded library is never unloaded.
+        unsafe { libc::atexit(exiting) };
+    }
+}
+
+/// Where a program reaches another MPI only through a library, as Fortran does, the loader puts our
+/// MPI first, and the program would crash. All that helps is to start it again without us, which is
+/// safe because its `main` has not begun.
+#[cfg(target_os = "linux")]
+fn leave_if_in_the_way() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+    use std::os::unix::process::CommandExt;
+
+    let (symbol, other) = match crate::ffi::TS_OPEN_MPI {
+        1 => (c"MPIR_Dup_fn", "MPICH"),
+        _ => (c"ompi_mpi_comm_world", "Open MPI"),
+    };
+    if link::next_symbol(symbol).is_none() || link::other_mpi().is_some() {
+        return;
+    }
+    link::warn_of(other);
+    if let (Ok(program), Ok(line)) = (std::env::current_exe(), std::fs::read("/proc/self/cmdline"))
+    {
+        let line = line.strip_suffix(&[0]).unwrap_or(&line);
+        let mut words = line.split(|&byte| byte == 0).map(OsStr::from_bytes);
+        let mut again = std::process::Command::new(program);
+        again.arg0(words.next().unwrap_or_default()).args(words);
+        let error = again.env("LD_PRELOAD", entries().1.join(":")).exec();
+        job::warn(format_args!("cannot start the program without this library: {error}"));
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[used]
+// SAFETY: the loader calls each function pointer in this section, which this is.
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = loaded;
