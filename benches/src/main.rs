@@ -4,6 +4,7 @@
 mod building;
 mod calls;
 mod memory;
+mod merging;
 mod peers;
 mod rounds;
 mod saving;
@@ -20,6 +21,7 @@ const SECTIONS: &[Section] = &[
     ("many-threads", memory::many_threads),
     ("building", building::run),
     ("many-ranks", saving::many_ranks),
+    ("merging", merging::run),
     ("checkpoints", saving::checkpoints),
 ];
 
