@@ -1,0 +1,123 @@
+//! rsmpi programs that link the wrappers. The first argument names the one to run.
+
+mod endings;
+mod libraries;
+
+use mpi::Threading;
+use mpi::collective::SystemOperation;
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::*;
+use timed_state::{Format, timed, timed_state};
+use timed_state_mpi::{GatherError, gather};
+
+fn main() {
+    match std::env::args().nth(1).expect("a scenario").as_str() {
+        "ring" => in_world(ring),
+        "sum" => in_world(print_sum),
+        "init-before" => {
+            timed_state::init();
+            in_world(print_sum);
+        }
+        "init-after" => in_world(|world| {
+            timed_state::init();
+            print_sum(world);
+        }),
+        "different-states" => in_world(different_states),
+        "mid-run" => {
+            assert_eq!(gather().err(), Some(GatherError::Unavailable));
+            in_world(mid_run);
+            assert_eq!(gather().err(), Some(GatherError::Unavailable));
+        }
+        "threads" => threads(),
+        "libraries" => in_world(libraries::call_each),
+        "panic" => in_world(endings::panic),
+        "exit" => in_world(endings::exit),
+        "abort" => in_world(endings::abort),
+        unknown => panic!("no scenario {unknown:?}"),
+    }
+}
+
+fn in_world(work: impl FnOnce(&SimpleCommunicator)) {
+    let universe = mpi::initialize().unwrap();
+    work(&universe.world());
+}
+
+#[timed_state]
+fn sum(world: &SimpleCommunicator) -> i32 {
+    let mut sum = 0;
+    world.all_reduce_into(&(world.rank() + 1), &mut sum, SystemOperation::sum());
+    sum
+}
+
+fn print_sum(world: &SimpleCommunicator) {
+    let sum = sum(world);
+    if world.rank() == 0 {
+        println!("sum {sum}");
+    }
+}
+
+/// Each rank sends the next as many doubles as its place in the ring, three times.
+#[timed_state]
+fn ring(world: &SimpleCommunicator) {
+    let (rank, size) = (world.rank(), world.size());
+    let (own, before) = (vec![f64::from(rank); rank as usize + 1], (rank + size - 1) % size);
+    for _ in 0..3 {
+        mpi::request::scope(|scope| {
+            let next = world.process_at_rank((rank + 1) % size);
+            let request = timed!("give", next.immediate_send(scope, &own[..]));
+            let (theirs, _) = timed!("take", world.any_process().receive_vec::<f64>());
+            assert_eq!(theirs, vec![f64::from(before); before as usize + 1]);
+            request.wait();
+        });
+    }
+}
+
+fn different_states(world: &SimpleCommunicator) {
+    match world.rank() {
+        0 => timed!("lead", world.barrier()),
+        _ => timed!("follow", world.barrier()),
+    }
+}
+
+fn mid_run(world: &SimpleCommunicator) {
+    // A message of ours would match this, if we used the program's communicator.
+    let waiting = world.any_process().immediate_receive::<i32>();
+    for round in 1..=2 {
+        sum(world);
+        let job = gather().unwrap();
+        assert_eq!(job.is_some(), world.rank() == 0);
+        if let Some(job) = job {
+            let calls = job.find("MPI_Allreduce").unwrap().calls();
+            println!("round {round}: {} ranks, {calls} calls", job.ranks());
+            assert!(job.find("no such state").is_none());
+            assert_eq!(job.to_string(), job.report(Format::Tree));
+            assert!(!job.to_string().contains("Incomplete"), "{job}");
+        }
+    }
+    world.this_process().send(&7);
+    assert_eq!(waiting.get().0, 7);
+}
+
+/// Four threads on each of two ranks trade messages, so that request handles pass between threads.
+fn threads() {
+    let (_universe, granted) = mpi::initialize_with_threading(Threading::Multiple).unwrap();
+    assert_eq!(granted, Threading::Multiple);
+    let trade = |tag: i32| {
+        let world = SimpleCommunicator::world();
+        let peer = world.process_at_rank(1 - world.rank());
+        let (own, mut theirs) = (vec![tag; tag as usize], [0; 8]);
+        for _ in 0..25 {
+            mpi::request::scope(|scope| {
+                let receive = peer.immediate_receive_into_with_tag(scope, &mut theirs[..], tag);
+                peer.immediate_send_with_tag(scope, &own[..], tag).wait();
+                receive.wait();
+            });
+            assert_eq!(theirs[..own.len()], own);
+        }
+    };
+    std::thread::scope(|scope| {
+        for tag in 1..=4 {
+            scope.spawn(move || timed!("trade", trade(tag)));
+        }
+    });
+}

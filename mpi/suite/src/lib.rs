@@ -1,0 +1,217 @@
+//! Launching MPI jobs on this machine, and reading what they leave.
+
+use std::ffi::{OsStr, OsString};
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use tempfile::TempDir;
+use timed_state_profile::file::{EXTENSION, Reader};
+use timed_state_profile::{Profile, Summary};
+use timed_state_tests::{Ran, command};
+
+/// One of the two MPIs that Debian installs side by side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mpi {
+    Mpich,
+    OpenMpi,
+}
+
+impl Mpi {
+    /// The one that the suite was built with.
+    pub fn own() -> Self {
+        if env!("SUITE_MPI") == "openmpi" { Self::OpenMpi } else { Self::Mpich }
+    }
+
+    pub fn other() -> Self {
+        if Self::own() == Self::Mpich { Self::OpenMpi } else { Self::Mpich }
+    }
+
+    fn tool(self, name: &str) -> String {
+        format!("{name}.{}", if self == Self::Mpich { "mpich" } else { "openmpi" })
+    }
+
+    /// What keeps a job on this machine, however few its cores.
+    fn launch_flags(self) -> &'static str {
+        match self {
+            Self::Mpich => "-launcher fork -iface lo -hosts 127.0.0.1 -genv UCX_TLS self,sm",
+            Self::OpenMpi => {
+                "--oversubscribe --allow-run-as-root --mca btl self,vader --mca oob_tcp_if_include lo"
+            }
+        }
+    }
+
+    /// Builds a file of the folder `c`, once for each test process.
+    pub fn compile(self, source: &str, flags: &[&str]) -> PathBuf {
+        static BUILT: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+        let compiler = self.tool(match source.rsplit('.').next() {
+            Some("cpp") => "mpicxx",
+            Some("F90") => "mpif90",
+            _ => "mpicc",
+        });
+        let name = format!("{source}-{compiler}{}", flags.concat()).replace('=', "-");
+        let output = Path::new(env!("OUT_DIR")).join(name);
+        let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+        if !built.contains(&output) {
+            let source = format!("{}/c/{source}", env!("CARGO_MANIFEST_DIR"));
+            Ran::of(command(compiler).arg(source).args(flags).arg("-o").arg(&output)).ok();
+            built.push(output.clone());
+        }
+        output
+    }
+}
+
+/// The library for `LD_PRELOAD`, which Cargo leaves beside the test programs.
+pub fn preload_library() -> PathBuf {
+    let library = std::env::current_exe().unwrap().with_file_name("libtimed_state_mpi.so");
+    assert!(library.exists(), "no {}", library.display());
+    library
+}
+
+/// A job to launch. It runs in a fresh folder, saves its profiles there and reports in JSON.
+pub struct Job {
+    launcher: Mpi,
+    programs: Vec<(u32, Vec<OsString>)>,
+    variables: Vec<(String, OsString)>,
+    folder: TempDir,
+}
+
+impl Job {
+    pub fn new(ranks: u32, program: impl AsRef<OsStr>) -> Self {
+        let folder = TempDir::new().unwrap();
+        Self { launcher: Mpi::own(), programs: Vec::new(), variables: Vec::new(), folder }
+            .and(ranks, program)
+            .env("TIMED_STATE_REPORT", "json")
+            .env("TIMED_STATE_DIR", "saved")
+    }
+
+    /// Adds the ranks of another program.
+    pub fn and(mut self, ranks: u32, program: impl AsRef<OsStr>) -> Self {
+        self.programs.push((ranks, vec![program.as_ref().into()]));
+        self
+    }
+
+    /// An argument for the latest program.
+    pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
+        self.programs.last_mut().unwrap().1.push(argument.as_ref().into());
+        self
+    }
+
+    /// A variable for every rank, but not for the launcher.
+    pub fn env(self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        let mut job = self.without(name);
+        job.variables.push((name.into(), value.as_ref().into()));
+        job
+    }
+
+    pub fn without(mut self, name: &str) -> Self {
+        self.variables.retain(|(known, _)| known != name);
+        self
+    }
+
+    pub fn preloaded(self) -> Self {
+        self.env("LD_PRELOAD", preload_library())
+    }
+
+    pub fn launched_by(self, launcher: Mpi) -> Self {
+        Self { launcher, ..self }
+    }
+
+    /// The ranks' working folder.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Runs the job to its end. The deadline is only there to turn a hang into a failure.
+    #[track_caller]
+    pub fn run(self) -> Ended {
+        // Ranks spin while they wait, so jobs that share the cores slow each other manyfold.
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let mut launch = command("timeout");
+        launch.args(["--kill-after=5", "120", &self.launcher.tool("mpiexec")]);
+        launch.args(self.launcher.launch_flags().split(' ')).current_dir(self.folder());
+        for (at, (ranks, words)) in self.programs.iter().enumerate() {
+            launch.args((at > 0).then_some(":")).args(["-n", &ranks.to_string(), "env"]);
+            for (name, value) in &self.variables {
+                launch.arg([name.as_ref(), value.as_os_str()].join("=".as_ref()));
+            }
+            launch.args(words);
+        }
+        let ran = {
+            let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+            Ran::of(&mut launch)
+        };
+        assert!(
+            !matches!(ran.code, Some(124) | None),
+            "the job hung\n{}{}",
+            ran.stdout,
+            ran.stderr
+        );
+        Ended { ran, folder: self.folder }
+    }
+}
+
+/// What a job printed and saved.
+pub struct Ended {
+    ran: Ran,
+    folder: TempDir,
+}
+
+impl Deref for Ended {
+    type Target = Ran;
+
+    fn deref(&self) -> &Ran {
+        &self.ran
+    }
+}
+
+impl Ended {
+    /// The job succeeded, and we had no warning.
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert_eq!(self.warnings(), [""; 0]);
+        Self { ran: self.ran.ok(), ..self }
+    }
+
+    /// The ranks' working folder.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// The job's `TIMED_STATE_DIR`.
+    pub fn saved(&self) -> PathBuf {
+        self.folder().join("saved")
+    }
+
+    /// The saved profiles, by rank.
+    pub fn profiles(&self) -> Vec<Profile> {
+        let paths = std::fs::read_dir(self.saved()).unwrap().map(|entry| entry.unwrap().path());
+        let mut profiles: Vec<_> = paths
+            .filter(|path| path.extension() == Some(EXTENSION.as_ref()))
+            .map(|path| Reader::default().open(&path).unwrap())
+            .collect();
+        profiles.sort_by_key(|profile| profile.process.rank);
+        profiles
+    }
+
+    /// The bytes that each rank sent and received in a state.
+    #[track_caller]
+    pub fn bytes(&self, name: &str) -> Vec<(u64, u64)> {
+        let of = |profile: &Profile| {
+            let summary = Summary::of(profile);
+            let at = summary.states.as_slice().iter().position(|state| state.name == name);
+            let state = &summary.by_state()[at.unwrap_or_else(|| panic!("no state {name}"))];
+            (state.stats.counters.bytes_sent, state.stats.counters.bytes_received)
+        };
+        self.profiles().iter().map(of).collect()
+    }
+
+    /// The matrix, as sender, receiver, messages and bytes.
+    pub fn matrix(&self) -> Vec<(u32, u32, u64, u64)> {
+        let rows = self.profiles().into_iter().flat_map(|profile| {
+            let from = profile.process.rank;
+            profile.peers.into_iter().map(move |(to, sent)| (from, to, sent.count, sent.bytes))
+        });
+        rows.collect()
+    }
+}
