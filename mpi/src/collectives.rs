@@ -45,8 +45,8 @@ pub(crate) unsafe fn ran(
         };
         job::mark(Mark::Join(collective));
         match request {
-            // SAFETY: the crate's contract.
             Some(request) => {
+                // SAFETY: the crate's contract.
                 _ = requests::track(unsafe { *request }, Life::Once, Work::Collective(collective))
             }
             None => job::mark(Mark::Complete(collective)),

@@ -34,9 +34,9 @@ handles! {
 /// `MPI_NO_OP`, which in Open MPI is the address of an object.
 pub(crate) fn no_op() -> Key {
     static NO_OP: std::sync::OnceLock<Key> = std::sync::OnceLock::new();
-    // SAFETY: the name ends in a NUL.
     *NO_OP.get_or_init(|| {
         if TS_OPEN_MPI == 1 {
+            // SAFETY: the name ends in a NUL.
             Key::of(unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"ompi_mpi_op_no_op".as_ptr()) })
         } else {
             Key::of(TS_NO_OP as c_int)

@@ -129,8 +129,8 @@ pub(crate) unsafe fn start(
     state: State,
     call: impl FnOnce() -> c_int,
 ) -> c_int {
-    // SAFETY: the crate's contract.
     let keys = || {
+        // SAFETY: the crate's contract.
         unsafe { handles(count, requests) }
             .iter()
             .map(|&request| Key::of(request))

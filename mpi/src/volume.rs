@@ -41,9 +41,9 @@ pub(crate) enum Each {
 
 impl Counts {
     fn new<T: Copy + Into<i64>>(first: *const T) -> Self {
-        // SAFETY: `first` came from this `T`, and the callers of `read` keep within the array.
         Self {
             first: first.cast(),
+            // SAFETY: `first` came from this `T`, and the callers of `read` keep within the array.
             read: |first, at| unsafe { (*first.cast::<T>().add(at)).into() },
         }
     }
