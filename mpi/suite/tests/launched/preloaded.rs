@@ -18,6 +18,13 @@ fn preloading_is_enough_for_a_report() {
 }
 
 #[test]
+fn a_rust_program_need_not_link_us() {
+    let job = || Job::new(2, env!("CARGO_BIN_EXE_mpi-plain"));
+    assert_eq!(job().run().ok().stderr, "");
+    assert_eq!(job().preloaded().run().ok().report().get("MPI_Barrier", "calls"), 2);
+}
+
+#[test]
 fn a_process_that_never_calls_mpi_stays_silent() {
     let mut other = command("true");
     other.env("LD_PRELOAD", preload_library()).env("TIMED_STATE_REPORT", "json");
