@@ -5,6 +5,7 @@ mod building;
 mod calls;
 mod gate;
 mod memory;
+mod merging;
 mod peers;
 mod rounds;
 mod saving;
@@ -22,6 +23,7 @@ const SECTIONS: &[Section] = &[
     ("many-threads", memory::many_threads),
     ("building", building::run),
     ("many-ranks", saving::many_ranks),
+    ("merging", merging::run),
     ("checkpoints", saving::checkpoints),
     ("tracing", traces::recording),
     ("long-trace", traces::reading),
