@@ -19,7 +19,7 @@ pub(crate) fn tell(message: impl Display) {
     _ = writeln!(io::stderr(), "timed-state: {}", printable(&message.to_string()));
 }
 
-fn file_of(path: Option<&Path>) -> Option<&Path> {
+pub(crate) fn file_of(path: Option<&Path>) -> Option<&Path> {
     path.filter(|path| *path != Path::new("-"))
 }
 

@@ -2,30 +2,43 @@
 
 mod folded;
 mod hlog;
+mod otf2;
+mod perfetto;
+mod rlog;
 
-use std::path::PathBuf;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
+use timed_state_profile::Summary;
 
 use crate::load::load;
-use crate::output::write_to;
+use crate::output::{file_of, tell, write_to};
 use crate::runs::Source;
+use crate::timeline::{Timeline, Window};
 
 /// Write a run in another tool's format
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example: timed-state export run/ --format folded | inferno-flamegraph > flames.svg"
-)]
+#[command(after_help = "Examples:
+  timed-state export run/ --format folded | inferno-flamegraph > flames.svg
+  timed-state export run/ --format perfetto --ranks 0-3 --from 2s --to 2.5s -o run.pftrace")]
 pub(crate) struct Arguments {
     #[command(flatten)]
     source: Source,
-    /// The format
+    /// The format. Timelines need a run with TIMED_STATE_TRACE=1
     #[arg(long, value_enum)]
     format: Format,
-    /// Write to this path, not to standard output
+    /// Write to this path, not to standard output. For otf2, a folder
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
+    /// Begin a timeline this long after the trace's start, such as 2.5s
+    #[arg(long, value_name = "TIME", value_parser = crate::duration)]
+    from: Option<Duration>,
+    /// End a timeline this long after the trace's start
+    #[arg(long, value_name = "TIME", value_parser = crate::duration)]
+    to: Option<Duration>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -34,13 +47,93 @@ enum Format {
     Folded,
     /// HdrHistogram's interval log: each state's durations in nanoseconds, tagged group/name
     Hlog,
+    /// A timeline for ui.perfetto.dev
+    Perfetto,
+    /// A timeline for Vampir and other readers of the Open Trace Format 2
+    Otf2,
+    /// A timeline in MPICH's RLOG format
+    Rlog,
+}
+
+/// What a timeline's writer has to tell.
+struct Written {
+    /// Whether the window held no event.
+    empty: bool,
+    /// What the format could not hold, in sentences.
+    remarks: Vec<String>,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
-    let loaded = load(&arguments.source, |_| ())?;
-    loaded.tell_remarks();
-    write_to(arguments.output.as_deref(), |out| match arguments.format {
-        Format::Folded => folded::write(&loaded.summary, out),
-        Format::Hlog => hlog::write(&loaded.summary, out),
-    })
+    let file = file_of(arguments.output.as_deref());
+    match arguments.format {
+        Format::Folded => arguments.export_profile(folded::write),
+        Format::Hlog => arguments.export_profile(hlog::write),
+        Format::Perfetto => arguments.export_binary(perfetto::write),
+        Format::Rlog => {
+            // The temporary folder is often small, or is memory.
+            let beside =
+                file.filter(|file| file.is_file() || !file.exists()).and_then(Path::parent);
+            let scratch = beside.map(|folder| Path::new(".").join(folder));
+            arguments.export_binary(|timeline, window, out| {
+                rlog::write(timeline, window, scratch.as_deref(), out)
+            })
+        }
+        Format::Otf2 => {
+            let folder = file.context("an OTF2 archive is a folder: name one with --output")?;
+            arguments.export_timeline(|timeline, window| {
+                otf2::write(timeline, window, folder)
+                    .with_context(|| format!("cannot write {}", folder.display()))
+            })
+        }
+    }
+}
+
+impl Arguments {
+    fn export_profile(&self, write: fn(&Summary, &mut dyn Write) -> Result<()>) -> Result<()> {
+        ensure!(
+            self.from.is_none() && self.to.is_none(),
+            "this format covers the whole run: --from and --to are for perfetto, otf2 and rlog"
+        );
+        let loaded = load(&self.source, |_| ())?;
+        loaded.tell_remarks();
+        write_to(self.output.as_deref(), |out| write(&loaded.summary, out))
+    }
+
+    fn export_timeline(
+        &self,
+        write: impl FnOnce(&Timeline, Window) -> Result<Written>,
+    ) -> Result<()> {
+        let ns = |time: Duration| u64::try_from(time.as_nanos()).unwrap_or(u64::MAX);
+        let window = Window {
+            from_ns: self.from.map_or(Window::ALL.from_ns, ns),
+            to_ns: self.to.map_or(Window::ALL.to_ns, ns),
+        };
+        ensure!(window.from_ns < window.to_ns, "the window is empty: --to must be after --from");
+        let timeline = Timeline::open(&self.source)?;
+        timeline.remarks.iter().for_each(tell);
+        let written = write(&timeline, window)?;
+        if written.empty {
+            tell("The timeline is empty: the trace has no events at these times on these ranks.");
+        }
+        written.remarks.iter().for_each(tell);
+        Ok(())
+    }
+
+    fn export_binary(
+        &self,
+        write: impl FnOnce(&Timeline, Window, &mut dyn Write) -> Result<Written>,
+    ) -> Result<()> {
+        ensure!(
+            self.output.is_some() || !io::stdout().is_terminal(),
+            "this format is not text: name a file with --output"
+        );
+        self.export_timeline(|timeline, window| {
+            let mut written = Written { empty: true, remarks: Vec::new() };
+            write_to(self.output.as_deref(), |out| {
+                written = write(timeline, window, out)?;
+                Ok(())
+            })?;
+            Ok(written)
+        })
+    }
 }
