@@ -7,10 +7,11 @@
 
 use std::f64::consts::PI;
 use std::ops::Range;
-use std::sync::{Barrier, Mutex};
+use std::sync::Mutex;
 use std::thread;
 
-use timed_state::{declare_states, timed, timed_state};
+use timed_state::sync::Barrier;
+use timed_state::{CallPath, declare_states, timed_state};
 
 /// The time step over the square of the cell size. The scheme is stable up to 0.25.
 const COURANT: f64 = 0.2;
@@ -67,14 +68,14 @@ impl Strip {
         let last = self.rows.len();
         *edges.rows[index].lock().unwrap() =
             [1, last].map(|row| self.cells[self.row(row)].to_vec());
-        timed!("barrier", role = barrier, edges.barrier.wait());
+        edges.barrier.wait();
         for (neighbour, edge, ghost) in [(index.wrapping_sub(1), 1, 0), (index + 1, 0, last + 1)] {
             if let Some(rows) = edges.rows.get(neighbour) {
                 let ghost = self.row(ghost);
                 self.cells[ghost].copy_from_slice(&rows.lock().unwrap()[edge]);
             }
         }
-        timed!("barrier", role = barrier, edges.barrier.wait());
+        edges.barrier.wait();
     }
 
     /// The largest difference from the exact solution.
@@ -108,7 +109,7 @@ fn exact(side: usize, row: usize, column: usize, steps: usize) -> f64 {
 fn solve(side: usize, steps: usize, threads: usize) -> f64 {
     let edges = &Edges {
         rows: (0..threads).map(|_| Mutex::default()).collect(),
-        barrier: Barrier::new(threads),
+        barrier: Barrier::named("barrier", threads),
     };
     let work = move |index: usize| {
         let mut strip = Strip::new(side, side * index / threads..side * (index + 1) / threads);
@@ -118,8 +119,11 @@ fn solve(side: usize, steps: usize, threads: usize) -> f64 {
         }
         strip.error(steps)
     };
+    // The other threads adopt this path, so their work appears below `solve`.
+    let path = &CallPath::current();
     thread::scope(|scope| {
-        let others: Vec<_> = (1..threads).map(|index| scope.spawn(move || work(index))).collect();
+        let others: Vec<_> =
+            (1..threads).map(|index| scope.spawn(move || path.run(|| work(index)))).collect();
         let own = work(0);
         others.into_iter().map(|other| other.join().unwrap()).fold(own, f64::max)
     })

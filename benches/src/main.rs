@@ -4,6 +4,8 @@
 mod building;
 mod calls;
 mod gate;
+mod heap;
+mod locks;
 mod memory;
 mod merging;
 mod peers;
@@ -28,6 +30,8 @@ const SECTIONS: &[Section] = &[
     ("tracing", traces::recording),
     ("long-trace", traces::reading),
     ("gate", gate::run),
+    ("heap", heap::run),
+    ("locks", locks::run),
 ];
 
 /// Programs that sections run and measure.

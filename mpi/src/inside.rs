@@ -23,6 +23,7 @@ thread_local! {
 pub(crate) struct Inside {
     before: Depth,
     _scope: Scope,
+    _ours: job::Ours,
 }
 
 impl Inside {
@@ -38,7 +39,7 @@ impl Inside {
         if !outer {
             DEPTH.set(if scope.is_recorded() { Depth::Recorded } else { Depth::Muted });
         }
-        Some(Self { before, _scope: scope })
+        Some(Self { before, _scope: scope, _ours: job::Ours::begin() })
     }
 }
 

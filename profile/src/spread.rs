@@ -77,18 +77,26 @@ pub struct ThreadSpread {
     pub sum_ns: u64,
     /// The busiest thread's time.
     pub max_ns: u64,
+    /// The longest that any one thread spent in calls of its own.
+    pub wall_ns: u64,
 }
 
 impl ThreadSpread {
     /// Of threads that were folded into one entry only the mean is known.
-    pub(crate) fn add(&mut self, threads: u64, sum_ns: u64) {
-        self.merge(&Self { threads, sum_ns, max_ns: sum_ns / threads.max(1) });
+    pub(crate) fn add(&mut self, threads: u64, sum_ns: u64, total_ns: u64) {
+        self.merge(&Self {
+            threads,
+            sum_ns,
+            max_ns: sum_ns / threads.max(1),
+            wall_ns: total_ns / threads.max(1),
+        });
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
         self.threads = self.threads.saturating_add(other.threads);
         self.sum_ns = self.sum_ns.saturating_add(other.sum_ns);
         self.max_ns = self.max_ns.max(other.max_ns);
+        self.wall_ns = self.wall_ns.max(other.wall_ns);
     }
 
     /// The maximum divided by the mean.

@@ -144,15 +144,17 @@ impl Summary {
         self.thread_ns = self.thread_ns.saturating_add(thread.span_ns.max(thread.tree.timed_ns()));
         let places = self.tree.graft(&thread.tree, |state| ids[state.index()]);
         let below = thread.tree.inclusive(|node| node.value.own_ns());
-        let mut by_state: Vec<Option<u64>> = vec![None; self.spreads.len()];
+        let mut by_state: Vec<[Option<u64>; 2]> = vec![[None; 2]; self.spreads.len()];
         for ((&path, node), below) in places.iter().zip(thread.tree.nodes()).zip(below) {
             self.tree[path].stats.merge(&node.value);
-            self.tree[path].threads.add(thread.count(), below);
-            accumulate(&mut by_state[ids[node.state.index()].index()], below);
+            self.tree[path].threads.add(thread.count(), below, node.value.total_ns);
+            let [thread_ns, total_ns] = &mut by_state[ids[node.state.index()].index()];
+            accumulate(thread_ns, below);
+            accumulate(total_ns, node.value.total_ns);
         }
         for (merged, time) in self.spreads.iter_mut().zip(by_state) {
-            if let Some(time) = time {
-                merged.threads.add(thread.count(), time);
+            if let [Some(thread_ns), Some(total_ns)] = time {
+                merged.threads.add(thread.count(), thread_ns, total_ns);
             }
         }
         places

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use timed_state_profile::{Filter, FilterError, StateInfo};
 
+use crate::heap::Ours;
 use crate::shared::{self, Shared};
 use crate::{ON, output};
 
@@ -41,6 +42,7 @@ pub fn states() -> Vec<StateInfo> {
 ///
 /// If a sign or `group:` lacks its pattern. The filter then stays as it was.
 pub fn set_filter(filter: &str) -> Result<(), FilterError> {
+    let _ours = Ours::begin();
     let filter: Filter = filter.parse()?;
     steer(|shared| {
         shared.registry.set_filter(filter);
@@ -67,6 +69,7 @@ pub fn resume() {
 /// ```
 pub fn set_metadata(key: &str, value: impl Display) {
     if ON {
+        let _ours = Ours::begin();
         let value = value.to_string();
         steer(|shared| shared.metadata.insert(key.to_owned(), value));
     }

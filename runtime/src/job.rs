@@ -7,6 +7,7 @@ use timed_state_profile::report::View;
 use timed_state_profile::trace::{Communicator, Mark};
 use timed_state_profile::{Ending, FileIo, Process, Profile, Stats, Summary};
 
+pub use crate::heap::Ours;
 use crate::recorder::event::{Note, Word};
 use crate::recorder::local;
 use crate::{Snapshot, State, Totals, lifecycle, output, shared, trace};

@@ -35,15 +35,20 @@ mod clock;
 mod config;
 mod control;
 mod cost;
+mod heap;
 mod lifecycle;
 mod macros;
+#[cfg(all(feature = "openmp", not(feature = "off")))]
+mod openmp;
 mod output;
+mod pool;
 mod probe;
 mod recorder;
 mod registry;
 mod shared;
 mod snapshot;
 mod state;
+pub mod sync;
 mod sys;
 mod totals;
 mod trace;
@@ -61,7 +66,12 @@ pub use backend::Backend;
 pub use config::builder::{Builder, builder, init};
 pub use control::{pause, resume, set_filter, set_metadata, states};
 pub use hdrhistogram;
+pub use heap::wrapper::TimedAlloc;
 pub use macros::timed_state;
+pub use pool::CallPath;
+#[cfg(feature = "rayon")]
+#[doc(inline)]
+pub use pool::rayon;
 pub use snapshot::{Snapshot, snapshot};
 pub use state::future::TimedFuture;
 pub use state::guard::{Guard, Span};

@@ -63,6 +63,18 @@ fn enter_guarded_open(site: &'static Site, extent: Extent) -> Word {
     enter_slowly(word)
 }
 
+/// Enters a span like the one that `exit` has left.
+pub(crate) fn enter_again(exit: Word) -> Word {
+    if exit == Word::NONE {
+        exit
+    } else {
+        enter_slowly(
+            choose(Word::call(exit.state(), exit.weight()))
+                .within(Extent::Span, local::next_serial()),
+        )
+    }
+}
+
 /// The gate of `site`, from the registry if it says to ask there.
 #[inline(always)]
 pub(crate) fn resolve(site: &'static Site) -> Word {

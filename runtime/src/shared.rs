@@ -144,6 +144,7 @@ impl Shared {
         };
         self.with_threads(|threads, surroundings| threads.harvest(&mut profile, surroundings));
         profile.wall_ns = clock::now().saturating_sub(self.began);
+        profile.peak_heap_bytes = crate::heap::level::peak_bytes();
         profile.taken_unix_ns = clock::unix_ns();
         profile.states = self.registry.shared_states();
         profile.incidents.add(Incident::StateFolded, self.registry.folded);

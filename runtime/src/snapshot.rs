@@ -8,6 +8,7 @@ use std::time::Duration;
 use timed_state_profile::report::{Format, View, ViewOptions};
 use timed_state_profile::{Ending, Profile, StateId, StateInfo, Summary};
 
+use crate::heap::Ours;
 use crate::{State, Totals, output, shared};
 
 /// What all threads have measured so far, with the time until now of states still open.
@@ -51,16 +52,21 @@ impl Snapshot {
 
     /// The profile in nanoseconds.
     pub(crate) fn profile(&self) -> Profile {
+        let _ours = Ours::begin();
+
         let mut profile = self.ticks.clone();
         profile.scale(self.ns_per_tick);
         profile
     }
 
     fn summary(&self) -> &Summary {
+        let _ours = Ours::begin();
+
         self.summary.get_or_init(|| Summary::of(&self.profile()))
     }
 
     fn totals(&self, wanted: impl Fn(&StateInfo) -> bool) -> Totals {
+        let _ours = Ours::begin();
         let mut stats = self.ticks.sum(wanted);
         stats.scale(self.ns_per_tick);
         Totals(stats)
@@ -124,6 +130,8 @@ impl Snapshot {
             return "timed-state: nothing was recorded, because the feature `off` is on\n"
                 .to_owned();
         }
+
+        let _ours = Ours::begin();
         options.quiet_about_ranks = true;
         View::new(self.summary(), &options).render(format)
     }
@@ -133,6 +141,7 @@ impl Sub<&Snapshot> for Snapshot {
     type Output = Snapshot;
 
     fn sub(mut self, earlier: &Snapshot) -> Snapshot {
+        let _ours = Ours::begin();
         self.ticks.subtract(&earlier.ticks);
         Self { summary: OnceLock::new(), ..self }
     }
@@ -150,6 +159,7 @@ impl Sub for &Snapshot {
     type Output = Snapshot;
 
     fn sub(self, earlier: &Snapshot) -> Snapshot {
+        let _ours = Ours::begin();
         self.clone() - earlier
     }
 }

@@ -65,6 +65,43 @@ impl Totals {
         (!self.0.elapsed.is_empty()).then(|| Duration::from_nanos(self.0.elapsed.sum()))
     }
 
+    /// The number of allocations made while this was the innermost state; see
+    /// [`TimedAlloc`](crate::TimedAlloc).
+    #[must_use]
+    pub fn allocs(&self) -> u64 {
+        self.0.counters.allocs
+    }
+
+    /// Their bytes, with what reallocations added.
+    #[must_use]
+    pub fn alloc_bytes(&self) -> u64 {
+        self.0.counters.alloc_bytes
+    }
+
+    /// The number of reallocations.
+    #[must_use]
+    pub fn reallocs(&self) -> u64 {
+        self.0.counters.reallocs
+    }
+
+    /// The number of deallocations.
+    #[must_use]
+    pub fn frees(&self) -> u64 {
+        self.0.counters.frees
+    }
+
+    /// For an MPI call, the bytes sent or written.
+    #[must_use]
+    pub fn bytes_sent(&self) -> u64 {
+        self.0.counters.bytes_sent
+    }
+
+    /// For an MPI call, the bytes received or read.
+    #[must_use]
+    pub fn bytes_received(&self) -> u64 {
+        self.0.counters.bytes_received
+    }
+
     /// For a sampled state, half the width of the 95% interval around the total.
     #[must_use]
     pub fn total_error(&self) -> Option<Duration> {

@@ -5,7 +5,7 @@ use timed_state_profile::report::View;
 use timed_state_profile::text::csv_field;
 
 const COLUMNS: &str = "name,group,role,file,line,calls,total_ns,self_ns,thread_ns,min_ns,max_ns,p50_ns,p90_ns,p99_ns,elapsed_ns,\
-ranks,rank_min_ns,rank_mean_ns,rank_max_ns,imbalance,slowest_rank,slowest_host,threads,busiest_thread_ns,estimated,total_error_ns,self_error_ns";
+ranks,rank_min_ns,rank_mean_ns,rank_max_ns,imbalance,slowest_rank,slowest_host,threads,busiest_thread_ns,wall_ns,estimated,total_error_ns,self_error_ns";
 
 /// `leading` names the columns that come before the state's.
 pub(super) fn heading(leading: &[&str]) -> String {
@@ -46,8 +46,10 @@ pub(super) fn rows(view: &View<'_>, leading: &[String]) -> String {
             csv_field(&spread.slowest.host),
         ];
         fields.extend(if state.was_entered() { slowest } else { Default::default() });
-        fields
-            .extend([state.threads.threads, state.threads.max_ns].map(|number| number.to_string()));
+        fields.extend(
+            [state.threads.threads, state.threads.max_ns, state.threads.wall_ns]
+                .map(|number| number.to_string()),
+        );
         fields.push(stats.estimate.covers_self().to_string());
         let errors = [stats.estimate.total_error_ns(), stats.estimate.self_error_ns()];
         fields.extend(errors.iter().chain(&stats.counters.values()).map(u64::to_string));

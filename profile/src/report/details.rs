@@ -92,7 +92,7 @@ fn threads(view: &View<'_>) -> Table {
     let title = "States on several threads. Thread time sums them; imbalance is busiest / mean.";
     view.detail(
         title,
-        &["state", "threads", "thread time", "busiest thread", "imbalance"],
+        &["state", "threads", "wall", "thread time", "busiest thread", "imbalance"],
         |state| {
             let spread = &state.threads;
             let time = |ns| marked(duration(ns), state.stats.estimate.covers_total());
@@ -101,6 +101,7 @@ fn threads(view: &View<'_>) -> Table {
                     spread.sum_ns,
                     [
                         count(spread.threads),
+                        time(spread.wall_ns),
                         time(spread.sum_ns),
                         time(spread.max_ns),
                         format!("{:.2}", spread.imbalance()),

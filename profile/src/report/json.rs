@@ -119,7 +119,9 @@ impl View<'_> {
                 object
                     .field("threads", merged.threads.threads)
                     .field("max_ns", merged.threads.max_ns);
-                object.field("imbalance", merged.threads.imbalance());
+                object
+                    .field("wall_ns", merged.threads.wall_ns)
+                    .field("imbalance", merged.threads.imbalance());
             });
         }
         if ranks > 1 && merged.was_entered() {

@@ -2,23 +2,25 @@
 
 use super::{Row, Table, View};
 use crate::units::{count, duration, share};
-use crate::{StateId, Stats};
+use crate::{Merged, StateId};
 
 const HEADINGS: [&str; 8] = ["state", "calls", "total", "self", "share", "p50", "p99", "max"];
+
+/// Where threads work for each other's calls, a total would mix wall time and summed time.
+const POOLED: [&str; 9] =
+    ["state", "calls", "wall", "threads", "self", "share", "p50", "p99", "max"];
 
 pub(super) fn tree(view: &View<'_>) -> Table {
     let rows = view.paths().into_iter().map(|(path, depth)| {
         let node = &view.summary.tree.nodes()[path.index()];
-        Row { depth, ..row(view, node.state, &node.value.stats, node.value.threads.sum_ns) }
+        Row { depth, ..row(view, node.state, &node.value, node.value.threads.sum_ns) }
     });
     table(view, "a path's time, with all below it,", rows)
 }
 
 pub(super) fn flat(view: &View<'_>) -> Table {
-    let rows = view
-        .entered()
-        .into_iter()
-        .map(|(id, state)| row(view, id, &state.stats, state.stats.own_ns()));
+    let rows =
+        view.entered().into_iter().map(|(id, state)| row(view, id, state, state.stats.own_ns()));
     table(view, "a state's self time", rows)
 }
 
@@ -35,35 +37,46 @@ pub(super) fn never_entered(view: &View<'_>) -> Table {
 
 fn table(view: &View<'_>, what: &str, rows: impl Iterator<Item = Row>) -> Table {
     let (whole, untimed) = (view.summary.thread_ns, view.summary.untimed_ns());
-    let mut table = Table::new(
-        format!("Share is {what} out of {} of summed thread time.", duration(whole)),
-        &HEADINGS,
-    );
+    let mut title = format!("Share is {what} out of {} of summed thread time.", duration(whole));
+    if view.is_pooled {
+        title +=
+            " Wall is the longest that one thread spent in the calls; threads and self are sums.";
+    }
+    let mut table = Table::new(title, if view.is_pooled { &POOLED } else { &HEADINGS });
     table.rows.extend(rows);
+    let blanks = std::iter::repeat_n(String::new(), 1 + usize::from(view.is_pooled));
     table.rows.push(Row::new(
         "(untimed)",
-        [String::new(), duration(untimed), duration(untimed), share(untimed, whole)],
+        blanks
+            .chain([duration(untimed), duration(untimed), share(untimed, whole)])
+            .collect::<Vec<_>>(),
     ));
     table
 }
 
-fn row(view: &View<'_>, state: StateId, stats: &Stats, share_ns: u64) -> Row {
+fn row(
+    view: &View<'_>,
+    state: StateId,
+    Merged { stats, threads, .. }: &Merged,
+    share_ns: u64,
+) -> Row {
     let sampled = stats.estimate.covers_total();
     let of_call = |ns| {
         if stats.durations.is_empty() { "-".to_owned() } else { marked(duration(ns), sampled) }
     };
-    view.row(
-        state,
-        [
-            count(stats.calls),
-            marked(duration(stats.total_ns), sampled),
-            marked(duration(stats.self_ns), stats.estimate.covers_self()),
-            marked(share(share_ns, view.summary.thread_ns), sampled),
-            of_call(stats.durations.quantile(0.5)),
-            of_call(stats.durations.quantile(0.99)),
-            of_call(stats.durations.max()),
-        ],
-    )
+    let totals =
+        if view.is_pooled { &[threads.wall_ns, threads.sum_ns][..] } else { &[stats.total_ns] };
+    let mut cells = vec![count(stats.calls)];
+    cells.extend(totals.iter().map(|&ns| marked(duration(ns), sampled)));
+    cells.extend([
+        marked(duration(stats.own_ns()), stats.estimate.covers_self()),
+        marked(share(share_ns, view.summary.thread_ns), sampled),
+    ]);
+    cells.extend(
+        [stats.durations.quantile(0.5), stats.durations.quantile(0.99), stats.durations.max()]
+            .map(of_call),
+    );
+    view.row(state, cells)
 }
 
 /// Puts the mark of an estimate before a figure.

@@ -55,6 +55,8 @@ pub struct View<'a> {
     pub(super) options: &'a ViewOptions,
     children: HashMap<Option<PathId>, Vec<PathId>>,
     ambiguous: Vec<bool>,
+    /// Whether any thread adopted another's call path.
+    pub(super) is_pooled: bool,
 }
 
 impl<'a> View<'a> {
@@ -69,7 +71,9 @@ impl<'a> View<'a> {
         }
         let ambiguous =
             infos.iter().map(|info| uses.get(&*info.name).is_some_and(|&uses| uses > 1)).collect();
-        let mut view = Self { summary, states, options, children: HashMap::new(), ambiguous };
+        let is_pooled = states.iter().any(|state| state.stats.helper_ns > 0);
+        let mut view =
+            Self { summary, is_pooled, states, options, children: HashMap::new(), ambiguous };
 
         let nodes = summary.tree.nodes();
         let wanted = summary.tree.inclusive(|node| view.shows(node.state).into());

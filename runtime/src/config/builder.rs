@@ -19,6 +19,7 @@ use crate::{output, shared, trace};
 pub fn init() {
     static FIRST: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(true);
     if FIRST.swap(false, std::sync::atomic::Ordering::Relaxed) {
+        let _ours = crate::heap::Ours::begin();
         builder().backend(Log::new()).init();
     }
 }
@@ -139,6 +140,7 @@ impl Builder {
 
     /// Applies the choices.
     pub fn init(self) {
+        let _ours = crate::heap::Ours::begin();
         if crate::ON && self.backends.iter().any(|backend| backend.wants_events()) {
             trace::subscription::subscribe();
         }

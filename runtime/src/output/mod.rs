@@ -12,11 +12,14 @@ use timed_state_profile::report::{Format, ViewOptions};
 
 use crate::backend::{Backend, JsonLines};
 use crate::config::Destination;
+use crate::heap::Ours;
 use crate::warn::warn;
 use crate::{Snapshot, shared, sys, trace};
 
 /// Adds backends, and tells them of the states.
 pub(crate) fn subscribe(backends: Vec<Box<dyn Backend>>) {
+    let _ours = Ours::begin();
+
     subscribers::add(backends);
     announce();
 }
@@ -26,6 +29,8 @@ pub(crate) fn subscribe(backends: Vec<Box<dyn Backend>>) {
 pub(crate) fn announce() {
     static DESCRIBING: AtomicBool = AtomicBool::new(false);
     static TOLD_OF_FOLDER: AtomicBool = AtomicBool::new(false);
+    let _ours = Ours::begin();
+
     let Some(Some((complaints, describe, states, saves))) = shared::with(|shared| {
         if shared.settings.trace == Some(true)
             && shared.settings.dir.is_none()
@@ -88,6 +93,8 @@ pub(crate) fn report_once(render: impl Fn(Format, ViewOptions) -> String) {
 
 /// The process is exiting.
 pub(crate) fn finish() {
+    let _ours = Ours::begin();
+
     let ending = shared::with(|shared| {
         shared.complaints.extend(shared.registry.filter_complaints(true));
         (!shared.forked).then_some(shared.ending_at_exit)

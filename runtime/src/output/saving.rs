@@ -11,6 +11,7 @@ use timed_state_profile::file::{self, EXTENSION, FileName};
 
 use super::files;
 use crate::config::Checkpoints;
+use crate::heap::Ours;
 use crate::warn::warn;
 use crate::{shared, sys, trace};
 
@@ -85,6 +86,8 @@ pub(super) fn save_last() {
 
 /// Saves the profile now, if there is a folder.
 pub(crate) fn save(last: bool) {
+    let _ours = Ours::begin();
+
     let Some(folder) = folder() else { return };
     let mut saved = SAVED.lock().unwrap_or_else(PoisonError::into_inner);
     // After the last save, the process could end between any two steps of another.

@@ -2,11 +2,13 @@
 //!
 //! ```text
 //! 63       44 43         28 27     8  7  6  5  4        3   2  1        0
-//! | serial   | weight - 1  | state  | 0 | 1 | 0 | resumed | scope | untimed | exit |   a call
+//! | serial   | weight - 1  | state  | 0 | 1 | adoption | resumed | scope | untimed | exit |   a call
 //! | payload                         | 0 | 0 | which note                          |   a note
+//! | frees | reallocations | allocations | 1 | 0 |                                 |   a tally
 //! ```
 //!
-//! A call's value is the time in ticks. Its exit is its entry with the lowest bit set.
+//! A call's value is the time in ticks. Its exit is its entry with the lowest bit set. A tally's
+//! value is bytes allocated. It grows in place for as long as it is the log's newest entry.
 
 use timed_state_profile::StateId;
 
@@ -34,24 +36,18 @@ pub(crate) enum Note {
     Sent,
     /// Bytes received.
     Received,
-    /// Bytes allocated.
-    Alloc,
-    /// Bytes by which an allocation grew.
-    Realloc,
-    /// A deallocation.
-    Free,
 }
 
 impl Note {
-    const ALL: [Note; 7] = [
-        Note::Busy,
-        Note::Elapsed,
-        Note::Sent,
-        Note::Received,
-        Note::Alloc,
-        Note::Realloc,
-        Note::Free,
-    ];
+    const ALL: [Note; 4] = [Note::Busy, Note::Elapsed, Note::Sent, Note::Received];
+}
+
+/// What a tally counts. Each has 18 bits of the word, of which the highest is never set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HeapUse {
+    Alloc = 8,
+    Realloc = 26,
+    Free = 44,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,7 +57,9 @@ const EXIT: u64 = 1;
 const UNTIMED: u64 = 1 << 1;
 const EXTENT_SHIFT: u32 = 2;
 const RESUMED: u64 = 1 << 4;
+const ADOPTION: u64 = 1 << 5;
 const CALL: u64 = 1 << 6;
+const TALLY: u64 = 1 << 7;
 const STATE_SHIFT: u32 = 8;
 const STATE: u64 = (Word::STATES as u64 - 1) << STATE_SHIFT;
 const WEIGHT_SHIFT: u32 = 28;
@@ -71,6 +69,10 @@ const SERIAL_SHIFT: u32 = 44;
 impl Word {
     /// No event: what a state that is off yields.
     pub(crate) const NONE: Word = Word(0);
+    /// Begins work for another thread. It is never in a log; only its exit is.
+    pub(crate) const ADOPTION: Word = Word(CALL | ADOPTION);
+    /// A tally of nothing.
+    pub(crate) const TALLY: Word = Word(TALLY);
     /// How many state ids fit.
     pub(crate) const STATES: u32 = 1 << 20;
     /// The most calls that one timed call can stand for.
@@ -84,6 +86,23 @@ impl Word {
     #[inline(always)]
     pub(crate) const fn note(note: Note, payload: u32) -> Word {
         Word(note as u64 | ((payload as u64) << STATE_SHIFT))
+    }
+
+    #[inline(always)]
+    pub(crate) const fn is_tally(self) -> bool {
+        self.0 & TALLY != 0
+    }
+
+    /// The tally with one more of `what`. `None` if this is no tally, or a full one.
+    #[inline(always)]
+    pub(crate) const fn counting(self, what: HeapUse) -> Option<Word> {
+        let more = self.0.wrapping_add(1 << what as u32);
+        if more & (TALLY | (1 << (what as u32 + 17))) == TALLY { Some(Word(more)) } else { None }
+    }
+
+    #[inline(always)]
+    pub(crate) const fn count_of(self, what: HeapUse) -> u64 {
+        (self.0 >> what as u32) & ((1 << 18) - 1)
     }
 
     /// The serial number tells apart open guards of one state. It may wrap.

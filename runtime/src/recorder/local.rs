@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::{Mutex, PoisonError};
 
-use super::event::Word;
+use super::event::{HeapUse, Word};
 use super::log::{Cursor, Log};
 use super::replay::Recorder;
 
@@ -53,7 +53,11 @@ impl Slot {
     fn with_reader<R>(&self, work: impl FnOnce(&mut Reader) -> R) -> R {
         let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
         let reader = reader.get_or_insert_default();
-        reader.recorder.replay(self.log.unread(&mut reader.cursor));
+        let (news, recorder) =
+            (self.log.news(&mut reader.cursor, |word| Word(word).is_tally()), &mut reader.recorder);
+        news.grown.inspect(|&[counts, bytes]| recorder.tally(Word(counts), bytes));
+        recorder.replay(news.entries);
+        news.growing.inspect(|&[counts, bytes]| recorder.tally(Word(counts), bytes));
         work(reader)
     }
 }
@@ -99,6 +103,28 @@ pub(crate) fn try_append(word: Word, value: impl FnOnce() -> u64) -> bool {
 pub(crate) fn append(word: Word, value: u64) {
     if !try_append(word, || value) {
         append_after_flush(word, value);
+    }
+}
+
+/// Counts a use of the heap in the innermost state.
+#[inline(always)]
+pub(crate) fn tally(what: HeapUse, bytes: u64) {
+    #[inline(never)]
+    fn begin(what: HeapUse, bytes: u64) {
+        if let Some(word) =
+            Word::TALLY.counting(what).filter(|_| !std::ptr::eq(CURRENT.get(), &DETACHED))
+        {
+            append(word, bytes);
+        }
+    }
+    match CURRENT
+        .get()
+        .log
+        .newest()
+        .and_then(|entry| Some((entry, Word(entry.word()).counting(what)?)))
+    {
+        Some((entry, word)) => entry.set(word.0, entry.value().wrapping_add(bytes)),
+        None => begin(what, bytes),
     }
 }
 

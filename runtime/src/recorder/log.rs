@@ -25,6 +25,12 @@ impl Entry {
     pub(super) fn value(&self) -> u64 {
         self.value.load(Ordering::Relaxed)
     }
+
+    #[inline(always)]
+    pub(super) fn set(&self, word: u64, value: u64) {
+        self.word.store(word, Ordering::Relaxed);
+        self.value.store(value, Ordering::Relaxed);
+    }
 }
 
 #[repr(C)]
@@ -35,7 +41,21 @@ pub(super) struct Log {
 
 /// How far a log has been read.
 #[derive(Default)]
-pub(super) struct Cursor(usize);
+pub(super) struct Cursor {
+    at: usize,
+    /// The entry at `at` as it was read, if it is one that may have grown since.
+    growing: Option<[u64; 2]>,
+}
+
+/// What is new in a log, in the order in which it happened.
+pub(super) struct News<'a> {
+    /// By how much the word and the value have grown of the entry that was the newest last time.
+    pub(super) grown: Option<[u64; 2]>,
+    /// Entries that will not change, the oldest last.
+    pub(super) entries: &'a [Entry],
+    /// A new entry that may yet grow, as it is now.
+    pub(super) growing: Option<[u64; 2]>,
+}
 
 /// Room for one entry.
 pub(super) struct Vacancy<'a> {
@@ -60,15 +80,35 @@ impl Log {
         self.entries.get(at).map(|entry| Vacancy { log: self, entry, at })
     }
 
-    /// The entries published since the last call, the oldest last.
-    pub(super) fn unread(&self, cursor: &mut Cursor) -> &[Entry] {
+    /// The entry that was appended last. For the owner alone, who may make it grow.
+    #[inline(always)]
+    pub(super) fn newest(&self) -> Option<&Entry> {
+        self.entries.get(self.free.load(Ordering::Relaxed))
+    }
+
+    /// What was published since the last call. `grows` tells by a word whether its entry may grow.
+    pub(super) fn news(&self, cursor: &mut Cursor, grows: impl Fn(u64) -> bool) -> News<'_> {
         let free = self.free.load(Ordering::Acquire);
-        self.entries.get(free..std::mem::replace(&mut cursor.0, free)).unwrap_or_default()
+        let before = std::mem::replace(&mut cursor.at, free);
+        let grown = cursor.growing.as_mut().zip(self.entries.get(before)).map(|(seen, entry)| {
+            let [word, value] = std::mem::replace(seen, [entry.word(), entry.value()]);
+            [seen[0].wrapping_sub(word), seen[1].wrapping_sub(value)]
+        });
+        let entries = self.entries.get(free..before).unwrap_or_default();
+        let Some((newest, older)) = entries.split_first() else {
+            return News { grown, entries, growing: None };
+        };
+        cursor.growing = Some([newest.word(), newest.value()]).filter(|&[word, _]| grows(word));
+        News {
+            grown,
+            entries: if cursor.growing.is_some() { older } else { entries },
+            growing: cursor.growing,
+        }
     }
 
     /// Empties the log. For the owner alone.
     pub(super) fn reset(&self, cursor: &mut Cursor) {
-        cursor.0 = CAPACITY;
+        *cursor = Cursor { at: CAPACITY, growing: None };
         self.free.store(CAPACITY, Ordering::Relaxed);
     }
 }
@@ -76,8 +116,7 @@ impl Log {
 impl Vacancy<'_> {
     #[inline(always)]
     pub(super) fn fill(self, word: u64, value: u64) {
-        self.entry.word.store(word, Ordering::Relaxed);
-        self.entry.value.store(value, Ordering::Relaxed);
+        self.entry.set(word, value);
         self.log.free.store(self.at, Ordering::Release);
     }
 }

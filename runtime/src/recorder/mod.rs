@@ -10,6 +10,7 @@
 //! any thread:  snapshot ----------(locks)---> replay --> paths --> harvest --> Thread
 //! ```
 
+mod adoption;
 mod durations;
 mod edges;
 pub(crate) mod event;

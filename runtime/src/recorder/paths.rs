@@ -1,5 +1,7 @@
 //! One thread's call tree.
 
+use std::sync::Arc;
+
 use timed_state_profile::{Counters, StateId, Stats, Tree};
 
 use super::durations::Durations;
@@ -53,6 +55,8 @@ pub(super) struct Extra {
     pub(super) samples: Samples,
     /// Calls not timed that were not outermost either.
     pub(super) untimed_inner: u64,
+    /// The states that lead here, once a `CallPath` has asked.
+    pub(super) states: Option<Arc<[StateId]>>,
 }
 
 impl Path {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use timed_state_profile::{Incidents, Messages, StateId};
 
-use super::event::{Extent, Note, Word};
+use super::event::{Extent, HeapUse, Note, Word};
 use super::frames::Frame;
 use super::log::Entry;
 use super::paths::{Paths, ROOT};
@@ -89,6 +89,7 @@ impl Recorder {
         match (word.is_call(), word.is_exit()) {
             (true, false) => self.enter(word, value),
             (true, true) => self.exit(word, value),
+            (false, _) if word.is_tally() => self.tally(word, value),
             (false, _) => self.note(word, value),
         }
     }
@@ -123,18 +124,17 @@ impl Recorder {
                 extra.message_sizes.record(value);
                 add(&mut extra.counters.bytes_received);
             }
-            Note::Alloc => {
-                let counters = &mut path.extra().counters;
-                counters.allocs += 1;
-                add(&mut counters.alloc_bytes);
-            }
-            Note::Realloc => {
-                let counters = &mut path.extra().counters;
-                counters.reallocs += 1;
-                add(&mut counters.alloc_bytes);
-            }
-            Note::Free => path.extra().counters.frees += 1,
         }
+    }
+
+    #[inline]
+    pub(super) fn tally(&mut self, counts: Word, bytes: u64) {
+        let at = self.current();
+        let counters = &mut self.paths.all[at as usize].extra().counters;
+        counters.allocs += counts.count_of(HeapUse::Alloc);
+        counters.reallocs += counts.count_of(HeapUse::Realloc);
+        counters.frees += counts.count_of(HeapUse::Free);
+        counters.alloc_bytes = counters.alloc_bytes.wrapping_add(bytes);
     }
 
     /// Takes a cancelled message out of the sums. Its size stays in the histogram.

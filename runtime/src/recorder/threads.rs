@@ -18,6 +18,12 @@ const MAX_ENDED_PATHS: usize = 32_768;
 thread_local! {
     /// Outlasts the thread's slot: a destructor that runs after ours may enter a state again.
     static NUMBER: Cell<Option<u32>> = const { Cell::new(None) };
+    static ENDED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether the calling thread is in its last destructors, and its figures have been taken.
+pub(crate) fn has_ended() -> bool {
+    ENDED.get()
 }
 
 struct Live {
@@ -65,6 +71,7 @@ impl Threads {
             return;
         };
         let live = self.live.swap_remove(at);
+        ENDED.set(true);
         let mut recorder = slot.flush(std::mem::take);
         self.spare.push(slot);
 

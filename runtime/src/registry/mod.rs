@@ -10,6 +10,7 @@ use timed_state_profile::{Filter, Role, StateId, StateInfo, StateTable};
 
 use self::selection::Selection;
 use self::site::{ASK, Declaration, Name, Site, Sites};
+use crate::heap;
 use crate::recorder::event::Word;
 
 /// The most states that a program can name at run time. Later names share "(more states)".
@@ -41,6 +42,7 @@ impl Registry {
     /// Registers the declared states. The linker's order differs between builds, so they are sorted.
     pub(crate) fn collect(filter: Filter) -> Self {
         let sites = inventory::iter::<Sites>.into_iter().flat_map(|sites| sites.0);
+        let sites = sites.chain(heap::SITES.iter().filter(|_| heap::level::is_in_use()));
         let mut states: Vec<_> = sites.map(|site| (site.declaration.info(), site)).collect();
         states.sort_unstable_by(|(a, _), (b, _)| {
             (&a.group, &a.name, &a.file, a.line).cmp(&(&b.group, &b.name, &b.file, b.line))

@@ -9,7 +9,8 @@ use crate::recorder::event::{Extent, Word};
 #[derive(Debug)]
 struct Call {
     exit: Word,
-    thread: PhantomData<*const ()>,
+    /// Not `Send`, but `Sync`.
+    thread: PhantomData<std::sync::MutexGuard<'static, ()>>,
 }
 
 impl Call {
@@ -43,7 +44,8 @@ impl Scope {
     }
 }
 
-/// A call that lasts until this is dropped. Made by [`State::enter`].
+/// A call that lasts until this is dropped. Made by [`State::enter`] and
+/// [`CallPath::adopt`](crate::CallPath::adopt).
 ///
 /// Guards may drop in any order. One that is still alive when the timed function around it returns,
 /// because it was returned or forgotten, ends there, and the report says so; a [`Span`] goes on.
@@ -52,6 +54,10 @@ impl Scope {
 pub struct Guard(#[expect(dead_code, reason = "held to be dropped")] Call);
 
 impl Guard {
+    pub(crate) fn leaving_by(exit: Word) -> Self {
+        Self(Call::new(exit))
+    }
+
     #[inline(always)]
     pub(super) fn enter(state: State) -> Self {
         Self(Call::new(probe::enter_guarded(state.0, Extent::Guard)))
@@ -75,12 +81,18 @@ impl Guard {
 /// ```
 #[derive(Debug)]
 #[must_use = "the span stops when it drops; keep it, and call `stop`"]
-pub struct Span(#[expect(dead_code, reason = "held to be dropped")] Call);
+pub struct Span(Call);
 
 impl Span {
     #[inline(always)]
     pub(super) fn start(state: State) -> Self {
         Self(Call::new(probe::enter_guarded(state.0, Extent::Span)))
+    }
+
+    /// Stops the span, and returns what starts another of the same state.
+    pub(crate) fn interrupt(self) -> impl FnOnce() -> Span {
+        let exit = self.0.exit;
+        move || Self(Call::new(probe::enter_again(exit)))
     }
 
     /// Stops the span, as dropping it does.

@@ -53,14 +53,8 @@ impl State {
     /// ```
     #[track_caller]
     pub fn builder<'a>(group: &'a str, name: &'a str) -> StateBuilder<'a> {
-        let at = Location::caller();
-        let details = Declaration {
-            file: at.file(),
-            line: at.line(),
-            end_line: at.line(),
-            ..Declaration::plain("", "")
-        };
-        StateBuilder { group, name, description: "", details }
+        StateBuilder { group, name, description: "", details: Declaration::plain("", "") }
+            .declared_at(Location::caller())
     }
 
     /// Enters the state until the guard drops.
@@ -168,6 +162,12 @@ impl<'a> StateBuilder<'a> {
     /// With `false`, the state is off unless the filter turns it on.
     pub fn enabled(mut self, enabled: bool) -> Self {
         self.details.enabled = enabled;
+        self
+    }
+
+    pub(crate) fn declared_at(mut self, at: &'static Location<'static>) -> Self {
+        (self.details.file, self.details.line, self.details.end_line) =
+            (at.file(), at.line(), at.line());
         self
     }
 

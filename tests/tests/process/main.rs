@@ -6,6 +6,8 @@ mod damage;
 mod describing;
 mod diff;
 mod endings;
+mod memory;
+mod pools;
 mod recording;
 mod reporting;
 mod saving;

@@ -3,6 +3,7 @@
 mod backends;
 mod benchmarks;
 mod endings;
+mod pools;
 mod recording;
 mod saving;
 mod tracing;
@@ -26,9 +27,16 @@ fn outer(work: impl FnOnce()) {
 
 fn main() {
     let name = std::env::args().nth(1).unwrap_or_default();
-    let all =
-        [backends::ALL, endings::ALL, recording::ALL, saving::ALL, benchmarks::ALL, tracing::ALL]
-            .concat();
+    let all = [
+        backends::ALL,
+        endings::ALL,
+        recording::ALL,
+        saving::ALL,
+        pools::ALL,
+        benchmarks::ALL,
+        tracing::ALL,
+    ]
+    .concat();
     all.iter().find(|(known, _)| *known == name).expect("a scenario's name").1();
 }
 

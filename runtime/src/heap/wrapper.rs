@@ -1,0 +1,121 @@
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+use super::{OURS, SITES, level};
+use crate::recorder::event::{HeapUse, Word};
+use crate::recorder::{local, threads};
+use crate::registry::site::{ASK, Site};
+use crate::{ON, probe};
+
+/// A global allocator that charges allocations to the state that makes them.
+///
+/// ```
+/// use timed_state::{TimedAlloc, timed};
+///
+/// #[global_allocator]
+/// static ALLOCATOR: TimedAlloc = TimedAlloc::system();
+///
+/// # fn main() {
+/// let grid = timed!("set-up", vec![0_u8; 1000]);
+/// let set_up = timed_state::snapshot().find("set-up").unwrap();
+/// assert_eq!((set_up.allocs(), set_up.alloc_bytes()), (1, 1000));
+/// # }
+/// ```
+///
+/// It also gives the report the peak heap, and the states `malloc`, `realloc` and `free` in the
+/// group `MEM`, which are timed if the filter turns them on: `TIMED_STATE_FILTER=+group:MEM`.
+#[derive(Debug, Default)]
+pub struct TimedAlloc<A = System>(A);
+
+impl TimedAlloc {
+    /// Wraps the system's allocator.
+    #[must_use]
+    pub const fn system() -> Self {
+        Self(System)
+    }
+}
+
+impl<A> TimedAlloc<A> {
+    /// Wraps any allocator.
+    #[must_use]
+    pub const fn new(allocator: A) -> Self {
+        Self(allocator)
+    }
+}
+
+#[inline(always)]
+fn timed<R>(site: &'static Site, work: impl FnOnce() -> R) -> R {
+    #[cold]
+    #[inline(never)]
+    fn enter(site: &'static Site) -> Word {
+        // An allocation may come before `main`, under any lock, or after the thread's last
+        // destructor. So it never starts the runtime, nor brings an ended thread back.
+        if site.gate() == ASK || OURS.get() || threads::has_ended() {
+            Word::NONE
+        } else {
+            probe::enter(site)
+        }
+    }
+    // One comparison rules out both gates that do not record.
+    let exit = if ON && site.gate().is_call() { enter(site) } else { Word::NONE };
+    let result = work();
+    probe::exit(exit);
+    result
+}
+
+#[inline(always)]
+fn count(what: HeapUse, bytes: usize) {
+    if !OURS.get() {
+        local::tally(what, bytes as u64);
+    }
+}
+
+#[inline(always)]
+fn allocated(layout: Layout, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
+    let block = timed(&SITES[0], allocate);
+    if ON && !block.is_null() {
+        level::grow(layout.size());
+        count(HeapUse::Alloc, layout.size());
+    }
+    block
+}
+
+// SAFETY: every call goes to the inner allocator with its arguments, and its result comes back
+// unchanged. What runs around it does not unwind, and its own allocations are not recorded.
+unsafe impl<A: GlobalAlloc> GlobalAlloc for TimedAlloc<A> {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are the inner allocator's.
+        allocated(layout, || unsafe { self.0.alloc(layout) })
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        allocated(layout, || unsafe { self.0.alloc_zeroed(layout) })
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: as above.
+        let moved = timed(&SITES[1], || unsafe { self.0.realloc(block, layout, size) });
+        if ON && !moved.is_null() {
+            let growth = size.saturating_sub(layout.size());
+            level::grow(growth);
+            level::shrink(layout.size().saturating_sub(size));
+            count(HeapUse::Realloc, growth);
+        }
+        moved
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        timed(&SITES[2], || unsafe { self.0.dealloc(block, layout) });
+        if ON {
+            level::shrink(layout.size());
+            count(HeapUse::Free, 0);
+        }
+    }
+}

@@ -1,0 +1,110 @@
+use std::sync::mpsc;
+use std::thread;
+
+use rayon::prelude::*;
+use timed_state::rayon::InCallPath;
+use timed_state::sync::{Barrier, Condvar, Mutex, RwLock};
+use timed_state::{CallPath, timed, timed_state};
+
+use crate::{leaf, nap, outer};
+
+crate::scenarios![adopts, steals, iterates, contends];
+
+fn adopts() {
+    outer(|| {
+        let path = CallPath::current();
+        thread::scope(|scope| {
+            scope.spawn(|| path.run(|| nap(30)));
+            // This thread is in a state of its own when it takes on the other's work.
+            scope.spawn(|| {
+                timed!("thief", path.run(|| thread::sleep(std::time::Duration::from_millis(100))))
+            });
+        });
+        path.run(leaf);
+    });
+}
+
+#[timed_state]
+fn halve(size: u32) {
+    if size == 1 {
+        leaf()
+    } else {
+        timed_state::rayon::join(|| halve(size / 2), || halve(size - size / 2)).0
+    }
+}
+
+/// Two callers share a pool, so each one's jobs are stolen by threads that wait inside the other's.
+fn steals() {
+    rayon::ThreadPoolBuilder::new().num_threads(4).build_global().unwrap();
+    let nested = || {
+        timed_state::rayon::scope(|scope| {
+            (0..50).for_each(|_| scope.spawn(|scope| outer(|| scope.spawn(|_| halve(100)))))
+        })
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| timed!("left", halve(5000)));
+        scope.spawn(|| timed!("right", nested()));
+    });
+}
+
+fn iterates() {
+    let items = || (0..1000_u32).into_par_iter();
+    let before = |x: u32| timed!("before", x);
+    assert!(
+        timed!("collect", items().map(before).in_call_path().collect::<Vec<_>>())
+            .into_iter()
+            .eq(0..1000)
+    );
+    timed!("zip", items().map(before).in_call_path().zip(items()).enumerate().for_each(|_| leaf()));
+    timed!("filter", items().in_call_path().filter(|x| before(*x) < 10).for_each(|_| leaf()));
+    timed!(
+        "nested",
+        (0..10)
+            .into_par_iter()
+            .in_call_path()
+            .for_each(|_| outer(|| items().in_call_path().for_each(|_| leaf())))
+    );
+    assert_eq!(
+        timed!(
+            "flat",
+            items().flat_map(|x| [x, x].into_par_iter().map(before)).in_call_path().sum::<u32>()
+        ),
+        999_000
+    );
+}
+
+fn contends() {
+    static QUEUE: Mutex<u32> = Mutex::named("queue", 0);
+    let (table, barrier, changed) =
+        (RwLock::with_name(format!("table {}", 1), 0), Barrier::named("step", 2), Condvar::new());
+    let is_waiting =
+        |name| timed_state::snapshot().find(name).is_some_and(|state| state.calls() > 0);
+    let (held, wait_held) = mpsc::channel();
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let (queue, table) = (QUEUE.lock().unwrap(), table.write().unwrap());
+            held.send(()).unwrap();
+            while !is_waiting("queue (wait)") {}
+            nap(20);
+            drop(queue);
+            while !is_waiting("table 1 (read wait)") {}
+            drop(table);
+            barrier.wait();
+            nap(200);
+            *QUEUE.lock().unwrap() = 1;
+            changed.notify_one();
+        });
+        wait_held.recv().unwrap();
+        assert!(QUEUE.try_lock().is_err() && table.try_read().is_err());
+        let queue = QUEUE.lock().unwrap();
+        drop(table.read().unwrap());
+        barrier.wait();
+        assert_eq!(*timed!("sleeper", changed.wait_while(queue, |value| *value == 0).unwrap()), 1);
+    });
+    let unnamed = Mutex::new(5);
+    _ = std::panic::catch_unwind(|| {
+        let _held = unnamed.lock();
+        std::panic::resume_unwind(Box::new(()));
+    });
+    assert_eq!(*unnamed.lock().unwrap_err().into_inner(), 5);
+}
