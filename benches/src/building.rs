@@ -53,6 +53,23 @@ pub fn run() {
         );
     }
 
+    let size = |program: &Crate| {
+        let sizes = stdout(Command::new("size").arg(program.build(true)));
+        let columns: Vec<f64> =
+            sizes.split_whitespace().filter_map(|word| word.parse().ok()).collect();
+        columns[0] + columns[1]
+    };
+    let [plain, plain_more, timed, timed_more] =
+        [(500, ""), (1000, ""), (500, attribute), (1000, attribute)].map(|(count, attribute)| {
+            size(&Crate::new("sized", &dependency(&[]), source(count, attribute, "")))
+        });
+    show(
+        "code and data that one annotation adds",
+        (timed_more - timed - (plain_more - plain)) / 500.0,
+        "bytes",
+        None,
+    );
+
     let program = Crate::new(
         "start-up",
         &dependency(&[]),

@@ -10,8 +10,10 @@ mod memory;
 mod merging;
 mod peers;
 mod rounds;
+mod sampling;
 mod saving;
 mod scratch;
+mod shapes;
 mod traces;
 
 use std::process::{Command, ExitCode};
@@ -30,6 +32,8 @@ const SECTIONS: &[Section] = &[
     ("tracing", traces::recording),
     ("long-trace", traces::reading),
     ("gate", gate::run),
+    ("sampling", sampling::run),
+    ("shapes", shapes::run),
     ("heap", heap::run),
     ("locks", locks::run),
 ];

@@ -90,7 +90,7 @@ impl Incident {
                 count("rank")
             ),
             Incident::BudgetMissed => format!(
-                "The overhead budget could not be met on {}: sampled calls are still counted, and that alone costs more. Turn the hottest states off with TIMED_STATE_FILTER.",
+                "The overhead budget could not be met on {}: calls that are not timed are still counted, which costs too. Turn the hottest states off with TIMED_STATE_FILTER.",
                 count("rank")
             ),
         }

@@ -86,6 +86,8 @@ pub struct ClockInfo {
     pub ticks_per_second: u64,
     /// The measured cost of one timed call, in picoseconds.
     pub call_cost_ps: u64,
+    /// The overhead budget in millionths, or 0 for none.
+    pub budget_ppm: u64,
 }
 
 /// How a process stood when its profile was taken.

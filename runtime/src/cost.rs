@@ -21,6 +21,8 @@ pub(crate) struct Cost {
     pub(crate) timed: f64,
     /// What a call adds that is only counted.
     pub(crate) untimed: f64,
+    /// What one of those adds more if it is chosen to be timed.
+    pub(crate) sample: f64,
     /// What a timed call that does nothing is measured to take.
     pub(crate) empty_call: f64,
 }
@@ -30,7 +32,8 @@ pub(crate) fn cost() -> Cost {
     static COST: OnceLock<Cost> = OnceLock::new();
     *COST.get_or_init(|| {
         let (timed, empty_call) = measure(1);
-        Cost { timed, untimed: measure(Word::MAX_WEIGHT).0, empty_call }
+        let untimed = measure(Word::MAX_WEIGHT).0;
+        Cost { timed, untimed, sample: ((measure(8).0 - untimed) * 8.0).max(timed), empty_call }
     })
 }
 

@@ -31,6 +31,7 @@ compile_error!("timed-state supports Unix systems only");
 extern crate self as timed_state;
 
 pub mod backend;
+mod budget;
 mod clock;
 mod config;
 mod control;

@@ -162,6 +162,15 @@ impl Shared {
         });
         profile.overhead_ns = overhead.sum::<f64>() as u64;
 
+        let thread_time: u64 = profile.threads.iter().map(|thread| thread.span_ns).sum();
+        if self
+            .settings
+            .budget
+            .is_some_and(|budget| profile.overhead_ns as f64 > budget * thread_time as f64)
+        {
+            profile.incidents.add(Incident::BudgetMissed, 1);
+        }
+
         let ns_per_tick = self.clock.ns_per_tick();
         let in_ticks =
             |io: &FileIo| FileIo { total_ns: (io.total_ns as f64 / ns_per_tick) as u64, ..*io };
@@ -170,6 +179,10 @@ impl Shared {
             source: self.clock.source,
             reason: self.clock.reason.clone(),
             ticks_per_second: (1e9 / ns_per_tick) as u64,
+            budget_ppm: self
+                .settings
+                .budget
+                .map_or(0, |budget| (budget * 1e6).round().max(1.0) as u64),
             call_cost_ps: (cost.timed * ns_per_tick * 1e3) as u64,
         };
         (profile, ns_per_tick)

@@ -145,6 +145,8 @@ impl Timeline {
             return Ok(None);
         }
         let summary = loaded.summary;
+        let sampled =
+            summary.tree.nodes().iter().any(|node| node.value.stats.estimate.covers_total());
         let mut timeline = Self {
             remarks: [summary.shortcomings(), loaded.options.remarks].concat(),
             complete: summary.is_complete() && !loaded.options.incomplete,
@@ -159,6 +161,11 @@ impl Timeline {
             matches!(incident, Incident::TraceAtLimit | Incident::TraceUnwritable)
         }) {
             timeline.fall_short(incident.explain(ranks));
+        }
+        if sampled {
+            timeline.remarks.push(
+                "Some states were sampled; the trace holds only their timed calls.".to_owned(),
+            );
         }
         if !untraced.is_empty() {
             timeline.fall_short(format!(

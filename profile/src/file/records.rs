@@ -24,7 +24,7 @@ record!(Process { rank, size, job, host, pid, command, started_unix_ns, build })
 record!(StateInfo { name, group, role, color, description, file, line, end_line; ..Self::default() }, ("states", 1 << 20));
 record!(Profile { clock, wall_ns, overhead_ns, peak_heap_bytes, metadata, incidents, peers, files, benchmark, threads; ..Self::default() });
 record!(Benchmark { name, iterations, own_ps, reference_ps });
-record!(ClockInfo { source, reason, ticks_per_second, call_cost_ps });
+record!(ClockInfo { source, reason, ticks_per_second, call_cost_ps, budget_ppm });
 record!(Messages { count, bytes }, ("peers", super::validate::MAX_RANKS as usize));
 record!(FileIo { calls, total_ns, bytes_read, bytes_written });
 record!(Thread { number, name, status, span_ns, open, tree }, ("threads", 1 << 20));

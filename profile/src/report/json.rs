@@ -47,7 +47,7 @@ impl View<'_> {
                 object.field(incident.key(), times);
             }
         });
-        report.field("remarks", &self.options.remarks);
+        report.field("remarks", &self.options.remarks).field("advice", self.advice());
         if !summary.files.is_empty() {
             report.objects("files", &summary.files, |object, (name, io)| {
                 object.field("name", name).field("calls", io.calls).field("total_ns", io.total_ns);

@@ -1,5 +1,6 @@
 //! A [`Summary`] as text: tables for a terminal, and JSON.
 
+mod advice;
 mod details;
 mod json;
 mod notes;

@@ -72,6 +72,10 @@ impl View<'_> {
             let whose = if summary.ranks.len() > 1 { " on the largest rank" } else { "" };
             notes.push(format!("Peak heap: {}{whose}.", bytes(summary.peak_heap_bytes)));
         }
+        if clock.budget_ppm > 0 {
+            notes.insert(2, format!("Overhead budget: {}%.", clock.budget_ppm as f64 / 1e4));
+        }
+        notes.extend(self.advice());
         notes.extend(summary.incidents.iter().map(|(incident, times)| incident.explain(times)));
         notes
     }

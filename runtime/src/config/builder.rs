@@ -114,6 +114,17 @@ impl Builder {
         self
     }
 
+    /// Samples the hottest states to keep overhead below `percent`, as `TIMED_STATE_BUDGET`.
+    pub fn budget_percent(mut self, percent: f64) -> Self {
+        self.settings.budget = Some(percent / 100.0).filter(super::is_budget);
+        if self.settings.budget.is_none() {
+            self.complaints.push(format!(
+                "budget_percent({percent}) is ignored: it takes a number above 0, up to 100"
+            ));
+        }
+        self
+    }
+
     /// Says that this process is `rank` of `size`, in place of what a launcher's variables say.
     pub fn rank(mut self, rank: u32, size: u32) -> Self {
         if rank < size {

@@ -60,6 +60,15 @@ const VARIABLES: &[(&str, Reader)] = &[
     ("BASELINE", |_, _| Ok(())),
     ("SAVE_BASELINE", |_, _| Ok(())),
     ("BENCH_TIME", |_, _| Ok(())),
+    ("BUDGET", |settings, value| {
+        let budget = units::parse_percent(&value.to_string_lossy()).filter(super::is_budget);
+        set(
+            &mut settings.budget,
+            budget.ok_or_else(|| {
+                "it takes a percentage above 0 with its sign, such as 1%".to_owned()
+            }),
+        )
+    }),
     ("DIR", |settings, value| set(&mut settings.dir, Ok(anchored(Path::new(value))))),
     ("CHECKPOINT", |settings, value| {
         set(&mut settings.checkpoints, checkpoints(&value.to_string_lossy()))

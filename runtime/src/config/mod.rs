@@ -36,6 +36,11 @@ pub(crate) enum Report {
     As(Format),
 }
 
+/// Whether `fraction` can be an overhead budget.
+fn is_budget(fraction: &f64) -> bool {
+    *fraction > 0.0 && *fraction <= 1.0
+}
+
 /// How far apart checkpoints are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Checkpoints {
@@ -66,6 +71,8 @@ pub(crate) struct Settings {
     pub(crate) clock: Option<ClockSource>,
     pub(crate) dir: Option<PathBuf>,
     pub(crate) gather: Option<bool>,
+    /// As a fraction.
+    pub(crate) budget: Option<f64>,
     pub(crate) trace: Option<bool>,
     pub(crate) trace_limit: Option<u64>,
     pub(crate) checkpoints: Option<Checkpoints>,
@@ -83,6 +90,7 @@ impl Settings {
             filter: self.filter.take().or(other.filter),
             clock: self.clock,
             gather: self.gather,
+            budget: self.budget.or(other.budget),
             trace: self.trace.or(other.trace),
             trace_limit: self.trace_limit.or(other.trace_limit),
             dir: self.dir.take().or(other.dir),

@@ -304,13 +304,22 @@ impl Recorder {
             .unwrap_or(0)
     }
 
-    /// Charges every open call up to `now`.
-    pub(crate) fn advance(&mut self, now: u64) {
+    /// Charges every open call up to `now`. `period` is given by a caller that looks that often.
+    pub(crate) fn advance(&mut self, now: u64, period: Option<u64>) {
         for at in 0..self.stack.len() {
             let frame = &mut self.stack[at];
             match frame.timing {
                 Timing::Counted => (frame.timing, frame.start) = (Timing::Sighted, now),
-                Timing::Sighted => frame.timing = Timing::Long,
+                Timing::Sighted => {
+                    // It began before it was first seen and will end after it is last seen: by half a
+                    // period each, on average.
+                    let unseen = period.unwrap_or(now.saturating_sub(frame.start));
+                    let extra = self.paths.all[frame.path as usize].extra();
+                    extra.samples.blur(unseen);
+                    extra.untimed_inner += 1;
+                    (frame.timing, frame.start) =
+                        (Timing::Long, frame.start.saturating_sub(period.unwrap_or(0)));
+                }
                 Timing::Timed if frame.seen && frame.word.weight() > 1 => {
                     frame.timing = Timing::Long
                 }

@@ -36,13 +36,13 @@ pub(crate) struct Work {
 }
 
 impl Path {
-    fn work(&self) -> Work {
+    pub(super) fn work(&self) -> Work {
         let untimed = self.untimed + self.extra.as_ref().map_or(0, |extra| extra.untimed_inner);
         Work { timed: self.calls.saturating_sub(untimed), untimed }
     }
 
     fn guess(&self, context: &Context<'_>) -> Guess {
-        if self.untimed == 0 {
+        if self.work().untimed == 0 {
             return Guess::default();
         }
         let fallback = if self.total > 0 {

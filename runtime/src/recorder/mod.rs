@@ -16,6 +16,7 @@ mod edges;
 pub(crate) mod event;
 mod frames;
 pub(crate) mod harvest;
+pub(crate) mod load;
 pub(crate) mod local;
 mod log;
 mod paths;

@@ -53,7 +53,7 @@ pub(super) struct Extra {
     pub(super) elapsed: Durations,
     pub(super) elapsed_sum: u64,
     pub(super) samples: Samples,
-    /// Calls not timed that were not outermost either.
+    /// Calls not timed that need no estimate: recursive ones, and long ones seen from outside.
     pub(super) untimed_inner: u64,
     /// The states that lead here, once a `CallPath` has asked.
     pub(super) states: Option<Arc<[StateId]>>,

@@ -6,6 +6,7 @@ use timed_state_profile::{Incidents, Messages, StateId};
 
 use super::event::{Extent, HeapUse, Note, Word};
 use super::frames::Frame;
+use super::load::Used;
 use super::log::Entry;
 use super::paths::{Paths, ROOT};
 use crate::trace::Tracer;
@@ -21,6 +22,8 @@ pub(crate) struct Recorder {
     /// The path of the call that ended last.
     pub(super) last_ended: u32,
     pub(crate) tracer: Option<Box<Tracer>>,
+    /// Each path's sums when the budget last looked.
+    pub(super) taken: Vec<Used>,
     pub(crate) incidents: Incidents,
     pub(crate) peers: BTreeMap<u32, Messages>,
 }

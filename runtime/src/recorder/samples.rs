@@ -84,6 +84,11 @@ impl Samples {
         }
     }
 
+    /// Notes that a call's length is known only to within about `ticks`.
+    pub(super) fn blur(&mut self, ticks: u64) {
+        self.settled.variance += (ticks as f64).powi(2) / 4.0;
+    }
+
     /// The time of all `untimed` calls. `fallback` is the length of a call if no sample tells it.
     pub(super) fn guess(&self, untimed: u64, fallback: f64) -> Guess {
         let typical = self.current.typical().or(self.previous).unwrap_or(Typical {

@@ -28,7 +28,7 @@ impl Script {
 
     fn tree(&self, now: u64) -> Tree<Stats> {
         self.0.read(|recorder| {
-            recorder.advance(now);
+            recorder.advance(now, None);
             recorder.harvest(&mut Context {
                 means: &Means::default(),
                 empty_call: 0.0,
@@ -158,6 +158,76 @@ fn guards_in_any_order_keep_every_call_and_every_tick() {
             "seed {seed}"
         );
     }
+}
+
+/// Calls of state 1 inside one of state 0, each `length(call)` long and sampled at `rate(call)`.
+/// Returns the true total, and the stats of both paths.
+fn sampled(
+    seed: u64,
+    calls: u64,
+    length: fn(u64) -> u64,
+    rate: fn(u64) -> u32,
+) -> (u64, [Stats; 2]) {
+    let (script, mut rng, mut now) = (Script::new(), fastrand::Rng::with_seed(seed), 1);
+    script.log(call(0), now);
+    for at in 0..calls {
+        let word = Word::call(StateId(1), rate(at));
+        let word = if rng.u32(..rate(at)) == 0 { word } else { word.untimed() };
+        script.log(word, now);
+        now += length(at);
+        script.log(word.exit(), now);
+    }
+    script.log(call(0).exit(), now + calls * 50);
+    let tree = script.tree(now);
+    (now - 1, [0, 1].map(|path| tree[PathId(path)].clone()))
+}
+
+#[test]
+fn estimates_are_unbiased_and_their_errors_honest_also_when_the_rate_changes() {
+    type Case = (fn(u64) -> u64, fn(u64) -> u32);
+    let periodic: Case = (|at| if at % 16 == 0 { 1000 } else { 100 }, |_| 16);
+    let phases: Case = (
+        |at| if at < 10_000 { 100 + at % 50 } else { 900 + at % 7 * 90 },
+        |at| if at < 10_000 { 4 } else { 64 },
+    );
+    for (length, rate) in [periodic, phases] {
+        let (mut bias, mut covered) = (0.0, 0);
+        for seed in 0..40 {
+            let (truth, [caller, stats]) = sampled(seed, 20_000, length, rate);
+            assert_eq!((stats.calls, caller.self_ns + stats.total_ns), (20_000, caller.total_ns));
+            assert_eq!(caller.estimate.self_variance, stats.estimate.total_variance);
+            bias += (stats.total_ns as f64 / truth as f64 - 1.0) / 40.0;
+            covered += u32::from(stats.total_ns.abs_diff(truth) <= stats.estimate.total_error_ns());
+        }
+        assert!(
+            bias.abs() < 0.015 && covered >= 34,
+            "bias {bias}, {covered} of 40 within their errors"
+        );
+    }
+}
+
+#[test]
+fn an_estimate_never_exceeds_its_caller() {
+    let (script, sample) = (Script::new(), Word::call(StateId(1), 64));
+    for (word, time) in [(call(0), 0), (sample, 0), (sample.exit(), 900)] {
+        script.log(word, time);
+    }
+    [sample.untimed(), sample.untimed().exit()]
+        .repeat(50)
+        .into_iter()
+        .for_each(|word| script.log(word, 0));
+    script.log(call(0).exit(), 1000);
+    assert_eq!(script.figures(1000), expect([(&[0], [1, 1000, 0]), (&[0, 1], [51, 1000, 1000])]));
+}
+
+#[test]
+fn a_long_call_that_was_only_counted_is_timed_from_outside() {
+    let (script, word) = (Script::new(), Word::call(StateId(0), 64).untimed());
+    script.log(word, 0);
+    (1..=9).for_each(|look| script.0.read(|recorder| recorder.advance(look * 100, Some(100))));
+    script.log(word.exit(), 0);
+    let stats = script.tree(1000)[PathId(0)].clone();
+    assert_eq!((stats.calls, stats.total_ns, stats.estimate.total_error_ns()), (1, 900, 98));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use timed_state_profile::{Incidents, Messages, Profile, StateId, Thread, ThreadStatus};
 
 use super::harvest::{Context, Means};
+use super::load::Load;
 use super::local::Slot;
 use super::replay::Recorder;
 use crate::{clock, sys};
@@ -51,6 +52,8 @@ pub(crate) struct Threads {
     incidents: Incidents,
     peers: BTreeMap<u32, Messages>,
     means: Means,
+    /// What has ended since the budget last looked, and for how many ticks it lived.
+    load: (Load, u64),
 }
 
 impl Threads {
@@ -79,6 +82,8 @@ impl Threads {
         recorder.end_all(now);
         recorder.spill();
         recorder.add_means(&mut self.means);
+        recorder.take_load(&mut self.load.0);
+        self.load.1 += now.saturating_sub(live.started);
         add_sums(&recorder, &mut self.incidents, &mut self.peers);
         let thread = Thread {
             status: ThreadStatus::Ended,
@@ -94,6 +99,10 @@ impl Threads {
         } else {
             self.folded.get_or_insert_default().fold(&thread);
         }
+    }
+
+    pub(crate) fn take_ended_load(&mut self) -> (Load, u64) {
+        std::mem::take(&mut self.load)
     }
 
     /// The slots of the live threads.
@@ -118,7 +127,7 @@ impl Threads {
             let now = clock::now();
             let thread = live.slot.read(|recorder| {
                 let now = now.max(recorder.latest_entry());
-                recorder.advance(now);
+                recorder.advance(now, None);
                 add_sums(recorder, &mut profile.incidents, &mut profile.peers);
                 harvest(live, recorder, now, &means, surroundings)
             });

@@ -23,6 +23,8 @@ struct Entry {
     /// Every declaration of this identity.
     sites: Vec<&'static Site>,
     on: bool,
+    /// One call in this many is timed, for the budget's sake.
+    rate: u32,
 }
 
 #[derive(Default)]
@@ -58,7 +60,7 @@ impl Registry {
         let id = self.table.insert(info);
         if id.index() == self.entries.len() {
             let on = self.selection.decide(&self.table[id]).unwrap_or(site.declaration.enabled);
-            self.entries.push(Entry { sites: Vec::with_capacity(1), on });
+            self.entries.push(Entry { sites: Vec::with_capacity(1), on, rate: 1 });
         }
         self.entries[id.index()].sites.push(site);
         site.set_id(id);
@@ -90,7 +92,10 @@ impl Registry {
         } else if site.is_warming_up() {
             ASK
         } else {
-            Word::call(id, site.declaration.sample.clamp(1, Word::MAX_WEIGHT))
+            Word::call(
+                id,
+                site.declaration.sample.clamp(self.entries[id.index()].rate, Word::MAX_WEIGHT),
+            )
         }
     }
 
@@ -149,6 +154,19 @@ impl Registry {
     /// Messages about the filter's patterns that match no state; see `Selection::complaints`.
     pub(crate) fn filter_complaints(&mut self, last_chance: bool) -> Vec<String> {
         self.selection.complaints(self.table.as_slice(), last_chance)
+    }
+
+    pub(crate) fn declared_rate(&self, id: StateId) -> u32 {
+        self.entries[id.index()].sites[0].declaration.sample
+    }
+
+    /// `rates` are by state id.
+    pub(crate) fn set_rates(&mut self, rates: &[u32]) {
+        for (id, &rate) in self.ids().zip(rates) {
+            if std::mem::replace(&mut self.entries[id.index()].rate, rate) != rate {
+                self.set_gates(id);
+            }
+        }
     }
 
     pub(crate) fn set_paused(&mut self, paused: bool) {

@@ -10,6 +10,7 @@ mod memory;
 mod pools;
 mod recording;
 mod reporting;
+mod sampling;
 mod saving;
 mod settings;
 mod tracing;

@@ -14,7 +14,7 @@ impl Folder {
     }
 
     /// How often the only rank's trace enters `name`, and how many calls it leaves open.
-    fn traced(&self, name: &str) -> (u64, i64) {
+    pub fn traced(&self, name: &str) -> (u64, i64) {
         let states = Reader::default().open(&self.files()[0]).unwrap().states;
         let mut reader =
             TraceReader::new(BufReader::new(File::open(&self.traces()[0]).unwrap())).unwrap();

@@ -5,6 +5,7 @@ mod benchmarks;
 mod endings;
 mod pools;
 mod recording;
+mod sampling;
 mod saving;
 mod tracing;
 
@@ -32,6 +33,7 @@ fn main() {
         endings::ALL,
         recording::ALL,
         saving::ALL,
+        sampling::ALL,
         pools::ALL,
         benchmarks::ALL,
         tracing::ALL,

@@ -1,0 +1,61 @@
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use timed_state::{State, declare_states, snapshot, timed, timed_state};
+
+use crate::{leaf, nap, outer};
+
+crate::scenarios![declared_rates, changes_phase, too_hot];
+
+declare_states! {
+    #[states(sample = 16)]
+    enum Sampled { Guarded, Rare }
+}
+
+#[timed_state(sample = 64)]
+fn thinned(call: u32) {
+    if call.is_multiple_of(1000) {
+        leaf();
+    }
+}
+
+fn declared_rates() {
+    let work = || {
+        outer(|| (0..64_000).for_each(thinned));
+        (0..16_000).for_each(|_| drop(Sampled::Guarded.enter()));
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(work);
+        work();
+    });
+    (0..3).for_each(|_| timed!(Sampled::Rare, nap(5)));
+}
+
+/// One state is first hot and short, then rare and long.
+fn changes_phase() {
+    let (state, began) = (State::new("app", "changing"), Instant::now());
+    let mut calls = 0_u64;
+    let mut until = |work: &dyn Fn(), estimated: bool| loop {
+        let before = snapshot();
+        for _ in 0..if estimated { 20_000 } else { 3 } {
+            timed!(state, work());
+            calls += 1;
+        }
+        assert!(began.elapsed().as_secs() < 60, "the budget never followed");
+        if (snapshot() - before).get(state).total_error().is_some() == estimated {
+            break;
+        }
+    };
+    until(&|| _ = black_box(1), true);
+    until(&|| std::thread::sleep(Duration::from_millis(5)), false);
+    nap(1);
+    println!("{calls}");
+}
+
+/// Goes on until its input closes.
+fn too_hot() {
+    let more = std::thread::spawn(|| std::io::stdin().read_line(&mut String::new()));
+    for _ in (0..).take_while(|&round| round < 20 || !more.is_finished()) {
+        (0..10_000).for_each(|_| leaf());
+    }
+}
