@@ -8,7 +8,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 const PARTICLES: usize = 1024;
-const NEIGHBOURS: usize = 150;
+const NEIGHBOURS: usize = 54;
 
 type Point = [f64; 3];
 

@@ -1,7 +1,9 @@
 //! The hot path: what runs when a state is entered and left.
 //!
 //! The caller inlines only the test of the gate. Each function here handles its common case without
-//! a stack frame, and hands everything else on in a tail call.
+//! a stack frame, and hands everything else on in a tail call. The two that every call takes are
+//! generic only so that they are compiled in the program's own crate, where the compiler knows that
+//! a thread-local value is one load away.
 
 use crate::recorder::event::{Extent, Word};
 use crate::recorder::local::{self, Suspension};
@@ -13,23 +15,25 @@ use crate::{ON, clock, output, shared};
 #[inline(always)]
 pub(crate) fn enter(site: &'static Site) -> Word {
     let gate = if ON { site.gate() } else { Word::NONE };
-    if gate == Word::NONE { gate } else { enter_open(site, gate) }
+    if gate == Word::NONE { gate } else { enter_open::<()>(site, gate) }
 }
 
 #[inline(never)]
-fn enter_open(site: &'static Site, gate: Word) -> Word {
+#[expect(clippy::extra_unused_type_parameters, reason = "see the module's documentation")]
+fn enter_open<InCaller>(site: &'static Site, gate: Word) -> Word {
     if gate.is_exact_entry() {
         if clock::uses_tsc() && local::try_append(gate, clock::read_tsc) {
             return gate.exit();
         }
-    } else if gate != ASK {
-        if local::once_in(gate.weight()) {
-            return enter_slowly(gate);
-        }
-        let word = gate.untimed();
-        return if local::try_append(word, || 0) { word.exit() } else { enter_slowly(word) };
-    } else {
+    } else if !gate.is_call() {
         return enter_asking(site);
+    } else if !local::is_chosen(gate) {
+        let word = gate.untimed();
+        return if local::try_step(word, false) || local::try_append(word, || 1) {
+            word.exit()
+        } else {
+            enter_slowly(word)
+        };
     }
     enter_slowly(gate)
 }
@@ -53,14 +57,11 @@ fn enter_guarded_open(site: &'static Site, extent: Extent) -> Word {
         return word;
     }
     let word = word.within(extent, local::next_serial());
-    if word.is_untimed() {
-        if local::try_append(word, || 0) {
-            return word.exit();
-        }
-    } else if clock::uses_tsc() && local::try_append(word, clock::read_tsc) {
-        return word.exit();
+    if !word.is_untimed() && clock::uses_tsc() && local::try_append(word, clock::read_tsc) {
+        word.exit()
+    } else {
+        enter_slowly(word)
     }
-    enter_slowly(word)
 }
 
 /// Enters a span like the one that `exit` has left.
@@ -94,7 +95,7 @@ pub(crate) fn resolve(site: &'static Site) -> Word {
 /// Decides whether a call of a sampled state is timed.
 #[inline(always)]
 fn choose(gate: Word) -> Word {
-    if gate.weight() == 1 || local::once_in(gate.weight()) { gate } else { gate.untimed() }
+    if gate.weight() == 1 || local::is_chosen(gate) { gate } else { gate.untimed() }
 }
 
 #[inline(never)]
@@ -108,7 +109,7 @@ pub(crate) fn append_entry(word: Word) -> Option<u64> {
     let mut ticks = 0;
     let mut append = || {
         local::try_append(word, || {
-            ticks = if word.is_untimed() { 0 } else { clock::now() };
+            ticks = if word.is_untimed() { 1 } else { clock::now() };
             ticks
         })
     };
@@ -128,14 +129,17 @@ pub(crate) fn make_room() -> bool {
 #[inline(always)]
 pub(crate) fn exit(word: Word) {
     if ON && word != Word::NONE {
-        exit_open(word);
+        exit_open::<()>(word);
     }
 }
 
 #[inline(never)]
-fn exit_open(word: Word) {
+#[expect(clippy::extra_unused_type_parameters, reason = "see the module's documentation")]
+fn exit_open<InCaller>(word: Word) {
     if word.is_untimed() {
-        local::append(word, 0);
+        if !local::try_step(word.entry(), true) {
+            local::append(word, 0);
+        }
     } else if clock::uses_tsc() {
         local::append(word, clock::read_tsc());
     } else {

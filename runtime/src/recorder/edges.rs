@@ -26,6 +26,32 @@ pub(super) struct Edges {
     len: usize,
 }
 
+/// What a look-up needs, by value, so that a loop keeps it in registers.
+#[derive(Clone, Copy)]
+pub(super) struct View<'a> {
+    table: &'a [Edge],
+    shift: u32,
+}
+
+impl View<'_> {
+    /// The slot that holds `key`, or else the vacant one where it belongs.
+    #[inline(always)]
+    fn slot(self, key: u64) -> usize {
+        let mut at = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift) as usize;
+        while self.table[at].key != key && self.table[at].key != VACANT {
+            at = (at + 1) & (self.table.len() - 1);
+        }
+        at
+    }
+
+    #[inline(always)]
+    pub(super) fn get(self, from: u32, state: StateId) -> Option<Target> {
+        let key = Edges::key(from, state);
+        let edge = self.table[self.slot(key)];
+        (edge.key == key).then_some(edge.to)
+    }
+}
+
 impl Default for Edges {
     fn default() -> Self {
         Self::with_slots(16)
@@ -43,21 +69,14 @@ impl Edges {
         (u64::from(from) << 32) | u64::from(state.0)
     }
 
-    /// The slot that holds `key`, or else the vacant one where it belongs.
     #[inline(always)]
-    fn slot(&self, key: u64) -> usize {
-        let mut at = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift) as usize;
-        while self.table[at].key != key && self.table[at].key != VACANT {
-            at = (at + 1) & (self.table.len() - 1);
-        }
-        at
+    pub(super) fn view(&self) -> View<'_> {
+        View { table: &self.table, shift: self.shift }
     }
 
     #[inline(always)]
     pub(super) fn get(&self, from: u32, state: StateId) -> Option<Target> {
-        let key = Self::key(from, state);
-        let edge = self.table[self.slot(key)];
-        (edge.key == key).then_some(edge.to)
+        self.view().get(from, state)
     }
 
     pub(super) fn set(&mut self, from: u32, state: StateId, to: Target) {
@@ -69,7 +88,7 @@ impl Edges {
     }
 
     fn put(&mut self, edge: Edge) {
-        let at = self.slot(edge.key);
+        let at = self.view().slot(edge.key);
         self.len += usize::from(self.table[at].key == VACANT);
         self.table[at] = edge;
     }

@@ -8,7 +8,8 @@
 //! ```
 //!
 //! A call's value is the time in ticks. Its exit is its entry with the lowest bit set. A tally's
-//! value is bytes allocated. It grows in place for as long as it is the log's newest entry.
+//! value is bytes allocated. An untimed entry stands for a run of calls, and its value counts their
+//! entries and exits. Both grow in place for as long as they are the log's newest entry.
 
 use timed_state_profile::StateId;
 
@@ -80,7 +81,13 @@ impl Word {
 
     /// The entry to a lexical call of `state`, of which one in `weight` is timed.
     pub(crate) const fn call(state: StateId, weight: u32) -> Word {
-        Word(CALL | ((state.0 as u64) << STATE_SHIFT) | ((weight as u64 - 1) << WEIGHT_SHIFT))
+        // Where no serial number is needed, its place holds the chance of being timed.
+        let chance = if weight > 1 { (u64::MAX / weight as u64) >> SERIAL_SHIFT } else { 0 };
+        Word(
+            CALL | ((state.0 as u64) << STATE_SHIFT)
+                | ((weight as u64 - 1) << WEIGHT_SHIFT)
+                | (chance << SERIAL_SHIFT),
+        )
     }
 
     #[inline(always)]
@@ -91,6 +98,12 @@ impl Word {
     #[inline(always)]
     pub(crate) const fn is_tally(self) -> bool {
         self.0 & TALLY != 0
+    }
+
+    /// Whether an entry with this word may grow in place.
+    #[inline(always)]
+    pub(crate) const fn grows(self) -> bool {
+        self.is_tally() || self.is_untimed_entry()
     }
 
     /// The tally with one more of `what`. `None` if this is no tally, or a full one.
@@ -108,12 +121,22 @@ impl Word {
     /// The serial number tells apart open guards of one state. It may wrap.
     #[inline(always)]
     pub(crate) const fn within(self, extent: Extent, serial: u32) -> Word {
-        Word(self.0 | ((extent as u64) << EXTENT_SHIFT) | ((serial as u64) << SERIAL_SHIFT))
+        Word(
+            (self.0 & !(u64::MAX << SERIAL_SHIFT))
+                | ((extent as u64) << EXTENT_SHIFT)
+                | ((serial as u64) << SERIAL_SHIFT),
+        )
     }
 
     #[inline(always)]
     pub(crate) const fn exit(self) -> Word {
         Word(self.0 | EXIT)
+    }
+
+    /// The entry that this exit ends.
+    #[inline(always)]
+    pub(crate) const fn entry(self) -> Word {
+        Word(self.0 & !EXIT)
     }
 
     #[inline(always)]

@@ -16,6 +16,7 @@
 
 use timed_state_profile::Incident;
 
+use super::edges::Target;
 use super::event::{Extent, Word};
 use super::paths::{ADOPTED, ROOT};
 use super::replay::Recorder;
@@ -36,6 +37,17 @@ pub(super) enum Timing {
     Long,
 }
 
+/// How `replay_ordinary` may end a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Shortcut {
+    /// It may not.
+    None,
+    /// As a call from its parent path.
+    Child,
+    /// As a call from its own path, which changes no total and no self time.
+    Recursive,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Frame {
     /// The event that began the call.
@@ -50,16 +62,38 @@ pub(super) struct Frame {
     /// See `Paths::step`.
     pub(super) detour: Option<u32>,
     /// The height of the stack with the latest adopted path on top, or 0.
-    floor: u32,
+    pub(super) floor: u32,
     is_child: bool,
     pub(super) timing: Timing,
     /// Whether a snapshot has seen it open.
     seen: bool,
     /// Whether its entry is in the trace.
-    traced: bool,
+    pub(super) traced: bool,
+    pub(super) shortcut: Shortcut,
 }
 
 impl Frame {
+    /// A frame for a timed call that has nothing unusual about it.
+    #[inline(always)]
+    pub(super) fn ordinary(word: Word, start: u64, to: Target, floor: u32, traced: bool) -> Self {
+        let (path, is_child, shortcut) =
+            (to.path, to.is_child, if to.is_child { Shortcut::Child } else { Shortcut::Recursive });
+        Self {
+            word,
+            start,
+            charged: 0,
+            carried: 0,
+            path,
+            detour: None,
+            floor,
+            is_child,
+            timing: Timing::Timed,
+            seen: false,
+            traced,
+            shortcut,
+        }
+    }
+
     /// The call's length as of the last `advance`.
     pub(super) fn ticks(&self) -> u64 {
         self.carried.saturating_add(self.charged as u64)
@@ -96,17 +130,11 @@ impl Recorder {
         let tracer = self.tracer.as_mut().filter(|_| timing == Timing::Timed);
         let traced = tracer.map(|tracer| tracer.events.enter(word.state(), start)).is_some();
         self.push(Frame {
-            word,
-            start,
-            charged: 0,
-            carried: 0,
-            path: to.path,
-            traced,
             detour,
-            floor,
             is_child,
             timing,
-            seen: false,
+            shortcut: Shortcut::None,
+            ..Frame::ordinary(word, start, to, floor, traced)
         });
         to.path
     }
@@ -280,19 +308,8 @@ impl Recorder {
         // If the thread is at work for the same path further down, paths below may be open.
         let detour = (self.paths.all[path as usize].open_at != 0 || self.paths.is_folded(path))
             .then_some(floor);
-        self.push(Frame {
-            word,
-            start,
-            charged: 0,
-            carried: 0,
-            path,
-            detour,
-            floor,
-            is_child: false,
-            timing: Timing::Timed,
-            seen: false,
-            traced: false,
-        });
+        let frame = Frame::ordinary(word, start, Target { path, is_child: false }, floor, false);
+        self.push(Frame { detour, shortcut: Shortcut::None, ..frame });
     }
 
     /// The latest moment at which an open call is known to have been open.
@@ -325,7 +342,7 @@ impl Recorder {
                 }
                 Timing::Timed | Timing::Long => {}
             }
-            frame.seen = true;
+            (frame.seen, frame.shortcut) = (true, Shortcut::None);
             // `now` may come from another core, or from just before the call began.
             let until = now.max(frame.start);
             self.charge_until(at, Some(until));

@@ -54,10 +54,10 @@ impl Slot {
         let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
         let reader = reader.get_or_insert_default();
         let (news, recorder) =
-            (self.log.news(&mut reader.cursor, |word| Word(word).is_tally()), &mut reader.recorder);
-        news.grown.inspect(|&[counts, bytes]| recorder.tally(Word(counts), bytes));
+            (self.log.news(&mut reader.cursor, |word| Word(word).grows()), &mut reader.recorder);
+        news.grown.inspect(|&[before, now]| recorder.grow(before, now));
         recorder.replay(news.entries);
-        news.growing.inspect(|&[counts, bytes]| recorder.tally(Word(counts), bytes));
+        news.growing.inspect(|&now| recorder.grow([0, 0], now));
         work(reader)
     }
 }
@@ -155,13 +155,24 @@ pub(crate) fn next_serial() -> u32 {
     SERIAL.replace(SERIAL.get().wrapping_add(1))
 }
 
-/// True once in `times`, at random: no period in the program can fall in step with it.
+/// Whether to time a call of the sampled state with this gate. It is chosen at random, so that no
+/// period in the program can fall in step with it.
 #[inline(always)]
-pub(crate) fn once_in(times: u32) -> bool {
-    // A linear congruential generator with Knuth's multiplier; only its high bits are used.
+pub(crate) fn is_chosen(gate: Word) -> bool {
+    // A linear congruential generator with Knuth's multiplier; only its high bits matter.
     let roll = DICE.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
     DICE.set(roll);
-    (roll >> 32) * u64::from(times) < 1 << 32
+    roll < gate.0
+}
+
+/// Takes one more step in the run of untimed calls of `entry`, if that is the newest entry and is
+/// `inside` a call just when the caller is.
+#[inline(always)]
+pub(crate) fn try_step(entry: Word, inside: bool) -> bool {
+    let run = CURRENT.get().log.newest().map(|run| (run, run.value()));
+    run.filter(|&(run, steps)| run.word() == entry.0 && (steps % 2 == 1) == inside)
+        .map(|(run, steps)| run.set_value(steps + 1))
+        .is_some()
 }
 
 pub(crate) fn seed_dice(seed: u64) {

@@ -27,6 +27,11 @@ impl Entry {
     }
 
     #[inline(always)]
+    pub(super) fn set_value(&self, value: u64) {
+        self.value.store(value, Ordering::Relaxed);
+    }
+
+    #[inline(always)]
     pub(super) fn set(&self, word: u64, value: u64) {
         self.word.store(word, Ordering::Relaxed);
         self.value.store(value, Ordering::Relaxed);
@@ -49,8 +54,8 @@ pub(super) struct Cursor {
 
 /// What is new in a log, in the order in which it happened.
 pub(super) struct News<'a> {
-    /// By how much the word and the value have grown of the entry that was the newest last time.
-    pub(super) grown: Option<[u64; 2]>,
+    /// The entry that was the newest last time, as it was then and as it is now.
+    pub(super) grown: Option<[[u64; 2]; 2]>,
     /// Entries that will not change, the oldest last.
     pub(super) entries: &'a [Entry],
     /// A new entry that may yet grow, as it is now.
@@ -90,10 +95,10 @@ impl Log {
     pub(super) fn news(&self, cursor: &mut Cursor, grows: impl Fn(u64) -> bool) -> News<'_> {
         let free = self.free.load(Ordering::Acquire);
         let before = std::mem::replace(&mut cursor.at, free);
-        let grown = cursor.growing.as_mut().zip(self.entries.get(before)).map(|(seen, entry)| {
-            let [word, value] = std::mem::replace(seen, [entry.word(), entry.value()]);
-            [seen[0].wrapping_sub(word), seen[1].wrapping_sub(value)]
-        });
+        let grown =
+            cursor.growing.as_mut().zip(self.entries.get(before)).map(|(seen, entry)| {
+                [std::mem::replace(seen, [entry.word(), entry.value()]), *seen]
+            });
         let entries = self.entries.get(free..before).unwrap_or_default();
         let Some((newest, older)) = entries.split_first() else {
             return News { grown, entries, growing: None };

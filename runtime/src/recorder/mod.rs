@@ -19,6 +19,7 @@ pub(crate) mod harvest;
 pub(crate) mod load;
 pub(crate) mod local;
 mod log;
+mod ordinary;
 mod paths;
 pub(crate) mod replay;
 mod samples;

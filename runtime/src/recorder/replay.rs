@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use timed_state_profile::{Incidents, Messages, StateId};
 
-use super::event::{Extent, HeapUse, Note, Word};
+use super::event::{HeapUse, Note, Word};
 use super::frames::Frame;
 use super::load::Used;
 use super::log::Entry;
@@ -40,59 +40,50 @@ impl Recorder {
 
     fn replay_with<const TRACED: bool>(&mut self, mut entries: &[Entry]) {
         loop {
-            entries = self.replay_leaves::<TRACED>(entries);
+            entries = self.replay_ordinary::<TRACED>(entries);
             let Some((entry, rest)) = entries.split_last() else { return };
             self.apply(Word(entry.word()), entry.value());
             entries = rest;
         }
     }
 
-    /// Takes calls that end before anything else happens, for as long as they are ordinary. Nearly
-    /// every call short enough for our cost to matter is of this kind, and it needs no frame.
-    #[inline(always)]
-    fn replay_leaves<'a, const TRACED: bool>(&mut self, mut entries: &'a [Entry]) -> &'a [Entry] {
-        let from = match self.stack.last() {
-            Some(frame) if frame.detour.is_some() => return entries,
-            Some(frame) => frame.path,
-            None => ROOT,
-        };
-        let Paths { all, edges, .. } = &mut self.paths;
-        let all = all.as_mut_slice();
-        while let [rest @ .., exit, entry] = entries {
-            let word = Word(entry.word());
-            if exit.word() != word.exit().0 || word.extent() == Extent::Poll {
-                break;
-            }
-            let Some(path) = edges
-                .get(from, word.state())
-                .filter(|to| to.is_child)
-                .and_then(|to| all.get_mut(to.path as usize))
-            else {
-                break;
-            };
-            let ticks = exit.value().wrapping_sub(entry.value());
-            if word.is_exact_entry() && path.durations.try_record(ticks) {
-                path.total = path.total.wrapping_add(ticks as i64);
-                if TRACED && let Some(tracer) = &mut self.tracer {
-                    tracer.events.call(word.state(), entry.value(), exit.value());
-                }
-            } else if word.is_untimed_entry() {
-                path.untimed += 1;
-            } else {
-                break;
-            }
-            path.calls += 1;
-            entries = rest;
+    /// Replays an entry that grows in place, from how it was `before`.
+    #[inline]
+    pub(super) fn grow(&mut self, [word_before, before]: [u64; 2], [word, value]: [u64; 2]) {
+        if Word(word).is_tally() {
+            self.tally(Word(word.wrapping_sub(word_before)), value.wrapping_sub(before));
+        } else {
+            self.count(Word(word), before, value);
         }
-        entries
+    }
+
+    /// Replays the steps `from..to` of a run of untimed calls, in which even steps are entries.
+    fn count(&mut self, word: Word, mut from: u64, to: u64) {
+        if from < to && from % 2 == 1 {
+            self.exit(word.exit(), 0);
+            from += 1;
+        }
+        let steps = to.saturating_sub(from);
+        if steps >= 2 {
+            self.enter(word, 0);
+            let at = self.current();
+            self.exit(word.exit(), 0);
+            let (path, more) = (&mut self.paths.all[at as usize], steps / 2 - 1);
+            path.calls += more;
+            *if path.open_at == 0 { &mut path.untimed } else { &mut path.extra().untimed_inner } +=
+                more;
+        }
+        if steps % 2 == 1 {
+            self.enter(word, 0);
+        }
     }
 
     #[inline(always)]
-    pub(super) fn apply(&mut self, word: Word, value: u64) {
+    fn apply(&mut self, word: Word, value: u64) {
         match (word.is_call(), word.is_exit()) {
+            _ if word.grows() => self.grow([0, 0], [word.0, value]),
             (true, false) => self.enter(word, value),
             (true, true) => self.exit(word, value),
-            (false, _) if word.is_tally() => self.tally(word, value),
             (false, _) => self.note(word, value),
         }
     }
@@ -131,7 +122,7 @@ impl Recorder {
     }
 
     #[inline]
-    pub(super) fn tally(&mut self, counts: Word, bytes: u64) {
+    fn tally(&mut self, counts: Word, bytes: u64) {
         let at = self.current();
         let counters = &mut self.paths.all[at as usize].extra().counters;
         counters.allocs += counts.count_of(HeapUse::Alloc);

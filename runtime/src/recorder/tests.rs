@@ -23,7 +23,11 @@ impl Script {
     }
 
     fn log(&self, word: Word, time: u64) {
-        local::with_slot(self.0, || local::append(word, time));
+        local::with_slot(self.0, || match (word.is_untimed(), word.is_exit()) {
+            (true, inside) if local::try_step(word.entry(), inside) => {}
+            (true, false) => local::append(word, 1),
+            _ => local::append(word, time),
+        });
     }
 
     fn tree(&self, now: u64) -> Tree<Stats> {
@@ -203,6 +207,36 @@ fn estimates_are_unbiased_and_their_errors_honest_also_when_the_rate_changes() {
             bias.abs() < 0.015 && covered >= 34,
             "bias {bias}, {covered} of 40 within their errors"
         );
+    }
+}
+
+#[test]
+fn runs_of_untimed_calls_are_counted_exactly_whenever_they_are_read() {
+    for seed in 0..40 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let (script, mut reference, mut open) =
+            (Script::new(), Reference::default(), Vec::<Word>::new());
+        for now in 1..3000 {
+            if open.is_empty() || (open.len() < 4 && rng.u32(..4) == 0) {
+                let word = Word::call(StateId(rng.u32(..12) / 10), 8);
+                open.push(if rng.u32(..8) == 0 { word } else { word.untimed() });
+                script.log(open[open.len() - 1], now);
+                reference.enter(word.state().0);
+            } else {
+                script.log(open.pop().unwrap().exit(), now);
+                reference.stack.pop();
+            }
+            if rng.u32(..30) == 0 {
+                let calls = |figures: &BTreeMap<Vec<u32>, [u64; 3]>| {
+                    figures
+                        .iter()
+                        .map(|(path, figures)| (path.clone(), figures[0]))
+                        .collect::<Vec<_>>()
+                };
+                assert_eq!(calls(&script.figures(now)), calls(&reference.figures), "seed {seed}");
+                assert_eq!(script.0.read(|recorder| recorder.stack.len()), open.len());
+            }
+        }
     }
 }
 

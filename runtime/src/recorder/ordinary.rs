@@ -1,0 +1,97 @@
+//! Replay's inner loop, for the calls that nearly all are: timed exactly or only counted, entered
+//! from their parent path or directly recursive, and ended in order. It does what `frames` would,
+//! and stops at anything else.
+
+use super::event::{Extent, Word};
+use super::frames::{Frame, Shortcut};
+use super::log::Entry;
+use super::paths::{Paths, ROOT};
+use super::replay::Recorder;
+
+impl Recorder {
+    /// Returns the entries that are left, the oldest last.
+    #[inline(never)]
+    pub(super) fn replay_ordinary<'a, const TRACED: bool>(
+        &mut self,
+        mut entries: &'a [Entry],
+    ) -> &'a [Entry] {
+        let (mut from, floor) = match self.stack.last() {
+            Some(frame) if frame.detour.is_some() => return entries,
+            Some(frame) => (frame.path, frame.floor),
+            None => (ROOT, 0),
+        };
+        let (Paths { all, edges, .. }, stack) = (&mut self.paths, &mut self.stack);
+        let (all, edges, mut tracer) =
+            (all.as_mut_slice(), edges.view(), self.tracer.as_deref_mut().filter(|_| TRACED));
+        while let [rest @ .., entry] = entries {
+            let (word, value) = (Word(entry.word()), entry.value());
+            if word.is_exact_entry() {
+                let Some(to) =
+                    edges.get(from, word.state()).filter(|to| to.is_child || to.path == from)
+                else {
+                    break;
+                };
+                let Some(path) = all.get_mut(to.path as usize) else { break };
+                match rest {
+                    // A call with nothing inside it needs no frame.
+                    [rest @ .., exit] if exit.word() == word.exit().0 => {
+                        let ticks = exit.value().wrapping_sub(value);
+                        if word.extent() == Extent::Poll || !path.durations.try_record(ticks) {
+                            break;
+                        }
+                        path.total =
+                            path.total.wrapping_add(if to.is_child { ticks as i64 } else { 0 });
+                        if let Some(tracer) = &mut tracer {
+                            tracer.events.call(word.state(), value, exit.value());
+                        }
+                        entries = rest;
+                    }
+                    _ if word.extent() == Extent::Lexical => {
+                        stack.push(Frame::ordinary(word, value, to, floor, TRACED));
+                        if to.is_child {
+                            path.open_at = stack.len() as u32;
+                        }
+                        if let Some(tracer) = &mut tracer {
+                            tracer.events.enter(word.state(), value);
+                        }
+                        (from, entries) = (to.path, rest);
+                    }
+                    _ => break,
+                }
+                path.calls += 1;
+            } else if word.is_untimed_entry() {
+                let Some(path) = edges
+                    .get(from, word.state())
+                    .filter(|to| to.is_child && value % 2 == 0)
+                    .and_then(|to| all.get_mut(to.path as usize))
+                else {
+                    break;
+                };
+                (path.calls, path.untimed, entries) =
+                    (path.calls + value / 2, path.untimed + value / 2, rest);
+            } else {
+                let Some(top) = stack
+                    .last()
+                    .filter(|top| top.shortcut != Shortcut::None && top.word.exit() == word)
+                else {
+                    break;
+                };
+                let ticks = value.wrapping_sub(top.start);
+                let Some(path) = all.get_mut(from as usize) else { break };
+                if !path.durations.try_record(ticks) {
+                    break;
+                }
+                if top.shortcut == Shortcut::Child {
+                    (path.total, path.open_at, from) =
+                        (path.total.wrapping_add(ticks as i64), 0, path.parent);
+                }
+                if let Some(tracer) = tracer.as_mut().filter(|_| top.traced) {
+                    tracer.events.exit(value);
+                }
+                stack.pop();
+                entries = rest;
+            }
+        }
+        entries
+    }
+}
