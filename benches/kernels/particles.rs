@@ -65,7 +65,7 @@ fn main() {
         let stretches = (0..12).map(|_| (0..200).map(|_| step(true)).sum::<f64>());
         println!("{}", stretches.fold(f64::INFINITY, f64::min) * 1e9 / (200 * PARTICLES) as f64);
     } else {
-        let truth: f64 = (0..6000).map(|_| (step(true), step(false)).1).sum();
+        let truth: f64 = (0..12_000).map(|_| (step(true), step(false)).1).sum();
         let force = timed_state::snapshot().find("force").expect("a declared state");
         println!(
             "{} {}",

@@ -42,9 +42,17 @@ pub fn round(functions: &[Call]) -> f64 {
 }
 
 /// The best round of each case.
-pub fn best_of<const N: usize>(mut cases: [&mut dyn FnMut() -> f64; N]) -> [f64; N] {
+pub fn best_of<const N: usize>(cases: [&mut dyn FnMut() -> f64; N]) -> [f64; N] {
+    best_of_rounds(ROUNDS, cases)
+}
+
+/// The same, for quick cases that need more rounds to outlast a neighbour's busy spell.
+pub fn best_of_rounds<const N: usize>(
+    rounds: usize,
+    mut cases: [&mut dyn FnMut() -> f64; N],
+) -> [f64; N] {
     let mut best = [f64::INFINITY; N];
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds {
         for (best, case) in best.iter_mut().zip(&mut cases) {
             *best = best.min(case());
         }

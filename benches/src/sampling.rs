@@ -5,7 +5,7 @@ use std::process::Command;
 
 use timed_state::{timed, timed_state};
 
-use crate::rounds::{Scale, bare, best_of, floor, round, work};
+use crate::rounds::{Scale, bare, best_of_rounds, floor, round, work};
 use crate::scratch::{Crate, dependency, stdout};
 use crate::show;
 
@@ -25,7 +25,10 @@ fn figures(program: &Path, workload: &str) -> Vec<f64> {
 pub fn run() {
     let [bare_ns, floor_ns, sampled] = timed!(
         "rounds",
-        best_of([&mut || round(&[bare]), &mut || round(&[floor]), &mut || round(&[sampled])])
+        best_of_rounds(
+            10_000,
+            [&mut || round(&[bare]), &mut || round(&[floor]), &mut || round(&[sampled])]
+        )
     );
     Scale { bare: bare_ns, floor: floor_ns }.show(
         "a sampled call, one in 64 timed",
@@ -38,13 +41,14 @@ pub fn run() {
             .build(true)
     };
     let programs = [build("particles-off", &["off"]), build("particles", &[])];
-    let mut best = [f64::INFINITY; 2];
-    for at in [0, 1].repeat(8) {
-        best[at] = best[at].min(figures(&programs[at], "speed")[0]);
-    }
+    // The machine's speed drifts by more than the target, so each run is held against its neighbour.
+    let pair = |_| programs.each_ref().map(|program| figures(program, "speed")[0]);
+    let mut pairs: Vec<_> = (0..21).map(pair).collect();
+    pairs.sort_by(|a, b| (a[1] / a[0]).total_cmp(&(b[1] / b[0])));
+    let [off, on] = pairs[10];
     show(
-        &format!("calls of {:.0} ns under a 2% budget: slower than `off` by", best[0]),
-        (best[1] / best[0] - 1.0) * 100.0,
+        &format!("calls of {off:.0} ns under a 2% budget: slower than `off` by"),
+        (on / off - 1.0) * 100.0,
         "%",
         Some(3.0),
     );

@@ -1,7 +1,7 @@
-//! What recording costs on this machine, measured once, and only when somebody asks.
+//! What recording costs on this machine, measured only when somebody asks.
 
 use std::hint::black_box;
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
 use timed_state_profile::StateId;
 
@@ -27,13 +27,26 @@ pub(crate) struct Cost {
     pub(crate) empty_call: f64,
 }
 
-/// The caller holds the shared lock, so no `fork` can come in between.
+/// The lowest costs so far. It is locked only under the shared lock, so never across a `fork`.
+static LOWEST: Mutex<Option<Cost>> = Mutex::new(None);
+
 pub(crate) fn cost() -> Cost {
-    static COST: OnceLock<Cost> = OnceLock::new();
-    *COST.get_or_init(|| {
-        let (timed, empty_call) = measure(1);
-        let untimed = measure(Word::MAX_WEIGHT).0;
-        Cost { timed, untimed, sample: ((measure(8).0 - untimed) * 8.0).max(timed), empty_call }
+    let known = *LOWEST.lock().unwrap_or_else(PoisonError::into_inner);
+    known.unwrap_or_else(measure_again)
+}
+
+/// One measurement can be double the truth, on a core that has just woken or has a busy twin.
+pub(crate) fn measure_again() -> Cost {
+    let ((timed, empty_call), (untimed, _), (mixed, _)) =
+        (measure(1), measure(Word::MAX_WEIGHT), measure(8));
+    let new = Cost { timed, untimed, sample: ((mixed - untimed) * 8.0).max(timed), empty_call };
+    let mut lowest = LOWEST.lock().unwrap_or_else(PoisonError::into_inner);
+    let old = lowest.unwrap_or(new);
+    *lowest.insert(Cost {
+        timed: old.timed.min(timed),
+        untimed: old.untimed.min(untimed),
+        sample: old.sample.min(new.sample),
+        empty_call: old.empty_call.min(empty_call),
     })
 }
 

@@ -1,9 +1,7 @@
 //! The hot path: what runs when a state is entered and left.
 //!
-//! The caller inlines only the test of the gate. Each function here handles its common case without
-//! a stack frame, and hands everything else on in a tail call. The two that every call takes are
-//! generic only so that they are compiled in the program's own crate, where the compiler knows that
-//! a thread-local value is one load away.
+//! The caller inlines only the test of the gate. Each function here handles its common case, and
+//! hands everything else on in a tail call.
 
 use crate::recorder::event::{Extent, Word};
 use crate::recorder::local::{self, Suspension};
@@ -15,12 +13,11 @@ use crate::{ON, clock, output, shared};
 #[inline(always)]
 pub(crate) fn enter(site: &'static Site) -> Word {
     let gate = if ON { site.gate() } else { Word::NONE };
-    if gate == Word::NONE { gate } else { enter_open::<()>(site, gate) }
+    if gate == Word::NONE { gate } else { enter_open(site, gate) }
 }
 
 #[inline(never)]
-#[expect(clippy::extra_unused_type_parameters, reason = "see the module's documentation")]
-fn enter_open<InCaller>(site: &'static Site, gate: Word) -> Word {
+fn enter_open(site: &'static Site, gate: Word) -> Word {
     if gate.is_exact_entry() {
         if clock::uses_tsc() && local::try_append(gate, clock::read_tsc) {
             return gate.exit();
@@ -129,13 +126,12 @@ pub(crate) fn make_room() -> bool {
 #[inline(always)]
 pub(crate) fn exit(word: Word) {
     if ON && word != Word::NONE {
-        exit_open::<()>(word);
+        exit_open(word);
     }
 }
 
 #[inline(never)]
-#[expect(clippy::extra_unused_type_parameters, reason = "see the module's documentation")]
-fn exit_open<InCaller>(word: Word) {
+fn exit_open(word: Word) {
     if word.is_untimed() {
         if !local::try_step(word.entry(), true) {
             local::append(word, 0);

@@ -163,11 +163,9 @@ impl Shared {
         profile.overhead_ns = overhead.sum::<f64>() as u64;
 
         let thread_time: u64 = profile.threads.iter().map(|thread| thread.span_ns).sum();
-        if self
-            .settings
-            .budget
-            .is_some_and(|budget| profile.overhead_ns as f64 > budget * thread_time as f64)
-        {
+        if self.settings.budget.is_some_and(|budget| {
+            profile.overhead_ns as f64 > budget * crate::budget::TOLERANCE * thread_time as f64
+        }) {
             profile.incidents.add(Incident::BudgetMissed, 1);
         }
 

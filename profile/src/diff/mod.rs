@@ -69,6 +69,9 @@ pub struct Diff {
     remarks: Vec<String>,
 }
 
+/// A state on one side, if it was entered there.
+type Entered = Option<(Figures, Level)>;
+
 impl Side {
     fn iterations(&self) -> f64 {
         self.benchmark.as_ref().map_or(1, |benchmark| benchmark.iterations.max(1)) as f64
@@ -94,7 +97,7 @@ impl Side {
     }
 
     /// The entered states' figures and levels, by their ids in `all`.
-    fn entered(&self, levels: &Levels, all: &mut StateTable) -> Vec<Option<(Figures, Level)>> {
+    fn entered(&self, levels: &Levels, all: &mut StateTable) -> Vec<Entered> {
         let mut entered = Vec::new();
         let states =
             self.summary.states.as_slice().iter().zip(self.summary.by_state()).zip(&levels.states);
@@ -187,10 +190,7 @@ impl Diff {
             weighty.iter().filter(|(at, _)| *at != own).map(|&(_, pair)| pair).collect::<Vec<_>>()
         };
 
-        let change = |(at, (state, &(old, new))): (
-            usize,
-            (&StateInfo, &(Option<(Figures, Level)>, Option<(Figures, Level)>)),
-        )| {
+        let change = |(at, (state, &(old, new))): (usize, (&StateInfo, &(Entered, Entered)))| {
             let (verdict, steady) = match (old, new) {
                 (Some((_, old)), Some((_, new))) => match bar.judge(old, new, &others(at)) {
                     (_, steady) if old.sum_ns.max(new.sum_ns) < weighty_ns => {

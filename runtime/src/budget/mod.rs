@@ -11,13 +11,15 @@ use timed_state_profile::MPI_GROUP;
 use timed_state_profile::units::percent;
 
 use self::plan::{Observed, Planner};
-use crate::cost::cost;
+use crate::cost::{self, cost};
 use crate::recorder::load::Load;
 use crate::shared::{self, Shared};
 use crate::warn::warn;
 use crate::{clock, sys, trace};
 
 const PERIOD: Duration = Duration::from_millis(10);
+/// The cost of a call is known no better than this, so less does not count as missing the budget.
+pub(crate) const TOLERANCE: f64 = 1.25;
 /// This many periods in a row beyond the budget get a warning.
 const PATIENCE: u32 = 20;
 
@@ -35,16 +37,23 @@ fn steer_for_ever() {
     let (mut planner, mut last, mut missed) = (Planner::default(), clock::now(), 0);
     // The first look comes early, so that a short program is thinned too.
     let mut wait = PERIOD / 5;
-    loop {
+    for look in 1_u64.. {
         std::thread::sleep(wait);
         let began = Instant::now();
         let Some(Some((budget, expected, prints))) = shared::with(|shared| {
             let budget = shared.settings.budget?;
+            if look.is_power_of_two() {
+                cost::measure_again();
+            }
             Some((budget, steer(shared, &mut planner, budget, &mut last), shared.prints()))
         }) else {
             return;
         };
-        missed = if expected > budget || missed > PATIENCE { missed.saturating_add(1) } else { 0 };
+        missed = if expected > budget * TOLERANCE || missed > PATIENCE {
+            missed.saturating_add(1)
+        } else {
+            0
+        };
         if missed == PATIENCE && prints {
             warn(format_args!(
                 "the budget of {} cannot be met: counting the calls alone takes {}; turn the hottest states off with TIMED_STATE_FILTER",

@@ -6,7 +6,8 @@
 
 use crate::cost::Cost;
 
-const MAX_RATE: u32 = 1024;
+/// Here the samples cost a tenth of what counting does; thinning further would only add error.
+const MAX_RATE: u32 = 128;
 /// Timed calls that each state keeps in a period, whatever the budget.
 const MIN_TIMED: f64 = 16.0;
 /// The costs were measured in a tight loop, and are higher amid real work.

@@ -24,6 +24,8 @@ pub(crate) struct Context<'a> {
     pub(crate) means: &'a Means,
     /// Ticks that a timed call seems to take when it does nothing. Untimed calls do not take them.
     pub(crate) empty_call: f64,
+    /// The time that the thread has had, which its calls cannot exceed.
+    pub(crate) span: u64,
     /// Gives the state that names the row of folded paths.
     pub(crate) folded: &'a mut dyn FnMut() -> StateId,
 }
@@ -55,7 +57,16 @@ impl Path {
             .as_ref()
             .map_or(&Samples::default(), |extra| &extra.samples)
             .guess(self.untimed, fallback);
-        Guess { ticks: (guess.ticks - context.empty_call * self.untimed as f64).max(0.0), ..guess }
+        // Reading the clock is all of an empty call's sample, and overlaps with a longer call's work.
+        let empty = context.empty_call * self.untimed as f64;
+        Guess {
+            ticks: if guess.ticks > empty {
+                guess.ticks - empty * empty / guess.ticks
+            } else {
+                0.0
+            },
+            ..guess
+        }
     }
 }
 
@@ -141,8 +152,9 @@ impl Recorder {
                 };
             }
         }
+        times[ROOT as usize].own = times[ROOT as usize].own.saturating_add_unsigned(context.span);
         // Calls cannot take longer than their caller. Where estimates say so, they give way.
-        for (at, path) in all.iter().enumerate().skip(1).filter(|(_, path)| path.parent != ROOT) {
+        for (at, path) in all.iter().enumerate().skip(1) {
             let parent = times[path.parent as usize];
             if parent.own < 0 && times[at].guess.ticks > 0.0 {
                 let cut = (times[at].guess.ticks

@@ -36,6 +36,7 @@ impl Script {
             recorder.harvest(&mut Context {
                 means: &Means::default(),
                 empty_call: 0.0,
+                span: u64::MAX,
                 folded: &mut || StateId(FOLDED_ROW),
             })
         })

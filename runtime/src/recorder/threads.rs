@@ -167,7 +167,12 @@ fn harvest(
         name: live.name.clone(),
         status: ThreadStatus::Live,
         span_ns: now.saturating_sub(live.started),
-        tree: recorder.harvest(&mut Context { means, empty_call, folded: surroundings.folded }),
+        tree: recorder.harvest(&mut Context {
+            means,
+            empty_call,
+            span: now.saturating_sub(live.started),
+            folded: surroundings.folded,
+        }),
         open: recorder.open_states(),
     }
 }
