@@ -2,11 +2,11 @@
 
 use std::fmt::Display;
 
-use timed_state_profile::{Filter, FilterError, StateInfo};
+use timed_state_profile::{Ending, Filter, FilterError, StateInfo};
 
 use crate::heap::Ours;
 use crate::shared::{self, Shared};
-use crate::{ON, output};
+use crate::{ON, Snapshot, output};
 
 /// Runs `work` under the shared lock, then tells the backends and the user of whatever is new.
 fn steer<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
@@ -73,4 +73,26 @@ pub fn set_metadata(key: &str, value: impl Display) {
         let value = value.to_string();
         steer(|shared| shared.metadata.insert(key.to_owned(), value));
     }
+}
+
+/// What all threads have measured so far, with the time until now of states still open.
+///
+/// Any thread may call it at any time. It waits for no thread's next call.
+///
+/// ```
+/// #[timed_state::timed_state]
+/// fn step() {}
+///
+/// step();
+/// let before = timed_state::snapshot();
+/// (0..10).for_each(|_| step());
+/// let phase = timed_state::snapshot() - before;
+/// assert_eq!(phase.find("step").unwrap().calls(), 10);
+/// println!("{phase}");
+/// ```
+#[must_use]
+pub fn snapshot() -> Snapshot {
+    let snapshot = Snapshot::take(Ending::Running);
+    output::announce();
+    snapshot
 }

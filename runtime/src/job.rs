@@ -119,12 +119,12 @@ pub fn traces() -> bool {
 
 /// Adds a mark to the thread's trace.
 pub fn mark(mark: Mark) {
-    trace::mark(mark);
+    local::with_recorder(|recorder| recorder.mark(mark));
 }
 
 /// Tells the trace of a communicator, before any mark names it.
 pub fn describe_communicator(communicator: &Communicator) {
-    trace::describe_communicator(communicator);
+    shared::with(|_| trace::describe_communicator(communicator));
 }
 
 /// What to add to [`monotonic_ns`] for the time by this host's wall clock.
@@ -134,5 +134,5 @@ pub fn wall_clock_offset_ns() -> i64 {
 
 /// Tells the trace that adding `offset_ns` to [`monotonic_ns`] now gives rank 0's time.
 pub fn clock_offset(offset_ns: i64) {
-    trace::note_offset(offset_ns as u64);
+    shared::with(|_| trace::note_offset(offset_ns as u64));
 }

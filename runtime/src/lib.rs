@@ -30,12 +30,15 @@ compile_error!("timed-state supports Unix systems only");
 
 extern crate self as timed_state;
 
+mod allocator;
 pub mod backend;
 mod budget;
+mod builder;
 mod clock;
 mod config;
 mod control;
 mod cost;
+mod files;
 mod heap;
 mod lifecycle;
 mod macros;
@@ -63,17 +66,17 @@ pub mod __private;
 #[path = "job.rs"]
 pub mod __job;
 
+pub use allocator::TimedAlloc;
 pub use backend::Backend;
-pub use config::builder::{Builder, builder, init};
-pub use control::{pause, resume, set_filter, set_metadata, states};
+pub use builder::{Builder, builder, init};
+pub use control::{pause, resume, set_filter, set_metadata, snapshot, states};
 pub use hdrhistogram;
-pub use heap::wrapper::TimedAlloc;
 pub use macros::timed_state;
 pub use pool::CallPath;
 #[cfg(feature = "rayon")]
 #[doc(inline)]
 pub use pool::rayon;
-pub use snapshot::{Snapshot, snapshot};
+pub use snapshot::Snapshot;
 pub use state::future::TimedFuture;
 pub use state::guard::{Guard, Span};
 pub use state::{State, StateBuilder};

@@ -7,23 +7,38 @@ use crate::recorder::event::{Extent, Word};
 use crate::recorder::local::{self, Suspension};
 use crate::recorder::replay::Recorder;
 use crate::registry::site::{ASK, Site};
-use crate::{ON, clock, output, shared};
+use crate::{ON, clock, shared};
+
+/// Where to turn when a site's gate says to ask. Asking may start the runtime and its outputs, which
+/// are built on this module.
+pub(crate) trait Ask {
+    fn ask(site: &'static Site) -> Word;
+}
+
+/// For callers that must not start anything: such a call is not recorded.
+pub(crate) struct Unasked;
+
+impl Ask for Unasked {
+    fn ask(_: &'static Site) -> Word {
+        Word::NONE
+    }
+}
 
 /// Enters a lexical call, and returns the word that leaves it.
 #[inline(always)]
-pub(crate) fn enter(site: &'static Site) -> Word {
+pub(crate) fn enter<A: Ask>(site: &'static Site) -> Word {
     let gate = if ON { site.gate() } else { Word::NONE };
-    if gate == Word::NONE { gate } else { enter_open(site, gate) }
+    if gate == Word::NONE { gate } else { enter_open::<A>(site, gate) }
 }
 
 #[inline(never)]
-fn enter_open(site: &'static Site, gate: Word) -> Word {
+fn enter_open<A: Ask>(site: &'static Site, gate: Word) -> Word {
     if gate.is_exact_entry() {
         if clock::uses_tsc() && local::try_append(gate, clock::read_tsc) {
             return gate.exit();
         }
     } else if !gate.is_call() {
-        return enter_asking(site);
+        return enter_asking::<A>(site);
     } else if !local::is_chosen(gate) {
         let word = gate.untimed();
         return if local::try_step(word, false) || local::try_append(word, || 1) {
@@ -37,19 +52,23 @@ fn enter_open(site: &'static Site, gate: Word) -> Word {
 
 #[cold]
 #[inline(never)]
-fn enter_asking(site: &'static Site) -> Word {
-    enter_slowly(choose(resolve(site)))
+fn enter_asking<A: Ask>(site: &'static Site) -> Word {
+    enter_slowly(choose(resolve::<A>(site)))
 }
 
 /// Enters a call that a `Guard` or a `Span` will leave.
 #[inline(always)]
-pub(crate) fn enter_guarded(site: &'static Site, extent: Extent) -> Word {
-    if !ON || site.gate() == Word::NONE { Word::NONE } else { enter_guarded_open(site, extent) }
+pub(crate) fn enter_guarded<A: Ask>(site: &'static Site, extent: Extent) -> Word {
+    if !ON || site.gate() == Word::NONE {
+        Word::NONE
+    } else {
+        enter_guarded_open::<A>(site, extent)
+    }
 }
 
 #[inline(never)]
-fn enter_guarded_open(site: &'static Site, extent: Extent) -> Word {
-    let word = choose(resolve(site));
+fn enter_guarded_open<A: Ask>(site: &'static Site, extent: Extent) -> Word {
+    let word = choose(resolve::<A>(site));
     if word == Word::NONE {
         return word;
     }
@@ -75,16 +94,9 @@ pub(crate) fn enter_again(exit: Word) -> Word {
 
 /// The gate of `site`, from the registry if it says to ask there.
 #[inline(always)]
-pub(crate) fn resolve(site: &'static Site) -> Word {
-    #[cold]
-    #[inline(never)]
-    fn ask(site: &'static Site) -> Word {
-        let word = shared::with(|shared| shared.registry.ask(site));
-        output::announce();
-        word.unwrap_or(Word::NONE)
-    }
+pub(crate) fn resolve<A: Ask>(site: &'static Site) -> Word {
     match site.gate() {
-        ASK => ask(site),
+        ASK => A::ask(site),
         gate => gate,
     }
 }

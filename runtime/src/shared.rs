@@ -7,12 +7,12 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use timed_state_profile::trace::{ClockOffset, file_name};
 use timed_state_profile::{ClockInfo, Ending, FileIo, Incident, Process, Profile, StateId};
 
 use crate::ON;
 use crate::clock::{self, Clock};
-use crate::config::{Settings, environment, launcher};
-use crate::cost::cost;
+use crate::config::{BUDGET_TOLERANCE, Settings, environment, launcher};
 use crate::recorder::local::{self, Slot, Suspension};
 use crate::recorder::threads::{Surroundings, Threads};
 use crate::registry::Registry;
@@ -24,6 +24,17 @@ static SHARED: Mutex<Option<Shared>> = Mutex::new(None);
 thread_local! {
     /// Whether this thread started the runtime, so that its time counts from then.
     static STARTED_HERE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// What recording costs, in ticks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cost {
+    /// What a timed call adds to the program.
+    pub(crate) timed: f64,
+    /// What a call adds that is only counted.
+    pub(crate) untimed: f64,
+    /// What one of those adds more if it is chosen to be timed.
+    pub(crate) sample: f64,
 }
 
 pub(crate) struct Shared {
@@ -46,9 +57,9 @@ pub(crate) struct Shared {
     pub(crate) files: BTreeMap<String, FileIo>,
 
     /// Whether the trace's file has been tried.
-    pub(crate) trace_opened: bool,
+    trace_opened: bool,
     /// Once tracing has started, the state in which threads spill their events.
-    pub(crate) trace_state: Option<StateId>,
+    trace_state: Option<StateId>,
     steady_ns_per_tick: Option<f64>,
     /// The tick from which wall time counts.
     began: u64,
@@ -77,7 +88,10 @@ pub(crate) fn attach(suspension: &mut Suspension) -> &'static Slot {
     let now = clock::now();
     let (number, slot) =
         shared.threads.attach(if STARTED_HERE.take() { shared.began } else { now });
-    slot.flush(|recorder| recorder.tracer = Tracer::for_this_thread(shared, number));
+    slot.flush(|recorder| {
+        recorder.tracer =
+            shared.trace_state.and_then(|state| Tracer::for_this_thread(state, number))
+    });
     local::seed_dice(now);
     if let Some(thread_exit) = shared.thread_exit {
         thread_exit.arm();
@@ -121,7 +135,7 @@ impl Shared {
             files: BTreeMap::new(),
             thread_exit: ThreadExit::new(detach),
         };
-        trace::start(&mut shared);
+        shared.start_tracing();
         shared
     }
 
@@ -131,11 +145,11 @@ impl Shared {
             let site = registry.own("(more call paths)");
             registry.id(site)
         };
-        work(&mut self.threads, &mut Surroundings { empty_call: &|| cost().empty_call, folded });
+        work(&mut self.threads, &mut Surroundings { empty_call: &clock::ticks_to_read, folded });
     }
 
     /// The profile so far, in ticks, and the length of a tick in nanoseconds.
-    pub(crate) fn measure(&mut self, ending: Ending) -> (Profile, f64) {
+    pub(crate) fn measure(&mut self, ending: Ending, cost: Cost) -> (Profile, f64) {
         let mut profile = Profile {
             ending,
             process: self.process.clone(),
@@ -153,7 +167,6 @@ impl Shared {
             profile.incidents.merge(&trace::incidents());
         }
 
-        let cost = cost();
         let paths = profile.threads.iter().flat_map(|thread| thread.tree.nodes());
         let overhead = paths.map(|path| {
             let untimed = path.value.estimate.untimed_calls;
@@ -164,7 +177,7 @@ impl Shared {
 
         let thread_time: u64 = profile.threads.iter().map(|thread| thread.span_ns).sum();
         if self.settings.budget.is_some_and(|budget| {
-            profile.overhead_ns as f64 > budget * crate::budget::TOLERANCE * thread_time as f64
+            profile.overhead_ns as f64 > budget * BUDGET_TOLERANCE * thread_time as f64
         }) {
             profile.incidents.add(Incident::BudgetMissed, 1);
         }
@@ -194,6 +207,31 @@ impl Shared {
         self.files.clear();
         self.process.pid = std::process::id();
         self.threads.restart(own, self.began);
+    }
+
+    /// Starts tracing if the settings or a backend ask for it. It may be called again.
+    pub(crate) fn start_tracing(&mut self) {
+        let folder =
+            self.settings.dir.as_ref().filter(|_| {
+                self.settings.trace == Some(true) && !self.forked && !self.trace_opened
+            });
+        let offset = ClockOffset {
+            at: self.clock.start,
+            offset_ns: self.wall_clock_offset_ns(),
+            measured: false,
+        };
+        let to_file = folder.is_some_and(|folder| {
+            trace::open(&folder.join(file_name(&self.process)), self.settings.trace_limit, offset)
+        });
+        self.trace_opened |= folder.is_some();
+        if (to_file || trace::queue::is_wanted()) && self.trace_state.is_none() && !self.forked {
+            let site = self.registry.own("trace flush");
+            let spilling = *self.trace_state.insert(self.registry.id(site));
+            trace::activate();
+            for (thread, slot) in self.threads.numbered_slots() {
+                slot.read(|recorder| recorder.tracer = Tracer::new(spilling, thread));
+            }
+        }
     }
 
     /// The length of a tick as it was first asked for, so that times given out never go back.

@@ -6,32 +6,11 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use timed_state_profile::report::{Format, View, ViewOptions};
-use timed_state_profile::{Ending, Profile, StateId, StateInfo, Summary};
+use timed_state_profile::{Ending, Profile, StateInfo, Summary};
 
+use crate::cost::cost;
 use crate::heap::Ours;
-use crate::{State, Totals, output, shared};
-
-/// What all threads have measured so far, with the time until now of states still open.
-///
-/// Any thread may call it at any time. It waits for no thread's next call.
-///
-/// ```
-/// #[timed_state::timed_state]
-/// fn step() {}
-///
-/// step();
-/// let before = timed_state::snapshot();
-/// (0..10).for_each(|_| step());
-/// let phase = timed_state::snapshot() - before;
-/// assert_eq!(phase.find("step").unwrap().calls(), 10);
-/// println!("{phase}");
-/// ```
-#[must_use]
-pub fn snapshot() -> Snapshot {
-    let snapshot = Snapshot::take(Ending::Running);
-    output::announce();
-    snapshot
-}
+use crate::{Totals, shared};
 
 /// A profile of this process. Subtracting an earlier one leaves what happened in between. It prints
 /// as the tree report.
@@ -45,7 +24,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub(crate) fn take(ending: Ending) -> Self {
-        let (ticks, ns_per_tick) = shared::with(|shared| shared.measure(ending))
+        let (ticks, ns_per_tick) = shared::with(|shared| shared.measure(ending, cost()))
             .unwrap_or_else(|| (Profile::default(), 1.0));
         Self { ticks, ns_per_tick, summary: OnceLock::new() }
     }
@@ -65,18 +44,11 @@ impl Snapshot {
         self.summary.get_or_init(|| Summary::of(&self.profile()))
     }
 
-    fn totals(&self, wanted: impl Fn(&StateInfo) -> bool) -> Totals {
+    pub(crate) fn totals(&self, wanted: impl Fn(&StateInfo) -> bool) -> Totals {
         let _ours = Ours::begin();
         let mut stats = self.ticks.sum(wanted);
         stats.scale(self.ns_per_tick);
         Totals(stats)
-    }
-
-    /// The figures of a state, over all threads and call paths.
-    #[must_use]
-    pub fn get(&self, state: impl Into<State>) -> Totals {
-        let id = state.into().id();
-        self.totals(|state| Some(StateId(state.id)) == id)
     }
 
     /// The figures of the states called `name`, in any group. `None` if there is no such state.

@@ -11,15 +11,15 @@ use timed_state_profile::MPI_GROUP;
 use timed_state_profile::units::percent;
 
 use self::plan::{Observed, Planner};
+use crate::config::BUDGET_TOLERANCE;
 use crate::cost::{self, cost};
+use crate::heap::Ours;
 use crate::recorder::load::Load;
 use crate::shared::{self, Shared};
 use crate::warn::warn;
 use crate::{clock, sys, trace};
 
 const PERIOD: Duration = Duration::from_millis(10);
-/// The cost of a call is known no better than this, so less does not count as missing the budget.
-pub(crate) const TOLERANCE: f64 = 1.25;
 /// This many periods in a row beyond the budget get a warning.
 const PATIENCE: u32 = 20;
 
@@ -34,6 +34,7 @@ pub(crate) fn start() {
 }
 
 fn steer_for_ever() {
+    let _ours = Ours::begin();
     let (mut planner, mut last, mut missed) = (Planner::default(), clock::now(), 0);
     // The first look comes early, so that a short program is thinned too.
     let mut wait = PERIOD / 5;
@@ -49,7 +50,7 @@ fn steer_for_ever() {
         }) else {
             return;
         };
-        missed = if expected > budget * TOLERANCE || missed > PATIENCE {
+        missed = if expected > budget * BUDGET_TOLERANCE || missed > PATIENCE {
             missed.saturating_add(1)
         } else {
             0

@@ -4,7 +4,7 @@
 //! period: the largest that fits the budget. A state with fewer calls than that stays exact, and so
 //! does one whose calls are long enough for their timing to be a small part of them.
 
-use crate::cost::Cost;
+use crate::shared::Cost;
 
 /// Here the samples cost a tenth of what counting does; thinning further would only add error.
 const MAX_RATE: u32 = 128;
@@ -107,7 +107,7 @@ impl Planner {
 mod tests {
     use super::*;
 
-    const COST: Cost = Cost { timed: 24.0, untimed: 2.0, sample: 50.0, empty_call: 10.0 };
+    const COST: Cost = Cost { timed: 24.0, untimed: 2.0, sample: 50.0 };
 
     fn calls(calls: u64, each: u64) -> Observed {
         Observed {

@@ -52,6 +52,15 @@ pub(crate) fn anchor() -> Anchor {
     (1..5).map(attempt).fold(attempt(0), |best, next| if next.0 < best.0 { next } else { best }).1
 }
 
+/// The ticks between two readings with nothing in between, which is what an empty call seems to take.
+pub(crate) fn ticks_to_read() -> f64 {
+    let mean = |_| {
+        let start = now();
+        (0..32).fold(start, |_, _| std::hint::black_box(now())).saturating_sub(start) as f64 / 32.0
+    };
+    (0..3).map(mean).fold(f64::INFINITY, f64::min)
+}
+
 /// The chosen clock.
 pub(crate) struct Clock {
     pub(crate) source: ClockSource,

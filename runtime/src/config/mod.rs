@@ -1,6 +1,5 @@
 //! Settings, from the environment and from the program.
 
-pub(crate) mod builder;
 pub(crate) mod environment;
 pub(crate) mod launcher;
 
@@ -36,8 +35,11 @@ pub(crate) enum Report {
     As(Format),
 }
 
+/// The cost of a call is known no better than this, so less does not count as missing the budget.
+pub(crate) const BUDGET_TOLERANCE: f64 = 1.25;
+
 /// Whether `fraction` can be an overhead budget.
-fn is_budget(fraction: &f64) -> bool {
+pub(crate) fn is_budget(fraction: &f64) -> bool {
     *fraction > 0.0 && *fraction <= 1.0
 }
 
@@ -82,7 +84,7 @@ pub(crate) struct Settings {
 
 impl Settings {
     /// Takes from `other` what is not set here.
-    fn fill_from(&mut self, other: Settings) {
+    pub(crate) fn fill_from(&mut self, other: Settings) {
         *self = Settings {
             report: self.report.or(other.report),
             report_file: self.report_file.take().or(other.report_file),

@@ -29,7 +29,7 @@ thread_local! {
 }
 
 #[inline(always)]
-pub(super) fn grow(bytes: usize) {
+pub(crate) fn grow(bytes: usize) {
     OWN.with(|own| {
         let change = own.change.get().wrapping_add(bytes as i64);
         own.change.set(change);
@@ -43,7 +43,7 @@ pub(super) fn grow(bytes: usize) {
 }
 
 #[inline(always)]
-pub(super) fn shrink(bytes: usize) {
+pub(crate) fn shrink(bytes: usize) {
     OWN.with(|own| {
         own.change.set(own.change.get().wrapping_sub(bytes as i64));
         if own.change.get().wrapping_add(own.batch.get()) < 0 {

@@ -1,32 +1,8 @@
-//! Counting the heap.
+//! The heap's level, and whose allocations are whose.
 
 pub(crate) mod level;
-pub(crate) mod wrapper;
 
 use std::cell::Cell;
-
-use timed_state_profile::Role;
-
-use crate::registry::site::{Declaration, Site};
-
-const fn site(name: &'static str, role: Role, description: &'static str) -> Site {
-    Site::new(Declaration {
-        role,
-        description,
-        enabled: false,
-        file: file!(),
-        line: line!(),
-        end_line: line!(),
-        ..Declaration::plain("MEM", name)
-    })
-}
-
-/// Not in `inventory`: a program that does not use the allocator does not list them.
-pub(crate) static SITES: [Site; 3] = [
-    site("malloc", Role::Allocate, "An allocation by the global allocator."),
-    site("realloc", Role::Reallocate, "A reallocation by the global allocator."),
-    site("free", Role::Deallocate, "A deallocation by the global allocator."),
-];
 
 thread_local! {
     static OURS: Cell<bool> = const { Cell::new(false) };
@@ -39,6 +15,11 @@ pub struct Ours {
 }
 
 impl Ours {
+    #[inline(always)]
+    pub(crate) fn is_on() -> bool {
+        OURS.get()
+    }
+
     #[inline(always)]
     pub fn begin() -> Self {
         Self { before: OURS.replace(true) }

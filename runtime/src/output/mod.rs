@@ -1,9 +1,10 @@
 //! Everything that leaves the process: warnings, descriptions and the report.
 
-pub(crate) mod files;
+mod batches;
+pub(crate) mod events;
 mod report;
 pub(crate) mod saving;
-pub(crate) mod subscribers;
+mod subscribers;
 
 use std::cell::LazyCell;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,7 +15,7 @@ use crate::backend::{Backend, JsonLines};
 use crate::config::Destination;
 use crate::heap::Ours;
 use crate::warn::warn;
-use crate::{Snapshot, shared, sys, trace};
+use crate::{Snapshot, files, shared, sys};
 
 /// Adds backends, and tells them of the states.
 pub(crate) fn subscribe(backends: Vec<Box<dyn Backend>>) {
@@ -105,8 +106,8 @@ pub(crate) fn finish() {
     });
     announce();
     let Some(Some(ending)) = ending else { return };
-    trace::subscription::close();
-    trace::spill_all();
+    events::close();
+    saving::spill_traces();
     saving::save_last();
     let snapshot = LazyCell::new(|| Snapshot::take(ending));
     report_once(|format, options| snapshot.render(format, report::with_rank_remark(options)));

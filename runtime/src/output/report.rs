@@ -11,7 +11,7 @@ use crate::{shared, sys};
 /// A report that cannot go to its file goes to stderr, so that it is not lost.
 pub(crate) fn deliver(destination: Option<&Destination>, render: impl Fn(ViewOptions) -> String) {
     if let Some(Destination::File(path)) = destination {
-        match super::files::write(path, render(ViewOptions::default()).as_bytes()) {
+        match crate::files::write(path, render(ViewOptions::default()).as_bytes()) {
             Ok(()) => return,
             Err(error) => warn(format_args!(
                 "cannot write the report to {}: {error}; it follows here",

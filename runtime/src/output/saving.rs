@@ -9,18 +9,18 @@ use std::time::{Duration, Instant};
 use timed_state_profile::Profile;
 use timed_state_profile::file::{self, EXTENSION, FileName};
 
-use super::files;
 use crate::config::Checkpoints;
+use crate::cost::cost;
+use crate::files::{self, complain};
 use crate::heap::Ours;
 use crate::warn::warn;
-use crate::{shared, sys, trace};
+use crate::{shared, sys};
 
 /// The file last written. The lock is held from measuring to renaming, so that an earlier profile
 /// never replaces a later one. A forked child never takes it.
 static SAVED: Mutex<Option<PathBuf>> = Mutex::new(None);
 static STARTED: AtomicBool = AtomicBool::new(false);
 static EXITING: AtomicBool = AtomicBool::new(false);
-static WARNED: AtomicBool = AtomicBool::new(false);
 
 fn folder() -> Option<PathBuf> {
     shared::with(|shared| shared.settings.dir.clone().filter(|_| !shared.forked)).flatten()
@@ -45,6 +45,7 @@ pub(super) fn start() {
 }
 
 fn checkpoint_for_ever() {
+    let _ours = Ours::begin();
     let began = Instant::now();
     let mut elapsed = Duration::ZERO;
     while let Some(wait) = next_wait(elapsed) {
@@ -78,6 +79,15 @@ fn wait(checkpoints: Checkpoints, rank: u32, elapsed: Duration) -> Option<Durati
     })
 }
 
+/// Spills every thread's events, so that the trace reaches as far as a checkpoint does.
+pub(super) fn spill_traces() {
+    if crate::trace::is_active() {
+        shared::with(|shared| {
+            shared.threads.slots().for_each(|slot| slot.read(|recorder| recorder.spill()))
+        });
+    }
+}
+
 /// Saves the profile for the last time, as the process exits.
 pub(super) fn save_last() {
     shared::with(|shared| shared.ending = shared.ending_at_exit);
@@ -95,9 +105,10 @@ pub(crate) fn save(last: bool) {
         return;
     }
     if !last {
-        trace::spill_all();
+        spill_traces();
     }
-    let Some((mut profile, ns_per_tick)) = shared::with(|shared| shared.measure(shared.ending))
+    let Some((mut profile, ns_per_tick)) =
+        shared::with(|shared| shared.measure(shared.ending, cost()))
     else {
         return;
     };
@@ -114,19 +125,9 @@ pub(crate) fn save(last: bool) {
     }
 }
 
-pub(crate) fn write(folder: &Path, profile: &Profile) -> std::io::Result<PathBuf> {
+fn write(folder: &Path, profile: &Profile) -> std::io::Result<PathBuf> {
     let path = folder.join(format!("{}.{EXTENSION}", FileName::of(&profile.process)));
     files::replace(&path, &file::encode(profile)).map(|()| path)
-}
-
-/// One warning covers all that goes wrong with the folder.
-pub(crate) fn complain(folder: &Path, error: &std::io::Error) {
-    if !WARNED.swap(true, Ordering::Relaxed) {
-        warn(format_args!(
-            "cannot save the run in {}: {error}; the program goes on, and earlier checkpoints stay",
-            folder.display()
-        ));
-    }
 }
 
 #[cfg(test)]

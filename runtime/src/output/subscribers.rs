@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::Duration;
 
+use super::batches;
 use crate::backend::Backend;
-use crate::trace::subscription;
 use crate::warn::warn;
 use crate::{Snapshot, shared};
 
@@ -81,13 +81,15 @@ fn describe(list: &mut Vec<Subscriber>, states: usize) {
 }
 
 /// Gives the backends one batch of events. For the thread that delivers them, which alone may wait.
-pub(crate) fn give_events() {
+pub(super) fn give_events() {
     give_batch(&mut SUBSCRIBERS.lock().unwrap_or_else(PoisonError::into_inner));
+    // States that were defined meanwhile were left to this thread.
+    catch_up(0);
 }
 
 /// False if no batch was waiting.
 fn give_batch(list: &mut Vec<Subscriber>) -> bool {
-    let Some((thread, events)) = subscription::next_batch() else { return false };
+    let Some((thread, events)) = batches::next_batch() else { return false };
     // The batch may hold states that were defined a moment ago.
     describe(list, usize::MAX);
     call_each(list, |subscriber| {

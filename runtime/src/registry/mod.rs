@@ -1,5 +1,6 @@
 //! The list of all states, and the gates that say how each is recorded.
 
+pub(crate) mod heap_sites;
 mod method_name;
 mod selection;
 pub(crate) mod site;
@@ -44,7 +45,7 @@ impl Registry {
     /// Registers the declared states. The linker's order differs between builds, so they are sorted.
     pub(crate) fn collect(filter: Filter) -> Self {
         let sites = inventory::iter::<Sites>.into_iter().flat_map(|sites| sites.0);
-        let sites = sites.chain(heap::SITES.iter().filter(|_| heap::level::is_in_use()));
+        let sites = sites.chain(heap_sites::SITES.iter().filter(|_| heap::level::is_in_use()));
         let mut states: Vec<_> = sites.map(|site| (site.declaration.info(), site)).collect();
         states.sort_unstable_by(|(a, _), (b, _)| {
             (&a.group, &a.name, &a.file, a.line).cmp(&(&b.group, &b.name, &b.file, b.line))

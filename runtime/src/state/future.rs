@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use super::State;
+use super::{Lazily, State};
 use crate::recorder::event::{Extent, Note, Word};
 use crate::recorder::local;
 use crate::{ON, clock, probe};
@@ -58,7 +58,9 @@ impl AsyncCall {
         let first = matches!(self.phase, Phase::Unpolled(_));
         self.word = match self.phase {
             // The call's length is the sum of its polls, so they are never sampled.
-            Phase::Unpolled(state) => probe::resolve(state.0).unweighted().within(Extent::Poll, 0),
+            Phase::Unpolled(state) => {
+                probe::resolve::<Lazily>(state.0).unweighted().within(Extent::Poll, 0)
+            }
             Phase::Suspended => self.word.resumed(),
             Phase::Running(_) | Phase::Done => return,
         };

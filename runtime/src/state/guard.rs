@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::State;
+use super::{Lazily, State};
 use crate::probe;
 use crate::recorder::event::{Extent, Word};
 
@@ -34,7 +34,7 @@ pub struct Scope(Call);
 impl Scope {
     #[inline(always)]
     pub fn enter(state: State) -> Self {
-        Self(Call::new(probe::enter(state.0)))
+        Self(Call::new(probe::enter::<Lazily>(state.0)))
     }
 
     /// Whether the call is on the thread's stack, so that what is noted now is charged to it.
@@ -60,7 +60,7 @@ impl Guard {
 
     #[inline(always)]
     pub(super) fn enter(state: State) -> Self {
-        Self(Call::new(probe::enter_guarded(state.0, Extent::Guard)))
+        Self(Call::new(probe::enter_guarded::<Lazily>(state.0, Extent::Guard)))
     }
 }
 
@@ -86,7 +86,7 @@ pub struct Span(Call);
 impl Span {
     #[inline(always)]
     pub(super) fn start(state: State) -> Self {
-        Self(Call::new(probe::enter_guarded(state.0, Extent::Span)))
+        Self(Call::new(probe::enter_guarded::<Lazily>(state.0, Extent::Span)))
     }
 
     /// Stops the span, and returns what starts another of the same state.

@@ -10,8 +10,10 @@ use timed_state_profile::{Color, Role, StateId, StateInfo};
 
 use self::future::TimedFuture;
 use self::guard::{Guard, Span};
+use crate::probe::Ask;
+use crate::recorder::event::Word;
 use crate::registry::site::{Declaration, Site};
-use crate::{ON, output, shared};
+use crate::{ON, Snapshot, Totals, output, shared};
 
 /// A handle to a state. Equal identities give equal handles.
 ///
@@ -25,6 +27,19 @@ use crate::{ON, output, shared};
 /// ```
 #[derive(Clone, Copy)]
 pub struct State(pub(crate) &'static Site);
+
+/// Starts the runtime at the first state entered.
+struct Lazily;
+
+impl Ask for Lazily {
+    #[cold]
+    #[inline(never)]
+    fn ask(site: &'static Site) -> Word {
+        let word = shared::with(|shared| shared.registry.ask(site));
+        output::announce();
+        word.unwrap_or(Word::NONE)
+    }
+}
 
 /// Stands in where nothing is recorded.
 static NOWHERE: Site = Site::new(Declaration {
@@ -95,6 +110,15 @@ impl State {
     /// Without ids, as with the feature `off`, declarations are told apart by their addresses.
     fn key(self) -> usize {
         self.id().map_or(std::ptr::from_ref(self.0).addr(), StateId::index)
+    }
+}
+
+impl Snapshot {
+    /// The figures of a state, over all threads and call paths.
+    #[must_use]
+    pub fn get(&self, state: impl Into<State>) -> Totals {
+        let id = state.into().id();
+        self.totals(|state| Some(StateId(state.id)) == id)
     }
 }
 

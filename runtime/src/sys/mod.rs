@@ -73,10 +73,7 @@ pub(crate) fn spawn_quiet(name: &str, work: impl FnOnce() + Send + 'static) -> i
         let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let spawned = std::thread::Builder::new().name(name.to_owned()).spawn(|| {
-            let _ours = crate::heap::Ours::begin();
-            work();
-        });
+        let spawned = std::thread::Builder::new().name(name.to_owned()).spawn(work);
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
         spawned.map(drop)
     }

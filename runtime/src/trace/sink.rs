@@ -8,8 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use timed_state_profile::trace::TraceWriter;
 use timed_state_profile::{Incident, Incidents};
 
-use crate::output::files::{self, LimitedFile};
-use crate::output::saving::complain;
+use crate::files::{self, LimitedFile, complain};
 
 /// Kept free below the limit for the clock's offset at the end of the run.
 const RESERVE: u64 = 64;
@@ -110,7 +109,7 @@ pub(crate) fn incidents() -> Incidents {
     lock()
         .ended
         .into_iter()
-        .chain(super::subscription::incident())
+        .chain(super::queue::incident())
         .for_each(|incident| incidents.add(incident, 1));
     incidents
 }

@@ -2,11 +2,13 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-use super::{OURS, SITES, level};
+use crate::ON;
+use crate::heap::{Ours, level};
+use crate::probe::{self, Unasked};
 use crate::recorder::event::{HeapUse, Word};
 use crate::recorder::{local, threads};
-use crate::registry::site::{ASK, Site};
-use crate::{ON, probe};
+use crate::registry::heap_sites::SITES;
+use crate::registry::site::Site;
 
 /// A global allocator that charges allocations to the state that makes them.
 ///
@@ -51,10 +53,10 @@ fn timed<R>(site: &'static Site, work: impl FnOnce() -> R) -> R {
     fn enter(site: &'static Site) -> Word {
         // An allocation may come before `main`, under any lock, or after the thread's last
         // destructor. So it never starts the runtime, nor brings an ended thread back.
-        if site.gate() == ASK || OURS.get() || threads::has_ended() {
+        if Ours::is_on() || threads::has_ended() {
             Word::NONE
         } else {
-            probe::enter(site)
+            probe::enter::<Unasked>(site)
         }
     }
     // One comparison rules out both gates that do not record.
@@ -66,7 +68,7 @@ fn timed<R>(site: &'static Site, work: impl FnOnce() -> R) -> R {
 
 #[inline(always)]
 fn count(what: HeapUse, bytes: usize) {
-    if !OURS.get() {
+    if !Ours::is_on() {
         local::tally(what, bytes as u64);
     }
 }

@@ -3,8 +3,10 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::sys;
+use crate::warn::warn;
 
 /// A file that refuses to grow past the process's size limit, which would kill it with a signal.
 pub(crate) struct LimitedFile {
@@ -41,12 +43,12 @@ pub(crate) fn create(path: &Path) -> io::Result<LimitedFile> {
     LimitedFile::create(path)
 }
 
-pub(super) fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     create(path)?.write_all(bytes)
 }
 
 /// Leaves either the old content or the new, wherever the process or its node is stopped.
-pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let temporary = path.with_extension("tmp");
     let written = LimitedFile::create(&temporary).and_then(|mut file| {
         file.write_all(bytes)?;
@@ -54,4 +56,15 @@ pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         fs::rename(&temporary, path)
     });
     written.inspect_err(|_| _ = fs::remove_file(&temporary))
+}
+
+/// One warning covers all that goes wrong with the run's folder.
+pub(crate) fn complain(folder: &Path, error: &io::Error) {
+    static WARNED: AtomicBool = AtomicBool::new(false);
+    if !WARNED.swap(true, Ordering::Relaxed) {
+        warn(format_args!(
+            "cannot save the run in {}: {error}; the program goes on, and earlier checkpoints stay",
+            folder.display()
+        ));
+    }
 }

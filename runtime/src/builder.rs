@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use timed_state_profile::report::Format;
 
-use super::{Checkpoints, Destination, Report, Settings, anchored};
 use crate::backend::{Backend, Log};
-use crate::{output, shared, trace};
+use crate::config::{Checkpoints, Destination, Report, Settings, anchored, is_budget};
+use crate::{output, shared};
 
 /// Describes the states to the `log` crate now, and prints the report when the process exits, also
 /// by `process::exit` or after a panic. Calling it again does nothing.
@@ -116,7 +116,7 @@ impl Builder {
 
     /// Samples the hottest states to keep overhead below `percent`, as `TIMED_STATE_BUDGET`.
     pub fn budget_percent(mut self, percent: f64) -> Self {
-        self.settings.budget = Some(percent / 100.0).filter(super::is_budget);
+        self.settings.budget = Some(percent / 100.0).filter(is_budget);
         if self.settings.budget.is_none() {
             self.complaints.push(format!(
                 "budget_percent({percent}) is ignored: it takes a number above 0, up to 100"
@@ -153,7 +153,7 @@ impl Builder {
     pub fn init(self) {
         let _ours = crate::heap::Ours::begin();
         if crate::ON && self.backends.iter().any(|backend| backend.wants_events()) {
-            trace::subscription::subscribe();
+            output::events::subscribe();
         }
         let applied = shared::with(|shared| {
             if let (None, Some(filter)) = (&shared.settings.filter, &self.settings.filter) {
@@ -168,7 +168,7 @@ impl Builder {
             }
             shared.settings.fill_from(self.settings);
             shared.complaints.extend(self.complaints);
-            trace::start(shared);
+            shared.start_tracing();
         });
         if applied.is_some() {
             output::subscribe(self.backends);

@@ -1,0 +1,24 @@
+//! The states of the global allocator.
+
+use timed_state_profile::Role;
+
+use super::site::{Declaration, Site};
+
+const fn site(name: &'static str, role: Role, description: &'static str) -> Site {
+    Site::new(Declaration {
+        role,
+        description,
+        enabled: false,
+        file: file!(),
+        line: line!(),
+        end_line: line!(),
+        ..Declaration::plain("MEM", name)
+    })
+}
+
+/// Not in `inventory`: a program that does not use the allocator does not list them.
+pub(crate) static SITES: [Site; 3] = [
+    site("malloc", Role::Allocate, "An allocation by the global allocator."),
+    site("realloc", Role::Reallocate, "A reallocation by the global allocator."),
+    site("free", Role::Deallocate, "A deallocation by the global allocator."),
+];
