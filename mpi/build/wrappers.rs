@@ -4,26 +4,39 @@ use crate::header::{Header, Signature};
 use crate::table::Call;
 
 pub(crate) fn generate(calls: &[Call], header: &Header) -> String {
-    let (mut states, mut wrappers) = (String::new(), String::new());
+    let (mut sites, mut wrappers) = (Vec::new(), String::new());
     // MPI 4's `_c` forms differ only in the width of their counts.
     for (call, suffix) in calls.iter().flat_map(|call| [(call, ""), (call, "_c")]) {
         let name = format!("{}{suffix}", call.name);
         if let Some(signature) = header.functions.get(&name) {
-            states += &format!(
-                "#[state(role = {}, enabled = {})] MPI_{name},\n",
-                call.role, !call.trivial
+            wrappers += &wrapper(
+                &format!("MPI_{name}"),
+                &format!("nth(&SITES, {})", sites.len()),
+                call,
+                signature,
             );
-            wrappers += &wrapper(&format!("MPI_{name}"), call, signature);
+            sites.push(site(&name, call));
         }
     }
     format!(
-        "timed_state::declare_states! {{\n#[states(group = \"MPI\")] enum Mpi {{\n{states}}}\n}}\n{wrappers}"
+        "static SITES: [Site; {}] = [\n{}];\nregister!(SITES);\n{wrappers}",
+        sites.len(),
+        sites.concat()
     )
+}
+
+/// `declare_states!` would give the generated file, on the building machine, as each state's source.
+fn site(name: &str, call: &Call) -> String {
+    let role: String =
+        call.role.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect();
+    let (line, enabled) = (call.line, !call.trivial);
+    format!("Site::new(Declaration {{ name: Name::Given(\"MPI_{name}\"), group: \"MPI\", role: Role::{role}, color: None, description: \"\",
+        file: \"timed-state-mpi/calls.txt\", line: {line}, end_line: {line}, sample: 1, enabled: {enabled} }}),\n")
 }
 
 /// On Linux a wrapper takes whole machine words. Preloaded into a program of another MPI, whose
 /// handles may be wider than ours, it can then pass them on unharmed.
-fn wrapper(name: &str, call: &Call, signature: &Signature) -> String {
+fn wrapper(name: &str, state: &str, call: &Call, signature: &Signature) -> String {
     let in_words =
         ["CARGO_CFG_TARGET_OS", "CARGO_CFG_TARGET_POINTER_WIDTH", "CARGO_CFG_TARGET_ENDIAN"]
             .map(|key| std::env::var(key).unwrap_or_default())
@@ -57,16 +70,14 @@ fn wrapper(name: &str, call: &Call, signature: &Signature) -> String {
         .map(|(name, own)| format!("let {name}: {own} = transmute_copy(&{name});\n"))
         .collect();
     let (arguments, output, outer) = (names.join(", "), &signature.output, call.outer);
-    let handler = call
-        .handler
-        .replace("CALL", &format!("next({arguments})"))
-        .replace("STATE", &format!("Mpi::{name}.state()"));
+    let handler =
+        call.handler.replace("CALL", &format!("next({arguments})")).replace("STATE", state);
     format!(
         "#[unsafe(no_mangle)]
         pub unsafe extern \"C-unwind\" fn {name}({parameters}) {output} {{
             static NEXT: Next = Next::new(c\"{name}\");
             let next = NEXT.get(mpi_sys::P{name} as *const c_void);
-            let Some(_inside) = Inside::enter(Mpi::{name}.state(), {outer}) else {{
+            let Some(_inside) = Inside::enter({state}, {outer}) else {{
                 return transmute::<*const c_void, {outer_pointer}>(next)({arguments});
             }};
             let next = transmute::<*const c_void, {typed_pointer}>(next);

@@ -6,8 +6,7 @@
 use timed_state::__job as job;
 use timed_state_profile::merge_partners;
 
-use crate::gather::GatherError;
-use crate::session::Channel;
+use crate::channel::{Channel, GatherError};
 
 const ROUNDS: usize = 12;
 

@@ -7,8 +7,8 @@ use timed_state::{Format, Totals};
 use timed_state_profile::report::{View, ViewOptions};
 use timed_state_profile::{Stats, Summary, merge_partners};
 
+use crate::channel::{CHANNEL, Channel, GatherError};
 use crate::ffi::lock;
-use crate::session::{CHANNEL, Channel};
 
 /// Merges what all ranks have measured so far. Rank 0 gets the result, and the others `None`.
 ///
@@ -95,24 +95,3 @@ impl fmt::Display for JobProfile {
         f.write_str(&self.report(Format::Tree))
     }
 }
-
-/// Why [`gather()`] failed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum GatherError {
-    /// MPI is not running, or `TIMED_STATE_GATHER` is off.
-    Unavailable,
-    /// An MPI call returned this error code.
-    Mpi(i32),
-}
-
-impl fmt::Display for GatherError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unavailable => f.write_str("ranks can be gathered only between MPI_Init and MPI_Finalize, and not with TIMED_STATE_GATHER=off"),
-            Self::Mpi(code) => write!(f, "MPI returned error {code}"),
-        }
-    }
-}
-
-impl std::error::Error for GatherError {}

@@ -32,7 +32,7 @@ impl Inside {
     #[inline(always)]
     pub(crate) fn enter(state: State, outer: bool) -> Option<Self> {
         let before = DEPTH.get();
-        if !crate::link::is_active() || (before != Depth::Outside && !outer) {
+        if !crate::preload::is_active() || (before != Depth::Outside && !outer) {
             return None;
         }
         let scope = Scope::enter(state);

@@ -13,6 +13,7 @@
 // and pointers are arguments of an MPI call, and are used only as the standard has MPI itself use
 // them. Where a function takes the call's result, it touches them only if the call succeeded.
 
+mod channel;
 mod clocks;
 mod collectives;
 mod comms;
@@ -22,6 +23,7 @@ mod files;
 mod gather;
 mod inside;
 mod link;
+mod message;
 mod p2p;
 mod preload;
 mod requests;
@@ -30,4 +32,5 @@ mod session;
 mod volume;
 mod wrappers;
 
-pub use gather::{GatherError, JobProfile, gather};
+pub use channel::GatherError;
+pub use gather::{JobProfile, gather};

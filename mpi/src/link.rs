@@ -1,13 +1,11 @@
 //! Our place among the process's libraries.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use timed_state::__job as job;
 
 use crate::ffi::TS_OPEN_MPI;
-use crate::preload;
 
 /// The function that a call would have reached without us: another tool's wrapper, or MPI's own.
 pub(crate) struct Next {
@@ -39,28 +37,6 @@ pub(crate) fn next_symbol(name: &CStr) -> Option<*const c_void> {
     // SAFETY: the name ends in a NUL.
     Some(unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) }.cast_const())
         .filter(|found| !found.is_null())
-}
-
-/// Whether the wrappers do anything but pass calls on.
-#[inline(always)]
-pub(crate) fn is_active() -> bool {
-    static ACTIVE: OnceLock<bool> = OnceLock::new();
-    job::RECORDS && *ACTIVE.get_or_init(activate)
-}
-
-fn activate() -> bool {
-    if preload::has_yielded() {
-        return false;
-    }
-    if let Some(other) = other_mpi() {
-        warn_of(&other);
-        return false;
-    }
-    // Preloading is a way of asking for the report.
-    if preload::is_preloaded() || preload::take_over() {
-        timed_state::builder().init();
-    }
-    true
 }
 
 pub(crate) fn warn_of(other: &str) {

@@ -8,11 +8,12 @@ use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Message, MPI_Request, MPI_Status};
 use rustc_hash::FxHashMap;
 use timed_state::__job as job;
 use timed_state::State;
-use timed_state_profile::trace::{Envelope, Mark, RequestId};
+use timed_state_profile::trace::{Mark, RequestId};
 
 use crate::comms::{self, Comm};
 use crate::ffi::{self, Key, PROC_NULL, SUCCESS, lock};
 use crate::inside::{is_recorded, mark};
+use crate::message::Message;
 use crate::requests::{self, Life, Work};
 
 /// A send's arguments.
@@ -23,15 +24,6 @@ pub(crate) struct Outgoing {
     to: c_int,
     tag: c_int,
     comm: MPI_Comm,
-}
-
-/// What they come to. It outlives the datatype and the communicator.
-#[derive(Clone, Copy)]
-pub(crate) struct Message {
-    pub(crate) bytes: u64,
-    pub(crate) peer: Option<u32>,
-    /// Only for a trace.
-    envelope: Option<Envelope>,
 }
 
 impl Outgoing {
@@ -59,20 +51,6 @@ impl Outgoing {
                 envelope,
             }
         })
-    }
-}
-
-impl Message {
-    #[inline(always)]
-    pub(crate) fn send(&self, request: Option<RequestId>) {
-        if is_recorded() {
-            job::sent(self.bytes, self.peer);
-        }
-        mark(|| Some(Mark::Send { envelope: self.envelope?, bytes: self.bytes, request }));
-    }
-
-    pub(crate) fn is_traced(&self) -> bool {
-        self.envelope.is_some()
     }
 }
 

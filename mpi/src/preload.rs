@@ -1,6 +1,7 @@
 //! What is different when the library is in `LD_PRELOAD`.
 
 use std::ffi::{CStr, c_int, c_void};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use timed_state::__job as job;
@@ -20,7 +21,29 @@ fn entries() -> (Vec<String>, Vec<String>) {
     paths.partition(|path| path.rsplit('/').next() == own)
 }
 
-pub(crate) fn is_preloaded() -> bool {
+/// Whether the wrappers do anything but pass calls on.
+#[inline(always)]
+pub(crate) fn is_active() -> bool {
+    static ACTIVE: OnceLock<bool> = OnceLock::new();
+    job::RECORDS && *ACTIVE.get_or_init(activate)
+}
+
+fn activate() -> bool {
+    if has_yielded() {
+        return false;
+    }
+    if let Some(other) = link::other_mpi() {
+        link::warn_of(&other);
+        return false;
+    }
+    // Preloading is a way of asking for the report.
+    if is_preloaded() || take_over() {
+        timed_state::builder().init();
+    }
+    true
+}
+
+fn is_preloaded() -> bool {
     !entries().0.is_empty()
 }
 
@@ -30,12 +53,12 @@ extern "C" fn timed_state_mpi_yield() {
     YIELDED.store(true, Ordering::Relaxed);
 }
 
-pub(crate) fn has_yielded() -> bool {
+fn has_yielded() -> bool {
     YIELDED.load(Ordering::Relaxed)
 }
 
 /// Silences a preloaded copy of this crate. False if there is none.
-pub(crate) fn take_over() -> bool {
+fn take_over() -> bool {
     let Some(found) = link::next_symbol(c"timed_state_mpi_yield") else { return false };
     // SAFETY: it is the function above.
     unsafe { std::mem::transmute::<*const c_void, extern "C" fn()>(found)() };

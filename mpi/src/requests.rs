@@ -11,7 +11,7 @@ use timed_state_profile::trace::{Collective, Envelope, Mark, RequestId};
 use crate::comms::Comm;
 use crate::ffi::{Key, SUCCESS, lock};
 use crate::inside::{is_recorded, mark};
-use crate::p2p::Message;
+use crate::message::Message;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Life {

@@ -1,70 +1,16 @@
-//! The start and the end of MPI, and the communicator that is ours in between.
+//! The start and the end of MPI.
 
 use std::ffi::{c_int, c_void};
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 
 use mpi_sys::MPI_Comm;
 use timed_state::__job as job;
 use timed_state_profile::Ending;
 
+use crate::channel::{CHANNEL, Channel, checked};
 use crate::ffi::{self, SUCCESS, lock, query};
-use crate::gather::{self, GatherError};
+use crate::gather;
 use crate::{clocks, inside, preload};
-
-/// A copy of the world, on which no message of the program's can match one of ours.
-pub(crate) struct Channel {
-    comm: MPI_Comm,
-    pub(crate) rank: u32,
-    pub(crate) size: u32,
-    /// Whether any rank records a trace.
-    traced: bool,
-}
-
-// SAFETY: a handle is only a name, which any thread that may call MPI may use.
-unsafe impl Send for Channel {}
-
-pub(crate) static CHANNEL: Mutex<Option<Channel>> = Mutex::new(None);
-
-fn checked(code: c_int) -> Result<(), GatherError> {
-    if code == SUCCESS { Ok(()) } else { Err(GatherError::Mpi(code)) }
-}
-
-impl Channel {
-    pub(crate) fn send(&self, to: u32, bytes: &[u8]) -> Result<(), GatherError> {
-        // Too long a message goes as an empty one, so that the receiver does not wait for ever.
-        let length = c_int::try_from(bytes.len()).unwrap_or(0);
-        // SAFETY: the communicator lives as long as `self`, and the buffer has this length.
-        checked(unsafe {
-            mpi_sys::PMPI_Send(
-                bytes.as_ptr().cast(),
-                length,
-                ffi::byte(),
-                to as c_int,
-                0,
-                self.comm,
-            )
-        })
-    }
-
-    pub(crate) fn receive(&self, from: u32) -> Result<Vec<u8>, GatherError> {
-        // SAFETY: the communicator lives as long as `self`, and the buffer has this length.
-        unsafe {
-            let mut status = std::mem::zeroed();
-            checked(mpi_sys::PMPI_Probe(from as c_int, 0, self.comm, &mut status))?;
-            let mut bytes = vec![0_u8; ffi::bytes_in(&status) as usize];
-            checked(mpi_sys::PMPI_Recv(
-                bytes.as_mut_ptr().cast(),
-                bytes.len() as c_int,
-                ffi::byte(),
-                from as c_int,
-                0,
-                self.comm,
-                &mut status,
-            ))?;
-            Ok(bytes)
-        }
-    }
-}
 
 pub(crate) fn initialise(call: impl FnOnce() -> c_int) -> c_int {
     preload::saw_init();

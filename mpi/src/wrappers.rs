@@ -14,6 +14,7 @@ use std::ffi::c_void;
 use std::mem::{transmute, transmute_copy};
 
 use mpi_sys::*;
+use timed_state::__private::{Declaration, Name, Role, Site, nth, register};
 use timed_state_profile::trace::Operation::*;
 
 use crate::collectives::{self, Share};

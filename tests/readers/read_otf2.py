@@ -90,7 +90,10 @@ with otf2.reader.open(sys.argv[1]) as trace:
     whole = []
     for communicator, by_rank in collectives.items():
         for parts in zip(*by_rank.values()):
-            assert len(set(parts)) == 1, parts
+            # Ranks contribute different amounts, and on an intercommunicator some never learn the root.
+            operations, roots, sizes = map(set, zip(*parts))
+            assert len(operations) == 1 and len(roots - {None}) <= 1, parts
+            assert operations != {"ALLREDUCE"} or len(sizes) == 1, parts
             whole.append([[rank(member) for member in communicator.group.members], *parts[0]])
     groups = {
         region: group.name for group in definitions.groups if group.group_type == otf2.GroupType.REGIONS for region in group.members

@@ -5,6 +5,7 @@ mod endings;
 mod linked;
 mod messages;
 mod preloaded;
+mod traces;
 
 use timed_state_mpi_suite::{Job, Mpi};
 

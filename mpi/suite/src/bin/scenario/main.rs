@@ -28,12 +28,22 @@ fn main() {
             in_world(mid_run);
             assert_eq!(gather().err(), Some(GatherError::Unavailable));
         }
+        "turns" => in_world(take_turns),
         "threads" => threads(),
         "libraries" => in_world(libraries::call_each),
         "panic" => in_world(endings::panic),
         "exit" => in_world(endings::exit),
         "abort" => in_world(endings::abort),
         unknown => panic!("no scenario {unknown:?}"),
+    }
+}
+
+/// Two ranks take turns to compute for 10 ms and 30 ms before an allreduce.
+fn take_turns(world: &SimpleCommunicator) {
+    for step in 0..20 {
+        let milliseconds = if (step + world.rank()) % 2 == 0 { 10 } else { 30 };
+        timed!("compute", std::thread::sleep(std::time::Duration::from_millis(milliseconds)));
+        world.all_reduce_into(&1, &mut 0, SystemOperation::sum());
     }
 }
 

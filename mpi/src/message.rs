@@ -1,0 +1,27 @@
+use timed_state::__job as job;
+use timed_state_profile::trace::{Envelope, Mark, RequestId};
+
+use crate::inside::{is_recorded, mark};
+
+/// What a send's arguments come to. It outlives the datatype and the communicator.
+#[derive(Clone, Copy)]
+pub(crate) struct Message {
+    pub(crate) bytes: u64,
+    pub(crate) peer: Option<u32>,
+    /// Only for a trace.
+    pub(crate) envelope: Option<Envelope>,
+}
+
+impl Message {
+    #[inline(always)]
+    pub(crate) fn send(&self, request: Option<RequestId>) {
+        if is_recorded() {
+            job::sent(self.bytes, self.peer);
+        }
+        mark(|| Some(Mark::Send { envelope: self.envelope?, bytes: self.bytes, request }));
+    }
+
+    pub(crate) fn is_traced(&self) -> bool {
+        self.envelope.is_some()
+    }
+}
