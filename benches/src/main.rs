@@ -3,6 +3,7 @@
 
 mod building;
 mod calls;
+mod designs;
 mod gate;
 mod heap;
 mod locks;
@@ -34,12 +35,14 @@ const SECTIONS: &[Section] = &[
     ("gate", gate::run),
     ("sampling", sampling::run),
     ("shapes", shapes::run),
+    ("designs", designs::run),
+    ("instructions", designs::instructions),
     ("heap", heap::run),
     ("locks", locks::run),
 ];
 
 /// Programs that sections run and measure.
-const SUBJECTS: &[Section] = &[("gate-subject", gate::subject)];
+const SUBJECTS: &[Section] = &[("gate-subject", gate::subject), ("loop-subject", designs::subject)];
 
 /// Each section gets a process of its own, so that none inherits another's memory or settings.
 const IN_CHILD: &str = "--in-child";

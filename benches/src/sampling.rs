@@ -11,7 +11,7 @@ use crate::show;
 
 #[timed_state(sample = 64)]
 #[inline(never)]
-fn sampled(x: u64) -> u64 {
+pub fn sampled(x: u64) -> u64 {
     work(x)
 }
 

@@ -2,11 +2,13 @@
 //! from their parent path or directly recursive, and ended in order. It does what `frames` would,
 //! and stops at anything else.
 
+use super::durations::Durations;
 use super::event::{Extent, Word};
 use super::frames::{Frame, Shortcut};
 use super::log::Entry;
 use super::paths::{Paths, ROOT};
 use super::replay::Recorder;
+use crate::trace::Tracer;
 
 impl Recorder {
     /// Returns the entries that are left, the oldest last.
@@ -39,12 +41,25 @@ impl Recorder {
                         if word.extent() == Extent::Poll || !path.durations.try_record(ticks) {
                             break;
                         }
-                        path.total =
-                            path.total.wrapping_add(if to.is_child { ticks as i64 } else { 0 });
                         if let Some(tracer) = &mut tracer {
                             tracer.events.call(word.state(), value, exit.value());
                         }
-                        entries = rest;
+                        let (left, more) = match rest.last() {
+                            Some(next) if next.word() == word.0 => repeat::<TRACED>(
+                                word,
+                                rest,
+                                &mut path.durations,
+                                tracer.as_deref_mut(),
+                            ),
+                            _ => (rest, 0),
+                        };
+                        path.calls += (rest.len() - left.len()) as u64 / 2;
+                        path.total = path.total.wrapping_add(if to.is_child {
+                            ticks.wrapping_add(more) as i64
+                        } else {
+                            0
+                        });
+                        entries = left;
                     }
                     _ if word.extent() == Extent::Lexical => {
                         stack.push(Frame::ordinary(word, value, to, floor, TRACED));
@@ -94,4 +109,30 @@ impl Recorder {
         }
         entries
     }
+}
+
+/// Takes further calls like the last, as a loop makes them, without looking up their path again.
+/// Returns the entries that are left, and the calls' ticks.
+#[inline(never)]
+fn repeat<'a, const TRACED: bool>(
+    word: Word,
+    mut entries: &'a [Entry],
+    durations: &mut Durations,
+    mut tracer: Option<&mut Tracer>,
+) -> (&'a [Entry], u64) {
+    let mut sum = 0_u64;
+    while let [rest @ .., exit, entry] = entries {
+        let (start, end) = (entry.value(), exit.value());
+        if entry.word() != word.0
+            || exit.word() != word.exit().0
+            || !durations.try_record(end.wrapping_sub(start))
+        {
+            break;
+        }
+        if TRACED && let Some(tracer) = &mut tracer {
+            tracer.events.call(word.state(), start, end);
+        }
+        (entries, sum) = (rest, sum.wrapping_add(end.wrapping_sub(start)));
+    }
+    (entries, sum)
 }
