@@ -4,10 +4,15 @@
 //! then publishes it by lowering `free`. Entries are overwritten only after a [`Log::reset`], which
 //! takes the reader's cursor, and so the lock that guards it: a reader never waits for the owner.
 
+#[cfg(not(loom))]
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
+// `tests/loom` includes this file.
+#[cfg(loom)]
+use loom::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+
 /// 8 KiB: small enough to stay in the first-level cache beside the program's data.
-pub(super) const CAPACITY: usize = 512;
+pub(super) const CAPACITY: usize = if cfg!(loom) { 2 } else { 512 };
 
 #[repr(align(16))]
 pub(super) struct Entry {
@@ -70,6 +75,14 @@ pub(super) struct Vacancy<'a> {
 }
 
 impl Log {
+    /// Loom's atomics cannot be made in a constant.
+    #[cfg(loom)]
+    pub(super) fn full() -> Self {
+        let entry = |_| Entry { word: AtomicU64::new(0), value: AtomicU64::new(0) };
+        Self { free: AtomicUsize::new(0), entries: std::array::from_fn(entry) }
+    }
+
+    #[cfg(not(loom))]
     pub(super) const fn full() -> Self {
         Self {
             free: AtomicUsize::new(0),
