@@ -1,0 +1,34 @@
+//! A profile that the reader accepts round-trips, merges, renders and compares.
+
+#![no_main]
+
+use timed_state_profile::diff::{self, Diff, DiffFormat, Side};
+use timed_state_profile::file::{Reader, encode};
+use timed_state_profile::report::{Format, render};
+use timed_state_profile::{Profile, Summary};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    if let Ok(profile) = Reader::default().read(&timed_state_fuzz::repaired(bytes)[..]) {
+        check(&profile);
+    }
+});
+
+fn check(profile: &Profile) {
+    assert_eq!(&Reader::default().read(&encode(profile)[..]).unwrap(), profile);
+
+    let one = Summary::of(profile);
+    let mut neighbour = profile.clone();
+    neighbour.process.rank ^= 1;
+    neighbour.threads.truncate(1);
+    let mut both = Summary::of(&neighbour);
+    both.merge(&Summary::decode(&one.encode()).unwrap());
+
+    for (summary, format) in [(&one, Format::Tree), (&both, Format::Flat), (&both, Format::Json)] {
+        assert!(!render(summary, format).contains('\u{1b}'));
+    }
+    let side = |summary| Side { summary, benchmark: profile.benchmark.clone() };
+    let diffs = Vec::from_iter(Diff::new(&side(one), &side(both), None));
+    for format in [DiffFormat::Text, DiffFormat::Markdown, DiffFormat::Json] {
+        assert!(!diff::render(&diffs, &[], format).contains('\u{1b}'));
+    }
+}
