@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
+use timed_state_profile::diff::{Diff, DiffFormat, Side};
+use timed_state_profile::file::wire::{Input, Wire};
 use timed_state_profile::file::{Reader, encode};
 use timed_state_profile::report::{Format, View, ViewOptions, render};
 use timed_state_profile::*;
@@ -111,6 +113,49 @@ fn nonsense_with_a_right_checksum_is_refused_or_reported() {
         }
     }
     assert!((300..2700).contains(&accepted), "{accepted}");
+}
+
+/// Changing bytes seldom makes a number vast and leaves the rest readable, so this changes numbers.
+#[test]
+fn vast_numbers_overflow_nothing() {
+    let (mut rng, mut accepted) = (Rng::with_seed(5), 0);
+    for _ in 0..2000 {
+        let whole = encode(&random_profile(&mut rng, 0));
+        let (mut rest, mut bytes, mut content) = (&whole[12..], whole[..12].to_vec(), Vec::new());
+        while file::read_section(&mut rest, usize::MAX, &mut content).is_ok() {
+            let mut input = Input(&content);
+            let mut numbers: Vec<u128> = std::iter::from_fn(|| input.get().ok()).collect();
+            if rest.is_empty() {
+                // Large numbers are figures, not lengths or ids, so they can all change at once.
+                for figure in numbers.iter_mut().filter(|number| **number > 1 << 24) {
+                    *figure = *rng.choice(&[*figure, 0, u64::MAX.into()]).unwrap();
+                }
+                let at = rng.usize(..numbers.len());
+                numbers[at] = u128::MAX >> rng.choice([0, 64, 64, 65, 96]).unwrap();
+            }
+            file::write_section(&mut bytes, |out| {
+                numbers.iter().for_each(|number| number.put(out))
+            });
+        }
+        let Ok(mut profile) = Reader::default().read(&bytes[..]) else { continue };
+        let one = Summary::of(&profile);
+        profile.process.rank = 1;
+        let mut both = Summary::of(&profile);
+        both.merge(&Summary::decode(&one.encode()).unwrap());
+        assert!(is_json(&render(&both, Format::Json)));
+        assert!(!render(&both, Format::Tree).contains("NaN"));
+        assert!(!render(&one, Format::Flat).contains("NaN"));
+        let side = |summary| Side { summary, benchmark: None };
+        let diffs = Vec::from_iter(Diff::new(&side(one), &side(both), None));
+        assert!(is_json(&diff::render(&diffs, &[], DiffFormat::Json)));
+        assert!(!diff::render(&diffs, &[], DiffFormat::Text).contains("NaN"));
+        accepted += 1;
+    }
+    assert!(accepted > 200, "{accepted}");
+}
+
+fn is_json(text: &str) -> bool {
+    serde_json::from_str::<serde_json::Value>(text).is_ok()
 }
 
 #[test]
