@@ -1,6 +1,7 @@
 //! Timelines of runs in which every time is known, read back by each format's readers.
 
 mod command;
+mod mutated;
 mod otf2;
 mod perfetto;
 mod rlog;
