@@ -3,8 +3,12 @@ use std::fmt::Display;
 use criterion::measurement::Measurement;
 use criterion::{BatchSize, Bencher};
 
+use crate::sampling::most_held;
 use crate::session::{self, Harness};
 use crate::unrecorded;
+
+/// How many inputs of `BatchSize::LargeInput` are held at once.
+const LARGE_INPUTS: usize = 16;
 
 /// Profiles a criterion benchmark: write `iter_timed` for `iter`, and give a name.
 ///
@@ -44,6 +48,7 @@ impl<M: Measurement> CriterionExt for Bencher<'_, M> {
         session::run(
             &name.to_string(),
             Harness::Criterion,
+            most_held::<(), ()>(),
             || (),
             |()| drop(std::hint::black_box(routine())),
         );
@@ -58,7 +63,14 @@ impl<M: Measurement> CriterionExt for Bencher<'_, M> {
         mut routine: impl FnMut(I) -> O,
         size: BatchSize,
     ) {
-        session::run(&name.to_string(), Harness::Criterion, &mut setup, &mut routine);
+        let held = match size {
+            BatchSize::PerIteration => 1,
+            BatchSize::LargeInput => LARGE_INPUTS,
+            BatchSize::NumIterations(count) => usize::try_from(count).unwrap_or(usize::MAX),
+            _ => usize::MAX,
+        };
+        let held = held.min(most_held::<I, O>());
+        session::run(&name.to_string(), Harness::Criterion, held, &mut setup, &mut routine);
         unrecorded(|| self.iter_batched(setup, routine, size));
     }
 }

@@ -2,6 +2,7 @@ use std::fmt::Display;
 
 use divan::Bencher;
 
+use crate::sampling::most_held;
 use crate::session::{self, Harness};
 use crate::unrecorded;
 
@@ -39,7 +40,13 @@ impl DivanExt for Bencher<'_, '_> {
     #[track_caller]
     fn bench_timed<O>(self, name: impl Display, mut routine: impl FnMut() -> O) {
         unrecorded(|| self.bench_local(&mut routine));
-        session::run(&name.to_string(), Harness::Divan, || (), |()| routine());
+        session::run(
+            &name.to_string(),
+            Harness::Divan,
+            most_held::<(), O>(),
+            || (),
+            |()| routine(),
+        );
     }
 
     #[track_caller]
@@ -50,6 +57,6 @@ impl DivanExt for Bencher<'_, '_> {
         mut routine: impl FnMut(I) -> O,
     ) {
         unrecorded(|| self.with_inputs(&mut setup).bench_local_values(&mut routine));
-        session::run(&name.to_string(), Harness::Divan, setup, routine);
+        session::run(&name.to_string(), Harness::Divan, most_held::<I, O>(), setup, routine);
     }
 }

@@ -61,7 +61,8 @@ pub fn profile_with<I, O>(
     setup: impl FnMut() -> I,
     routine: impl FnMut(I) -> O,
 ) {
-    session::run(&name.to_string(), session::Harness::Other, setup, routine);
+    let held = sampling::most_held::<I, O>();
+    session::run(&name.to_string(), session::Harness::Other, held, setup, routine);
 }
 
 /// Runs `work` with recording paused, for a harness's own measurement.

@@ -10,6 +10,8 @@ pub(crate) struct Options {
     pub(crate) measures: bool,
     pub(crate) save_as: Option<String>,
     pub(crate) compare_with: Option<String>,
+    /// Whether `compare_with` may be missing.
+    pub(crate) lenient: bool,
     pub(crate) time: Duration,
 }
 
@@ -21,20 +23,13 @@ impl Options {
             |flag: &str| arguments.iter().any(|argument| argument.split('=').next() == Some(flag));
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         // Criterion's flags of these names mean the same, so one flag serves both.
-        let flag = |name: &str| {
-            let joined = arguments.iter().find_map(|argument| {
-                argument.strip_prefix(name)?.strip_prefix('=').map(str::to_owned)
-            });
-            joined.or_else(|| {
-                arguments.iter().skip_while(|argument| *argument != name).nth(1).cloned()
-            })
-        };
+        let flag = |names: &[&str]| names.iter().find_map(|name| value_of(name, &arguments));
         let time = variable("TIMED_STATE_BENCH_TIME").map(|text| {
             parse_duration(&text)
                 .ok_or(format!("TIMED_STATE_BENCH_TIME={text:?} is no time such as 3s"))
         });
         let save_as = variable("TIMED_STATE_SAVE_BASELINE")
-            .or_else(|| flag("--save-baseline"))
+            .or_else(|| flag(&["--save-baseline", "-s"]))
             .map(baseline)
             .transpose()?;
         if let Some(name) =
@@ -51,9 +46,10 @@ impl Options {
                 && timed_state::__job::RECORDS,
             save_as,
             compare_with: variable("TIMED_STATE_BASELINE")
-                .or_else(|| flag("--baseline"))
+                .or_else(|| flag(&["--baseline", "-b", "--baseline-lenient"]))
                 .map(baseline)
                 .transpose()?,
+            lenient: has("--baseline-lenient"),
             time: time.transpose()?.unwrap_or(Duration::from_millis(1500)),
         })
     }
@@ -64,5 +60,32 @@ fn baseline(name: String) -> Result<String, String> {
         Ok(name)
     } else {
         Err(format!("{name:?} cannot name a baseline; use a word such as main"))
+    }
+}
+
+/// The value of a flag, written `--name value`, `--name=value` or, for a short flag, `-nvalue`.
+fn value_of(name: &str, arguments: &[String]) -> Option<String> {
+    arguments.iter().enumerate().find_map(|(index, argument)| {
+        match argument.strip_prefix(name)? {
+            "" => arguments.get(index + 1).cloned(),
+            rest => rest.strip_prefix('=').or((name.len() == 2).then_some(rest)).map(str::to_owned),
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::value_of;
+
+    #[test]
+    fn a_flag_takes_its_value_in_each_of_criterions_forms() {
+        let value = |name, line: &str| {
+            value_of(name, &line.split(' ').map(str::to_owned).collect::<Vec<_>>())
+        };
+        for line in ["--bench -b main", "-b=main", "-bmain"] {
+            assert_eq!(value("-b", line).as_deref(), Some("main"));
+        }
+        assert_eq!(value("--baseline", "--baseline=main").as_deref(), Some("main"));
+        assert_eq!(value("--baseline", "--baseline-lenient main"), None);
     }
 }

@@ -16,9 +16,15 @@ const MAX_SAMPLES: usize = 4000;
 /// A sample's inputs and results are all held at once.
 const MAX_HELD: usize = 4096;
 
+/// The most iterations in a sample, where the user has set no limit.
+pub(crate) fn most_held<I, O>() -> usize {
+    if size_of::<(I, O)>() == 0 { usize::MAX / 2 } else { MAX_HELD }
+}
+
 pub(crate) fn measure<I, O>(
     name: &str,
     time: Duration,
+    most_held: usize,
     mut setup: impl FnMut() -> I,
     mut routine: impl FnMut(I) -> O,
 ) -> Profile {
@@ -31,13 +37,12 @@ pub(crate) fn measure<I, O>(
         (taken, after - before)
     };
 
-    let most = if size_of::<(I, O)>() == 0 { usize::MAX / 2 } else { MAX_HELD };
     let (mut iterations, began) = (1, Instant::now());
     loop {
         // The quicker of two, so that one interruption does not fix the size too low.
         let short = (0..2).any(|_| sample(iterations).0 < SAMPLE / 2);
-        if short && iterations < most {
-            iterations *= 2;
+        if short && iterations < most_held {
+            iterations = most_held.min(iterations * 2);
         } else if began.elapsed() >= time / 5 {
             break;
         }
@@ -108,5 +113,19 @@ impl Sum {
             overhead_ns: self.profile.overhead_ns + sample.overhead_ns,
             ..sample
         };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::rc::Rc;
+
+    use super::*;
+
+    #[test]
+    fn no_more_inputs_are_alive_than_allowed() {
+        let input = Rc::new(());
+        let routine = |held: Rc<()>| assert!(Rc::strong_count(&held) <= 1 + 3);
+        measure("held", Duration::ZERO, 3, || Rc::clone(&input), routine);
     }
 }

@@ -46,8 +46,10 @@ static SET_UP: LazyLock<(Options, Store)> = LazyLock::new(|| {
     let (options, store) =
         (Options::read().unwrap_or_else(|message| fail(&message)), Store::locate());
     if options.measures {
-        if let Some(missing) =
-            options.compare_with.as_ref().filter(|name| !store.baseline(name).is_dir())
+        if let Some(missing) = options
+            .compare_with
+            .as_ref()
+            .filter(|name| !options.lenient && !store.baseline(name).is_dir())
         {
             fail(&format!(
                 "there is no baseline {missing:?} at {}; save one with TIMED_STATE_SAVE_BASELINE",
@@ -73,6 +75,7 @@ impl Backend for Printer {
 pub(crate) fn run<I, O>(
     name: &str,
     harness: Harness,
+    most_held: usize,
     mut setup: impl FnMut() -> I,
     mut routine: impl FnMut(I) -> O,
 ) {
@@ -86,7 +89,7 @@ pub(crate) fn run<I, O>(
         }
         return;
     }
-    let profile = sampling::measure(name, options.time, setup, routine);
+    let profile = sampling::measure(name, options.time, most_held, setup, routine);
     let before = store.read(options.compare_with.as_deref(), name);
     let saved = store.save(options.save_as.as_deref(), name, &profile).inspect_err(|error| {
         job::warn(format_args!("cannot save the benchmark {name:?}: {error}"))
