@@ -42,8 +42,16 @@ struct Rank {
     rank: u32,
     host: String,
     taken_unix_ns: u64,
-    /// Where each thread is, and for how long its innermost state has been open.
-    threads: Vec<(Place, Option<u64>)>,
+    threads: Vec<Whereabouts>,
+}
+
+/// Where a thread is, or a whole rank that is in no state.
+struct Whereabouts {
+    place: Place,
+    /// For how long the innermost state has been open.
+    open_ns: Option<u64>,
+    /// The thread's label, if its rank has others.
+    thread: Option<String>,
 }
 
 impl Rank {
@@ -62,13 +70,18 @@ impl Rank {
                     .iter()
                     .map(|open| &*profile.states[open.state.index()].name)
                     .collect();
-                (place(names.join(" > ")), thread.open.last().map(|open| open.open_ns))
+                Whereabouts {
+                    place: place(names.join(" > ")),
+                    open_ns: thread.open.last().map(|open| open.open_ns),
+                    thread: (profile.threads.len() > 1).then(|| thread.label()),
+                }
             })
             .collect();
+        let whole_rank = |place| Whereabouts { place, open_ns: None, thread: None };
         if profile.ending == Ending::Finished {
-            threads = vec![(Place::Finished, None)];
+            threads = vec![whole_rank(Place::Finished)];
         } else if threads.is_empty() {
-            threads.push((place("no state".to_owned()), None));
+            threads.push(whole_rank(place("no state".to_owned())));
         }
         Self {
             rank: profile.process.rank,
@@ -85,6 +98,8 @@ struct Crowd<'a> {
     ranks: RankSet,
     host: &'a str,
     threads: u64,
+    /// The label of one of them.
+    thread: Option<&'a str>,
     open_ns: Option<RangeInclusive<u64>>,
     age_ns: Option<RangeInclusive<u64>>,
 }
@@ -111,10 +126,11 @@ fn view(source: &Source) -> Result<(String, bool)> {
         SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as u64);
     let mut crowds: BTreeMap<&Place, Crowd<'_>> = BTreeMap::new();
     for rank in &loaded.ranks {
-        for (place, open_ns) in &rank.threads {
+        for Whereabouts { place, open_ns, thread } in &rank.threads {
             let crowd = crowds.entry(place).or_default();
             crowd.ranks.insert(rank.rank..=rank.rank);
             (crowd.host, crowd.threads) = (&rank.host, crowd.threads + 1);
+            crowd.thread = thread.as_deref();
             open_ns.iter().for_each(|&ns| widen(&mut crowd.open_ns, ns));
             widen(&mut crowd.age_ns, now.saturating_sub(rank.taken_unix_ns));
         }
@@ -158,6 +174,8 @@ fn describe(out: &mut String, place: &Place, crowd: &Crowd<'_>) {
     wrap(out, &format!("{who} {place}{time}"), COLUMNS);
     if crowd.threads > crowd.ranks.len() {
         details += &format!("; {} threads", crowd.threads);
+    } else if let (1, Some(thread)) = (crowd.threads, crowd.thread) {
+        details += &format!("; {thread}");
     }
     let age = crowd.age_ns.as_ref().map(span).unwrap_or_default();
     let mut lines = String::new();

@@ -132,7 +132,7 @@ fn by_group(arguments: &Arguments) -> Result<String> {
     loaded.ranks.iter().for_each(|profile| summary.add(profile));
     (summary.size, summary.left_out) = (loaded.summary.size, loaded.summary.left_out);
     (summary.parallel, summary.useful) = (loaded.summary.parallel, loaded.summary.useful);
-    let options = ViewOptions { filter: Default::default(), ..loaded.options };
+    let options = ViewOptions { filter: Default::default(), of_groups: true, ..loaded.options };
     let view = View::new(&summary, &options);
     Ok(match arguments.format {
         Format::Csv => csv::heading(&[]) + &csv::rows(&view, &[]),

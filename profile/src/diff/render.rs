@@ -106,7 +106,11 @@ impl Diff {
             let changes = self.changes.iter().filter(|change| change.verdict == verdict);
             changes
                 .map(|change| {
-                    format!("{} ({})", change.state.name, signed(change.steady.unwrap_or(0.0)))
+                    format!(
+                        "{} ({} net of noise)",
+                        change.state.name,
+                        signed(change.steady.unwrap_or(0.0))
+                    )
                 })
                 .collect::<Vec<_>>()
                 .join(", ")

@@ -59,7 +59,13 @@ impl View<'_> {
             }
         };
         let mut notes = vec![
-            format!("{never} of {} never entered.", counted(self.states.len() as u64, "state")),
+            format!(
+                "{never} of {} never entered.",
+                counted(
+                    self.states.len() as u64,
+                    if self.options.of_groups { "group" } else { "state" }
+                )
+            ),
             format!(
                 "Estimated overhead: {}, {} of thread time, at {} a timed call{debug}.",
                 duration(summary.overhead_ns),

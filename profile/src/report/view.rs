@@ -36,6 +36,8 @@ pub struct ViewOptions {
     pub depth: Option<usize>,
     /// Whether to show the states that were never entered, in place of those that were.
     pub never_entered: bool,
+    /// Whether the summary's states stand for groups.
+    pub of_groups: bool,
     /// Whether to use a terminal's colours.
     pub color: bool,
     /// Sentences for the heading, which say what the summary cannot know.

@@ -1,6 +1,6 @@
 //! From a recorder's working form to the profile's, still in ticks.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use timed_state_profile::{Estimate, OpenState, PathId, StateId, Stats, Tree};
 
@@ -76,8 +76,8 @@ struct Times {
     total: i64,
     own: i64,
     guess: Guess,
-    /// The sum of the children's guesses.
-    below: Guess,
+    /// The summed variance of the children's guesses.
+    variance_below: f64,
 }
 
 impl Recorder {
@@ -141,28 +141,25 @@ impl Recorder {
                 total,
                 own: total.saturating_add(path.adjustment),
                 guess,
-                below: Guess::default(),
+                variance_below: 0.0,
             });
             if at != ROOT as usize {
                 let parent = &mut times[path.parent as usize];
                 parent.own = parent.own.saturating_sub(total);
-                parent.below = Guess {
-                    ticks: parent.below.ticks + guess.ticks,
-                    variance: parent.below.variance + guess.variance,
-                };
+                parent.variance_below += guess.variance;
             }
         }
         times[ROOT as usize].own = times[ROOT as usize].own.saturating_add_unsigned(context.span);
-        // Calls cannot take longer than their caller. Where estimates say so, they give way.
-        for (at, path) in all.iter().enumerate().skip(1) {
-            let parent = times[path.parent as usize];
-            if parent.own < 0 && times[at].guess.ticks > 0.0 {
-                let cut = (times[at].guess.ticks
-                    * (parent.own.unsigned_abs() as f64 / parent.below.ticks).min(1.0))
-                .ceil() as i64;
-                (times[at].total, times[at].own) =
-                    (times[at].total - cut, times[at].own.saturating_sub(cut));
-            }
+        // Parents come first, so what one gives up is then made good by its own children.
+        let mut guessed: BTreeMap<u32, Vec<usize>> = BTreeMap::new();
+        for (at, path) in
+            all.iter().enumerate().skip(1).filter(|&(at, _)| times[at].guess.ticks > 0.0)
+        {
+            guessed.entry(path.parent).or_default().push(at);
+        }
+        for (parent, children) in guessed {
+            let excess = times[parent as usize].own.min(0).unsigned_abs() as f64;
+            give_way(&mut times, &children, excess);
         }
         if let Some(row) = all.iter().position(|path| path.state == FOLDED) {
             let rows = all.iter().zip(&times).filter(|(path, _)| path.parent as usize == row);
@@ -198,6 +195,26 @@ impl Recorder {
     }
 }
 
+/// Calls cannot take longer than their caller, so estimates that say so lose `excess` between them.
+/// The least certain lose first: one outlier among a state's samples must not shorten its siblings.
+fn give_way(times: &mut [Times], paths: &[usize], mut excess: f64) {
+    let by_doubt: fn(Guess) -> f64 = |guess| guess.variance;
+    for weight in [by_doubt, |guess| guess.ticks] {
+        let sum: f64 = paths.iter().map(|&at| weight(times[at].guess)).sum();
+        let each = if excess > 0.0 && sum > 0.0 { excess / sum } else { 0.0 };
+        for &at in paths {
+            let path = &mut times[at];
+            let cut = (each * weight(path.guess)).ceil().min(path.guess.ticks.floor());
+            (path.total, path.own) = (path.total - cut as i64, path.own.saturating_sub(cut as i64));
+            path.guess = Guess {
+                ticks: path.guess.ticks - cut,
+                variance: path.guess.variance.max(cut * cut / 4.0),
+            };
+            excess -= cut;
+        }
+    }
+}
+
 fn stats(path: &Path, times: &Times) -> Stats {
     let self_ns = times.own.max(0) as u64;
     let mut stats = Stats {
@@ -209,7 +226,7 @@ fn stats(path: &Path, times: &Times) -> Stats {
         estimate: Estimate {
             untimed_calls: path.work().untimed,
             total_variance: times.guess.variance as u128,
-            self_variance: (times.guess.variance + times.below.variance) as u128,
+            self_variance: (times.guess.variance + times.variance_below) as u128,
         },
         ..Stats::default()
     };

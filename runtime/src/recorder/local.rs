@@ -27,9 +27,23 @@ static SUSPENDED: Slot = Slot::new();
 
 thread_local! {
     // None of these has a destructor, so they work before `main`, in other destructors and in allocators.
-    static CURRENT: Cell<&'static Slot> = const { Cell::new(&DETACHED) };
+    static CURRENT: Cell<*const Slot> = const { Cell::new(&raw const DETACHED) };
     static SERIAL: Cell<u32> = const { Cell::new(0) };
     static DICE: Cell<u64> = const { Cell::new(0) };
+}
+
+/// `CURRENT` holds a pointer because Rust 1.88 lets no constant refer to memory that can change.
+#[inline(always)]
+#[allow(unsafe_code)]
+fn current() -> &'static Slot {
+    // SAFETY: `CURRENT` is only ever set from a `&'static Slot`.
+    unsafe { &*CURRENT.get() }
+}
+
+fn replace_current(slot: &'static Slot) -> &'static Slot {
+    let before = current();
+    CURRENT.set(slot);
+    before
 }
 
 impl Slot {
@@ -71,7 +85,7 @@ pub(crate) struct Suspension {
 impl Suspension {
     /// `None` if the thread is suspended already.
     pub(crate) fn begin() -> Option<Self> {
-        let slot = CURRENT.replace(&SUSPENDED);
+        let slot = replace_current(&SUSPENDED);
         (!std::ptr::eq(slot, &SUSPENDED)).then(|| Self { slot })
     }
 
@@ -95,7 +109,7 @@ impl Drop for Suspension {
 /// Appends an event if there is room, and only then calls `value`.
 #[inline(always)]
 pub(crate) fn try_append(word: Word, value: impl FnOnce() -> u64) -> bool {
-    CURRENT.get().log.vacancy().map(|vacancy| vacancy.fill(word.0, value())).is_some()
+    current().log.vacancy().map(|vacancy| vacancy.fill(word.0, value())).is_some()
 }
 
 /// Appends an event, unless the thread is suspended or has never entered a state.
@@ -112,16 +126,12 @@ pub(crate) fn tally(what: HeapUse, bytes: u64) {
     #[inline(never)]
     fn begin(what: HeapUse, bytes: u64) {
         if let Some(word) =
-            Word::TALLY.counting(what).filter(|_| !std::ptr::eq(CURRENT.get(), &DETACHED))
+            Word::TALLY.counting(what).filter(|_| !std::ptr::eq(current(), &DETACHED))
         {
             append(word, bytes);
         }
     }
-    match CURRENT
-        .get()
-        .log
-        .newest()
-        .and_then(|entry| Some((entry, Word(entry.word()).counting(what)?)))
+    match current().log.newest().and_then(|entry| Some((entry, Word(entry.word()).counting(what)?)))
     {
         Some((entry, word)) => entry.set(word.0, entry.value().wrapping_add(bytes)),
         None => begin(what, bytes),
@@ -169,7 +179,7 @@ pub(crate) fn is_chosen(gate: Word) -> bool {
 /// `inside` a call just when the caller is.
 #[inline(always)]
 pub(crate) fn try_step(entry: Word, inside: bool) -> bool {
-    let run = CURRENT.get().log.newest().map(|run| (run, run.value()));
+    let run = current().log.newest().map(|run| (run, run.value()));
     run.filter(|&(run, steps)| run.word() == entry.0 && (steps % 2 == 1) == inside)
         .map(|(run, steps)| run.set_value(steps + 1))
         .is_some()
@@ -181,6 +191,6 @@ pub(crate) fn seed_dice(seed: u64) {
 
 /// Runs `work` with the thread's events going to `slot`.
 pub(crate) fn with_slot<R>(slot: &'static Slot, work: impl FnOnce() -> R) -> R {
-    let _restore = Suspension { slot: CURRENT.replace(slot) };
+    let _restore = Suspension { slot: replace_current(slot) };
     work()
 }

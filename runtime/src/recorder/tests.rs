@@ -256,6 +256,28 @@ fn an_estimate_never_exceeds_its_caller() {
 }
 
 #[test]
+fn an_outlier_among_one_state_s_samples_leaves_its_sibling_alone() {
+    let (script, mut now) = (Script::new(), 0);
+    script.log(call(0), now);
+    for (at, state) in (0..1280).flat_map(|at| [(at, 1), (at, 2)]) {
+        let word = Word::call(StateId(state), 64);
+        let word = if at % 64 == 0 { word } else { word.untimed() };
+        script.log(word, now);
+        now += if (at, state) == (640, 2) { 50_000 } else { 100 };
+        script.log(word.exit(), now);
+    }
+    script.log(call(0).exit(), now);
+    assert_eq!(
+        script.figures(now),
+        expect([
+            (&[0], [1, now, 0]),
+            (&[0, 1], [1280, 128_000, 128_000]),
+            (&[0, 2], [1280, 177_900, 177_900])
+        ])
+    );
+}
+
+#[test]
 fn a_long_call_that_was_only_counted_is_timed_from_outside() {
     let (script, word) = (Script::new(), Word::call(StateId(0), 64).untimed());
     script.log(word, 0);
