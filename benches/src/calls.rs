@@ -4,7 +4,9 @@ use std::sync::Barrier;
 
 use timed_state::{State, declare_states, timed, timed_state};
 
-use crate::rounds::{CALLS, Call, Scale, bare, best_of, floor, processor_time, round, work};
+use crate::rounds::{
+    CALLS, Call, Scale, bare, best_of, best_of_rounds, floor, processor_time, round, work,
+};
 use crate::{peers, show};
 
 #[timed_state]
@@ -155,7 +157,10 @@ pub fn on_two_threads<const N: usize>(calls: [Call; N]) -> [f64; N] {
                 [round(&[call]), round(&[call]), round(&[call])][1]
             }
         });
-        timed!("rounds", best_of(cases.each_mut().map(|case| case as &mut dyn FnMut() -> f64)))
+        timed!(
+            "rounds",
+            best_of_rounds(3000, cases.each_mut().map(|case| case as &mut dyn FnMut() -> f64))
+        )
     };
     let (first, second) = std::thread::scope(|scope| {
         let other = scope.spawn(measure);

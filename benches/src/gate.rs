@@ -57,42 +57,48 @@ fn record(folder: &Path, as_benchmark: bool, steps: u64) {
     assert!(program.status().expect("a child process").success());
 }
 
-pub fn run() {
+pub fn benchmarks() {
+    run(true, "benchmarks");
+}
+
+pub fn whole_runs() {
+    run(false, "whole runs");
+}
+
+fn run(as_benchmark: bool, kind: &str) {
     let command = build(&["-p", "timed-state-cli"], "timed-state");
-    for (as_benchmark, kind) in [(true, "benchmarks"), (false, "whole runs")] {
-        let (mut false_alarms, mut missed) = (0, 0);
-        for _ in 0..PAIRS {
-            let [old, same, slower] =
-                [("old", 5000), ("same", 5000), ("slower", 6000)].map(|(name, steps)| {
-                    let folder = fresh(name);
-                    record(&folder, as_benchmark, steps);
-                    if as_benchmark { folder.join("timed-state/latest") } else { folder }
-                });
-            let diff = |new: &Path| {
-                Command::new(&command)
-                    .arg("diff")
-                    .args([&old, new])
-                    .args(["--fail-above", "10%"])
-                    .output()
-                    .expect("the command")
-            };
-            let (same, slower) = (diff(&same), diff(&slower));
-            let named = String::from_utf8_lossy(&slower.stdout)
-                .contains("Slower in its own time: arithmetic");
-            false_alarms += u32::from(!same.status.success());
-            missed += u32::from(slower.status.code() != Some(1) || !named);
-        }
-        show(
-            &format!("{kind}: false alarms in {PAIRS} unchanged pairs"),
-            false_alarms.into(),
-            "",
-            Some(1.0),
-        );
-        show(
-            &format!("{kind}: 20% slowdowns missed or misnamed, of {PAIRS}"),
-            missed.into(),
-            "",
-            Some(1.0),
-        );
+    let (mut false_alarms, mut missed) = (0, 0);
+    for _ in 0..PAIRS {
+        let [old, same, slower] =
+            [("old", 5000), ("same", 5000), ("slower", 6000)].map(|(name, steps)| {
+                let folder = fresh(name);
+                record(&folder, as_benchmark, steps);
+                if as_benchmark { folder.join("timed-state/latest") } else { folder }
+            });
+        let diff = |new: &Path| {
+            Command::new(&command)
+                .arg("diff")
+                .args([&old, new])
+                .args(["--fail-above", "10%"])
+                .output()
+                .expect("the command")
+        };
+        let (same, slower) = (diff(&same), diff(&slower));
+        let named =
+            String::from_utf8_lossy(&slower.stdout).contains("Slower in its own time: arithmetic");
+        false_alarms += u32::from(!same.status.success());
+        missed += u32::from(slower.status.code() != Some(1) || !named);
     }
+    show(
+        &format!("{kind}: false alarms in {PAIRS} unchanged pairs"),
+        false_alarms.into(),
+        "",
+        Some(1.0),
+    );
+    show(
+        &format!("{kind}: 20% slowdowns missed or misnamed, of {PAIRS}"),
+        missed.into(),
+        "",
+        Some(1.0),
+    );
 }

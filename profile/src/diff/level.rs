@@ -93,7 +93,10 @@ fn of_samples(samples_ps: &[u64]) -> Level {
     }
 }
 
-/// What calls took beyond their median.
+/// The share of a path's calls that are taken to have run undisturbed.
+const QUICK: f64 = 0.2;
+
+/// What calls took beyond the quick ones.
 #[derive(Clone, Copy, Default)]
 struct Excess {
     ns: f64,
@@ -105,12 +108,12 @@ struct Excess {
 impl Excess {
     fn of(durations: &Histogram, total_ns: u64) -> Self {
         // Recursive calls overlap, so their durations add up to more than the total.
-        let (median, overlap) =
-            (durations.quantile(0.5), (total_ns as f64 / durations.sum().max(1) as f64).min(1.0));
+        let (quick, overlap) =
+            (durations.quantile(QUICK), (total_ns as f64 / durations.sum().max(1) as f64).min(1.0));
         let beyond = || {
             durations
                 .iter()
-                .map(|(ns, count)| (ns.saturating_sub(median) as f64 * overlap, count as f64))
+                .map(|(ns, count)| (ns.saturating_sub(quick) as f64 * overlap, count as f64))
         };
         Self {
             ns: beyond().map(|(ns, count)| ns * count).sum(),
@@ -120,7 +123,7 @@ impl Excess {
     }
 }
 
-/// For a run without samples: own time, with each call cut down to its path's median.
+/// For a run without samples: own time, with each call cut down to its path's 20th percentile.
 fn of_calls(side: &Side) -> Levels {
     let (nodes, each) = (side.summary.tree.nodes(), 1.0 / side.iterations());
     let excesses: Vec<Excess> = nodes
@@ -152,11 +155,11 @@ fn of_calls(side: &Side) -> Levels {
         };
         let (calls, at) =
             (stats.durations.count(), |quantile| stats.durations.quantile(quantile) as f64);
-        let reach = 1.0 / (calls.max(1) as f64).sqrt();
+        let reach = 0.8 / (calls.max(1) as f64).sqrt();
         let unsure = if calls < FEW {
             0.05
         } else {
-            (at(0.5 + reach) - at(0.5 - reach)) / 2.0 / at(0.5).max(1.0)
+            (at(QUICK + reach) - at(QUICK - reach)) / 2.0 / at(QUICK).max(1.0)
         };
         for level in [&mut states[node.state.index()], &mut whole] {
             (level.ns, level.sum_ns) = (level.ns + ns * each, level.sum_ns + sum_ns * each);
