@@ -149,7 +149,7 @@ impl Shared {
     }
 
     /// The profile so far, in ticks, and the length of a tick in nanoseconds.
-    pub(crate) fn measure(&mut self, ending: Ending, cost: Cost) -> (Profile, f64) {
+    pub(crate) fn measure(&mut self, ending: Ending, cost: fn() -> Cost) -> (Profile, f64) {
         let mut profile = Profile {
             ending,
             process: self.process.clone(),
@@ -167,6 +167,8 @@ impl Shared {
             profile.incidents.merge(&trace::incidents());
         }
 
+        // Only now, so that the time it takes to measure is no part of this profile.
+        let cost = cost();
         let paths = profile.threads.iter().flat_map(|thread| thread.tree.nodes());
         let overhead = paths.map(|path| {
             let untimed = path.value.estimate.untimed_calls;

@@ -24,7 +24,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub(crate) fn take(ending: Ending) -> Self {
-        let (ticks, ns_per_tick) = shared::with(|shared| shared.measure(ending, cost()))
+        let (ticks, ns_per_tick) = shared::with(|shared| shared.measure(ending, cost))
             .unwrap_or_else(|| (Profile::default(), 1.0));
         Self { ticks, ns_per_tick, summary: OnceLock::new() }
     }

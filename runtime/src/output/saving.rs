@@ -108,7 +108,7 @@ pub(crate) fn save(last: bool) {
         spill_traces();
     }
     let Some((mut profile, ns_per_tick)) =
-        shared::with(|shared| shared.measure(shared.ending, cost()))
+        shared::with(|shared| shared.measure(shared.ending, cost))
     else {
         return;
     };
