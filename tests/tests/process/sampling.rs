@@ -106,6 +106,6 @@ fn without_a_budget_the_report_names_what_distorts_the_run() {
             && advice.contains("scenario/main.rs:"),
         "{advice}"
     );
-    assert_eq!(json("plain").0["advice"].to_string(), "[]");
+    assert_eq!(json("futures").0["advice"].to_string(), "[]");
     assert!(run("plain", &[("BUDGET", "0.01")]).ok().warnings()[0].contains("such as 1%"));
 }
