@@ -1,7 +1,8 @@
 //! Merging the tracks by time, so that no message arrives before it was sent.
 //!
 //! What error is left in the clocks can put a receive before its send. Its track then waits until
-//! the send has come by, and the receive moves to just after it.
+//! the send has come by, and the receive moves to just after it. So does the end of a collective
+//! that would come before a rank that it needs has joined.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -11,6 +12,7 @@ use rustc_hash::FxHashMap;
 use timed_state_profile::trace::Mark;
 
 use super::matching::{Channel, InFlight};
+use super::meetings::Meetings;
 use super::stream::Stream;
 use super::{Event, Timeline, What};
 use crate::output::Progress;
@@ -18,13 +20,16 @@ use crate::output::Progress;
 /// A send that has not come by this long after its receive is taken to be lost.
 const PATIENCE_NS: u64 = 10_000_000_000;
 
+/// An event depends on one that has not come by yet.
+struct Early;
+
 struct Lane<'a> {
     stream: Stream<'a>,
     /// An event that was read and not yet given out.
     held: Option<What>,
     /// The time under which the lane is in the queue. Its other entries there are stale.
     due_ns: Option<u64>,
-    /// Whether `held` is a receive that has no send yet.
+    /// Whether `held` is a receive that has no send yet, or a collective that lacks a rank.
     waiting: bool,
 }
 
@@ -33,6 +38,7 @@ struct Merge<'a> {
     lanes: Vec<Lane<'a>>,
     queue: BinaryHeap<Reverse<(u64, usize)>>,
     in_flight: InFlight,
+    meetings: Meetings,
     /// The lanes that wait for a send, by the rank that owes it.
     waiting: FxHashMap<u32, Vec<(usize, Channel)>>,
     /// How many of each rank's tracks have events left.
@@ -62,6 +68,7 @@ pub(super) fn run(
         lanes,
         queue: BinaryHeap::new(),
         in_flight: InFlight::default(),
+        meetings: Meetings::new(timeline),
         waiting: FxHashMap::default(),
         running: FxHashMap::default(),
         progress,
@@ -121,9 +128,9 @@ impl Merge<'_> {
             if let What::Mark { mark, link } = &mut what {
                 match self.link(at, *mark) {
                     Ok(found) => *link = found,
-                    Err(channel) => {
+                    Err(Early) => {
                         (self.lanes[at].held, self.lanes[at].waiting) = (next, true);
-                        self.waiting.entry(channel.sender).or_default().push((at, channel));
+
                         self.schedule(at, time_ns.saturating_add(PATIENCE_NS));
                         return Ok(());
                     }
@@ -137,10 +144,23 @@ impl Merge<'_> {
         self.running.get(&rank).is_some_and(|&tracks| tracks > 0)
     }
 
-    /// The mark's link, or the channel whose send it must wait for.
-    fn link(&mut self, at: usize, mark: Mark) -> Result<Option<super::Link>, Channel> {
+    /// The mark's link. If it must wait, the lane is noted where it will be woken.
+    fn link(&mut self, at: usize, mark: Mark) -> Result<Option<super::Link>, Early> {
         let rank = self.timeline.tracks[at].rank;
+        // A lane that is due while it still waits has run out of patience.
+        let gives_up = std::mem::take(&mut self.lanes[at].waiting);
         let (channel, ahead) = match mark {
+            Mark::Join(collective) => {
+                let early = self.meetings.join(collective, rank, self.lanes[at].stream.time_ns());
+                early.into_iter().for_each(|lane| self.resume(lane));
+                return Ok(None);
+            }
+            Mark::Complete(collective) => {
+                let earliest_ns =
+                    self.meetings.complete(collective, rank, at, gives_up).ok_or(Early)?;
+                self.lanes[at].stream.delay_until(earliest_ns);
+                return Ok(None);
+            }
             Mark::Send { envelope, request, .. } if self.is_running(envelope.peer) => {
                 let channel = Channel::outgoing(rank, envelope);
                 self.wake(rank, |awaited| awaited == channel);
@@ -159,17 +179,16 @@ impl Merge<'_> {
             }
             _ => return Ok(None),
         };
-        // A lane that is due while it still waits has run out of patience.
-        let gives_up = std::mem::take(&mut self.lanes[at].waiting);
+
         if gives_up {
             self.waiting.entry(channel.sender).or_default().retain(|&(lane, _)| lane != at);
         }
         let Some(link) = self.in_flight.peek(channel, ahead) else {
-            return if gives_up || !self.is_running(channel.sender) {
-                Ok(None)
-            } else {
-                Err(channel)
-            };
+            if gives_up || !self.is_running(channel.sender) {
+                return Ok(None);
+            }
+            self.waiting.entry(channel.sender).or_default().push((at, channel));
+            return Err(Early);
         };
         if matches!(mark, Mark::Receive { .. }) {
             self.in_flight.remove(channel, ahead);
@@ -186,7 +205,12 @@ impl Merge<'_> {
         for (at, _) in
             waiting.extract_if(.., |&mut (_, channel)| awaits(channel)).collect::<Vec<_>>()
         {
-            self.lanes[at].waiting = false;
+            self.resume(at);
+        }
+    }
+
+    fn resume(&mut self, at: usize) {
+        if std::mem::take(&mut self.lanes[at].waiting) {
             self.schedule(at, self.lanes[at].stream.time_ns());
         }
     }

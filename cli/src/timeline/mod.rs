@@ -3,6 +3,7 @@
 mod clock;
 mod index;
 mod matching;
+mod meetings;
 mod merge;
 mod stream;
 mod window;

@@ -70,6 +70,16 @@ fn ranks_that_take_turns_wait_a_third_of_the_run_because_of_compute() {
 }
 
 #[test]
+fn a_small_error_in_the_clocks_does_not_lose_a_long_wait_at_a_collective() {
+    for error_ns in [-20_000, 20_000] {
+        assert_eq!(
+            causes(&waits(&taking_turns(Skew { error_ns, ..Skew::default() }))),
+            json!([["compute", 0, 200], ["compute", 1, 200]])
+        );
+    }
+}
+
+#[test]
 fn the_cause_is_what_took_longer_and_not_what_ran_meanwhile() {
     let folder = Folder::new();
     let mut ranks = job(folder.0.path(), 2);
