@@ -37,23 +37,29 @@ pub(crate) fn render(
     let options = ViewOptions::default();
     let view = View::new(summary, &options);
     let counts_heap = view.states.iter().any(|state| state.stats.counters.uses_heap());
-    let headings = ["for one iteration", "calls", "total", "self", "share", "p50", "p99", "allocs"];
-    let mut table = Table::new("", &headings[..headings.len() - usize::from(!counts_heap)]);
+    let headings = [
+        &["for one iteration", "calls"][..],
+        view.total_headings(),
+        &["self", "share", "p50", "p99"],
+        if counts_heap { &["allocs"] } else { &[] },
+    ];
+    let mut table = Table::new("", &headings.concat());
     for (path, depth) in view.paths() {
         let node = &summary.tree.nodes()[path.index()];
         let stats = &node.value.stats;
         let time = |ns, estimated| {
             format!("{}{}", if estimated { "~" } else { "" }, fine_duration(each(ns)))
         };
-        let cells = [
-            amount(each(stats.calls)),
-            time(stats.total_ns, stats.estimate.covers_total()),
-            time(stats.self_ns, stats.estimate.covers_self()),
+        let mut cells = vec![amount(each(stats.calls))];
+        let totals = view.totals(&node.value).into_iter();
+        cells.extend(totals.map(|ns| time(ns, stats.estimate.covers_total())));
+        cells.extend([
+            time(stats.own_ns(), stats.estimate.covers_self()),
             share(node.value.threads.sum_ns, summary.thread_ns),
             duration(stats.durations.quantile(0.5)),
             duration(stats.durations.quantile(0.99)),
             amount(each(stats.counters.allocs)),
-        ];
+        ]);
         table.rows.push(timed_state_profile::report::Row { depth, ..view.row(node.state, cells) });
     }
     table.render(&mut out, std::io::stdout().is_terminal() && color_allowed());

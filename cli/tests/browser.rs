@@ -73,3 +73,9 @@ fn a_run_without_states_has_a_page() {
     profile.peers.clear();
     check("empty", &save([profile]));
 }
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn wall_time_and_thread_time_of_a_pool_stand_apart() {
+    check("pooled", &save([runs::pooled()]));
+}

@@ -37,7 +37,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, ranks: &[RankRow]) {
     if ranks.len() < 2 || states.is_empty() {
         return;
     }
-    states.sort_by_key(|(_, state)| Reverse(state.stats.self_ns));
+    states.sort_by_key(|(_, state)| Reverse(state.stats.own_ns()));
     let left_out = states.len().saturating_sub(MAX_STATES);
     states.truncate(MAX_STATES);
     let row_of: HashMap<u64, usize> =

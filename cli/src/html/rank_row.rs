@@ -31,7 +31,7 @@ impl RankRow {
         let mut sums = vec![(0.0, 0.0); profile.states.len()];
         for node in profile.threads.iter().flat_map(|thread| thread.tree.nodes()) {
             let (own, total) = &mut sums[node.state.index()];
-            *own += node.value.self_ns as f64;
+            *own += node.value.own_ns() as f64;
             *total += node.value.total_ns as f64;
         }
         let entered = profile.states.iter().zip(sums).filter(|&(_, (_, total))| total > 0.0);

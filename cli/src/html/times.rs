@@ -29,7 +29,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>) {
     page.objects("paths", view.paths(), |out, (path, depth)| {
         let node = &summary.tree.nodes()[path.index()];
         out.field("state", node.state.0).field("depth", depth);
-        out.field("width", node.value.threads.sum_ns);
+        out.field("width", node.value.threads.sum_ns).field("wall", node.value.threads.wall_ns);
         figures(out, &node.value, summary.ranks.len());
     });
 }
@@ -37,7 +37,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>) {
 /// An error is present exactly where its figure is an estimate.
 fn figures(out: &mut Object<'_>, merged: &Merged, ranks: u64) {
     let stats = &merged.stats;
-    out.field("calls", stats.calls).field("total", stats.total_ns).field("self", stats.self_ns);
+    out.field("calls", stats.calls).field("total", stats.total_ns).field("self", stats.own_ns());
     out.field("imbalance", (merged.ranks.imbalance(ranks) * 1e3).round() / 1e3);
     if !stats.durations.is_empty() {
         out.field("p50", stats.durations.quantile(0.5))

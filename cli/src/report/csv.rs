@@ -4,12 +4,12 @@ use timed_state_profile::Counters;
 use timed_state_profile::report::View;
 use timed_state_profile::text::csv_field;
 
-const COLUMNS: &str = "name,group,role,file,line,calls,total_ns,self_ns,thread_ns,min_ns,max_ns,p50_ns,p90_ns,p99_ns,elapsed_ns,\
+const COLUMNS: &str = "name,group,role,file,line,calls,total_ns,self_ns,helper_ns,thread_ns,min_ns,max_ns,p50_ns,p90_ns,p99_ns,elapsed_ns,\
 ranks,rank_min_ns,rank_mean_ns,rank_max_ns,imbalance,slowest_rank,slowest_host,threads,busiest_thread_ns,wall_ns,estimated,total_error_ns,self_error_ns";
 
 /// `leading` names the columns that come before the state's.
 pub(super) fn heading(leading: &[&str]) -> String {
-    [leading, &[COLUMNS], &Counters::NAMES].concat().join(",") + "\n"
+    [leading, &[COLUMNS, "peak_heap_bytes"], &Counters::NAMES].concat().join(",") + "\n"
 }
 
 /// Entered states come first, in the view's order. `leading` fields are written as they are.
@@ -29,6 +29,7 @@ pub(super) fn rows(view: &View<'_>, leading: &[String]) -> String {
             stats.calls,
             stats.total_ns,
             stats.self_ns,
+            stats.helper_ns,
             state.threads.sum_ns,
             stats.durations.min(),
             stats.durations.max(),
@@ -52,7 +53,10 @@ pub(super) fn rows(view: &View<'_>, leading: &[String]) -> String {
         );
         fields.push(stats.estimate.covers_self().to_string());
         let errors = [stats.estimate.total_error_ns(), stats.estimate.self_error_ns()];
-        fields.extend(errors.iter().chain(&stats.counters.values()).map(u64::to_string));
+        fields.extend(errors.map(|error| error.to_string()));
+        // The process's, in every row: a CSV has no other place for it.
+        fields.push(view.summary.peak_heap_bytes.to_string());
+        fields.extend(stats.counters.values().map(|count| count.to_string()));
         out += &(fields.join(",") + "\n");
     }
     out

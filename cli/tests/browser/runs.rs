@@ -120,3 +120,22 @@ pub(crate) fn hostile(rank: u32) -> Profile {
     }
     profile
 }
+
+/// One call of three seconds, for which two more threads work two seconds each.
+pub(crate) fn pooled() -> Profile {
+    const SECOND: u64 = 1_000_000_000;
+    let with = |stats| {
+        let mut tree = Tree::<Stats>::default();
+        let path = tree.child(None, StateId(0));
+        tree[path] = stats;
+        tree
+    };
+    let call = Stats { calls: 1, total_ns: 3 * SECOND, self_ns: 3 * SECOND, ..Stats::default() };
+    let mut profile = rank_of(0, 1, vec![StateInfo::new("pool", "sweep")], with(call));
+    profile.threads.extend((1..3).map(|number| Thread {
+        number,
+        tree: with(Stats { helper_ns: 2 * SECOND, ..Stats::default() }),
+        ..Thread::default()
+    }));
+    profile
+}

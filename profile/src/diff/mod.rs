@@ -33,6 +33,8 @@ struct Figures {
     p99_ns: f64,
     allocs: f64,
     alloc_bytes: f64,
+    reallocs: f64,
+    frees: f64,
     bytes: f64,
     /// Half the 95% interval of the self time, if it is estimated from sampled calls.
     self_error_ns: Option<f64>,
@@ -66,6 +68,8 @@ pub struct Diff {
     /// The cause first.
     changes: Vec<Change>,
     whole: Change,
+    /// Before and now, if both runs know it. A benchmark's would include its harness and its neighbours.
+    peak_heap_bytes: Option<[u64; 2]>,
     remarks: Vec<String>,
 }
 
@@ -88,6 +92,8 @@ impl Side {
             p99_ns: stats.durations.quantile(0.99) as f64,
             allocs: each(stats.counters.allocs),
             alloc_bytes: each(stats.counters.alloc_bytes),
+            reallocs: each(stats.counters.reallocs),
+            frees: each(stats.counters.frees),
             bytes: each(stats.counters.bytes_sent.saturating_add(stats.counters.bytes_received)),
             self_error_ns: stats
                 .estimate
@@ -228,6 +234,8 @@ impl Diff {
             name,
             changes,
             whole,
+            peak_heap_bytes: Some([old, new].map(|side| side.summary.peak_heap_bytes))
+                .filter(|peaks| !by_samples && !peaks.contains(&0)),
             remarks: remarks(old, new, by_samples.then_some(machine)),
         })
     }
@@ -255,6 +263,8 @@ fn sum(changes: &[Change], side: fn(&Change) -> Option<Figures>) -> Figures {
         thread_ns: self_ns,
         allocs: add(|figures| figures.allocs),
         alloc_bytes: add(|figures| figures.alloc_bytes),
+        reallocs: add(|figures| figures.reallocs),
+        frees: add(|figures| figures.frees),
         bytes: add(|figures| figures.bytes),
         ..Figures::default()
     }

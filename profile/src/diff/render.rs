@@ -45,6 +45,7 @@ pub fn render(diffs: &[Diff], remarks: &[String], format: DiffFormat) -> String 
         }
         std::iter::once(&diff.verdict())
             .chain(&diff.remarks)
+            .chain(&diff.peak_heap())
             .for_each(|text| sentence(&mut out, text));
         for table in diff.tables() {
             if format == DiffFormat::Text {
@@ -127,6 +128,12 @@ impl Diff {
         if self.name.is_empty() { verdict } else { format!("{}: {verdict}", self.name) }
     }
 
+    fn peak_heap(&self) -> Option<String> {
+        let [old, new] = self.peak_heap_bytes?;
+        let change = signed(new as f64 / old as f64 - 1.0);
+        Some(format!("Peak heap: {} before, {} now ({change}).", bytes(old), bytes(new)))
+    }
+
     fn label(&self, change: &Change) -> String {
         let state = &change.state;
         let shared = self.changes.iter().filter(|other| other.state.name == state.name).count() > 1;
@@ -169,14 +176,23 @@ impl Diff {
         }));
         let mut amounts = Table::new(
             "",
-            &["state", "allocs now", "allocs", "alloc bytes", "bytes moved", "thread time"],
+            &[
+                "state",
+                "allocs now",
+                "allocs",
+                "alloc bytes",
+                "reallocs",
+                "frees",
+                "bytes moved",
+                "thread time",
+            ],
         );
-        let has_more =
-            |change: &&Change| {
-                change.old.iter().chain(&change.new).any(|side| {
-                    side.allocs + side.bytes > 0.0 || side.thread_ns > side.total_ns * 1.05
-                })
-            };
+        let has_more = |change: &&Change| {
+            change.old.iter().chain(&change.new).any(|side| {
+                side.allocs + side.reallocs + side.frees + side.bytes > 0.0
+                    || side.thread_ns > side.total_ns * 1.05
+            })
+        };
         amounts.rows.extend(self.changes.iter().filter(has_more).map(|change| {
             let size = |figure| change.cell(figure, |value| bytes(value as u64));
             let now = change.new.map_or("-".to_owned(), |side| amount(side.allocs));
@@ -186,6 +202,8 @@ impl Diff {
                     now,
                     change.cell(|side| side.allocs, amount),
                     size(|side| side.alloc_bytes),
+                    change.cell(|side| side.reallocs, amount),
+                    change.cell(|side| side.frees, amount),
                     size(|side| side.bytes),
                     change.cell(|side| side.thread_ns, fine_duration),
                 ],
@@ -199,6 +217,9 @@ impl Diff {
             .field("benchmark", Some(&self.name).filter(|name| !name.is_empty()))
             .field("regression", self.has_regression())
             .field("remarks", &self.remarks);
+        if let Some([old, new]) = self.peak_heap_bytes {
+            object.object("peak_heap_bytes", |peak| _ = peak.field("old", old).field("new", new));
+        }
         object
             .objects("states", &self.changes, write_change)
             .object("all_states", |object| write_change(object, &self.whole));
@@ -229,6 +250,8 @@ fn write_change(object: &mut Object<'_>, change: &Change) {
             object
                 .field("allocs", side.allocs)
                 .field("alloc_bytes", side.alloc_bytes)
+                .field("reallocs", side.reallocs)
+                .field("frees", side.frees)
                 .field("bytes_moved", side.bytes);
         });
     }

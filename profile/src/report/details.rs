@@ -203,7 +203,7 @@ fn sampling(view: &View<'_>) -> Table {
                         percent(1.0 - estimate.untimed_calls as f64 / stats.calls.max(1) as f64),
                         marked(duration(stats.total_ns), estimate.covers_total()),
                         format!("±{}", share(estimate.total_error_ns(), stats.total_ns)),
-                        marked(duration(stats.self_ns), true),
+                        marked(duration(stats.own_ns()), true),
                         format!("±{}", duration(estimate.self_error_ns())),
                     ],
                 )

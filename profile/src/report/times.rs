@@ -4,12 +4,6 @@ use super::{Row, Table, View};
 use crate::units::{count, duration, share};
 use crate::{Merged, StateId};
 
-const HEADINGS: [&str; 8] = ["state", "calls", "total", "self", "share", "p50", "p99", "max"];
-
-/// Where threads work for each other's calls, a total would mix wall time and summed time.
-const POOLED: [&str; 9] =
-    ["state", "calls", "wall", "threads", "self", "share", "p50", "p99", "max"];
-
 pub(super) fn tree(view: &View<'_>) -> Table {
     let rows = view.paths().into_iter().map(|(path, depth)| {
         let node = &view.summary.tree.nodes()[path.index()];
@@ -42,9 +36,11 @@ fn table(view: &View<'_>, what: &str, rows: impl Iterator<Item = Row>) -> Table 
         title +=
             " Wall is the longest that one thread spent in the calls; threads and self are sums.";
     }
-    let mut table = Table::new(title, if view.is_pooled { &POOLED } else { &HEADINGS });
+    let headings =
+        [&["state", "calls"], view.total_headings(), &["self", "share", "p50", "p99", "max"]];
+    let mut table = Table::new(title, &headings.concat());
     table.rows.extend(rows);
-    let blanks = std::iter::repeat_n(String::new(), 1 + usize::from(view.is_pooled));
+    let blanks = std::iter::repeat_n(String::new(), view.total_headings().len());
     table.rows.push(Row::new(
         "(untimed)",
         blanks
@@ -54,20 +50,14 @@ fn table(view: &View<'_>, what: &str, rows: impl Iterator<Item = Row>) -> Table 
     table
 }
 
-fn row(
-    view: &View<'_>,
-    state: StateId,
-    Merged { stats, threads, .. }: &Merged,
-    share_ns: u64,
-) -> Row {
+fn row(view: &View<'_>, state: StateId, merged: &Merged, share_ns: u64) -> Row {
+    let stats = &merged.stats;
     let sampled = stats.estimate.covers_total();
     let of_call = |ns| {
         if stats.durations.is_empty() { "-".to_owned() } else { marked(duration(ns), sampled) }
     };
-    let totals =
-        if view.is_pooled { &[threads.wall_ns, threads.sum_ns][..] } else { &[stats.total_ns] };
     let mut cells = vec![count(stats.calls)];
-    cells.extend(totals.iter().map(|&ns| marked(duration(ns), sampled)));
+    cells.extend(view.totals(merged).into_iter().map(|ns| marked(duration(ns), sampled)));
     cells.extend([
         marked(duration(stats.own_ns()), stats.estimate.covers_self()),
         marked(share(share_ns, view.summary.thread_ns), sampled),
@@ -85,6 +75,19 @@ pub(super) fn marked(figure: String, estimated: bool) -> String {
 }
 
 impl View<'_> {
+    /// The columns that give totals. Where threads work for each other's calls, a single one would
+    /// mix wall time and summed time.
+    #[must_use]
+    pub fn total_headings(&self) -> &'static [&'static str] {
+        if self.is_pooled { &["wall", "threads"] } else { &["total"] }
+    }
+
+    /// The figures below [`Self::total_headings`].
+    #[must_use]
+    pub fn totals(&self, Merged { stats, threads, .. }: &Merged) -> Vec<u64> {
+        if self.is_pooled { vec![threads.wall_ns, threads.sum_ns] } else { vec![stats.total_ns] }
+    }
+
     /// A table's row for `state`.
     pub fn row(&self, state: StateId, cells: impl Into<Vec<String>>) -> Row {
         Row { color: Some(self.summary.states[state].color), ..Row::new(self.label(state), cells) }

@@ -58,7 +58,7 @@ pub struct View<'a> {
     children: HashMap<Option<PathId>, Vec<PathId>>,
     ambiguous: Vec<bool>,
     /// Whether any thread adopted another's call path.
-    pub(super) is_pooled: bool,
+    pub is_pooled: bool,
 }
 
 impl<'a> View<'a> {
@@ -100,7 +100,7 @@ impl<'a> View<'a> {
         let figure = match self.options.sort {
             Sort::Share => share,
             Sort::Total => stats.total_ns,
-            Sort::SelfTime => stats.self_ns,
+            Sort::SelfTime => stats.own_ns(),
             Sort::Calls => stats.calls,
             Sort::P99 => stats.durations.quantile(0.99),
             Sort::Max => stats.durations.max(),

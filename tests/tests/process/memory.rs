@@ -61,7 +61,13 @@ fn heap_use_reaches_every_output_and_the_merge() {
     ] {
         assert!(folder.cli(line).ok().stdout.contains(expected), "{line}");
     }
-    assert!(folder.cli(&format!("diff {}", folder.path())).ok().stdout.contains("600,620"));
+    let diff = folder.cli(&format!("diff {}", folder.path())).ok().stdout;
+    assert!(diff.contains("600,620") && diff.contains("Peak heap: 50."), "{diff}");
+    let peak = &folder.report().0["peak_heap_bytes"];
+    let csv = folder.cli("report --format csv").ok().stdout;
+    assert!(csv.contains(&format!(",{peak},0,0,4,16484,4,4\n")), "{csv}");
+    let diff = folder.cli(&format!("diff {} --format json", folder.path())).ok().report();
+    assert_eq!(&diff.0["comparisons"][0]["peak_heap_bytes"]["new"], peak);
 }
 
 #[test]

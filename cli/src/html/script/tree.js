@@ -15,11 +15,13 @@
     const share = percent(shareOf(width));
     return el("td", { class: "share", style: { "--share": share } }, marked(share, totalError));
   };
+  // Where threads work for each other's calls, a total would mix wall time and summed time.
+  const totals = run.pooled ? [["wall", "wall"], ["threads", "width"]] : [["total", "total"]];
   const columns = [
     { heading: "state", cell: nameCell },
     { heading: "share", key: "width", cell: shareCell },
     { heading: "calls", key: "calls", cell: (path) => el("td", {}, count(path.calls)) },
-    { heading: "total", key: "total", cell: time("total", "totalError") },
+    ...totals.map(([heading, key]) => ({ heading, key, cell: time(key, "totalError") })),
     { heading: "self", key: "self", cell: time("self", "selfError") },
     ...["p50", "p99", "max"].map((key) => ({ heading: key, key, cell: ofCall(key) })),
   ];
@@ -94,6 +96,7 @@
   $("#tree-collapse").addEventListener("click", () => openOnly([]));
   $("#tree-note").textContent = [
     `${percent(shareOf(run.untimed))} of thread time lies in no state.`,
+    run.pooled && "Wall is the longest that one thread spent in the calls; threads and self are sums.",
     run.ranks > 1 && "Imbalance is the slowest rank over the mean.",
     data.paths.some((path) => path.selfError !== undefined) && "~ marks an estimate from sampled calls, ± its 95% interval.",
   ].filter(Boolean).join(" ");
