@@ -31,6 +31,9 @@ pub(crate) struct Arguments {
     every: Duration,
 }
 
+/// Allows for a slow file system, and for hosts whose clocks differ.
+const GRACE_NS: u64 = 10_000_000_000;
+
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Place {
     In(String),
@@ -42,6 +45,8 @@ struct Rank {
     rank: u32,
     host: String,
     taken_unix_ns: u64,
+    /// When a further checkpoint should long have come, if one was due.
+    overdue_unix_ns: Option<u64>,
     threads: Vec<Whereabouts>,
 }
 
@@ -83,7 +88,10 @@ impl Rank {
         } else if threads.is_empty() {
             threads.push(whole_rank(place("no state".to_owned())));
         }
+        let goes_on = profile.ending == Ending::Running && profile.next_checkpoint_ns > 0;
+        let patience_ns = profile.next_checkpoint_ns.saturating_mul(2).saturating_add(GRACE_NS);
         Self {
+            overdue_unix_ns: goes_on.then(|| profile.taken_unix_ns.saturating_add(patience_ns)),
             rank: profile.process.rank,
             host: profile.process.host.clone(),
             taken_unix_ns: profile.taken_unix_ns,
@@ -92,7 +100,14 @@ impl Rank {
     }
 }
 
-/// The threads that are in one place.
+/// Ranks whose checkpoints have stopped stand apart from those that go on in the same place.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Situation<'a> {
+    place: &'a Place,
+    overdue: bool,
+}
+
+/// The threads that are in one situation.
 #[derive(Default)]
 struct Crowd<'a> {
     ranks: RankSet,
@@ -124,10 +139,11 @@ fn view(source: &Source) -> Result<(String, bool)> {
     let loaded = load(source, Rank::of)?;
     let now =
         SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as u64);
-    let mut crowds: BTreeMap<&Place, Crowd<'_>> = BTreeMap::new();
+    let mut crowds: BTreeMap<Situation<'_>, Crowd<'_>> = BTreeMap::new();
     for rank in &loaded.ranks {
+        let overdue = rank.overdue_unix_ns.is_some_and(|since| now > since);
         for Whereabouts { place, open_ns, thread } in &rank.threads {
-            let crowd = crowds.entry(place).or_default();
+            let crowd = crowds.entry(Situation { place, overdue }).or_default();
             crowd.ranks.insert(rank.rank..=rank.rank);
             (crowd.host, crowd.threads) = (&rank.host, crowd.threads + 1);
             crowd.thread = thread.as_deref();
@@ -149,17 +165,18 @@ fn view(source: &Source) -> Result<(String, bool)> {
         .chain(&loaded.options.remarks)
         .for_each(|line| wrap(&mut out, line, COLUMNS));
     out.push('\n');
-    for (place, crowd) in &crowds {
-        describe(&mut out, place, crowd);
+    for (situation, crowd) in &crowds {
+        describe(&mut out, *situation, crowd);
     }
     let missing = summary.missing();
     if !missing.is_empty() {
         wrap(&mut out, &format!("no checkpoint from {}", missing.label()), COLUMNS);
     }
-    Ok((out, missing.is_empty() && !crowds.iter().any(|(place, _)| matches!(place, Place::In(_)))))
+    let running = crowds.iter().any(|(situation, _)| matches!(situation.place, Place::In(_)));
+    Ok((out, missing.is_empty() && !running))
 }
 
-fn describe(out: &mut String, place: &Place, crowd: &Crowd<'_>) {
+fn describe(out: &mut String, Situation { place, overdue }: Situation<'_>, crowd: &Crowd<'_>) {
     let (who, mut details) = match crowd.ranks.len() {
         1 => (crowd.ranks.label(), format!("on {}", crowd.host)),
         ranks => (counted(ranks, "rank"), crowd.ranks.label()),
@@ -178,8 +195,9 @@ fn describe(out: &mut String, place: &Place, crowd: &Crowd<'_>) {
         details += &format!("; {thread}");
     }
     let age = crowd.age_ns.as_ref().map(span).unwrap_or_default();
+    let verdict = if overdue { ", and overdue: killed, stopped or unable to write" } else { "" };
     let mut lines = String::new();
-    wrap(&mut lines, &format!("{details}; checkpoint {age} old"), COLUMNS - 4);
+    wrap(&mut lines, &format!("{details}; checkpoint {age} old{verdict}"), COLUMNS - 4);
     out.extend(lines.lines().map(|line| format!("    {line}\n")));
 }
 

@@ -4,7 +4,9 @@
 //! within 0.4% of any value in it. Only occupied buckets take memory, which is what allows one
 //! histogram for each call path of each thread.
 
+/// Packed, because buckets are most of a profile's memory and padding would add 60% to them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C, packed(2))]
 pub(crate) struct Bucket {
     pub(crate) index: u16,
     pub(crate) count: u64,

@@ -18,6 +18,8 @@ pub struct Profile {
     pub ending: Ending,
     /// When the profile was taken, in nanoseconds since 1970.
     pub taken_unix_ns: u64,
+    /// How much later the next checkpoint was due, or 0 if none was.
+    pub next_checkpoint_ns: u64,
     /// The wall time covered.
     pub wall_ns: u64,
     /// The estimated cost of recording, summed over threads.

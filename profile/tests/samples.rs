@@ -96,6 +96,7 @@ fn profile_v1() -> Profile {
         },
         ending: Ending::Aborted,
         taken_unix_ns: 22,
+        next_checkpoint_ns: 37,
         wall_ns: 23,
         overhead_ns: 24,
         peak_heap_bytes: 25,

@@ -22,7 +22,7 @@ choice!(Incident, Incident::ALL, "it has an unknown incident");
 record!(Header { process, ending, taken_unix_ns });
 record!(Process { rank, size, job, host, pid, command, started_unix_ns, build });
 record!(StateInfo { name, group, role, color, description, file, line, end_line; ..Self::default() }, ("states", 1 << 20));
-record!(Profile { clock, wall_ns, overhead_ns, peak_heap_bytes, metadata, incidents, peers, files, benchmark, threads; ..Self::default() });
+record!(Profile { clock, next_checkpoint_ns, wall_ns, overhead_ns, peak_heap_bytes, metadata, incidents, peers, files, benchmark, threads; ..Self::default() });
 record!(Benchmark { name, iterations, own_ps, reference_ps });
 record!(ClockInfo { source, reason, ticks_per_second, call_cost_ps, budget_ppm });
 record!(Messages { count, bytes }, ("peers", super::validate::MAX_RANKS as usize));
@@ -186,7 +186,7 @@ impl Wire for Histogram {
         }
         self.buckets.iter().fold(0, |next, bucket| {
             (bucket.index - next).put(out);
-            bucket.count.put(out);
+            u64::put(&{ bucket.count }, out);
             bucket.index + 1
         });
     }

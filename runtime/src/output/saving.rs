@@ -113,6 +113,8 @@ pub(crate) fn save(last: bool) {
         return;
     };
     profile.scale(ns_per_tick);
+    let next = next_wait(Duration::from_nanos(profile.wall_ns)).filter(|_| !last);
+    profile.next_checkpoint_ns = next.map_or(0, |wait| wait.as_nanos() as u64);
     match write(&folder, &profile) {
         // The name changes if the program tells its rank after a checkpoint.
         Ok(path) => {

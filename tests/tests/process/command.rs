@@ -1,5 +1,6 @@
 use std::process::Stdio;
 
+use timed_state_profile::file;
 use timed_state_tests::{Doomed, Ran, python, wait_until};
 
 use crate::{Folder, cli};
@@ -118,6 +119,19 @@ fn top_shows_the_odd_rank_of_a_hung_job_alive_and_dead() {
     wait_until(shows_all);
     drop(ranks);
     assert!(shows_all());
+
+    // The same job as it would be if rank 1 had died a minute before the others.
+    let path = &folder.files()[1];
+    let mut profile = file::Reader::default().read(std::fs::File::open(path).unwrap()).unwrap();
+    assert_eq!(profile.next_checkpoint_ns, 10_000_000);
+    profile.taken_unix_ns -= 60_000_000_000;
+    std::fs::write(path, file::encode(&profile)).unwrap();
+    let top = folder.cli("top --once").ok().stdout;
+    let mut from_rank_1 =
+        top.lines().skip_while(|line| !line.starts_with("rank 1 in solve > allreduce"));
+    assert!(from_rank_1.nth(1).is_some_and(|line| line.contains("old, and overdue")), "{top}");
+    assert!(top.contains("ranks 0, 3; checkpoint"), "{top}");
+
     let report = folder.cli("report").ok().stdout;
     assert!(
         report.contains("missing rank 4") && report.contains("unfinished ranks 0-3"),
