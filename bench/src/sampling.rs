@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use timed_state::{__job as job, snapshot};
 use timed_state_profile::benchmark::Benchmark;
-use timed_state_profile::{Ending, Profile, Thread};
+use timed_state_profile::{Ending, Profile, StateId, Thread};
 
 /// Shorter than a scheduler's time slice, so that even on a busy machine some samples run undisturbed.
 const SAMPLE: Duration = Duration::from_millis(1);
@@ -53,7 +53,13 @@ pub(crate) fn measure<I, O>(
         let (taken, snapshot) = sample(iterations);
         sum.add(job::profile(&snapshot), taken.as_nanos() as u64, iterations as u64);
     }
-    let benchmark = Benchmark { name: name.to_owned(), ..sum.benchmark };
+    let per_iteration = |series: Series| {
+        let calls = series.calls as f64 / sum.benchmark.iterations as f64;
+        series.call_ns.iter().map(|ns| (ns * calls * 1e3) as u64).collect()
+    };
+    let own_ps =
+        sum.series.into_iter().map(|(state, series)| (state, per_iteration(series))).collect();
+    let benchmark = Benchmark { name: name.to_owned(), own_ps, ..sum.benchmark };
     Profile {
         ending: Ending::Finished,
         threads: sum.threads.into_values().collect(),
@@ -74,8 +80,16 @@ fn reference_ps() -> u64 {
     began.elapsed().as_nanos() as u64 * 1000
 }
 
+/// One state's own time for a call, in each sample in which it ran.
+#[derive(Default)]
+struct Series {
+    call_ns: Vec<f64>,
+    calls: u64,
+}
+
 #[derive(Default)]
 struct Sum {
+    series: BTreeMap<StateId, Series>,
     profile: Profile,
     threads: BTreeMap<u32, Thread>,
     benchmark: Benchmark,
@@ -87,12 +101,11 @@ impl Sum {
     }
 
     fn add(&mut self, mut sample: Profile, taken_ns: u64, iterations: u64) {
-        let samples = self.samples() + 1;
+        let mut by_state = BTreeMap::<StateId, (u64, u64)>::new();
         for thread in std::mem::take(&mut sample.threads) {
             for node in thread.tree.nodes() {
-                let series = self.benchmark.own_ps.entry(node.state).or_default();
-                series.resize(samples, 0);
-                series[samples - 1] += node.value.own_ns().saturating_mul(1000) / iterations;
+                let (own_ns, calls) = by_state.entry(node.state).or_default();
+                (*own_ns, *calls) = (*own_ns + node.value.own_ns(), *calls + node.value.calls);
             }
             let sum = self.threads.entry(thread.number).or_insert_with(|| Thread {
                 number: thread.number,
@@ -104,7 +117,12 @@ impl Sum {
             sum.span_ns += thread.span_ns.min(taken_ns.saturating_mul(thread.count()));
             sum.tree.merge(&thread.tree);
         }
-        self.benchmark.own_ps.values_mut().for_each(|series| series.resize(samples, 0));
+        for (state, (own_ns, calls)) in by_state {
+            // A call that spans samples counts once in each.
+            let (series, calls) = (self.series.entry(state).or_default(), calls.max(1));
+            series.call_ns.push(own_ns as f64 / calls as f64);
+            series.calls += calls;
+        }
         self.benchmark.reference_ps.push(reference_ps());
         self.benchmark.iterations += iterations;
         sample.incidents.merge(&self.profile.incidents);
@@ -121,6 +139,20 @@ mod tests {
     use std::rc::Rc;
 
     use super::*;
+
+    #[test]
+    fn a_state_that_runs_now_and_then_has_no_empty_samples() {
+        let mut iteration = 0;
+        let routine = |()| {
+            iteration += 1;
+            if iteration % 5 == 0 {
+                timed_state::timed!("rare", std::thread::sleep(Duration::from_millis(1)));
+            }
+        };
+        let profile = measure("rare", Duration::ZERO, 1, || (), routine);
+        let samples: Vec<_> = profile.benchmark.unwrap().own_ps.into_values().flatten().collect();
+        assert!(samples.len() == 2 && samples.iter().all(|&ps| ps > 199_000_000), "{samples:?}");
+    }
 
     #[test]
     fn no_more_inputs_are_alive_than_allowed() {

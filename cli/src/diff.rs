@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use timed_state_profile::benchmark::baselines;
 use timed_state_profile::diff::{Diff, DiffFormat, Side, render};
@@ -55,16 +55,32 @@ fn percent(text: &str) -> Result<f64, &'static str> {
     parse_percent(text).ok_or("write a percentage with its sign, such as 10%")
 }
 
-/// A path, or else a baseline below Cargo's target folder.
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn is_profile(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == EXTENSION)
+}
+
+fn has_run(folder: &Path) -> bool {
+    entries(folder).any(|path| is_profile(&path))
+}
+
+/// A path, or else a baseline below Cargo's target folder. A project's own `main` or `release` does
+/// not hide the baseline of that name.
 fn locate(given: &Path) -> Result<PathBuf> {
     let here = std::env::current_dir().unwrap_or_default();
     let targets = std::env::var_os("CARGO_TARGET_DIR")
         .map(PathBuf::from)
         .into_iter()
         .chain(here.ancestors().map(|folder| folder.join("target")));
-    let mut places = std::iter::once(given.to_owned())
+    let places = std::iter::once(given.to_owned())
         .chain(targets.map(|target| baselines(&target).join(given)));
-    places.find(|place| place.exists()).with_context(|| {
+    let is_empty = |place: &PathBuf| {
+        !is_profile(place) && !entries(place).any(|path| is_profile(&path) || has_run(&path))
+    };
+    places.filter(|place| place.exists()).min_by_key(is_empty).with_context(|| {
         format!(
             "{} is no folder, and no baseline of that name is in target/timed-state",
             given.display()
@@ -79,23 +95,10 @@ fn read(
     remarks: &mut Vec<String>,
 ) -> Result<BTreeMap<String, Side>> {
     let place = locate(given)?;
-    let entries = |folder: &Path| {
-        std::fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect::<Vec<_>>()
-    };
-    let has_run = |folder: &PathBuf| {
-        entries(folder)
-            .iter()
-            .any(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
-    };
     let named = |folder: PathBuf| {
         (folder.file_name().unwrap_or_default().to_string_lossy().into_owned(), folder)
     };
-    let mut folders: Vec<_> = entries(&place).into_iter().filter(has_run).map(named).collect();
+    let mut folders: Vec<_> = entries(&place).filter(|folder| has_run(folder)).map(named).collect();
     if folders.is_empty() || has_run(&place) {
         folders = vec![(String::new(), place)];
     }
@@ -152,6 +155,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     });
     // A closed pipe must not turn a regression into a pass.
     written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    if arguments.fail_above.is_some() {
+        for (sides, name) in [(&old, old_name), (&new, new_name)] {
+            let complete = sides.values().all(|side| side.summary.is_complete());
+            ensure!(complete, "{name} is incomplete, so --fail-above cannot judge it");
+        }
+    }
     Ok(ExitCode::from(u8::from(
         arguments.fail_above.is_some() && diffs.iter().any(Diff::has_regression),
     )))

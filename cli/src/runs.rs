@@ -29,6 +29,9 @@ pub(crate) struct RankFile {
     pub(crate) name: FileName,
     /// `None` if even this is damaged, so that only the name places the file.
     header: Option<Header>,
+    /// Whether another process of the folder started it. It then has that one's rank and job, by
+    /// inheriting its variables.
+    is_child: bool,
 }
 
 /// A file that could not be read.
@@ -56,14 +59,20 @@ pub(crate) struct Run {
 impl Source {
     pub(crate) fn open(&self) -> Result<Run> {
         let (mut runs, strays) = scan(&self.dir)?;
-        let (count, number) = (runs.len(), self.run.unwrap_or(runs.len()));
+        let count = runs.len();
+        let newest = runs.iter().rposition(|files| !files[0].is_child).map_or(count, |at| at + 1);
+        let number = self.run.unwrap_or(newest);
         if !(1..=count).contains(&number) {
             bail!("there is no run {number} in {}: its runs are 1 to {count}", self.dir.display());
         }
         let mut files = runs.swap_remove(number - 1);
         let mut remarks = Vec::new();
         if count > 1 {
-            let which = if number == count { ", the newest" } else { "" };
+            let which = match number {
+                _ if number == count => ", the newest",
+                _ if number == newest => ", the newest that no other started",
+                _ => "",
+            };
             remarks.push(format!("This is run {number} of {count}{which}, started {}. `timed-state runs` lists them, and --run picks one.", started(&files)));
         }
         files.sort_by_key(|file| file.name.rank);
@@ -91,8 +100,7 @@ fn scan(dir: &Path) -> Result<(Vec<Vec<RankFile>>, Vec<Unreadable>)> {
         });
         paths.sort();
     }
-    let (mut launches, mut strays, mut reader) =
-        (BTreeMap::<_, Vec<RankFile>>::new(), Vec::new(), Reader::default());
+    let (mut files, mut strays, mut reader) = (Vec::new(), Vec::new(), Reader::default());
     for path in paths {
         let header = File::open(&path)
             .map_err(ReadError::from)
@@ -106,7 +114,12 @@ fn scan(dir: &Path) -> Result<(Vec<Vec<RankFile>>, Vec<Unreadable>)> {
                     continue;
                 }
             };
-        launches.entry((name.job, name.size)).or_default().push(RankFile { path, name, header });
+        files.push(RankFile { path, name, header, is_child: false });
+    }
+    find_children(&mut files);
+    let mut launches = BTreeMap::<_, Vec<RankFile>>::new();
+    for file in files {
+        launches.entry((file.name.job, file.name.size, file.is_child)).or_default().push(file);
     }
     let mut runs: Vec<_> = launches.into_values().flat_map(split).collect();
     runs.sort_by_key(|files| files[0].name.started_unix_ns);
@@ -117,6 +130,31 @@ fn scan(dir: &Path) -> Result<(Vec<Vec<RankFile>>, Vec<Unreadable>)> {
             dir.display()
         ),
         _ => Ok((runs, strays)),
+    }
+}
+
+fn find_children(files: &mut [RankFile]) {
+    /// A running parent's last checkpoint may be this much older than its child.
+    const UNSEEN_NS: u64 = 60_000_000_000;
+    let mut lives = HashMap::<_, Vec<_>>::new();
+    for Header { process, ending, taken_unix_ns } in
+        files.iter().filter_map(|file| file.header.as_ref())
+    {
+        let until =
+            taken_unix_ns.saturating_add(if *ending == Ending::Running { UNSEEN_NS } else { 0 });
+        lives
+            .entry((process.host.clone(), process.pid))
+            .or_default()
+            .push(process.started_unix_ns..until);
+    }
+    for file in files {
+        file.is_child = file.header.as_ref().is_some_and(|Header { process, .. }| {
+            let parents = lives
+                .get(&(process.host.clone(), process.parent_pid))
+                .filter(|_| process.parent_pid != 0);
+            process.spawned
+                || parents.into_iter().flatten().any(|life| life.contains(&process.started_unix_ns))
+        });
     }
 }
 

@@ -83,12 +83,14 @@ impl Rank {
             })
             .collect();
         let whole_rank = |place| Whereabouts { place, open_ns: None, thread: None };
-        if profile.ending == Ending::Finished {
+        // A rank counts as finished from the start of `MPI_Finalize`, in which it can still hang.
+        let goes_on = profile.ending != Ending::Aborted && profile.next_checkpoint_ns > 0;
+        if profile.ending == Ending::Finished && !goes_on {
             threads = vec![whole_rank(Place::Finished)];
         } else if threads.is_empty() {
             threads.push(whole_rank(place("no state".to_owned())));
         }
-        let goes_on = profile.ending == Ending::Running && profile.next_checkpoint_ns > 0;
+
         let patience_ns = profile.next_checkpoint_ns.saturating_mul(2).saturating_add(GRACE_NS);
         Self {
             overdue_unix_ns: goes_on.then(|| profile.taken_unix_ns.saturating_add(patience_ns)),

@@ -8,7 +8,7 @@ use timed_state_profile::trace::{Collective, Mark, Operation};
 
 use crate::comms::{self, Comm};
 use crate::ffi::{PROC_NULL, SUCCESS, query};
-use crate::inside::is_recorded;
+use crate::inside::{is_recorded, mark};
 use crate::requests::{self, Life, Work};
 use crate::volume::{Each, Volume};
 
@@ -43,13 +43,13 @@ pub(crate) unsafe fn ran(
             sent: sent.unwrap_or(0),
             received: received.unwrap_or(0),
         };
-        job::mark(Mark::Join(collective));
+        mark(|| Some(Mark::Join(collective)));
         match request {
             Some(request) => {
                 // SAFETY: the crate's contract.
                 _ = requests::track(unsafe { *request }, Life::Once, Work::Collective(collective))
             }
-            None => job::mark(Mark::Complete(collective)),
+            None => mark(|| Some(Mark::Complete(collective))),
         }
     }
     result

@@ -113,8 +113,8 @@ fn account(pending: &Pending, status: &MPI_Status) {
         Work::Send { message, .. } => {
             mark(|| message.is_traced().then_some(Mark::Sent(pending.id)))
         }
-        Work::Receive { .. } if cancelled() => mark(|| Some(Mark::Cancelled(pending.id))),
-        Work::Receive { comm, .. } => p2p::received(status, comm.as_deref(), Some(pending.id)),
+        Work::Receive(_) if cancelled() => mark(|| Some(Mark::Cancelled(pending.id))),
+        Work::Receive(posting) => p2p::received(status, posting.as_ref(), Some(pending.id)),
         Work::Read { file } => files::read_done(file, status),
         Work::Collective(collective) => mark(|| Some(Mark::Complete(*collective))),
     }

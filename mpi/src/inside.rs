@@ -13,10 +13,14 @@ enum Depth {
     Recorded,
     /// In a call whose state is off. Its bytes must not go to the state around it.
     Muted,
+    /// The same, once it has a mark. Marks need their call around them, so the trace then shows it.
+    Marked,
 }
 
 thread_local! {
     static DEPTH: Cell<Depth> = const { Cell::new(Depth::Outside) };
+    /// For a trace: the latest call that was off, and when it began.
+    static MUTED: Cell<Option<(State, u64)>> = const { Cell::new(None) };
 }
 
 /// A wrapped call.
@@ -37,7 +41,7 @@ impl Inside {
         }
         let scope = Scope::enter(state);
         if !outer {
-            DEPTH.set(if scope.is_recorded() { Depth::Recorded } else { Depth::Muted });
+            DEPTH.set(if scope.is_recorded() { Depth::Recorded } else { mute(state) });
         }
         Some(Self { before, _scope: scope, _ours: job::Ours::begin() })
     }
@@ -46,8 +50,16 @@ impl Inside {
 impl Drop for Inside {
     #[inline(always)]
     fn drop(&mut self) {
-        DEPTH.set(self.before);
+        if DEPTH.replace(self.before) == Depth::Marked && self.before == Depth::Outside {
+            job::exit_in_trace();
+        }
     }
+}
+
+#[inline]
+fn mute(state: State) -> Depth {
+    MUTED.set(job::traces().then(|| (state, job::trace_ticks())));
+    Depth::Muted
 }
 
 /// Runs `work` with the wrappers passing calls on, for MPI's calls to itself during start-up.
@@ -67,6 +79,16 @@ pub(crate) fn is_recorded() -> bool {
 #[inline(always)]
 pub(crate) fn mark(mark: impl FnOnce() -> Option<Mark>) {
     if job::traces() {
-        mark().into_iter().for_each(job::mark);
+        mark().into_iter().for_each(add_mark);
     }
+}
+
+fn add_mark(mark: Mark) {
+    if DEPTH.get() == Depth::Muted
+        && let Some((state, began)) = MUTED.take()
+    {
+        job::enter_in_trace(state, began);
+        DEPTH.set(Depth::Marked);
+    }
+    job::mark(mark);
 }

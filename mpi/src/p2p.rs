@@ -2,7 +2,7 @@
 //! known before, in the call that completes it.
 
 use std::ffi::c_int;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex};
 
 use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Message, MPI_Request, MPI_Status};
 use rustc_hash::FxHashMap;
@@ -10,11 +10,11 @@ use timed_state::__job as job;
 use timed_state::State;
 use timed_state_profile::trace::{Mark, RequestId};
 
-use crate::comms::{self, Comm};
+use crate::comms;
 use crate::ffi::{self, Key, PROC_NULL, SUCCESS, lock};
 use crate::inside::{is_recorded, mark};
 use crate::message::Message;
-use crate::requests::{self, Life, Work};
+use crate::requests::{self, Life, Posting, Work};
 
 /// A send's arguments.
 #[derive(Clone, Copy)]
@@ -93,8 +93,8 @@ pub(crate) unsafe fn prepare_send(
     result
 }
 
-/// Accounts for a completed receive. `comm` is only for a trace.
-pub(crate) fn received(status: &MPI_Status, comm: Option<&Comm>, request: Option<RequestId>) {
+/// Accounts for a completed receive.
+pub(crate) fn received(status: &MPI_Status, posting: Option<&Posting>, request: Option<RequestId>) {
     if status.MPI_SOURCE == PROC_NULL {
         return;
     }
@@ -103,19 +103,16 @@ pub(crate) fn received(status: &MPI_Status, comm: Option<&Comm>, request: Option
         job::received(bytes);
     }
     mark(|| {
-        let envelope = comm?.envelope(status.MPI_SOURCE, status.MPI_TAG)?;
-        Some(Mark::Receive {
-            envelope,
-            bytes,
-            request,
-            ahead: requests::posted_before(envelope, request),
-        })
+        let Posting { comm, order } = posting?;
+        let envelope = comm.envelope(status.MPI_SOURCE, status.MPI_TAG)?;
+        let order = order.or(request).unwrap_or_else(requests::next_id).0;
+        Some(Mark::Receive { envelope, bytes, request, order })
     });
 }
 
-unsafe fn if_traced(comm: MPI_Comm) -> Option<Arc<Comm>> {
+unsafe fn if_traced(comm: MPI_Comm) -> Option<Posting> {
     // SAFETY: the crate's contract.
-    job::traces().then(|| unsafe { comms::get(comm) })
+    job::traces().then(|| Posting { comm: unsafe { comms::get(comm) }, order: None })
 }
 
 /// A blocking receive, with the send of an `MPI_Sendrecv`.
@@ -133,7 +130,7 @@ pub(crate) unsafe fn receive(
             send(outgoing, result);
         }
         if let Some(status) = status {
-            received(&status, if_traced(comm).as_deref(), None);
+            received(&status, if_traced(comm).as_ref(), None);
         }
         result
     }
@@ -141,7 +138,6 @@ pub(crate) unsafe fn receive(
 
 pub(crate) unsafe fn post_receive(
     from: c_int,
-    tag: c_int,
     comm: MPI_Comm,
     life: Life,
     request: *mut MPI_Request,
@@ -149,9 +145,8 @@ pub(crate) unsafe fn post_receive(
 ) -> c_int {
     if result == SUCCESS && from != PROC_NULL {
         // SAFETY: the crate's contract.
-        let (comm, request) = unsafe { (if_traced(comm), *request) };
-        let awaits = comm.as_ref().and_then(|comm| comm.envelope(from, tag));
-        let id = requests::track(request, life, Work::Receive { comm, awaits });
+        let (posting, request) = unsafe { (if_traced(comm), *request) };
+        let id = requests::track(request, life, Work::Receive(posting));
         mark(|| (life == Life::Once).then_some(Mark::Posted(id)));
     }
     result
@@ -174,8 +169,8 @@ pub(crate) unsafe fn probe(
     }
 }
 
-/// For a trace: the communicator of each message that a matched probe has taken.
-static MATCHED: LazyLock<Mutex<FxHashMap<Key, Arc<Comm>>>> = LazyLock::new(Mutex::default);
+/// For a trace: each message that a matched probe has taken.
+static MATCHED: LazyLock<Mutex<FxHashMap<Key, Posting>>> = LazyLock::new(Mutex::default);
 
 pub(crate) unsafe fn matched(
     comm: MPI_Comm,
@@ -187,16 +182,17 @@ pub(crate) unsafe fn matched(
     unsafe {
         if result == SUCCESS
             && flag.is_none_or(|flag| *flag != 0)
-            && let Some(comm) = if_traced(comm)
+            && let Some(posting) = if_traced(comm)
         {
-            lock(&MATCHED).insert(Key::of(*message), comm);
+            let order = Some(requests::next_id());
+            lock(&MATCHED).insert(Key::of(*message), Posting { order, ..posting });
         }
     }
     result
 }
 
 /// Before the call, which clears the handle.
-unsafe fn take_matched(message: *mut MPI_Message) -> Option<Arc<Comm>> {
+unsafe fn take_matched(message: *mut MPI_Message) -> Option<Posting> {
     // SAFETY: the crate's contract.
     let message = unsafe { message.as_ref() }.filter(|_| job::traces())?;
     lock(&MATCHED).remove(&Key::of(*message))
@@ -208,9 +204,9 @@ pub(crate) unsafe fn receive_matched(
     call: impl FnOnce(*mut MPI_Status) -> c_int,
 ) -> c_int {
     // SAFETY: the crate's contract.
-    let (comm, (result, status)) =
+    let (posting, (result, status)) =
         unsafe { (take_matched(message), ffi::with_status(status, call)) };
-    status.inspect(|status| received(status, comm.as_deref(), None));
+    status.inspect(|status| received(status, posting.as_ref(), None));
     result
 }
 
@@ -222,9 +218,9 @@ pub(crate) unsafe fn post_matched(
     // SAFETY: the crate's contract.
     unsafe {
         let from_nobody = message.as_ref() == Some(&mpi_sys::RSMPI_MESSAGE_NO_PROC);
-        let (comm, result) = (take_matched(message), call());
+        let (posting, result) = (take_matched(message), call());
         if result == SUCCESS && !from_nobody {
-            let id = requests::track(*request, Life::Once, Work::Receive { comm, awaits: None });
+            let id = requests::track(*request, Life::Once, Work::Receive(posting));
             mark(|| Some(Mark::Posted(id)));
         }
         result

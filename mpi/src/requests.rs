@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use mpi_sys::MPI_Request;
 use rustc_hash::FxHashMap;
 use timed_state::State;
-use timed_state_profile::trace::{Collective, Envelope, Mark, RequestId};
+use timed_state_profile::trace::{Collective, Mark, RequestId};
 
 use crate::comms::Comm;
 use crate::ffi::{Key, SUCCESS, lock};
@@ -23,6 +23,14 @@ pub(crate) enum Life {
     Started,
 }
 
+/// What a trace needs to know of a receive, beside its status.
+#[derive(Clone)]
+pub(crate) struct Posting {
+    pub(crate) comm: Arc<Comm>,
+    /// Where a matched probe has taken the message, its place among the rank's receives.
+    pub(crate) order: Option<RequestId>,
+}
+
 #[derive(Clone)]
 pub(crate) enum Work {
     /// `charged_to` has its bytes, to be taken back if it is cancelled.
@@ -30,11 +38,8 @@ pub(crate) enum Work {
         message: Message,
         charged_to: Option<State>,
     },
-    /// Both are only for a trace; `awaits` is `None` for wildcards.
-    Receive {
-        comm: Option<Arc<Comm>>,
-        awaits: Option<Envelope>,
-    },
+    /// `None` without a trace.
+    Receive(Option<Posting>),
     Read {
         file: Arc<str>,
     },
@@ -113,13 +118,9 @@ pub(crate) fn retire(pending: &Pending) -> bool {
     true
 }
 
-/// How many open receives of `envelope` were posted before `request`, or before now.
-pub(crate) fn posted_before(envelope: Envelope, request: Option<RequestId>) -> u32 {
-    let is_ahead = |pending: &&Pending| {
-        let same = matches!(pending.work, Work::Receive { awaits, .. } if awaits == Some(envelope));
-        same && pending.life != Life::Idle && request.is_none_or(|request| pending.id.0 < request.0)
-    };
-    lock(&TABLE).open.values().filter(is_ahead).count() as u32
+/// A place after all requests so far, for a receive that has no request.
+pub(crate) fn next_id() -> RequestId {
+    lock(&TABLE).next_id()
 }
 
 /// `MPI_Start` and `MPI_Startall`, which may change the handles.

@@ -24,12 +24,19 @@ pub(crate) fn initialise(call: impl FnOnce() -> c_int) -> c_int {
             )
         };
         job::set_exit(Ending::Aborted);
+        // SAFETY: MPI is initialised.
+        if unsafe { query::<MPI_Comm>(|parent| mpi_sys::PMPI_Comm_get_parent(parent)) }
+            != ffi::comm_null()
+        {
+            job::set_spawned();
+        }
         if is_launched_rightly(size) {
             job::place(|process| (process.rank, process.size) = (rank, Some(size)));
             if job::gathers() {
                 *lock(&CHANNEL) = open_channel(rank, size);
             }
         }
+        job::set_in_mpi(true);
     }
     result
 }
@@ -96,6 +103,7 @@ fn ending() -> Ending {
 }
 
 pub(crate) fn finalise(call: impl FnOnce() -> c_int) -> c_int {
+    job::set_in_mpi(false);
     job::save(Some(ending()));
     call()
 }

@@ -12,7 +12,8 @@ pub struct Benchmark {
     pub name: String,
     /// The iterations that the profile covers.
     pub iterations: u64,
-    /// For each state, its own time for one iteration in each sample, in picoseconds.
+    /// For each state and each sample in which it ran: its own time for a call there, times its mean
+    /// calls in an iteration, in picoseconds. So a state that runs now and then has a steady figure.
     pub own_ps: BTreeMap<StateId, Vec<u64>>,
     /// What a fixed piece of work took beside each sample, which tells how fast the machine was.
     pub reference_ps: Vec<u64>,

@@ -42,6 +42,6 @@ pub use schedule::{Partners, merge_partners};
 pub use spread::{Place, RankSpread, ThreadSpread};
 pub use state::{StateId, StateInfo, StateTable};
 pub use stats::{Counters, Estimate, Stats};
-pub use summary::{Efficiency, MPI_GROUP, Merged, Origin, Summary, is_mpi_set_up};
+pub use summary::{Efficiency, MPI_GROUP, Merged, Origin, Summary};
 pub use traffic::{FileIo, Messages};
 pub use tree::{Node, PathId, Tree};

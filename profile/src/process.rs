@@ -11,6 +11,10 @@ pub struct Process {
     pub host: String,
     /// The process id.
     pub pid: u32,
+    /// Its parent's.
+    pub parent_pid: u32,
+    /// Whether another MPI job started it, by `MPI_Comm_spawn`.
+    pub spawned: bool,
     /// The command line.
     pub command: Vec<String>,
     /// When recording began, in nanoseconds since 1970.

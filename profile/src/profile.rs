@@ -22,6 +22,10 @@ pub struct Profile {
     pub next_checkpoint_ns: u64,
     /// The wall time covered.
     pub wall_ns: u64,
+    /// The part of it between `MPI_Init` and `MPI_Finalize` in which recording was not paused.
+    pub parallel_ns: u64,
+    /// How long the process's trace was by then.
+    pub trace_bytes: u64,
     /// The estimated cost of recording, summed over threads.
     pub overhead_ns: u64,
     /// The most heap in use at once, or 0 where allocations are not counted.
@@ -131,6 +135,7 @@ impl Profile {
     /// Leaves only what happened since `earlier`, a profile of the same process.
     pub fn subtract(&mut self, earlier: &Profile) {
         self.wall_ns = self.wall_ns.saturating_sub(earlier.wall_ns);
+        self.parallel_ns = self.parallel_ns.saturating_sub(earlier.parallel_ns);
         self.overhead_ns = self.overhead_ns.saturating_sub(earlier.overhead_ns);
         self.incidents.subtract(&earlier.incidents);
         // With the arguments swapped, `earlier` knows states that this profile does not.
@@ -161,6 +166,7 @@ impl Profile {
     /// Multiplies every measured time by `factor`, to turn clock ticks into nanoseconds.
     pub fn scale(&mut self, factor: f64) {
         self.wall_ns = scale(self.wall_ns, factor);
+        self.parallel_ns = scale(self.parallel_ns, factor);
         self.overhead_ns = scale(self.overhead_ns, factor);
         for io in self.files.values_mut() {
             io.total_ns = scale(io.total_ns, factor);

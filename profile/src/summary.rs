@@ -1,17 +1,21 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    ClockInfo, Ending, FileIo, Incidents, PathId, Place, Process, Profile, RankSet, RankSpread,
-    StateId, StateTable, Stats, Thread, ThreadSpread, Tree,
+    ClockInfo, Ending, FileIo, Incidents, Node, PathId, Place, Process, Profile, RankSet,
+    RankSpread, StateId, StateInfo, StateTable, Stats, Thread, ThreadSpread, ThreadStatus, Tree,
 };
 
 /// The group of the states that stand for MPI calls.
 pub const MPI_GROUP: &str = "MPI";
 
-/// Whether the MPI call `name` starts or ends MPI. Its time is no part of the parallel run.
-#[must_use]
-pub fn is_mpi_set_up(name: &str) -> bool {
-    matches!(name, "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize")
+impl StateInfo {
+    /// Whether it is a call that starts or ends MPI, whose time is no part of the parallel run.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn is_mpi_set_up(&self) -> bool {
+        self.group == MPI_GROUP
+            && matches!(&*self.name, "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize")
+    }
 }
 
 /// A call path or a state, over all threads and ranks.
@@ -160,26 +164,27 @@ impl Summary {
         places
     }
 
-    /// Where several threads call MPI, the one that spends most time in it stands for the rank.
+    /// Where several threads call MPI, the one that spends most time in it stands for the rank. Ended
+    /// threads count as the fewest that could have run them one after another.
     fn add_mpi_time(&mut self, profile: &Profile, place: &Place) {
-        let (mut set_up, mut calls, mut any) = (0_u64, 0, false);
+        let state = |node: &Node<Stats>| &profile.states[node.state.index()];
+        let (mut longest, mut ended, mut ended_span, mut any) = (0, 0.0, 0.0, false);
         for thread in &profile.threads {
-            let mut own = 0_u64;
-            for node in thread.tree.nodes() {
-                let state = &profile.states[node.state.index()];
-                if state.group == MPI_GROUP {
-                    any = true;
-
-                    let sum = if is_mpi_set_up(&state.name) { &mut set_up } else { &mut own };
-                    *sum = sum.saturating_add(node.value.self_ns);
-                }
+            let calls = thread.tree.nodes().iter().filter(|node| state(node).group == MPI_GROUP);
+            any |= calls.clone().next().is_some();
+            let own = calls
+                .filter(|node| !state(node).is_mpi_set_up())
+                .fold(0, |sum, node| node.value.self_ns.saturating_add(sum));
+            longest = longest.max(own / thread.count());
+            if own > 0 && thread.status != ThreadStatus::Live {
+                (ended, ended_span) = (ended + own as f64, ended_span + thread.span_ns as f64);
             }
-            calls = calls.max(own / thread.count());
         }
-        if any {
-            let parallel = profile.wall_ns.saturating_sub(set_up);
+        let parallel = profile.parallel_ns;
+        if any && parallel > 0 {
+            let in_turn = ended / (ended_span / parallel as f64).max(1.0);
             self.parallel.add(parallel, place);
-            self.useful.add(parallel.saturating_sub(calls), place);
+            self.useful.add(parallel.saturating_sub(longest.max(in_turn as u64)), place);
         }
     }
 

@@ -44,6 +44,7 @@ fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
         states: Arc::new(table.as_slice().to_vec()),
         threads,
         wall_ns: number(rng),
+        parallel_ns: number(rng),
         ending: *rng.choice(&Ending::ALL).unwrap(),
         ..Profile::default()
     };
@@ -193,4 +194,22 @@ fn merging_in_any_order_and_grouping_gives_one_result() {
         }
         assert_eq!(content(&parts[0]), content(&in_order), "seed {seed}");
     }
+}
+
+#[test]
+fn mpi_s_share_sums_threads_that_follow_each_other_and_not_those_that_overlap() {
+    let share = |threads: u64, span_ns: u64| {
+        let mut tree = Tree::<Stats>::default();
+        let path = tree.child(None, StateId(0));
+        tree[path].self_ns = threads * span_ns / 2;
+        let status = ThreadStatus::Folded(threads);
+        let profile = Profile {
+            parallel_ns: 1000,
+            states: Arc::new(vec![StateInfo::new(MPI_GROUP, "MPI_Barrier")]),
+            threads: vec![Thread { status, span_ns: threads * span_ns, tree, ..Thread::default() }],
+            ..Profile::default()
+        };
+        Summary::of(&profile).efficiency().unwrap().mpi_share
+    };
+    assert_eq!([share(40, 25), share(4, 1000), share(160, 25)], [0.5; 3]);
 }

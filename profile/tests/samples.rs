@@ -83,6 +83,8 @@ fn profile_v1() -> Profile {
             job: "job".into(),
             host: "node".into(),
             pid: 17,
+            parent_pid: 40,
+            spawned: true,
             command,
             started_unix_ns: 18,
             build: Build::Debug,
@@ -98,6 +100,8 @@ fn profile_v1() -> Profile {
         taken_unix_ns: 22,
         next_checkpoint_ns: 37,
         wall_ns: 23,
+        parallel_ns: 38,
+        trace_bytes: 39,
         overhead_ns: 24,
         peak_heap_bytes: 25,
         states: Arc::new(states.as_slice().to_vec()),
@@ -159,7 +163,7 @@ fn events_v1() -> Vec<(u64, Record)> {
     ];
     let marks = [
         Mark::Send { envelope, bytes: 11, request: None },
-        Mark::Receive { envelope, bytes: 12, request: Some(request), ahead: 2 },
+        Mark::Receive { envelope, bytes: 12, request: Some(request), order: 2 },
         Mark::Probe(envelope),
         Mark::Posted(request),
         Mark::Sent(request),

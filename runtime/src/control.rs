@@ -53,12 +53,12 @@ pub fn set_filter(filter: &str) -> Result<(), FilterError> {
 
 /// Turns every state off, on all threads, until [`resume`]. Open calls go on being timed.
 pub fn pause() {
-    steer(|shared| shared.registry.set_paused(true));
+    steer(|shared| shared.set_paused(true));
 }
 
 /// Undoes [`pause`].
 pub fn resume() {
-    steer(|shared| shared.registry.set_paused(false));
+    steer(|shared| shared.set_paused(false));
 }
 
 /// Attaches a fact to the profile, replacing an earlier one with the same key.

@@ -7,10 +7,11 @@ use timed_state_profile::report::View;
 use timed_state_profile::trace::{Communicator, Mark};
 use timed_state_profile::{Ending, FileIo, Process, Profile, Stats, Summary};
 
+use crate::config::Destination;
 pub use crate::heap::Ours;
 use crate::recorder::event::{Note, Word};
 use crate::recorder::local;
-use crate::{Snapshot, State, Totals, lifecycle, output, shared, trace};
+use crate::{Snapshot, State, Totals, clock, lifecycle, output, shared, trace};
 
 /// False with the feature `off`.
 pub const RECORDS: bool = crate::ON;
@@ -33,6 +34,21 @@ pub fn launched_as() -> Process {
 pub fn place(change: impl FnOnce(&mut Process)) {
     shared::with(|shared| change(&mut shared.process));
     output::announce();
+}
+
+/// Says that another job started this one, and handed down its variables.
+pub fn set_spawned() {
+    shared::with(|shared| {
+        shared.process.spawned = true;
+        if let Some(Destination::File(path)) = &mut shared.settings.report_file {
+            path.as_mut_os_string().push(format!(".{}", shared.process.pid));
+        }
+    });
+}
+
+/// Begins or ends the time by which the job's efficiency is judged.
+pub fn set_in_mpi(in_mpi: bool) {
+    shared::with(|shared| shared.set_in_mpi(in_mpi));
 }
 
 /// Whether the ranks may communicate on our behalf.
@@ -120,6 +136,30 @@ pub fn traces() -> bool {
 /// Adds a mark to the thread's trace.
 pub fn mark(mark: Mark) {
     local::with_recorder(|recorder| recorder.mark(mark));
+}
+
+/// The time in ticks, for [`enter_in_trace`]. A thread that has entered no state gets its trace first.
+pub fn trace_ticks() -> u64 {
+    if local::Suspension::begin().is_some_and(|suspension| suspension.slot().is_none()) {
+        crate::probe::make_room();
+    }
+    clock::now()
+}
+
+/// Enters a call at `ticks` in the thread's trace alone.
+pub fn enter_in_trace(state: State, ticks: u64) {
+    if let Some(state) = state.id() {
+        local::with_recorder(|recorder| {
+            recorder.tracer.as_mut().map(|tracer| tracer.events.enter(state, ticks))
+        });
+    }
+}
+
+/// Leaves the call of [`enter_in_trace`].
+pub fn exit_in_trace() {
+    local::with_recorder(|recorder| {
+        recorder.tracer.as_mut().map(|tracer| tracer.events.exit(clock::now()))
+    });
 }
 
 /// Tells the trace of a communicator, before any mark names it.

@@ -11,7 +11,7 @@ use timed_state_profile::trace::{ClockOffset, file_name};
 use timed_state_profile::{ClockInfo, Ending, FileIo, Incident, Process, Profile, StateId};
 
 use crate::ON;
-use crate::clock::{self, Clock};
+use crate::clock::{self, Clock, Stopwatch};
 use crate::config::{BUDGET_TOLERANCE, Settings, environment, launcher};
 use crate::recorder::local::{self, Slot, Suspension};
 use crate::recorder::threads::{Surroundings, Threads};
@@ -56,6 +56,9 @@ pub(crate) struct Shared {
     /// MPI-IO by file name, in nanoseconds.
     pub(crate) files: BTreeMap<String, FileIo>,
 
+    /// Whether MPI has started and not yet begun to end.
+    in_mpi: bool,
+    parallel: Stopwatch,
     /// Whether the trace's file has been tried.
     trace_opened: bool,
     /// Once tracing has started, the state in which threads spill their events.
@@ -113,6 +116,7 @@ impl Shared {
         let (settings, mut complaints) = environment::read();
         let mut registry = Registry::collect(settings.filter.clone().unwrap_or_default());
         complaints.extend(registry.filter_complaints(false));
+        complaints.extend(environment::preload_complaint(registry.states()));
         let (process, clock) = (launcher::this_process(), Clock::start(settings.clock));
         // Both clocks are read together, because traces are aligned by their difference.
         let process = Process { started_unix_ns: clock::unix_ns(), ..process };
@@ -127,6 +131,8 @@ impl Shared {
             metadata: BTreeMap::new(),
             complaints,
             forked: false,
+            in_mpi: false,
+            parallel: Stopwatch::default(),
             trace_opened: false,
             trace_state: None,
             steady_ns_per_tick: None,
@@ -158,6 +164,7 @@ impl Shared {
         };
         self.with_threads(|threads, surroundings| threads.harvest(&mut profile, surroundings));
         profile.wall_ns = clock::now().saturating_sub(self.began);
+        profile.parallel_ns = self.parallel.read(clock::now());
         profile.peak_heap_bytes = crate::heap::level::peak_bytes();
         profile.taken_unix_ns = clock::unix_ns();
         profile.states = self.registry.shared_states();
@@ -165,6 +172,7 @@ impl Shared {
 
         if !self.forked {
             profile.incidents.merge(&trace::incidents());
+            profile.trace_bytes = trace::size();
         }
 
         // Only now, so that the time it takes to measure is no part of this profile.
@@ -201,12 +209,23 @@ impl Shared {
         (profile, ns_per_tick)
     }
 
+    pub(crate) fn set_paused(&mut self, paused: bool) {
+        self.registry.set_paused(paused);
+        self.set_in_mpi(self.in_mpi);
+    }
+
+    pub(crate) fn set_in_mpi(&mut self, in_mpi: bool) {
+        self.in_mpi = in_mpi;
+        self.parallel.run_if(in_mpi && !self.registry.is_paused(), clock::now());
+    }
+
     /// In a forked child: begins a profile of its own.
     pub(crate) fn restart(&mut self, own: Option<&'static Slot>) {
         self.began = clock::now();
         self.forked = true;
         trace::abandon();
         self.files.clear();
+        (self.in_mpi, self.parallel) = Default::default();
         self.process.pid = std::process::id();
         self.threads.restart(own, self.began);
     }

@@ -150,7 +150,7 @@ impl Rank {
             envelope: Envelope { peer, comm: WORLD, tag },
             bytes: 8,
             request,
-            ahead: 0,
+            order: 0,
         });
         self.exit();
     }

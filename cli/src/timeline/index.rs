@@ -10,6 +10,8 @@ use timed_state_profile::trace::{
     Anchor, Batch, ClockOffset, Communicator, Mark, Record, Section, TraceReader,
 };
 
+use super::overtaken::Finder;
+
 /// The most calls open on one thread; a real stack ends long before.
 const MAX_DEPTH: usize = 1 << 22;
 
@@ -29,14 +31,17 @@ pub(super) struct Index {
     pub(super) communicators: Vec<Communicator>,
     /// One more than the highest state id.
     pub(super) states: usize,
+    pub(super) receives: Finder,
 }
 
 impl Index {
-    /// Indexes a trace of a job of `size` ranks up to its first fault, which it also returns.
-    pub(super) fn read(path: &Path, size: u32) -> (Self, Option<ReadError>) {
+    /// Indexes a trace of a job of `size` ranks up to its first fault, which it also returns. By its
+    /// profile, it has at least `bytes`.
+    pub(super) fn read(path: &Path, size: u32, bytes: u64) -> (Self, Option<ReadError>) {
         let mut index = Self::default();
         let fault = index.fill(path, size).err();
-        (index, fault)
+        let is_cut = path.metadata().is_ok_and(|file| file.len() < bytes);
+        (index, fault.or(is_cut.then_some(ReadError::Cut)))
     }
 
     fn fill(&mut self, path: &Path, size: u32) -> Result<(), ReadError> {
@@ -86,6 +91,9 @@ impl Index {
                 }
                 Record::Mark(mark) if names_a_rank_beyond(mark, size) => {
                     return Err(ReadError::Invalid("a message names a rank outside the job"));
+                }
+                Record::Mark(Mark::Receive { envelope, order, .. }) => {
+                    self.receives.add(envelope, order)
                 }
                 Record::Mark(_) => {}
             }

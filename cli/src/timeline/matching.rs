@@ -47,13 +47,13 @@ impl InFlight {
     }
 
     /// The message after the `ahead` that other receives will take.
-    pub(super) fn peek(&self, channel: Channel, ahead: u32) -> Option<Link> {
-        Some(self.channels.get(&channel)?.get(ahead as usize)?.0)
+    pub(super) fn peek(&self, channel: Channel, ahead: usize) -> Option<Link> {
+        Some(self.channels.get(&channel)?.get(ahead)?.0)
     }
 
-    pub(super) fn remove(&mut self, channel: Channel, ahead: u32) {
+    pub(super) fn remove(&mut self, channel: Channel, ahead: usize) {
         if let Some(queue) = self.channels.get_mut(&channel) {
-            queue.remove(ahead as usize);
+            queue.remove(ahead);
             // A program may use a new tag for each message.
             if queue.is_empty() && self.channels.len() > 4096 {
                 self.channels.remove(&channel);

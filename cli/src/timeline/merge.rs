@@ -13,6 +13,7 @@ use timed_state_profile::trace::Mark;
 
 use super::matching::{Channel, InFlight};
 use super::meetings::Meetings;
+use super::overtaken::Overtaken;
 use super::stream::Stream;
 use super::{Event, Timeline, What};
 use crate::output::Progress;
@@ -38,6 +39,7 @@ struct Merge<'a> {
     lanes: Vec<Lane<'a>>,
     queue: BinaryHeap<Reverse<(u64, usize)>>,
     in_flight: InFlight,
+    overtaken: FxHashMap<u32, Overtaken>,
     meetings: Meetings,
     /// The lanes that wait for a send, by the rank that owes it.
     waiting: FxHashMap<u32, Vec<(usize, Channel)>>,
@@ -68,6 +70,7 @@ pub(super) fn run(
         lanes,
         queue: BinaryHeap::new(),
         in_flight: InFlight::default(),
+        overtaken: timeline.overtaken.clone(),
         meetings: Meetings::new(timeline),
         waiting: FxHashMap::default(),
         running: FxHashMap::default(),
@@ -171,7 +174,10 @@ impl Merge<'_> {
                     self.lanes[at].stream.time_ns(),
                 )));
             }
-            Mark::Receive { envelope, ahead, .. } => (Channel::incoming(rank, envelope), ahead),
+            Mark::Receive { envelope, order, .. } => {
+                let ahead = self.overtaken.entry(rank).or_default().ahead_of(envelope, order);
+                (Channel::incoming(rank, envelope), ahead)
+            }
             Mark::Probe(envelope) => (Channel::incoming(rank, envelope), 0),
             Mark::Cancelled(request) => {
                 self.in_flight.cancel(rank, request);
@@ -183,18 +189,17 @@ impl Merge<'_> {
         if gives_up {
             self.waiting.entry(channel.sender).or_default().retain(|&(lane, _)| lane != at);
         }
-        let Some(link) = self.in_flight.peek(channel, ahead) else {
-            if gives_up || !self.is_running(channel.sender) {
-                return Ok(None);
-            }
+        let link = self.in_flight.peek(channel, ahead);
+        if link.is_none() && !gives_up && self.is_running(channel.sender) {
             self.waiting.entry(channel.sender).or_default().push((at, channel));
             return Err(Early);
-        };
-        if matches!(mark, Mark::Receive { .. }) {
-            self.in_flight.remove(channel, ahead);
         }
-        self.lanes[at].stream.delay_until(link.sent_ns + 1);
-        Ok(Some(link))
+        if let Mark::Receive { envelope, order, .. } = mark {
+            self.in_flight.remove(channel, ahead);
+            self.overtaken.entry(rank).or_default().complete(envelope, order);
+        }
+        link.inspect(|link| self.lanes[at].stream.delay_until(link.sent_ns + 1));
+        Ok(link)
     }
 
     fn wake(&mut self, sender: u32, awaits: impl Fn(Channel) -> bool) {

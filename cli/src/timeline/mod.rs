@@ -5,6 +5,7 @@ mod index;
 mod matching;
 mod meetings;
 mod merge;
+mod overtaken;
 mod stream;
 mod window;
 
@@ -13,11 +14,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use rustc_hash::FxHashMap;
 use timed_state_profile::trace::{self, CommId, Communicator, Mark};
 use timed_state_profile::{Incident, Profile, RankSet, StateId, StateInfo, StateTable};
 
 use self::clock::Clock;
 use self::index::Index;
+use self::overtaken::Overtaken;
 pub(crate) use self::window::Window;
 use crate::load::load;
 use crate::output::Progress;
@@ -37,6 +40,8 @@ pub(crate) struct Timeline {
     pub(crate) remarks: Vec<String>,
     /// Whether every rank's trace is here, to its end.
     pub(crate) complete: bool,
+    /// By rank.
+    overtaken: FxHashMap<u32, Overtaken>,
 }
 
 /// One thread.
@@ -96,6 +101,7 @@ struct Described {
     rank: u32,
     host: String,
     file: String,
+    bytes: u64,
     states: Arc<Vec<StateInfo>>,
     threads: BTreeMap<u32, String>,
 }
@@ -110,6 +116,7 @@ impl Described {
             rank: process.rank,
             host: process.host.clone(),
             file: trace::file_name(process),
+            bytes: profile.trace_bytes,
             states: Arc::clone(&profile.states),
             threads,
         }
@@ -155,6 +162,7 @@ impl Timeline {
             program: summary.origin.process.program().to_owned(),
             states: summary.states,
             tracks: Vec::new(),
+            overtaken: FxHashMap::default(),
             communicators: BTreeMap::new(),
             started_unix_ns: u64::MAX,
         };
@@ -162,6 +170,11 @@ impl Timeline {
             matches!(incident, Incident::TraceAtLimit | Incident::TraceUnwritable)
         }) {
             timeline.fall_short(incident.explain(ranks));
+        }
+        if source.ranks.is_some() {
+            timeline
+                .remarks
+                .push("Messages and collectives are matched among these ranks alone.".to_owned());
         }
         if sampled {
             timeline.remarks.push(
@@ -191,7 +204,8 @@ impl Timeline {
     }
 
     fn add(&mut self, path: PathBuf, rank: Described) {
-        let (index, error) = Index::read(&path, self.size);
+        let (index, error) = Index::read(&path, self.size, rank.bytes);
+        self.overtaken.insert(rank.rank, index.receives.finish());
         if let Some(error) = error {
             self.fall_short(format!("Incomplete: the trace of rank {}, {}, {error}; only what comes before that is used.", rank.rank, rank.file));
         }

@@ -6,7 +6,7 @@
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use timed_state_profile::trace::{Collective, CommId, Mark, Operation};
-use timed_state_profile::{MPI_GROUP, PathId, RankSet, StateId, Stats, Tree};
+use timed_state_profile::{MPI_GROUP, PathId, RankSet, StateId, StateInfo, Stats, Tree};
 
 use super::history::{Cause, History};
 use crate::timeline::{Event, Timeline, What, Window};
@@ -32,10 +32,13 @@ pub(super) struct Waits {
 pub(super) struct Findings {
     pub(super) paths: Tree<()>,
     pub(super) waits: FxHashMap<(PathId, Kind), Waits>,
-    /// The ranks' summed time, without `MPI_Init` and `MPI_Finalize`.
+    /// The ranks' summed time, without `MPI_Init` and `MPI_Finalize`; where more, that of the threads
+    /// that communicate.
     pub(super) run_ns: u64,
     /// Receives whose sends are not in the trace.
     pub(super) unmatched: u64,
+    /// By state: time in MPI calls that have no partner to be held against.
+    pub(super) unexamined: FxHashMap<StateId, u64>,
 }
 
 struct Frame {
@@ -44,6 +47,8 @@ struct Frame {
     path: Option<PathId>,
     /// The call's entry, and later the end of the waiting that is accounted for.
     since_ns: u64,
+    /// Whether it has been held against a partner.
+    examined: bool,
 }
 
 struct Thread {
@@ -52,6 +57,25 @@ struct Thread {
     first_ns: u64,
     last_ns: u64,
     set_up_ns: u64,
+    communicates: bool,
+}
+
+/// What a state is to the analysis.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Program,
+    SetUp,
+    Mpi,
+}
+
+impl Class {
+    fn of(state: &StateInfo) -> Self {
+        match state.group == MPI_GROUP {
+            false => Class::Program,
+            true if state.is_mpi_set_up() => Class::SetUp,
+            true => Class::Mpi,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -71,8 +95,8 @@ struct Meeting {
 struct Analysis<'a> {
     timeline: &'a Timeline,
     threads: Vec<Option<Thread>>,
-    /// Which states are `MPI_Init` and its like.
-    is_set_up: Vec<bool>,
+    /// By state.
+    classes: Vec<Class>,
     meetings: FxHashMap<(CommId, u64), Meeting>,
     /// When each track last got a message from each other, and last completed a collective on each communicator.
     last_message: FxHashMap<(usize, usize), u64>,
@@ -84,14 +108,7 @@ pub(super) fn analyse(timeline: &Timeline) -> Result<Findings> {
     let mut analysis = Analysis {
         timeline,
         threads: timeline.tracks.iter().map(|_| None).collect(),
-        is_set_up: timeline
-            .states
-            .as_slice()
-            .iter()
-            .map(|state| {
-                state.group == MPI_GROUP && timed_state_profile::is_mpi_set_up(&state.name)
-            })
-            .collect(),
+        classes: timeline.states.as_slice().iter().map(Class::of).collect(),
         meetings: FxHashMap::default(),
         last_message: FxHashMap::default(),
         last_collective: FxHashMap::default(),
@@ -100,27 +117,33 @@ pub(super) fn analyse(timeline: &Timeline) -> Result<Findings> {
             waits: FxHashMap::default(),
             run_ns: 0,
             unmatched: 0,
+            unexamined: FxHashMap::default(),
         },
     };
     timeline.for_each(Window::ALL, |event| {
         analysis.step(event);
         Ok(())
     })?;
-    let mut ranks: FxHashMap<u32, (u64, u64, u64)> = FxHashMap::default();
-    for (track, thread) in timeline
-        .tracks
-        .iter()
-        .zip(&analysis.threads)
-        .filter_map(|(track, thread)| Some((track, thread.as_ref()?)))
-    {
-        let (first, last, set_up) = ranks.entry(track.rank).or_insert((u64::MAX, 0, 0));
-        (*first, *last, *set_up) =
-            (thread.first_ns.min(*first), thread.last_ns.max(*last), *set_up + thread.set_up_ns);
+    let mut ranks: FxHashMap<u32, Vec<&Thread>> = FxHashMap::default();
+    for (track, thread) in timeline.tracks.iter().zip(&analysis.threads) {
+        ranks.entry(track.rank).or_default().extend(thread);
     }
-    let run_ns = ranks.values().fold(0, |sum, (first, last, set_up)| {
-        (last - first).saturating_sub(*set_up).saturating_add(sum)
-    });
+    let run_ns = ranks.values().fold(0, |sum, threads| run_ns(threads).saturating_add(sum));
     Ok(Findings { run_ns, ..analysis.findings })
+}
+
+/// The time of one rank in which there can be waiting.
+fn run_ns(threads: &[&Thread]) -> u64 {
+    let (mut first, mut last, mut set_up, mut communicating) = (u64::MAX, 0, 0_u64, 0_u64);
+    for thread in threads {
+        (first, last) = (first.min(thread.first_ns), last.max(thread.last_ns));
+        set_up = set_up.saturating_add(thread.set_up_ns);
+        if thread.communicates {
+            communicating =
+                communicating.saturating_add(thread.last_ns - thread.first_ns - thread.set_up_ns);
+        }
+    }
+    last.saturating_sub(first).saturating_sub(set_up).max(communicating)
 }
 
 impl Analysis<'_> {
@@ -132,6 +155,7 @@ impl Analysis<'_> {
             first_ns: time_ns,
             last_ns: time_ns,
             set_up_ns: 0,
+            communicates: false,
         };
         let thread = self.threads[track].get_or_insert_with(new);
         let (innermost, passed) = (
@@ -139,14 +163,31 @@ impl Analysis<'_> {
             time_ns - std::mem::replace(&mut thread.last_ns, time_ns),
         );
         thread.history.spend(innermost, passed);
-        if innermost.is_some_and(|state| self.is_set_up[state.index()]) {
+        if innermost.is_some_and(|state| self.classes[state.index()] == Class::SetUp) {
             thread.set_up_ns += passed;
         }
         match what {
-            What::Enter(state) => thread.stack.push(Frame { state, path: None, since_ns: time_ns }),
-            What::Exit { .. } => _ = thread.stack.pop(),
+            What::Enter(state) => {
+                thread.stack.push(Frame { state, path: None, since_ns: time_ns, examined: false })
+            }
+            What::Exit { .. } => {
+                if let Some(call) = thread.stack.pop()
+                    && !call.examined
+                    && self.classes[call.state.index()] == Class::Mpi
+                {
+                    let sum = self.findings.unexamined.entry(call.state).or_default();
+                    *sum = sum.saturating_add(time_ns - call.since_ns);
+                }
+            }
             What::Mark { mark, link } => {
                 thread.history.cut(time_ns);
+                thread.communicates = true;
+                if let Some(call) = thread.stack.last_mut() {
+                    call.examined |= matches!(
+                        (mark, link),
+                        (Mark::Receive { .. } | Mark::Probe(_), Some(_)) | (Mark::Complete(_), _)
+                    );
+                }
                 match (mark, link) {
                     (Mark::Receive { .. } | Mark::Probe(_), Some(link)) => {
                         let met_ns =

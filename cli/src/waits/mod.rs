@@ -12,7 +12,7 @@ use clap::ValueEnum;
 use timed_state_profile::report::{COLUMNS, Row, Table};
 use timed_state_profile::text::wrap;
 use timed_state_profile::units::{count, counted, duration, share};
-use timed_state_profile::{RankSet, StateId, json};
+use timed_state_profile::{MPI_GROUP, RankSet, StateId, json};
 
 use self::analysis::{Findings, Kind, Waits, analyse};
 use self::history::Cause;
@@ -159,7 +159,7 @@ impl<'a> Report<'a> {
 
     fn verdict(&self) -> String {
         let Some(first) = self.causes.first() else {
-            return "No rank waited for a message or at a collective.".to_owned();
+            return "No wait for a message or at a collective was found.".to_owned();
         };
         let (waited, run) = (self.waited_ns(None), self.findings.run_ns);
         format!(
@@ -220,10 +220,25 @@ impl<'a> Report<'a> {
                     .push(Row { depth: 1, ..Row::new(label, [String::new(), duration(blame.ns)]) });
             }
         }
-        [causes.limited_to(MAX_ROWS), places.limited_to(3 * MAX_ROWS)]
+        let mut rest = Table::new(
+            "MPI calls that may hide more waiting: the trace shows no partner for them, or no end.",
+            &["call", "time", "of the run"],
+        );
+        rest.rows.extend(self.unexamined().into_iter().map(|(state, ns)| {
+            Row::new(self.name(Some(state)), [duration(ns), share(ns, self.findings.run_ns)])
+        }));
+        [causes.limited_to(MAX_ROWS), places.limited_to(3 * MAX_ROWS), rest.limited_to(MAX_ROWS)]
             .into_iter()
             .filter(|table| !table.rows.is_empty())
             .collect()
+    }
+
+    /// The MPI calls that could hide a hundredth of the run in waiting, longest first.
+    fn unexamined(&self) -> Vec<(StateId, u64)> {
+        let all = self.findings.unexamined.iter().map(|(&state, &ns)| (state, ns));
+        let mut calls: Vec<_> = all.filter(|&(_, ns)| ns > self.findings.run_ns / 100).collect();
+        calls.sort_by_key(|&(state, ns)| (Reverse(ns), state));
+        calls
     }
 
     fn remarks(&self) -> Vec<String> {
@@ -231,7 +246,8 @@ impl<'a> Report<'a> {
         let unmatched = (unmatched > 0).then(|| {
             format!("Left out: {} whose send is not in the trace.", counted(unmatched, "receive"))
         });
-        let no_mpi = self.timeline.communicators.is_empty().then(|| {
+        let has_mpi = self.timeline.states.as_slice().iter().any(|state| state.group == MPI_GROUP);
+        let no_mpi = (!has_mpi).then(|| {
             "The trace holds no communication; link timed-state-mpi to record it.".to_owned()
         });
         self.timeline.remarks.iter().cloned().chain(unmatched).chain(no_mpi).collect()
@@ -287,6 +303,9 @@ impl<'a> Report<'a> {
                 .field("late_sender_ns", self.waited_ns(Some(Kind::LateSender)))
                 .field("collective_ns", self.waited_ns(Some(Kind::Collective)));
             causes(report, &self.causes);
+            report.objects("unexamined", self.unexamined(), |object, (state, ns)| {
+                object.field("state", self.name(Some(state))).field("time_ns", ns);
+            });
             report.objects("waits", &self.sites, |object, Site { path, kind, waits }| {
                 object.field("path", path).field(
                     "kind",

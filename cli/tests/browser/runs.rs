@@ -41,6 +41,7 @@ fn rank_of(rank: u32, size: u32, states: Vec<StateInfo>, tree: Tree<Stats>) -> P
         },
         ending: Ending::Finished,
         wall_ns,
+        parallel_ns: wall_ns,
         states: Arc::new(states.collect()),
         threads: vec![Thread { span_ns: wall_ns, tree, ..Thread::default() }],
         ..Profile::default()

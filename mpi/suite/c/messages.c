@@ -1,5 +1,6 @@
 /* Point-to-point calls. The assertions show that the wrappers change no result. */
 #include "scenario.h"
+#include <unistd.h>
 
 /* Six integers with gaps: its size is 24 bytes and its extent 48. */
 static MPI_Datatype strided(void) {
@@ -208,6 +209,29 @@ static void paused(void) {
     }
 }
 
+/* The second message is late, and its receive is the first to be waited for. */
+static void overtaking(void) {
+    MPI_Request requests[2];
+    if (rank == 0) {
+        MPI_Send(out, 1, MPI_INT, 1, 5, WORLD);
+        MPI_Recv(in, 1, MPI_INT, 1, 0, WORLD, IGNORE);
+        usleep(300000);
+        MPI_Send(out, 2, MPI_INT, 1, 5, WORLD);
+        return;
+    }
+    for (int at = 0; at < 2; at++) MPI_Irecv(in + 9 * at, 9, MPI_INT, MPI_ANY_SOURCE, 5, WORLD, requests + at);
+    MPI_Send(out, 1, MPI_INT, 0, 0, WORLD);
+    MPI_Wait(requests + 1, IGNORE);
+    MPI_Wait(requests, IGNORE);
+}
+
+static void long_pause(void) {
+    MPI_Barrier(WORLD);
+    MPI_Pcontrol(0);
+    usleep(200000);
+    MPI_Pcontrol(1);
+}
+
 static void version_4(void) {
     if (rank == 0) printf("MPI %d\n", MPI_VERSION);
 #if MPI_VERSION >= 4
@@ -224,6 +248,7 @@ static void version_4(void) {
 static int run(const char *scenario) {
     SCENARIO(derived) SCENARIO(wildcards) SCENARIO(nobody) SCENARIO(completions) SCENARIO(persistent)
     SCENARIO(cancelled_receive) SCENARIO(cancelled_send) SCENARIO(matched) SCENARIO(failing)
-    SCENARIO(split) SCENARIO(inter) SCENARIO(paused) SCENARIO(version_4)
+    SCENARIO(split) SCENARIO(inter) SCENARIO(paused) SCENARIO(overtaking) SCENARIO(long_pause)
+    SCENARIO(version_4)
     return 2;
 }

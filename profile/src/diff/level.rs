@@ -2,10 +2,14 @@
 //! side of a distribution is the steady one.
 
 use super::Side;
-use crate::{Histogram, StateId};
+use crate::benchmark::Benchmark;
+use crate::{Histogram, Merged, StateId};
 
 /// A run that timed a state fewer times than this cannot show its noise, which is then taken to be 5%.
 const FEW: u64 = 5;
+/// The longest that a busy machine is taken to hold up a call. Without this bound, a few very slow
+/// calls would pass for their own noise.
+const STALL_NS: f64 = 100e6;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Level {
@@ -15,6 +19,17 @@ pub(super) struct Level {
     /// The plain own time, and one standard error of it.
     pub(super) sum_ns: f64,
     pub(super) scatter_ns: f64,
+}
+
+impl Level {
+    fn add(&mut self, other: Level) {
+        *self = Level {
+            ns: self.ns + other.ns,
+            noise_ns: self.noise_ns.hypot(other.noise_ns),
+            sum_ns: self.sum_ns + other.sum_ns,
+            scatter_ns: self.scatter_ns.hypot(other.scatter_ns),
+        };
+    }
 }
 
 pub(super) struct Levels {
@@ -27,28 +42,14 @@ pub(super) struct Levels {
 
 impl Levels {
     pub(super) fn of(side: &Side, by_samples: bool) -> Self {
-        let mut levels = match side.benchmark.as_ref().filter(|_| by_samples) {
+        let by_state = side.summary.by_state();
+        let (mut states, reference) = match side.benchmark.as_ref().filter(|_| by_samples) {
             Some(benchmark) => {
-                let series =
-                    |state| benchmark.own_ps.get(&StateId(state)).map_or(&[][..], Vec::as_slice);
-                let states = (0..side.summary.states.as_slice().len() as u32)
-                    .map(|state| of_samples(series(state)))
-                    .collect();
-                let sum = |at: usize| {
-                    benchmark
-                        .own_ps
-                        .values()
-                        .filter_map(|series| series.get(at))
-                        .fold(0, |sum, ps| ps.saturating_add(sum))
-                };
-                let sums: Vec<u64> = (0..benchmark.reference_ps.len()).map(sum).collect();
-                Self {
-                    states,
-                    whole: of_samples(&sums),
-                    reference: of_samples(&benchmark.reference_ps).ns,
-                }
+                let level = |(id, state)| of_state_in(benchmark, StateId(id), state);
+                let states = (0..).zip(&by_state).map(level).collect();
+                (states, of_samples(&benchmark.reference_ps, 1.0).ns)
             }
-            None => of_calls(side),
+            None => (of_calls(side), side.summary.origin.clock.call_cost_ps as f64),
         };
         // Self times hold the cost of timing, which a different build can move by itself.
         let call_ns = side.summary.origin.clock.call_cost_ps as f64 / 1e3 / side.iterations();
@@ -62,21 +63,36 @@ impl Levels {
             parent
                 .into_iter()
                 .chain([node.state])
-                .for_each(|state| levels.states[state.index()].noise_ns += slack);
-            levels.whole.noise_ns += slack;
+                .for_each(|state| states[state.index()].noise_ns += slack);
         }
-        for (level, state) in levels.states.iter_mut().zip(side.summary.by_state()) {
+        let mut whole = Level::default();
+        for ((level, state), info) in
+            states.iter_mut().zip(by_state).zip(side.summary.states.as_slice())
+        {
             let error_ns = state.stats.estimate.self_error_ns() as f64 / side.iterations();
-            (level.noise_ns, level.scatter_ns) =
-                (level.noise_ns.hypot(error_ns), level.scatter_ns.hypot(error_ns));
-            levels.whole.noise_ns = levels.whole.noise_ns.hypot(error_ns);
+            level.add(Level { noise_ns: error_ns, scatter_ns: error_ns, ..Level::default() });
+            // How long these take is up to the launcher, and differs manyfold between runs.
+            if info.is_mpi_set_up() {
+                *level = Level::default();
+            }
+            whole.add(*level);
         }
-        levels
+        Self { states, whole, reference }
     }
 }
 
-/// The tenth percentile, with half its 95% interval by order statistics as the noise.
-fn of_samples(samples_ps: &[u64]) -> Level {
+fn of_state_in(benchmark: &Benchmark, id: StateId, state: &Merged) -> Level {
+    let samples = benchmark.own_ps.get(&id).map_or(&[][..], Vec::as_slice);
+    let iterations = benchmark.iterations.max(1) as f64;
+    let mut level = of_samples(samples, samples.len() as f64 / iterations);
+    // Of a state that runs now and then, the benchmark may have ended just before a call or just after.
+    level.noise_ns += level.ns / samples.len().max(1) as f64;
+    Level { sum_ns: state.stats.own_ns() as f64 / iterations, ..level }
+}
+
+/// The tenth percentile, with half its 95% interval by order statistics as the noise. A
+/// nanosecond lost in a sample adds `weight` to its figure.
+fn of_samples(samples_ps: &[u64], weight: f64) -> Level {
     let mut sorted: Vec<f64> = samples_ps.iter().map(|&ps| ps as f64 / 1e3).collect();
     sorted.sort_by(f64::total_cmp);
     let Some(last) = sorted.len().checked_sub(1) else { return Level::default() };
@@ -84,7 +100,8 @@ fn of_samples(samples_ps: &[u64]) -> Level {
     let (place, reach) = (count * 0.1, 2.0 * (count * 0.09).sqrt());
     let at = |place: f64| sorted[(place as usize).min(last)];
     let mean = sorted.iter().sum::<f64>() / count;
-    let scatter_ns = sorted.iter().map(|ns| (ns - mean).powi(2)).sum::<f64>().sqrt() / count;
+    let square = |ns: &f64| (ns - mean).abs().min(STALL_NS * weight).powi(2);
+    let scatter_ns = sorted.iter().map(square).sum::<f64>().sqrt() / count;
     Level {
         ns: at(place),
         noise_ns: (at(place + reach + 1.0) - at(place - reach)) / 2.0,
@@ -117,14 +134,14 @@ impl Excess {
         };
         Self {
             ns: beyond().map(|(ns, count)| ns * count).sum(),
-            squares: beyond().map(|(ns, count)| ns * ns * count).sum(),
+            squares: beyond().map(|(ns, count)| ns.min(STALL_NS).powi(2) * count).sum(),
             of_ns: total_ns as f64,
         }
     }
 }
 
 /// For a run without samples: own time, with each call cut down to its path's 20th percentile.
-fn of_calls(side: &Side) -> Levels {
+fn of_calls(side: &Side) -> Vec<Level> {
     let (nodes, each) = (side.summary.tree.nodes(), 1.0 / side.iterations());
     let excesses: Vec<Excess> = nodes
         .iter()
@@ -141,8 +158,7 @@ fn of_calls(side: &Side) -> Levels {
             of_ns: sum.of_ns + own.of_ns,
         };
     }
-    let (mut states, mut whole) =
-        (vec![Level::default(); side.summary.states.as_slice().len()], Level::default());
+    let mut states = vec![Level::default(); side.summary.states.as_slice().len()];
     for ((node, own), below) in nodes.iter().zip(excesses).zip(below) {
         let (stats, sum_ns) = (&node.value.stats, node.value.stats.own_ns() as f64);
         // What the children do not account for is the path's own. Disturbances that hit them were
@@ -161,11 +177,12 @@ fn of_calls(side: &Side) -> Levels {
         } else {
             (at(QUICK + reach) - at(QUICK - reach)) / 2.0 / at(QUICK).max(1.0)
         };
-        for level in [&mut states[node.state.index()], &mut whole] {
-            (level.ns, level.sum_ns) = (level.ns + ns * each, level.sum_ns + sum_ns * each);
-            level.noise_ns = level.noise_ns.hypot((ns * unsure + disturbed_ns) * each);
-            level.scatter_ns = level.scatter_ns.hypot((own.squares.sqrt() + disturbed_ns) * each);
-        }
+        states[node.state.index()].add(Level {
+            ns: ns * each,
+            noise_ns: (ns * unsure + disturbed_ns) * each,
+            sum_ns: sum_ns * each,
+            scatter_ns: (own.squares.sqrt() + disturbed_ns) * each,
+        });
     }
-    Levels { states, whole, reference: side.summary.origin.clock.call_cost_ps as f64 }
+    states
 }

@@ -13,6 +13,7 @@ use crate::{
     ThreadStatus, Tree,
 };
 
+choice!(bool, [false, true], "a flag is neither 0 nor 1");
 choice!(Role, Role::ALL, "a state has an unknown role");
 choice!(Build, [Build::Release, Build::Debug], "its build profile is unknown");
 choice!(ClockSource, ClockSource::ALL, "its clock is unknown");
@@ -20,9 +21,20 @@ choice!(Ending, Ending::ALL, "its ending is unknown");
 choice!(Incident, Incident::ALL, "it has an unknown incident");
 
 record!(Header { process, ending, taken_unix_ns });
-record!(Process { rank, size, job, host, pid, command, started_unix_ns, build });
+record!(Process {
+    rank,
+    size,
+    job,
+    host,
+    pid,
+    parent_pid,
+    spawned,
+    command,
+    started_unix_ns,
+    build
+});
 record!(StateInfo { name, group, role, color, description, file, line, end_line; ..Self::default() }, ("states", 1 << 20));
-record!(Profile { clock, next_checkpoint_ns, wall_ns, overhead_ns, peak_heap_bytes, metadata, incidents, peers, files, benchmark, threads; ..Self::default() });
+record!(Profile { clock, next_checkpoint_ns, wall_ns, parallel_ns, trace_bytes, overhead_ns, peak_heap_bytes, metadata, incidents, peers, files, benchmark, threads; ..Self::default() });
 record!(Benchmark { name, iterations, own_ps, reference_ps });
 record!(ClockInfo { source, reason, ticks_per_second, call_cost_ps, budget_ppm });
 record!(Messages { count, bytes }, ("peers", super::validate::MAX_RANKS as usize));

@@ -164,8 +164,8 @@ impl Wire for Mark {
             Mark::Send { envelope, bytes, request } => {
                 ((0_u8, envelope), (bytes, request)).put(out)
             }
-            Mark::Receive { envelope, bytes, request, ahead } => {
-                (((1_u8, envelope), (bytes, request)), ahead).put(out)
+            Mark::Receive { envelope, bytes, request, order } => {
+                (((1_u8, envelope), (bytes, request)), order).put(out)
             }
             Mark::Probe(envelope) => (2_u8, envelope).put(out),
             Mark::Posted(request) => (3_u8, request.0).put(out),
@@ -183,7 +183,7 @@ impl Wire for Mark {
                 envelope: input.get()?,
                 bytes: input.get()?,
                 request: input.get()?,
-                ahead: input.get()?,
+                order: input.get()?,
             },
             2 => Mark::Probe(input.get()?),
             3 => Mark::Posted(RequestId(input.get()?)),
@@ -205,7 +205,7 @@ mod tests {
         let envelope = Envelope { peer: 3, comm: CommId(u64::MAX), tag: 7 };
         let marks = [
             Mark::Send { envelope, bytes: 1 << 40, request: None },
-            Mark::Receive { envelope, bytes: 0, request: Some(RequestId(9)), ahead: 2 },
+            Mark::Receive { envelope, bytes: 0, request: Some(RequestId(9)), order: 2 },
             Mark::Cancelled(RequestId(1)),
             Mark::Complete(Collective {
                 operation: Operation::Exscan,

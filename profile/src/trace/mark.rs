@@ -117,9 +117,9 @@ pub enum Mark {
         bytes: u64,
         /// For a non-blocking receive.
         request: Option<RequestId>,
-        /// How many receives of this envelope were posted earlier and are still open. They match
-        /// the earlier messages.
-        ahead: u32,
+        /// Grows with the time at which the receive was posted. Those of one envelope match its
+        /// messages in that order, whatever the order in which they complete.
+        order: u64,
     },
     /// A blocking probe found the next message with this envelope.
     Probe(Envelope),

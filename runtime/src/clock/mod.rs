@@ -2,6 +2,7 @@
 //! wanted, from how far it and the OS clock have moved since the start.
 
 mod choice;
+mod stopwatch;
 mod tsc;
 
 use std::sync::OnceLock;
@@ -11,6 +12,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use timed_state_profile::ClockSource;
 use timed_state_profile::trace::Anchor;
 
+pub(crate) use self::stopwatch::Stopwatch;
 use crate::sys;
 
 static USES_TSC: AtomicBool = AtomicBool::new(false);

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use timed_state_profile::report::Format;
-use timed_state_profile::{ClockSource, units};
+use timed_state_profile::{ClockSource, MPI_GROUP, StateInfo, units};
 
 use super::{Checkpoints, Destination, Report, Settings, anchored};
 use crate::warn::nearest;
@@ -134,4 +134,12 @@ pub(crate) fn read() -> (Settings, Vec<String>) {
         }
     }
     (settings, complaints)
+}
+
+/// The preloaded library has a runtime of its own, which knows nothing of this one's `states`.
+pub(crate) fn preload_complaint(states: &[StateInfo]) -> Option<String> {
+    let preloaded = std::env::var("LD_PRELOAD").ok()?.contains("libtimed_state_mpi");
+    (preloaded && states.iter().all(|state| state.group != MPI_GROUP)).then(|| {
+        "the preloaded library and the program make separate profiles; for one, add `use timed_state_mpi as _;` to the program".to_owned()
+    })
 }

@@ -36,6 +36,7 @@ pub(crate) fn this_process() -> Process {
     Process {
         host: sys::host_name(),
         pid: std::process::id(),
+        parent_pid: std::os::unix::process::parent_id(),
         command: std::env::args_os()
             .map(|argument| argument.to_string_lossy().into_owned())
             .collect(),

@@ -170,6 +170,10 @@ impl Registry {
         }
     }
 
+    pub(crate) fn is_paused(&self) -> bool {
+        self.paused
+    }
+
     pub(crate) fn set_paused(&mut self, paused: bool) {
         self.paused = paused;
         self.ids().for_each(|id| self.set_gates(id));

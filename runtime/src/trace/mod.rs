@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use timed_state_profile::StateId;
 use timed_state_profile::trace::{ClockOffset, Communicator, Events};
 
-pub(crate) use self::sink::incidents;
+pub(crate) use self::sink::{incidents, size};
 use crate::clock::{self, anchor};
 
 /// A thread spills its events when they take this many bytes.

@@ -103,6 +103,11 @@ pub(super) fn write_past_limit(append: impl FnOnce(&mut TraceWriter<Bounded>) ->
     }
 }
 
+/// The file's length, or 0 if it is not being written.
+pub(crate) fn size() -> u64 {
+    lock().writer.as_ref().map_or(0, |writer| writer.sink.size)
+}
+
 /// Why the trace or the backends' events ended early, if they did.
 pub(crate) fn incidents() -> Incidents {
     let mut incidents = Incidents::default();

@@ -128,7 +128,7 @@ fn a_length_beyond_31_bits_does_not_wrap() {
     rank.enter("MPI_Sendrecv");
     rank.mark(Mark::Send { envelope, bytes, request: None });
     rank.now += 100;
-    rank.mark(Mark::Receive { envelope, bytes, request: None, ahead: 0 });
+    rank.mark(Mark::Receive { envelope, bytes, request: None, order: 0 });
     rank.exit();
     rank.end(Ending::Finished);
     let (rlog, said) = read(&run, "");

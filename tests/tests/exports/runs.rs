@@ -59,7 +59,7 @@ impl Script {
         let ((from, to, comm, tag), bytes) = (route, self.bytes());
         let envelope = Envelope { peer: from, comm, tag };
         let name = if request.is_some() { "MPI_Wait" } else { "MPI_Recv" };
-        self.call(to, at, name, None, Some(Mark::Receive { envelope, bytes, request, ahead: 0 }));
+        self.call(to, at, name, None, Some(Mark::Receive { envelope, bytes, request, order: 0 }));
         let (sent, received) = (self.step_ns + sent, self.step_ns + at + 100);
         self.picture.messages.push((from, to, tag, bytes, sent, received));
     }

@@ -13,7 +13,14 @@ fn bench(target: &Folder, arguments: &[&str], variables: &[(&str, &str)]) -> Ran
 }
 
 fn diff(target: &Folder, old: &str, new: &str) -> Ran {
-    Ran::of(cli().args(["diff", old, new]).env("CARGO_TARGET_DIR", target.path()))
+    // A folder of the project that has a baseline's name.
+    std::fs::create_dir_all(target.0.path().join("latest")).unwrap();
+    Ran::of(
+        cli()
+            .args(["diff", old, new])
+            .env("CARGO_TARGET_DIR", target.path())
+            .current_dir(target.path()),
+    )
 }
 
 /// The rows of the first table after `title`: each state with its calls.

@@ -104,6 +104,35 @@ fn interruptions_and_a_slower_machine_pass_and_a_slow_tail_does_not() {
 }
 
 #[test]
+fn a_few_very_slow_calls_are_not_their_own_noise() {
+    for (count, ms) in [(8, 500), (1, 3000)] {
+        let slow = [vec![ms * MS; count], calls(100)[count..].to_vec()].concat();
+        assert_eq!(
+            gate(&saved(&[("a", slow), ("b", calls(100))], |_| ())),
+            (Some(1), "a slower".into())
+        );
+    }
+}
+
+#[test]
+fn the_time_that_mpi_takes_to_start_is_no_regression() {
+    let run = |ms| {
+        saved(&[("a", calls(100)), ("MPI_Init", vec![ms * MS])], |profile| {
+            Arc::make_mut(&mut profile.states)[2].group = "MPI".into();
+        })
+    };
+    diff(&run(100), &run(900), &["--fail-above", "10%"]).ok();
+}
+
+#[test]
+fn a_killed_run_is_compared_and_does_not_pass() {
+    let killed = saved(&[("a", calls(50))], |profile| profile.ending = Ending::Running);
+    assert!(diff(&usual(), &killed, &[]).ok().stdout.contains("The new run is incomplete"));
+    let ran = diff(&usual(), &killed, &["--fail-above", "10%"]);
+    assert!(ran.code == Some(2) && ran.stderr.contains("is incomplete"), "{}", ran.stderr);
+}
+
+#[test]
 fn the_error_of_a_sampled_state_counts_as_noise() {
     let unsure = |profile: &mut Profile| {
         profile.threads[0].tree.values_mut().last().unwrap().estimate.self_variance =

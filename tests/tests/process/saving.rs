@@ -65,6 +65,16 @@ fn runs_in_one_folder_stay_apart() {
 }
 
 #[test]
+fn a_helper_that_inherits_a_rank_does_not_displace_the_job() {
+    let folder = Folder::new();
+    folder.run_ranks(&["starts_a_helper", "starts_a_helper"]);
+    let report = folder.report();
+    assert_eq!(report.0["complete"], true);
+    assert_eq!(["outer", "even"].map(|name| report.get(name, "calls")), [2, 0]);
+    assert_eq!(folder.cli("report --format json --run 2").ok().report().get("even", "calls"), 2002);
+}
+
+#[test]
 fn a_rank_that_the_old_run_lacks_stays_with_the_new() {
     let folder = Folder::new();
     Ran::of(&mut folder.rank("plain", 1, 2, &[])).ok();

@@ -33,3 +33,11 @@ fn each_mistake_gets_one_warning_with_the_nearest_word() {
         assert!(ran.stderr.contains(" 1,000 "));
     }
 }
+
+#[test]
+fn preloading_beside_a_linked_runtime_says_how_to_get_one_profile() {
+    let ran = run("plain", &[("$LD_PRELOAD", "/missing/libtimed_state_mpi.so")]).ok();
+    assert!(
+        matches!(ran.warnings()[..], [warning] if warning.contains("use timed_state_mpi as _"))
+    );
+}

@@ -101,6 +101,18 @@ fn a_killed_job_s_trace_reaches_its_last_checkpoint() {
 }
 
 #[test]
+fn a_trace_that_is_cut_between_sections_is_incomplete() {
+    let folder = traced("busy", &[]).0;
+    let path = &folder.traces()[0];
+    let mut reader = TraceReader::new(BufReader::new(File::open(path).unwrap())).unwrap();
+    let (last, _) = std::iter::from_fn(|| reader.read().unwrap()).last().unwrap();
+    assert_eq!(crate::waits::waits(&folder)["complete"], true);
+    File::options().write(true).open(path).unwrap().set_len(last).unwrap();
+    let report = crate::waits::waits(&folder);
+    assert!(report["complete"] == false && report["remarks"].to_string().contains("is cut short"));
+}
+
+#[test]
 fn a_trace_without_a_folder_and_waits_without_a_trace_say_what_to_set() {
     assert!(
         matches!(run("plain", &[("TRACE", "1")]).ok().warnings()[..], [warning] if warning.contains("TIMED_STATE_DIR"))

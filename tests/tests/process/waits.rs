@@ -124,6 +124,22 @@ fn a_receive_that_the_clocks_put_before_its_send_still_matches_it() {
 }
 
 #[test]
+fn calls_that_may_hide_waiting_are_listed() {
+    let folder = Folder::new();
+    let mut ranks = job(folder.0.path(), 2);
+    ranks[0].work("compute", 50 * MS);
+    ranks[1].work("MPI_Comm_split", 30 * MS);
+    allreduce(&mut ranks);
+    ranks[1].enter("MPI_Barrier");
+    ranks[1].now += 70 * MS;
+    ranks.into_iter().for_each(|rank| rank.end(Ending::Running));
+    let report = waits(&folder);
+    let listed = report["unexamined"].as_array().unwrap().iter();
+    let listed: Value = listed.map(|call| json!([call["state"], ms(&call["time_ns"])])).collect();
+    assert_eq!(listed, json!([["MPI_Barrier", 70], ["MPI_Comm_split", 30]]));
+}
+
+#[test]
 fn a_damaged_trace_is_named_and_used_up_to_the_damage() {
     let folder = Folder::new();
     ring(folder.0.path(), 3, 5000, Ending::Finished);

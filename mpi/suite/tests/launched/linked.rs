@@ -184,3 +184,18 @@ fn the_heat_example_is_right_however_its_rows_are_shared() {
         assert_eq!(job.matrix(), pairs.map(|(from, to)| (from, to, 10, 10 * 32 * 8)));
     }
 }
+
+/// Debian's MPICH is built on a device that cannot spawn.
+#[test]
+fn a_spawned_job_leaves_its_parent_s_report_alone() {
+    if Mpi::own() == Mpi::OpenMpi {
+        let job = rust(2, "spawn").env("TIMED_STATE_REPORT_FILE", "report").run().ok();
+        let child = job.profiles().into_iter().find(|profile| profile.process.spawned).unwrap();
+        let ranks = |name: String| {
+            let text = std::fs::read_to_string(job.folder().join(name)).unwrap();
+            serde_json::from_str::<serde_json::Value>(&text).unwrap()["ranks"].as_u64()
+        };
+        assert_eq!(ranks("report".into()), Some(2));
+        assert_eq!(ranks(format!("report.{}", child.process.pid)), Some(1));
+    }
+}

@@ -26,8 +26,10 @@ fn parsed(text: &str) -> Value {
 
 /// Each rank waits 20 ms in ten of twenty steps. Left in, the drift alone would move that to one rank.
 #[test]
-fn ranks_that_take_turns_wait_for_compute_whatever_their_clocks_say() {
-    for job in [rust(2, "turns"), rust(2, "turns").env("LD_PRELOAD", shared("skew.c"))] {
+fn ranks_that_take_turns_wait_for_compute_whatever_their_clocks_and_filters_say() {
+    let skewed = rust(2, "turns").env("LD_PRELOAD", shared("skew.c"));
+    let filtered = rust(2, "turns").env("TIMED_STATE_FILTER", "-group:MPI");
+    for job in [rust(2, "turns"), skewed, filtered] {
         let report = parsed(&cli(&traced(job), &["waits", "--format", "json"]).stdout);
         let cause = &report["causes"][0];
         assert_eq!(
@@ -43,6 +45,17 @@ fn ranks_that_take_turns_wait_for_compute_whatever_their_clocks_say() {
 }
 
 #[test]
+fn wildcard_receives_match_in_the_order_of_posting_also_when_they_are_off() {
+    for filter in ["", "-group:MPI"] {
+        let job = traced(c(2, "messages.c", "overtaking").env("TIMED_STATE_FILTER", filter));
+        let report = parsed(&cli(&job, &["waits", "--format", "json"]).stdout);
+        let waits = report["waits"].as_array().unwrap();
+        let wait = waits.iter().find(|wait| wait["path"][0] == "MPI_Wait");
+        assert!(wait.is_some_and(|wait| wait["wait_ns"].as_u64() > Some(100_000_000)), "{report}");
+    }
+}
+
+#[test]
 fn every_message_finds_its_send_in_each_export() {
     let messages = [
         (2, "derived"),
@@ -51,14 +64,16 @@ fn every_message_finds_its_send_in_each_export() {
         (2, "persistent"),
         (2, "cancelled_receive"),
         (2, "matched"),
+        (2, "overtaking"),
         (4, "split"),
         (4, "inter"),
     ];
     let jobs = messages.map(|(ranks, name)| (name, c(ranks, "messages.c", name)));
-    for (name, job) in jobs
-        .into_iter()
-        .chain([("collectives", c(3, "collectives.c", "apart")), ("rsmpi", rust(3, "ring"))])
-    {
+    for (name, job) in jobs.into_iter().chain([
+        ("collectives", c(3, "collectives.c", "apart")),
+        ("rsmpi", rust(3, "ring")),
+        ("muted", c(3, "collectives.c", "apart").env("TIMED_STATE_FILTER", "-group:MPI")),
+    ]) {
         let job = traced(job);
         let sent: u64 = job
             .profiles()

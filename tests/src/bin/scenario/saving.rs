@@ -10,7 +10,8 @@ crate::scenarios![
     hangs_in_mesh,
     until_stdin_closes,
     placed_by_code,
-    counts_threads
+    counts_threads,
+    starts_a_helper
 ];
 
 fn endless() {
@@ -45,4 +46,9 @@ fn placed_by_code() {
 fn counts_threads() {
     leaf();
     println!("{}", std::fs::read_dir("/proc/self/task").map_or(0, Iterator::count));
+}
+
+fn starts_a_helper() {
+    let mut helper = std::process::Command::new(std::env::current_exe().unwrap());
+    outer(|| assert!(helper.arg("recursion").status().unwrap().success()));
 }

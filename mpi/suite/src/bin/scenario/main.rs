@@ -30,6 +30,7 @@ fn main() {
         }
         "turns" => in_world(take_turns),
         "threads" => threads(),
+        "spawn" => in_world(spawn),
         "libraries" => in_world(libraries::call_each),
         "panic" => in_world(endings::panic),
         "exit" => in_world(endings::exit),
@@ -45,6 +46,18 @@ fn take_turns(world: &SimpleCommunicator) {
         timed!("compute", std::thread::sleep(std::time::Duration::from_millis(milliseconds)));
         world.all_reduce_into(&1, &mut 0, SystemOperation::sum());
     }
+}
+
+/// Starts one more process, which gets the job's variables.
+fn spawn(world: &SimpleCommunicator) {
+    if let Some(parent) = world.parent() {
+        return parent.barrier();
+    }
+    let mut command = std::process::Command::new("env");
+    let ours = std::env::vars().filter(|(name, _)| name.starts_with("TIMED_STATE_"));
+    command.args(ours.map(|(name, value)| format!("{name}={value}")));
+    command.arg(std::env::current_exe().unwrap()).arg("spawn");
+    world.process_at_rank(0).spawn(&command, 1).unwrap().barrier();
 }
 
 fn in_world(work: impl FnOnce(&SimpleCommunicator)) {
