@@ -3,7 +3,7 @@
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, ToTokens};
 use syn::parse::{ParseStream, Parser};
-use syn::{FnArg, Pat, PatIdent, Result, ReturnType, Signature, Type, Visibility};
+use syn::{ExprClosure, FnArg, Pat, PatIdent, Result, ReturnType, Signature, Type, Visibility};
 
 use crate::item::Item;
 use crate::tokens::{as_group, delimited, is_punct, is_word, join, rebuild, rebuild_deeply};
@@ -180,8 +180,11 @@ pub(crate) fn async_block_start(tokens: &[TokenTree]) -> Option<usize> {
 pub(crate) fn suspend_at_awaits(tokens: &[TokenTree], call: &Ident) -> Option<TokenStream> {
     let mut found = false;
     let mut rewritten = Vec::new();
+    let mut closure_end = 0;
     for (at, token) in tokens.iter().enumerate() {
+        closure_end = closure_end.max(at + async_closure_length(&tokens[at..]));
         match token {
+            _ if at < closure_end => rewritten.push(token.clone()),
             TokenTree::Ident(word) if word == "await" => {
                 found = true;
                 // An enclosing `timed!` has been here first. Its wait has to stay outermost, so
@@ -206,6 +209,25 @@ pub(crate) fn suspend_at_awaits(tokens: &[TokenTree], call: &Ident) -> Option<To
         }
     }
     found.then(|| rebuild(rewritten))
+}
+
+/// How many of `tokens` are the `async` closure that they begin with, or 0. Its body needs no braces.
+fn async_closure_length(tokens: &[TokenTree]) -> usize {
+    if !is_word(&tokens[0], "async") {
+        return 0;
+    }
+    // `syn` looks through fragments, so each stands here as one plain token.
+    let plain = tokens.iter().map(|token| match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::None => {
+            Ident::new("fragment", group.span()).into()
+        }
+        other => other.clone(),
+    });
+    let rest = |input: ParseStream<'_>| {
+        input.parse::<ExprClosure>()?;
+        Ok(input.parse::<TokenStream>()?.into_iter().count())
+    };
+    rest.parse2(plain.collect()).map_or(0, |rest| tokens.len() - rest)
 }
 
 /// Whether the last token is the body of an `async` block, closure or function.

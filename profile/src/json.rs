@@ -63,6 +63,28 @@ impl Object<'_> {
         self
     }
 
+    /// As [`Self::objects`] for a tree, given depth first with each item's depth. Every object gets
+    /// the field `children`. It does not recurse: the thread that exits may have a small stack.
+    pub fn tree<T>(
+        &mut self,
+        key: &str,
+        items: impl IntoIterator<Item = (T, usize)>,
+        mut fill: impl FnMut(&mut Object<'_>, T),
+    ) {
+        let (out, mut open) = (self.key(key), 0);
+        out.push('[');
+        for (item, depth) in items {
+            out.push_str(&"]}".repeat(open - depth));
+            out.push_str(if open > depth { ",\n{" } else { "\n{" });
+            let mut object = Object { out, empty: true };
+            fill(&mut object, item);
+            object.key("children").push('[');
+            open = depth + 1;
+        }
+        out.push_str(&"]}".repeat(open));
+        out.push(']');
+    }
+
     /// Writes a field that holds an object for each item, each on a line of its own.
     pub fn objects<T>(
         &mut self,

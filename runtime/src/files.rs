@@ -29,7 +29,7 @@ impl Write for LimitedFile {
         if bytes.len() as u64 > self.room {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        self.file.write(bytes).inspect(|&written| self.room -= written as u64)
+        sys::write_quietly(&self.file, bytes).inspect(|&written| self.room -= written as u64)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -52,15 +52,16 @@ impl Snapshot {
     }
 
     /// The figures of the states called `name`, in any group. `None` if there is no such state.
+    /// With the feature `off`, every name has figures of zero.
     #[must_use]
     pub fn find(&self, name: &str) -> Option<Totals> {
         let named = |state: &StateInfo| state.name == name;
-        self.ticks.states.iter().any(named).then(|| self.totals(named))
+        (!crate::ON || self.ticks.states.iter().any(named)).then(|| self.totals(named))
     }
 
     /// Every state, entered or not, with its figures.
     pub fn states(&self) -> impl Iterator<Item = (&StateInfo, Totals)> {
-        let summary = self.summary();
+        let (summary, _ours) = (self.summary(), Ours::begin());
         summary
             .states
             .as_slice()
@@ -73,6 +74,7 @@ impl Snapshot {
     pub fn paths(&self) -> impl Iterator<Item = (Vec<&StateInfo>, Totals)> {
         let summary = self.summary();
         (0..).map(timed_state_profile::PathId).zip(summary.tree.nodes()).map(|(path, node)| {
+            let _ours = Ours::begin();
             let states =
                 summary.tree.states_to(path).into_iter().map(|state| &summary.states[state]);
             (states.collect(), Totals(node.value.stats.clone()))

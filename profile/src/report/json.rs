@@ -2,7 +2,7 @@
 
 use super::View;
 use crate::json::{Object, Value, array};
-use crate::{Counters, Histogram, Merged, PathId, RankSet, StateId};
+use crate::{Counters, Histogram, Merged, RankSet, StateId};
 
 impl View<'_> {
     /// Writes the fields of the JSON report.
@@ -66,18 +66,13 @@ impl View<'_> {
         report.objects("states", states, |object, (id, state)| {
             self.write_figures(object.state(&self.summary.states[id]), state)
         });
-        self.write_paths(report, "tree", None);
-    }
-
-    fn write_paths(&self, object: &mut Object<'_>, key: &str, parent: Option<PathId>) {
-        object.objects(key, self.children(parent), |object, &path| {
+        report.tree("tree", self.paths(), |object, path| {
             let node = &self.summary.tree.nodes()[path.index()];
             let state = &self.summary.states[node.state];
             self.write_figures(
                 object.field("name", &state.name).field("group", &state.group),
                 &node.value,
             );
-            self.write_paths(object, "children", Some(path));
         });
     }
 

@@ -1,7 +1,9 @@
+use std::time::Duration;
+
 use log::{Level, info, log_enabled};
 use timed_state_profile::text::printable;
 
-use super::{Backend, emit_totals, speaks};
+use super::{Backend, emit_totals, run_aside, speaks};
 use crate::{Snapshot, StateInfo};
 
 const TARGET: &str = "timed_state";
@@ -9,14 +11,17 @@ const TARGET: &str = "timed_state";
 /// Writes one record for each state, and at exit one for each entered state, to the `log` crate: at
 /// level `Info`, with the target `timed_state`. Install the logger first.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Log;
+pub struct Log {
+    started: bool,
+    /// States named at run time, until the next flush.
+    late: Vec<StateInfo>,
+}
 
 impl Log {
     /// The backend. [`init`](crate::init) adds one.
     #[must_use]
     pub fn new() -> Self {
-        Self
+        Self::default()
     }
 }
 
@@ -24,13 +29,27 @@ fn enabled() -> bool {
     log_enabled!(target: TARGET, Level::Info) && speaks()
 }
 
+fn describe(state: &StateInfo) {
+    let StateInfo { id, name, group, role, color, description, file, line, end_line, .. } = state;
+    info!(target: TARGET, "state {id} {name:?}: group={group:?} role={role} color={color} at={}:{line}-{end_line} description={description:?}", printable(file));
+}
+
 impl Backend for Log {
     fn describe(&mut self, state: &StateInfo) {
-        if enabled() {
-            let StateInfo {
-                id, name, group, role, color, description, file, line, end_line, ..
-            } = state;
-            info!(target: TARGET, "state {id} {name:?}: group={group:?} role={role} color={color} at={}:{line}-{end_line} description={description:?}", printable(file));
+        match enabled() {
+            true if self.started => self.late.push(state.clone()),
+            true => describe(state),
+            false => {}
+        }
+    }
+
+    /// A state can be defined while the logger formats a record, and so holds its lock. The logger
+    /// then gets the description once it is free.
+    fn flush(&mut self) {
+        self.started = true;
+        let late = std::mem::take(&mut self.late);
+        if !late.is_empty() {
+            run_aside(Duration::from_millis(50), move || late.iter().for_each(describe));
         }
     }
 

@@ -41,7 +41,7 @@ use crate::{Snapshot, StateInfo};
 /// gets a warning and no further calls.
 pub trait Backend: Send + 'static {
     /// Called for each state in order of id: when the backend is added, and then for each state
-    /// named at run time as it is defined.
+    /// named at run time as it is defined. That is on the defining thread, with whatever locks it holds.
     fn describe(&mut self, state: &StateInfo);
 
     /// Called after each run of [`describe`](Self::describe) calls.
@@ -60,7 +60,7 @@ pub trait Backend: Send + 'static {
     }
 
     /// Called once, as the process exits. The exiting thread's `thread_local!` values have been
-    /// dropped by then.
+    /// dropped by then. The exit waits up to 10 s for a backend that is still in another call.
     fn finish(&mut self, profile: &Snapshot) {
         _ = profile;
     }
@@ -79,13 +79,21 @@ fn emit_totals(profile: &Snapshot, emit: fn(&StateInfo, &crate::Totals)) {
         .filter(|(_, totals)| totals.calls() > 0)
         .map(|(state, totals)| (state.clone(), totals))
         .collect();
-    let (done, wait) = mpsc::sync_channel::<()>(0);
     let work = move || {
         entered.iter().for_each(|(state, totals)| emit(state, totals));
         ::log::logger().flush();
-        drop(done);
     };
-    if std::thread::Builder::new().spawn(work).is_ok() {
-        _ = wait.recv_timeout(Duration::from_secs(2));
+    if !run_aside(Duration::from_secs(2), work) {
+        crate::warn::warn("the logger is busy, and may lack some states' totals");
     }
+}
+
+/// Runs `work` on a new thread. False if it is not done within `patience`.
+fn run_aside(patience: Duration, work: impl FnOnce() + Send + 'static) -> bool {
+    let (done, wait) = mpsc::sync_channel(1);
+    let spawned = crate::sys::spawn_quiet("ts-log", move || {
+        work();
+        _ = done.send(());
+    });
+    spawned.is_ok() && wait.recv_timeout(patience).is_ok()
 }

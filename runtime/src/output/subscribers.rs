@@ -3,6 +3,7 @@
 //! A backend is user code: it may define states, take its own locks, or panic. So nobody waits for
 //! the list. Whoever finds it in use leaves the news to the thread that is using it.
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
@@ -26,6 +27,11 @@ static WAITING: Mutex<Vec<Box<dyn Backend>>> = Mutex::new(Vec::new());
 static ADDED: AtomicUsize = AtomicUsize::new(0);
 /// The most states that anyone has reported.
 static STATES: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    /// If a backend is what calls `exit`, the list stays in use for good.
+    static IN_BACKEND: Cell<bool> = const { Cell::new(false) };
+}
 
 pub(super) fn add(backends: Vec<Box<dyn Backend>>) {
     let count = backends.len();
@@ -102,23 +108,25 @@ fn give_batch(list: &mut Vec<Subscriber>) -> bool {
 
 /// Gives each backend the final profile.
 pub(super) fn finish(snapshot: &Snapshot) {
-    // The list stays in use for good if a backend is what called `exit`.
+    // Whoever has the list may be waiting for a lock of this thread's, so the wait has an end.
+    let attempts = if IN_BACKEND.get() { 0 } else { 1000 };
     let attempt = |_| {
         try_list().or_else(|| {
             std::thread::sleep(Duration::from_millis(10));
             None
         })
     };
-    if let Some(mut list) = (0..50).find_map(attempt) {
-        while give_batch(&mut list) {}
-        call_each(&mut list, |subscriber| subscriber.backend.finish(snapshot));
-        // Dropping lets a backend's buffered writer flush.
-        list.drain(..)
-            .for_each(|subscriber| _ = catch_unwind(AssertUnwindSafe(|| drop(subscriber))));
-    }
+    let Some(mut list) = (0..attempts).find_map(attempt) else {
+        return warn("a backend is still in a call, so no backend gets the final profile");
+    };
+    while give_batch(&mut list) {}
+    call_each(&mut list, |subscriber| subscriber.backend.finish(snapshot));
+    // Dropping lets a backend's buffered writer flush.
+    list.drain(..).for_each(|subscriber| _ = catch_unwind(AssertUnwindSafe(|| drop(subscriber))));
 }
 
 fn call_each(list: &mut Vec<Subscriber>, call: impl Fn(&mut Subscriber)) {
+    IN_BACKEND.set(true);
     for failed in list
         .extract_if(.., |subscriber| catch_unwind(AssertUnwindSafe(|| call(subscriber))).is_err())
     {
@@ -126,4 +134,5 @@ fn call_each(list: &mut Vec<Subscriber>, call: impl Fn(&mut Subscriber)) {
         // Its destructor could panic too.
         std::mem::forget(failed);
     }
+    IN_BACKEND.set(false);
 }

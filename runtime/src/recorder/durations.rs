@@ -59,6 +59,10 @@ impl Durations {
         }
     }
 
+    pub(super) fn max(&self) -> u64 {
+        self.max
+    }
+
     pub(super) fn record_many(&mut self, value: u64, times: u32) {
         let value = value.min(1 << 62);
         (self.min, self.max) = (self.min.min(value), self.max.max(value));

@@ -10,9 +10,6 @@
 //!          a        [----------]              a.adjustment += 12, b.adjustment -= 12
 //! self     a = 28 + 12 - 22 = 18,  b = 22 - 12 = 10
 //! ```
-//!
-//! A call that ends beneath others ends those too, unless they can go on: then they move to the
-//! path that they would have had without it.
 
 use timed_state_profile::Incident;
 
@@ -21,8 +18,9 @@ use super::event::{Extent, Word};
 use super::paths::{ADOPTED, ROOT};
 use super::replay::Recorder;
 
-/// The most guards and spans open on one thread, which bounds the cost of forgetting them in a loop.
-pub(super) const MAX_GUARDS: u32 = 16_384;
+/// The most guards and spans open on one thread. It bounds the memory of forgetting them in a loop,
+/// and the search for one that ends out of order.
+pub(super) const MAX_GUARDS: u32 = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Timing {
@@ -55,18 +53,18 @@ pub(super) struct Frame {
     /// When it came to this path.
     pub(super) start: u64,
     /// Ticks since then that a snapshot has had charged already.
-    charged: i64,
-    /// Ticks that it spent on other paths before.
-    carried: u64,
+    pub(super) charged: i64,
+    /// What to add to the ticks since `start` for its length, as when it was on another path before.
+    pub(super) carried: i64,
     pub(super) path: u32,
     /// See `Paths::step`.
     pub(super) detour: Option<u32>,
     /// The height of the stack with the latest adopted path on top, or 0.
     pub(super) floor: u32,
-    is_child: bool,
+    pub(super) is_child: bool,
     pub(super) timing: Timing,
     /// Whether a snapshot has seen it open.
-    seen: bool,
+    pub(super) seen: bool,
     /// Whether its entry is in the trace.
     pub(super) traced: bool,
     pub(super) shortcut: Shortcut,
@@ -96,7 +94,7 @@ impl Frame {
 
     /// The call's length as of the last `advance`.
     pub(super) fn ticks(&self) -> u64 {
-        self.carried.saturating_add(self.charged as u64)
+        (self.charged as u64).saturating_add_signed(self.carried)
     }
 }
 
@@ -114,7 +112,7 @@ impl Recorder {
 
     /// Pushes a frame, and returns its path.
     #[inline(always)]
-    fn open(&mut self, word: Word, start: u64, timing: Timing) -> u32 {
+    pub(super) fn open(&mut self, word: Word, start: u64, timing: Timing) -> u32 {
         let (from, mut detour, floor) = self
             .stack
             .last()
@@ -141,6 +139,7 @@ impl Recorder {
 
     #[inline(always)]
     fn push(&mut self, frame: Frame) {
+        self.outlived = None;
         self.stack.push(frame);
         self.guards += u32::from(is_guard(frame.word));
         let path = &mut self.paths.all[frame.path as usize];
@@ -150,8 +149,9 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn pop(&mut self, end: u64) {
+    pub(super) fn pop(&mut self, end: u64) {
         let height = self.stack.len() as u32;
+        self.outlived = None;
         if let Some(frame) = self.stack.pop() {
             self.guards -= u32::from(is_guard(frame.word));
             if frame.traced
@@ -170,6 +170,9 @@ impl Recorder {
     pub(super) fn exit(&mut self, word: Word, end: u64) {
         match self.stack.last() {
             Some(top) if top.word.exit() == word => {
+                if self.outlived.is_some() && self.end_with_its_caller(end) {
+                    return;
+                }
                 self.end_call(Some(end).filter(|_| !word.is_untimed()))
             }
             _ => self.exit_out_of_order(word, end),
@@ -178,7 +181,7 @@ impl Recorder {
 
     /// Ends the innermost call, at `end` if that is known.
     #[inline(always)]
-    fn end_call(&mut self, end: Option<u64>) {
+    pub(super) fn end_call(&mut self, end: Option<u64>) {
         let at = self.stack.len() - 1;
         let frame = &self.stack[at];
         let (word, path, timing, carried) = (frame.word, frame.path, frame.timing, frame.carried);
@@ -187,7 +190,9 @@ impl Recorder {
         if timing == Timing::Timed && word.weight() == 1 {
             // A future tells its length itself, when it is done.
             if word.extent() != Extent::Poll {
-                self.paths.all[path as usize].durations.record(ticks.saturating_add(carried));
+                self.paths.all[path as usize]
+                    .durations
+                    .record(ticks.saturating_add_signed(carried));
             }
         } else {
             self.end_sampled(at, ticks);
@@ -199,11 +204,14 @@ impl Recorder {
         let frame = self.stack[at];
         let path = &mut self.paths.all[frame.path as usize];
         let outermost = path.open_at as usize == at + 1;
-        let (whole, weight) = (ticks.saturating_add(frame.carried), frame.word.weight());
+        let (whole, weight) = (ticks.saturating_add_signed(frame.carried), frame.word.weight());
         match frame.timing {
             Timing::Long => path.durations.record(whole),
             Timing::Counted | Timing::Sighted if outermost => path.untimed += 1,
-            Timing::Counted | Timing::Sighted => path.extra().untimed_inner += 1,
+            Timing::Counted | Timing::Sighted => {
+                let extra = path.extra();
+                (extra.untimed_inner, extra.recursed) = (extra.untimed_inner + 1, true);
+            }
             Timing::Timed => {
                 path.durations.record_many(whole, weight);
                 if outermost {
@@ -220,7 +228,7 @@ impl Recorder {
 
     /// Charges the frame at `at` up to `end`, and returns its ticks on this path.
     #[inline(always)]
-    fn charge_until(&mut self, at: usize, end: Option<u64>) -> u64 {
+    pub(super) fn charge_until(&mut self, at: usize, end: Option<u64>) -> u64 {
         let frame = &mut self.stack[at];
         let Some(end) = end.filter(|_| matches!(frame.timing, Timing::Timed | Timing::Long)) else {
             return frame.charged as u64;
@@ -258,50 +266,6 @@ impl Recorder {
         all[caller as usize].adjustment = all[caller as usize].adjustment.wrapping_sub(ticks);
     }
 
-    #[cold]
-    fn exit_out_of_order(&mut self, word: Word, end: u64) {
-        // At the limit, most exits belong to calls that got no frame; searching for each would be slow.
-        let reach = if is_guard(word) && self.guards >= MAX_GUARDS { 64 } else { usize::MAX };
-        let Some(above) =
-            self.stack.iter().rev().take(reach).position(|frame| frame.word.exit() == word)
-        else {
-            return;
-        };
-        // An untimed exit has no time; the latest entry is the closest that is known.
-        let end = if word.is_untimed() { self.latest_entry() } else { end };
-        let mut moving = Vec::new();
-        for _ in 0..above {
-            let at = self.stack.len() - 1;
-            let frame = self.stack[at];
-            if frame.word.extent() == Extent::Span || is_guard(word) {
-                let ticks = self.charge_until(at, Some(end));
-                moving.push(Frame { carried: frame.carried.saturating_add(ticks), ..frame });
-                self.pop(end);
-            } else {
-                self.incidents.add(Incident::GuardCut, 1);
-                self.end_call(Some(end));
-            }
-        }
-        self.end_call(Some(end).filter(|_| !word.is_untimed()));
-        moving.into_iter().rev().for_each(|frame| self.move_on(frame, end));
-    }
-
-    /// Opens a call again, below whatever is now innermost.
-    fn move_on(&mut self, frame: Frame, start: u64) {
-        if self.paths.all[frame.path as usize].state == ADOPTED {
-            return self.push_adopted(frame.word, frame.path, start);
-        }
-        let path = self.open(frame.word, start, frame.timing);
-        if let Some(moved) = self.stack.last_mut() {
-            (moved.carried, moved.seen) = (frame.carried, frame.seen);
-        }
-        // The count goes where the duration will, unless a snapshot has shown it where it is.
-        if !frame.seen && !frame.word.is_resumed() {
-            self.paths.all[frame.path as usize].calls -= 1;
-            self.paths.all[path as usize].calls += 1;
-        }
-    }
-
     /// Opens `path`, one marked `ADOPTED`, wherever the thread is.
     pub(super) fn push_adopted(&mut self, word: Word, path: u32, start: u64) {
         let floor = self.stack.len() as u32 + 1;
@@ -323,6 +287,7 @@ impl Recorder {
 
     /// Charges every open call up to `now`. `period` is given by a caller that looks that often.
     pub(crate) fn advance(&mut self, now: u64, period: Option<u64>) {
+        self.outlived = None;
         for at in 0..self.stack.len() {
             let frame = &mut self.stack[at];
             match frame.timing {
@@ -368,6 +333,6 @@ impl Recorder {
 }
 
 #[inline(always)]
-fn is_guard(word: Word) -> bool {
+pub(super) fn is_guard(word: Word) -> bool {
     matches!(word.extent(), Extent::Guard | Extent::Span)
 }

@@ -43,12 +43,24 @@ impl Path {
         Work { timed: self.calls.saturating_sub(untimed), untimed }
     }
 
+    /// About how many calls make up the measured total. In a recursion they are the longest.
+    fn timed_outermost(&self) -> f64 {
+        let recursed = self.extra.as_ref().is_some_and(|extra| extra.recursed);
+        let longest = self.durations.max();
+        let calls = if recursed && longest > 0 {
+            self.total as f64 / longest as f64
+        } else {
+            self.work().timed as f64
+        };
+        calls.max(1.0)
+    }
+
     fn guess(&self, context: &Context<'_>) -> Guess {
         if self.work().untimed == 0 {
             return Guess::default();
         }
         let fallback = if self.total > 0 {
-            self.total as f64 / self.work().timed.max(1) as f64
+            self.total as f64 / self.timed_outermost()
         } else {
             context.means.get(self.state)
         };
@@ -93,11 +105,9 @@ impl Recorder {
     }
 
     pub(crate) fn add_means(&self, means: &mut Means) {
-        for (state, work, ticks) in
-            self.tallies().filter(|&(_, work, ticks)| work.timed > 0 && ticks > 0)
-        {
-            let sums = means.0.entry(state).or_default();
-            *sums = (sums.0 + ticks as f64, sums.1 + work.timed as f64);
+        for path in self.paths.all.iter().filter(|path| path.work().timed > 0 && path.total > 0) {
+            let sums = means.0.entry(path.state).or_default();
+            *sums = (sums.0 + path.total as f64, sums.1 + path.timed_outermost());
         }
     }
 
@@ -131,12 +141,33 @@ impl Recorder {
         tree
     }
 
+    /// The time that each path is known to have taken: calls that were not timed still lasted as long
+    /// as the timed calls inside them.
+    fn least_totals(&self) -> Vec<i64> {
+        let mut least = vec![0_i64; self.paths.all.len()];
+        for (at, path) in self.paths.all.iter().enumerate().skip(1).rev() {
+            let below = least[at].saturating_sub(path.adjustment.max(0));
+            let has_untimed = path.untimed > 0 || path.open_at != 0;
+            least[at] = if has_untimed { path.total.max(below) } else { path.total };
+            least[path.parent as usize] = least[path.parent as usize].saturating_add(least[at]);
+        }
+        least[ROOT as usize] = 0;
+        least
+    }
+
     fn times(&self, context: &Context<'_>) -> Vec<Times> {
         let all = &self.paths.all;
         let mut times: Vec<Times> = Vec::with_capacity(all.len());
-        for (at, path) in all.iter().enumerate() {
-            let guess = path.guess(context);
+        for (at, (path, least)) in all.iter().zip(self.least_totals()).enumerate() {
+            let mut guess = path.guess(context);
             let total = path.total.saturating_add(guess.ticks as i64);
+            if total < least {
+                // The samples missed what the callees took, and may have missed more.
+                guess.variance += guess.ticks * guess.ticks;
+            }
+            // Only what lies above the measured time can give way.
+            let total = total.max(least);
+            guess.ticks = (total - least) as f64;
             times.push(Times {
                 total,
                 own: total.saturating_add(path.adjustment),

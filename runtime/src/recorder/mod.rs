@@ -11,6 +11,7 @@
 //! ```
 
 mod adoption;
+mod disorder;
 mod durations;
 mod edges;
 pub(crate) mod event;

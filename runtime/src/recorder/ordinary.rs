@@ -18,7 +18,7 @@ impl Recorder {
         mut entries: &'a [Entry],
     ) -> &'a [Entry] {
         let (mut from, floor) = match self.stack.last() {
-            Some(frame) if frame.detour.is_some() => return entries,
+            Some(frame) if frame.detour.is_some() || self.outlived.is_some() => return entries,
             Some(frame) => (frame.path, frame.floor),
             None => (ROOT, 0),
         };

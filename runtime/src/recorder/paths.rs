@@ -55,6 +55,8 @@ pub(super) struct Extra {
     pub(super) samples: Samples,
     /// Calls not timed that need no estimate: recursive ones, and long ones seen from outside.
     pub(super) untimed_inner: u64,
+    /// Whether any of those was recursive.
+    pub(super) recursed: bool,
     /// The states that lead here, once a `CallPath` has asked.
     pub(super) states: Option<Arc<[StateId]>>,
 }

@@ -21,6 +21,8 @@ pub(crate) struct Recorder {
     pub(super) guards: u32,
     /// The path of the call that ended last.
     pub(super) last_ended: u32,
+    /// If the innermost call has just outlived its caller: the path that it had below that one.
+    pub(super) outlived: Option<u32>,
     pub(crate) tracer: Option<Box<Tracer>>,
     /// Each path's sums when the budget last looked.
     pub(super) taken: Vec<Used>,

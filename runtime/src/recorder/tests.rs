@@ -297,21 +297,98 @@ fn a_guard_ends_with_its_function_and_a_span_goes_on() {
         (span, 30),
         (call(0).exit(), 40),
         (guard(1, 0).exit(), 50),
-        (span.exit(), 100),
+        (span.exit(), 10_000),
     ] {
         script.log(word, time);
     }
     assert_eq!(
-        script.figures(200),
+        script.figures(20_000),
         expect([
             (&[0], [1, 30, 10]),
             (&[0, 1], [1, 20, 10]),
             (&[0, 1, 2], [0, 10, 10]),
-            (&[2], [1, 60, 60])
+            (&[2], [1, 9960, 9960])
         ])
     );
-    assert_eq!(script.tree(200).nodes()[3].value.durations.max(), 70);
+    assert_eq!(script.tree(20_000).nodes()[3].value.durations.max(), 9970);
     assert_eq!(script.incidents(Incident::GuardCut), 1);
+}
+
+#[test]
+fn a_span_that_ends_a_moment_after_its_function_stays_below_it() {
+    let span = call(1).within(Extent::Span, 1);
+    let calls = |after: u64| {
+        let script = Script::new();
+        for start in (0..1000).map(|call| call * 100_000) {
+            for (word, time) in
+                [(call(0), 0), (span, 10), (call(0).exit(), 30), (span.exit(), 30 + after)]
+            {
+                script.log(word, start + time);
+            }
+        }
+        script.figures(u64::MAX)
+    };
+    assert_eq!(
+        calls(5),
+        expect([(&[0], [1000, 35_000, 10_000]), (&[0, 1], [1000, 25_000, 25_000])])
+    );
+    assert_eq!(calls(5000)[&vec![1]], [1000, 5_000_000, 5_000_000]);
+}
+
+#[test]
+fn guards_dropped_oldest_first_keep_their_lengths_and_all_end() {
+    for count in [100, 3 * MAX_GUARDS] {
+        let (script, half) = (Script::new(), u64::from(count));
+        (0..count).for_each(|serial| script.log(guard(0, serial), serial.into()));
+        (0..count).for_each(|serial| script.log(guard(0, serial).exit(), half + u64::from(serial)));
+        let (stats, timed) =
+            (script.tree(10 * half)[PathId(0)].clone(), half.min(MAX_GUARDS.into()));
+        assert_eq!((stats.calls, stats.total_ns), (half, half + timed - 1));
+        assert_eq!(
+            [stats.durations.min(), stats.durations.max(), stats.durations.count()],
+            [half, half, timed]
+        );
+        assert!(script.0.read(|recorder| recorder.stack.is_empty()));
+    }
+}
+
+#[test]
+fn a_sampled_caller_lasts_as_long_as_its_timed_callees() {
+    let (script, mut now) = (Script::new(), 0);
+    script.log(call(0), now);
+    for at in 0..640 {
+        let word = Word::call(StateId(1), 64);
+        let word = if at % 64 == 0 { word } else { word.untimed() };
+        script.log(word, now);
+        if at == 100 {
+            script.log(call(2), now);
+            now += 1_000_000;
+            script.log(call(2).exit(), now);
+        }
+        now += 10;
+        script.log(word.exit(), now);
+    }
+    script.log(call(0).exit(), now);
+    let tree = script.tree(now);
+    let sampled = &tree[PathId(1)];
+    assert_eq!(tree.timed_ns(), now);
+    assert!(now - sampled.total_ns <= sampled.estimate.total_error_ns(), "{sampled:?}");
+}
+
+#[test]
+fn a_recursion_is_estimated_from_its_outermost_calls() {
+    let (script, mut now) = (Script::new(), 0);
+    let word = Word::call(StateId(0), 64);
+    for outermost in [call(0)].into_iter().chain([word.untimed(); 19]) {
+        script.log(outermost, now);
+        for inner in (0..640).map(|at| if at % 64 == 0 { word } else { word.untimed() }) {
+            script.log(inner, now);
+            now += 10;
+            script.log(inner.exit(), now);
+        }
+        script.log(outermost.exit(), now);
+    }
+    assert_eq!(script.tree(now)[PathId(0)].total_ns, now);
 }
 
 #[test]

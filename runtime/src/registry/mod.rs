@@ -4,6 +4,7 @@ pub(crate) mod heap_sites;
 mod method_name;
 mod selection;
 pub(crate) mod site;
+pub(crate) mod unrecorded;
 
 use std::sync::Arc;
 

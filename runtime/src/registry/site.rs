@@ -1,5 +1,6 @@
 //! The `static` that each declaration of a state leaves in the program.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use timed_state_profile::{Color, Role, StateId, StateInfo};
@@ -91,12 +92,16 @@ impl Site {
 }
 
 impl Declaration {
+    pub(crate) fn name(&self) -> Cow<'static, str> {
+        match self.name {
+            Name::Given(name) => name.into(),
+            Name::Function(name, marker) => qualified(name, marker()).into(),
+        }
+    }
+
     /// The description, without an id.
     pub(crate) fn info(&self) -> StateInfo {
-        let mut info = match self.name {
-            Name::Given(name) => StateInfo::new(self.group, name),
-            Name::Function(name, marker) => StateInfo::new(self.group, &qualified(name, marker())),
-        };
+        let mut info = StateInfo::new(self.group, &self.name());
         info.role = self.role;
         info.color = self.color.unwrap_or(info.color);
         let lines: Vec<_> = self

@@ -81,11 +81,16 @@ impl AsyncCall {
         Some(now)
     }
 
-    fn end(&mut self) {
-        // A cancelled future takes one more turn, so that its figures have a path to go to.
-        if matches!(self.phase, Phase::Suspended) {
+    /// A cancelled future takes one more turn, in which those that it awaits are dropped.
+    #[inline]
+    fn cancel(&mut self) {
+        if ON && matches!(self.phase, Phase::Suspended) {
             self.resume();
         }
+    }
+
+    fn end(&mut self) {
+        self.cancel();
         if let Some(now) = self.suspend() {
             local::append(Word::note(Note::Busy, 0), self.busy);
             local::append(Word::note(Note::Elapsed, 0), now.saturating_sub(self.began));
@@ -114,6 +119,12 @@ pin_project! {
         #[pin]
         future: F,
         call: AsyncCall,
+    }
+
+    impl<F> PinnedDrop for TimedFuture<F> {
+        fn drop(this: Pin<&mut Self>) {
+            this.project().call.cancel();
+        }
     }
 }
 
@@ -168,6 +179,12 @@ pin_project! {
         #[pin]
         future: F,
         call: &'a mut AsyncCall,
+    }
+
+    impl<F> PinnedDrop for Waiting<'_, F> {
+        fn drop(this: Pin<&mut Self>) {
+            this.project().call.cancel();
+        }
     }
 }
 

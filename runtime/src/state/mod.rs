@@ -3,6 +3,7 @@
 pub(crate) mod future;
 pub(crate) mod guard;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::panic::Location;
 
@@ -13,6 +14,7 @@ use self::guard::{Guard, Span};
 use crate::probe::Ask;
 use crate::recorder::event::Word;
 use crate::registry::site::{Declaration, Site};
+use crate::registry::unrecorded;
 use crate::{ON, Snapshot, Totals, output, shared};
 
 /// A handle to a state. Equal identities give equal handles.
@@ -42,7 +44,7 @@ impl Ask for Lazily {
 }
 
 /// Stands in where nothing is recorded.
-static NOWHERE: Site = Site::new(Declaration {
+pub(crate) static NOWHERE: Site = Site::new(Declaration {
     enabled: false,
     ..Declaration::plain(crate::registry::OWN_GROUP, "(not recorded)")
 });
@@ -107,10 +109,19 @@ impl State {
         })
     }
 
-    /// Without ids, as with the feature `off`, declarations are told apart by their addresses.
-    fn key(self) -> usize {
-        self.id().map_or(std::ptr::from_ref(self.0).addr(), StateId::index)
+    fn key(self) -> Key {
+        self.id().map_or_else(
+            || Key::Identity(self.0.declaration.group, self.0.declaration.name()),
+            Key::Id,
+        )
     }
+}
+
+/// What tells states apart. With the feature `off` they have no ids.
+#[derive(PartialEq, Hash)]
+enum Key {
+    Id(StateId),
+    Identity(&'static str, Cow<'static, str>),
 }
 
 impl Snapshot {
@@ -198,15 +209,15 @@ impl<'a> StateBuilder<'a> {
     /// The state, defined now if it is new.
     #[must_use]
     pub fn build(self) -> State {
-        if !ON {
-            return State(&NOWHERE);
-        }
         let declare = |group, name| Declaration {
             name: crate::registry::site::Name::Given(name),
             group,
             description: String::leak(self.description.to_owned()),
             ..self.details
         };
+        if !ON {
+            return State(unrecorded::intern(self.group, self.name, declare).unwrap_or(&NOWHERE));
+        }
         let site = shared::with(|shared| shared.registry.intern(self.group, self.name, declare));
         output::announce();
         State(site.unwrap_or(&NOWHERE))

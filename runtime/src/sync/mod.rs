@@ -28,6 +28,7 @@ pub use self::barrier::Barrier;
 pub use self::mutex::{Condvar, Mutex, MutexGuard};
 pub use self::rw_lock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use crate::heap::Ours;
+use crate::state::NOWHERE;
 use crate::state::guard::Scope;
 use crate::{Span, State};
 
@@ -46,6 +47,9 @@ impl<const N: usize> Label<N> {
 
     #[inline]
     fn states(&self, role: Role, suffixes: [&str; N]) -> [State; N] {
+        if !crate::ON {
+            return [State(&NOWHERE); N];
+        }
         self.states.get().copied().unwrap_or_else(|| self.define(role, suffixes))
     }
 

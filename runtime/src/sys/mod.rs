@@ -16,11 +16,33 @@ pub(crate) struct Stderr;
 impl Write for Stderr {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // SAFETY: the descriptor is only borrowed, since the `File` is never dropped.
-        ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) }).write(bytes)
+        write_quietly(&ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) }), bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+/// Writes without raising `SIGPIPE`, which ends a C program whose reader has gone.
+pub(crate) fn write_quietly(mut file: &File, bytes: &[u8]) -> io::Result<usize> {
+    // SAFETY: a signal set is plain data, and each pointer is to a live value or null. `sigwait`
+    // returns at once, because its signal is pending.
+    unsafe {
+        let [mut pipe, mut before, mut pending] = std::mem::zeroed::<[libc::sigset_t; 3]>();
+        libc::sigemptyset(&mut pipe);
+        libc::sigaddset(&mut pipe, libc::SIGPIPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &pipe, &mut before);
+        let written = file.write(bytes);
+        if written.as_ref().ok() != Some(&bytes.len())
+            && libc::sigismember(&before, libc::SIGPIPE) == 0
+            && libc::sigpending(&mut pending) == 0
+            && libc::sigismember(&pending, libc::SIGPIPE) == 1
+        {
+            libc::sigwait(&pipe, &mut 0);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        written
     }
 }
 

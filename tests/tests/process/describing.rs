@@ -84,3 +84,14 @@ fn under_a_launcher_only_rank_0_speaks() {
     let other = rank("2");
     assert_eq!((other.stdout.as_str(), other.stderr.as_str()), ("", ""));
 }
+
+#[test]
+fn a_state_defined_under_the_logger_s_lock_is_described_afterwards() {
+    let log = run("defines_in_the_logger", &[]).ok().stdout;
+    assert!(log.contains(" late\n") && log.contains("\"late\": group=\"run\""), "{log}");
+}
+
+#[test]
+fn the_exit_waits_for_a_slow_backend() {
+    assert_eq!(run("slow_backend", &[]).ok().stdout, "finish\n");
+}

@@ -30,3 +30,18 @@ fn calls_from_a_thread_s_destructors_are_counted() {
 fn the_report_does_not_wait_for_the_lock_on_stderr() {
     assert_eq!(json("exits_holding_stderr").paths(), ["leaf: 1"]);
 }
+
+#[test]
+fn a_report_that_nobody_reads_raises_no_signal() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut program = crate::scenario("minds_sigpipe", &[("REPORT", "tree")]);
+    assert_eq!(program.stderr(writer).status().unwrap().code(), Some(0));
+}
+
+#[test]
+fn a_deep_tree_is_reported_from_a_small_stack() {
+    for format in ["json", "tree"] {
+        assert_eq!(run("exits_on_a_small_stack", &[("REPORT", format)]).code, Some(3));
+    }
+}

@@ -59,6 +59,8 @@ on_both_editions! {
         moves_between_threads,
         async_trait_in_either_order,
         panics_and_cancellation_close_the_state,
+        cancelling_drops_each_future_below_its_caller,
+        an_async_closure_keeps_its_own_awaits,
     }
     large_enum {
         every_variant_has_its_own_state,

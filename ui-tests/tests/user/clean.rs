@@ -104,6 +104,9 @@ fn main() {
     let _halo = Comm::Halo.enter();
     Numbered::First.start().stop();
     timed!(State::new("run", "time"), only_an_item_and_a_statement());
+    assert_eq!(State::new("run", "time"), State::new("run", "time"));
+    assert_ne!(State::new("run", "time"), State::new("run", "other"));
+    assert!(timed_state::snapshot().find("sweep").is_some());
     drop(forever());
     assert_eq!(Empty::COUNT, 0);
     let poll = pin!(solve()).poll(&mut Context::from_waker(Waker::noop()));

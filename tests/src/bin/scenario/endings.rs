@@ -5,7 +5,15 @@ use timed_state::snapshot;
 
 use crate::{leaf, nap, outer};
 
-crate::scenarios![exits, panics, forks, destructors, exits_holding_stderr];
+crate::scenarios![
+    exits,
+    panics,
+    forks,
+    destructors,
+    exits_holding_stderr,
+    minds_sigpipe,
+    exits_on_a_small_stack
+];
 
 fn exits() {
     timed_state::init();
@@ -103,4 +111,16 @@ fn exits_holding_stderr() {
     });
     wait.recv().unwrap();
     leaf();
+}
+
+fn minds_sigpipe() {
+    // SAFETY: this restores the default, as a C program has it.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    leaf();
+}
+
+fn exits_on_a_small_stack() {
+    let deep = (0..300).map(|depth| timed_state::State::new("deep", depth.to_string()).enter());
+    let _open: Vec<_> = deep.collect();
+    _ = thread::Builder::new().stack_size(64 << 10).spawn(|| std::process::exit(3)).unwrap().join();
 }

@@ -167,3 +167,34 @@ pub fn panics_and_cancellation_close_the_state() {
     assert_eq!(paths(module_path!(), "panics"), ["panics_later/panics"]);
     assert_eq!(paths(module_path!(), "afterwards"), ["afterwards"]);
 }
+
+#[timed_state]
+async fn innermost(_held: Noisy) {
+    pause().await;
+}
+
+#[timed_state]
+async fn awaits_another() {
+    timed!("awaiting block", innermost(Noisy("inner")).await);
+}
+
+pub fn cancelling_drops_each_future_below_its_caller() {
+    assert_eq!(events_of(awaits_another(), 1), ["cancelled", "inner"]);
+    assert_eq!(paths(module_path!(), "awaiting block"), ["awaits_another/awaiting block"]);
+    assert_eq!(paths(module_path!(), "innermost"), ["awaits_another/awaiting block/innermost"]);
+}
+
+pub fn an_async_closure_keeps_its_own_awaits() {
+    async fn twice(work: impl AsyncFn(u8, u8) -> u8, start: u8) -> u8 {
+        work(work(start, 1).await, 2).await
+    }
+    async fn add<A: Into<u8>, B: Into<u8>>(a: A, b: B) -> u8 {
+        pause().await;
+        a.into() + b.into()
+    }
+    let sum = async {
+        timed!("closure", twice(async |a, b| add::<u8, u8>(a, b).await, add(1, 2).await).await)
+    };
+    assert_eq!(block_on(sum), 6);
+    assert_eq!(calls(module_path!(), "closure"), Some(1));
+}
