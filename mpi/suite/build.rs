@@ -18,7 +18,10 @@ fn main() {
         run(command.args(["-fPIC", "c/library.c"]).args(flags))
     };
     let open_mpi = mpicc(&["-E", "-dM"]).contains("#define OPEN_MPI ");
-    println!("cargo:rustc-env=SUITE_MPI={}", if open_mpi { "openmpi" } else { "mpich" });
+    println!("cargo:rustc-check-cfg=cfg(open_mpi)");
+    if open_mpi {
+        println!("cargo:rustc-cfg=open_mpi");
+    }
 
     let object = format!("{out}/static_sum.o");
     mpicc(&["-DSUM=static_sum", "-c", "-o", &object]);

@@ -5,7 +5,7 @@ The library checks neither nesting nor matching, so this does, by counting as vi
 
 import json
 import sys
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 
 import otf2
 from otf2 import events
@@ -20,8 +20,10 @@ def word(constant):
 
 
 calls, messages = [], []
-stacks, sends, collectives = defaultdict(list), defaultdict(deque), defaultdict(lambda: defaultdict(list))
+stacks, sends, collectives = defaultdict(list), defaultdict(list), defaultdict(lambda: defaultdict(list))
 requests, in_collective, latest, counts, kinds = {}, set(), {}, Counter(), Counter()
+# Receives match a channel's messages in the order in which they were posted.
+receives, posted = defaultdict(list), {}
 
 
 def open_request(location, event):
@@ -38,7 +40,7 @@ with otf2.reader.open(sys.argv[1]) as trace:
     definitions = trace.definitions
     clock = definitions.clock_properties
     assert clock.timer_resolution == 10**9
-    for location, event in trace.events:
+    for place, (location, event) in enumerate(trace.events):
         now, stack = event.time, stacks[location]
         assert latest.get(location, clock.global_offset) <= now <= clock.global_offset + clock.trace_length
         latest[location] = now
@@ -60,13 +62,14 @@ with otf2.reader.open(sys.argv[1]) as trace:
                 open_request(location, event)
         elif isinstance(event, (events.MpiRecv, events.MpiIrecv)):
             sender = rank(event.communicator.location(event.sender))
-            sent, length = sends[sender, rank(location), event.communicator, event.msg_tag].popleft()
-            assert sent < now and length == event.msg_length
-            messages.append([sender, rank(location), event.msg_tag, length, sent, now])
+            order = place
             if isinstance(event, events.MpiIrecv):
                 close_request(location, event, events.MpiIrecvRequest)
+                order = posted.pop((rank(location), event.request_id))
+            receives[sender, rank(location), event.communicator, event.msg_tag].append((order, now, event.msg_length))
         elif isinstance(event, (events.MpiIrecvRequest, events.NonBlockingCollectiveRequest)):
             open_request(location, event)
+            posted[rank(location), event.request_id] = place
         elif isinstance(event, events.MpiIsendComplete):
             close_request(location, event, events.MpiIsend)
         elif isinstance(event, events.MpiRequestCancelled):
@@ -86,6 +89,12 @@ with otf2.reader.open(sys.argv[1]) as trace:
             collectives[event.communicator][rank(location)].append((word(event.collective_op), root, event.size_sent))
 
     assert not any(stacks.values())
+    for channel, received in receives.items():
+        sender, receiver, _, tag = channel
+        assert len(received) <= len(sends[channel])
+        for (sent, length), (_, arrived, got) in zip(sends[channel], sorted(received)):
+            assert sent < arrived and length == got
+            messages.append([sender, receiver, tag, length, sent, arrived])
     assert all(counts[location] == location.number_of_events for location in definitions.locations)
     whole = []
     for communicator, by_rank in collectives.items():

@@ -20,7 +20,7 @@ pub enum Mpi {
 impl Mpi {
     /// The one that the suite was built with.
     pub fn own() -> Self {
-        if env!("SUITE_MPI") == "openmpi" { Self::OpenMpi } else { Self::Mpich }
+        if cfg!(open_mpi) { Self::OpenMpi } else { Self::Mpich }
     }
 
     pub fn other() -> Self {

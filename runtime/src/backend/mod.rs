@@ -44,7 +44,7 @@ pub trait Backend: Send + 'static {
     /// named at run time as it is defined. That is on the defining thread, with whatever locks it holds.
     fn describe(&mut self, state: &StateInfo);
 
-    /// Called after each run of [`describe`](Self::describe) calls.
+    /// Called after each run of [`describe`](Self::describe) calls, the first even if it is empty.
     fn flush(&mut self) {}
 
     /// Whether to call [`events`](Self::events). Asked when the backend is added; it needs no folder.

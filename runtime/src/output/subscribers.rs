@@ -66,14 +66,18 @@ pub(super) fn catch_up(states: usize) {
 /// Takes in the waiting backends. If any knows fewer than `states` states, tells each of all.
 fn describe(list: &mut Vec<Subscriber>, states: usize) {
     let waiting = std::mem::take(&mut *WAITING.lock().unwrap_or_else(PoisonError::into_inner));
+    let joined = !waiting.is_empty();
     list.extend(waiting.into_iter().map(|backend| Subscriber { backend, told: 0 }));
-    let Some(first) =
-        list.iter().map(|subscriber| subscriber.told).min().filter(|&first| first < states)
+    let Some(first) = list
+        .iter()
+        .map(|subscriber| subscriber.told)
+        .min()
+        .filter(|&first| first < states || joined)
     else {
         return;
     };
     let Some(states) = shared::with(|shared| shared.registry.states()[first..].to_vec())
-        .filter(|new| !new.is_empty())
+        .filter(|new| !new.is_empty() || joined)
     else {
         return;
     };

@@ -95,7 +95,7 @@ impl Declaration {
     pub(crate) fn name(&self) -> Cow<'static, str> {
         match self.name {
             Name::Given(name) => name.into(),
-            Name::Function(name, marker) => qualified(name, marker()).into(),
+            Name::Function(name, marker) => qualified(name, marker()),
         }
     }
 

@@ -185,17 +185,18 @@ fn the_heat_example_is_right_however_its_rows_are_shared() {
     }
 }
 
-/// Debian's MPICH is built on a device that cannot spawn.
 #[test]
+#[cfg_attr(not(open_mpi), ignore = "spawning is tried on Open MPI alone")]
 fn a_spawned_job_leaves_its_parent_s_report_alone() {
-    if Mpi::own() == Mpi::OpenMpi {
-        let job = rust(2, "spawn").env("TIMED_STATE_REPORT_FILE", "report").run().ok();
-        let child = job.profiles().into_iter().find(|profile| profile.process.spawned).unwrap();
-        let ranks = |name: String| {
-            let text = std::fs::read_to_string(job.folder().join(name)).unwrap();
-            serde_json::from_str::<serde_json::Value>(&text).unwrap()["ranks"].as_u64()
-        };
-        assert_eq!(ranks("report".into()), Some(2));
-        assert_eq!(ranks(format!("report.{}", child.process.pid)), Some(1));
-    }
+    // Shared memory does not reach from one job to another.
+    let job =
+        rust(2, "spawn").env("OMPI_MCA_btl", "self,tcp").env("OMPI_MCA_btl_tcp_if_include", "lo");
+    let job = job.env("TIMED_STATE_REPORT_FILE", "report").run().ok();
+    let child = job.profiles().into_iter().find(|profile| profile.process.spawned).unwrap();
+    let ranks = |name: String| {
+        let text = std::fs::read_to_string(job.folder().join(name)).unwrap();
+        serde_json::from_str::<serde_json::Value>(&text).unwrap()["ranks"].as_u64()
+    };
+    assert_eq!(ranks("report".into()), Some(2));
+    assert_eq!(ranks(format!("report.{}", child.process.pid)), Some(1));
 }

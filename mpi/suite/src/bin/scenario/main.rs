@@ -54,7 +54,8 @@ fn spawn(world: &SimpleCommunicator) {
         return parent.barrier();
     }
     let mut command = std::process::Command::new("env");
-    let ours = std::env::vars().filter(|(name, _)| name.starts_with("TIMED_STATE_"));
+    let ours = std::env::vars()
+        .filter(|(name, _)| name.starts_with("TIMED_STATE_") || name.starts_with("OMPI_MCA_btl"));
     command.args(ours.map(|(name, value)| format!("{name}={value}")));
     command.arg(std::env::current_exe().unwrap()).arg("spawn");
     world.process_at_rank(0).spawn(&command, 1).unwrap().barrier();
