@@ -46,11 +46,15 @@ pub fn recording() {
     }
 }
 
-/// 8 ranks whose every step has 12 events, 4 of them messages and collectives.
 pub fn reading() {
+    [8, 1000].into_iter().for_each(read);
+}
+
+/// Each rank's every step has 12 events, 4 of them messages and collectives.
+fn read(ranks: u32) {
     const EVENTS: u32 = 100_000_000;
     let (command, folder) = (build(&["-p", "timed-state-cli"], "timed-state"), fresh("long-trace"));
-    timed_state_tests::synthetic::ring(&folder, 8, EVENTS / 8 / 12 + 1, Ending::Finished);
+    timed_state_tests::synthetic::ring(&folder, ranks, EVENTS / ranks / 12 + 1, Ending::Finished);
     for arguments in [
         &["waits"][..],
         &["export", "--format", "perfetto"],
@@ -67,12 +71,17 @@ pub fn reading() {
                 .stderr(Stdio::null()),
         );
         show(
-            &format!("100 million events, {name}: time for each"),
+            &format!("100 million events of {ranks} ranks, {name}: time for each"),
             taken.seconds * 1e9 / f64::from(EVENTS),
             "ns",
             Some(200.0),
         );
-        show(&format!("100 million events, {name}: memory"), taken.peak_mb, "MB", Some(256.0));
+        show(
+            &format!("100 million events of {ranks} ranks, {name}: memory"),
+            taken.peak_mb,
+            "MB",
+            Some(256.0),
+        );
         _ = std::fs::remove_dir_all(out);
     }
     _ = std::fs::remove_dir_all(folder);

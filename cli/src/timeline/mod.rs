@@ -6,6 +6,7 @@ mod matching;
 mod meetings;
 mod merge;
 mod overtaken;
+mod pipeline;
 mod stream;
 mod window;
 
@@ -245,10 +246,15 @@ impl Timeline {
         window: Window,
         each: impl FnMut(Event) -> Result<()>,
     ) -> Result<()> {
-        if window == Window::ALL {
-            merge::run(self, u64::MAX, each)
-        } else {
-            window.apply(self, each)
-        }
+        pipeline::run(
+            |made| {
+                if window == Window::ALL {
+                    merge::run(self, u64::MAX, made)
+                } else {
+                    window.apply(self, made)
+                }
+            },
+            each,
+        )
     }
 }
