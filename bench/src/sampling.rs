@@ -53,12 +53,13 @@ pub(crate) fn measure<I, O>(
         let (taken, snapshot) = sample(iterations);
         sum.add(job::profile(&snapshot), taken.as_nanos() as u64, iterations as u64);
     }
-    let per_iteration = |series: Series| {
-        let calls = series.calls as f64 / sum.benchmark.iterations as f64;
-        series.call_ns.iter().map(|ns| (ns * calls * 1e3) as u64).collect()
-    };
-    let own_ps =
-        sum.series.into_iter().map(|(state, series)| (state, per_iteration(series))).collect();
+    let own_ps = sum
+        .parts
+        .iter()
+        .map(|(&state, parts)| {
+            (state, per_iteration(parts, sum.samples(), sum.benchmark.iterations))
+        })
+        .collect();
     let benchmark = Benchmark { name: name.to_owned(), own_ps, ..sum.benchmark };
     Profile {
         ending: Ending::Finished,
@@ -80,16 +81,33 @@ fn reference_ps() -> u64 {
     began.elapsed().as_nanos() as u64 * 1000
 }
 
-/// One state's own time for a call, in each sample in which it ran.
-#[derive(Default)]
-struct Series {
-    call_ns: Vec<f64>,
+/// One state in one sample in which it ran.
+#[derive(Clone, Copy, Default)]
+struct Part {
+    own_ns: u64,
     calls: u64,
+}
+
+/// A state's own picoseconds for an iteration, by each of its `parts`.
+///
+/// If it runs only now and then, samples differ mostly by how many calls they happen to hold. Then
+/// each tells the time of a call, and all of them together how many calls an iteration has.
+fn per_iteration(parts: &[Part], samples: usize, iterations: u64) -> Vec<u64> {
+    // A call that spans samples counts once in each.
+    let calls: u64 = parts.iter().map(|part| part.calls.max(1)).sum();
+    let is_steady = calls >= iterations && parts.len() >= samples - samples / 20;
+    let of_all = |part: &Part| {
+        if is_steady { samples as f64 } else { calls as f64 / part.calls.max(1) as f64 }
+    };
+    parts
+        .iter()
+        .map(|part| (part.own_ns as f64 * 1e3 * of_all(part) / iterations as f64) as u64)
+        .collect()
 }
 
 #[derive(Default)]
 struct Sum {
-    series: BTreeMap<StateId, Series>,
+    parts: BTreeMap<StateId, Vec<Part>>,
     profile: Profile,
     threads: BTreeMap<u32, Thread>,
     benchmark: Benchmark,
@@ -101,11 +119,12 @@ impl Sum {
     }
 
     fn add(&mut self, mut sample: Profile, taken_ns: u64, iterations: u64) {
-        let mut by_state = BTreeMap::<StateId, (u64, u64)>::new();
+        let mut by_state = BTreeMap::<StateId, Part>::new();
         for thread in std::mem::take(&mut sample.threads) {
             for node in thread.tree.nodes() {
-                let (own_ns, calls) = by_state.entry(node.state).or_default();
-                (*own_ns, *calls) = (*own_ns + node.value.own_ns(), *calls + node.value.calls);
+                let part = by_state.entry(node.state).or_default();
+                part.own_ns += node.value.own_ns();
+                part.calls += node.value.calls;
             }
             let sum = self.threads.entry(thread.number).or_insert_with(|| Thread {
                 number: thread.number,
@@ -117,12 +136,9 @@ impl Sum {
             sum.span_ns += thread.span_ns.min(taken_ns.saturating_mul(thread.count()));
             sum.tree.merge(&thread.tree);
         }
-        for (state, (own_ns, calls)) in by_state {
-            // A call that spans samples counts once in each.
-            let (series, calls) = (self.series.entry(state).or_default(), calls.max(1));
-            series.call_ns.push(own_ns as f64 / calls as f64);
-            series.calls += calls;
-        }
+        by_state
+            .into_iter()
+            .for_each(|(state, part)| self.parts.entry(state).or_default().push(part));
         self.benchmark.reference_ps.push(reference_ps());
         self.benchmark.iterations += iterations;
         sample.incidents.merge(&self.profile.incidents);
@@ -152,6 +168,13 @@ mod tests {
         let profile = measure("rare", Duration::ZERO, 1, || (), routine);
         let samples: Vec<_> = profile.benchmark.unwrap().own_ps.into_values().flatten().collect();
         assert!(samples.len() == 2 && samples.iter().all(|&ps| ps > 199_000_000), "{samples:?}");
+    }
+
+    #[test]
+    fn calls_level_the_samples_only_of_a_state_that_runs_now_and_then() {
+        let part = |own_ns, calls| Part { own_ns, calls };
+        assert_eq!(per_iteration(&[part(1000, 1), part(1010, 41)], 2, 2), [1_000_000, 1_010_000]);
+        assert_eq!(per_iteration(&[part(1000, 1), part(2000, 2)], 2, 30), [100_000, 100_000]);
     }
 
     #[test]

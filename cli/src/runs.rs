@@ -145,15 +145,22 @@ fn find_children(files: &mut [RankFile]) {
         lives
             .entry((process.host.clone(), process.pid))
             .or_default()
-            .push(process.started_unix_ns..until);
+            .push((process.started_unix_ns..until, FileName::of(process)));
     }
     for file in files {
+        // A launcher may itself be a rank of the job that it starts.
+        let is_peer = |parent: &FileName| {
+            (parent.job, parent.size) == (file.name.job, file.name.size)
+                && parent.rank != file.name.rank
+        };
         file.is_child = file.header.as_ref().is_some_and(|Header { process, .. }| {
             let parents = lives
                 .get(&(process.host.clone(), process.parent_pid))
                 .filter(|_| process.parent_pid != 0);
             process.spawned
-                || parents.into_iter().flatten().any(|life| life.contains(&process.started_unix_ns))
+                || parents.into_iter().flatten().any(|(life, parent)| {
+                    life.contains(&process.started_unix_ns) && !is_peer(parent)
+                })
         });
     }
 }

@@ -12,8 +12,8 @@ pub struct Benchmark {
     pub name: String,
     /// The iterations that the profile covers.
     pub iterations: u64,
-    /// For each state and each sample in which it ran: its own time for a call there, times its mean
-    /// calls in an iteration, in picoseconds. So a state that runs now and then has a steady figure.
+    /// For each state and each sample in which it ran: what that sample makes of its own time for an
+    /// iteration, in picoseconds.
     pub own_ps: BTreeMap<StateId, Vec<u64>>,
     /// What a fixed piece of work took beside each sample, which tells how fast the machine was.
     pub reference_ps: Vec<u64>,

@@ -55,6 +55,8 @@ pub struct Thread {
     pub name: String,
     /// Whether it still runs.
     pub status: ThreadStatus,
+    /// When it entered its first state, from the start of recording.
+    pub started_ns: u64,
     /// Time from its first state to its end, or to the profile's.
     pub span_ns: u64,
     /// Its call paths.
@@ -172,6 +174,7 @@ impl Profile {
             io.total_ns = scale(io.total_ns, factor);
         }
         for thread in &mut self.threads {
+            thread.started_ns = scale(thread.started_ns, factor);
             thread.span_ns = scale(thread.span_ns, factor);
             thread.tree.values_mut().for_each(|stats| stats.scale(factor));
             for open in &mut thread.open {

@@ -1,22 +1,9 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    ClockInfo, Ending, FileIo, Incidents, Node, PathId, Place, Process, Profile, RankSet,
-    RankSpread, StateId, StateInfo, StateTable, Stats, Thread, ThreadSpread, ThreadStatus, Tree,
+    ClockInfo, Ending, FileIo, Incidents, PathId, Place, Process, Profile, RankSet, RankSpread,
+    StateId, StateTable, Stats, Thread, ThreadSpread, Tree, mpi_time,
 };
-
-/// The group of the states that stand for MPI calls.
-pub const MPI_GROUP: &str = "MPI";
-
-impl StateInfo {
-    /// Whether it is a call that starts or ends MPI, whose time is no part of the parallel run.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn is_mpi_set_up(&self) -> bool {
-        self.group == MPI_GROUP
-            && matches!(&*self.name, "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize")
-    }
-}
 
 /// A call path or a state, over all threads and ranks.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -164,27 +151,10 @@ impl Summary {
         places
     }
 
-    /// Where several threads call MPI, the one that spends most time in it stands for the rank. Ended
-    /// threads count as the fewest that could have run them one after another.
     fn add_mpi_time(&mut self, profile: &Profile, place: &Place) {
-        let state = |node: &Node<Stats>| &profile.states[node.state.index()];
-        let (mut longest, mut ended, mut ended_span, mut any) = (0, 0.0, 0.0, false);
-        for thread in &profile.threads {
-            let calls = thread.tree.nodes().iter().filter(|node| state(node).group == MPI_GROUP);
-            any |= calls.clone().next().is_some();
-            let own = calls
-                .filter(|node| !state(node).is_mpi_set_up())
-                .fold(0, |sum, node| node.value.self_ns.saturating_add(sum));
-            longest = longest.max(own / thread.count());
-            if own > 0 && thread.status != ThreadStatus::Live {
-                (ended, ended_span) = (ended + own as f64, ended_span + thread.span_ns as f64);
-            }
-        }
-        let parallel = profile.parallel_ns;
-        if any && parallel > 0 {
-            let in_turn = ended / (ended_span / parallel as f64).max(1.0);
-            self.parallel.add(parallel, place);
-            self.useful.add(parallel.saturating_sub(longest.max(in_turn as u64)), place);
+        if let Some(mpi_ns) = mpi_time::of(profile).filter(|_| profile.parallel_ns > 0) {
+            self.parallel.add(profile.parallel_ns, place);
+            self.useful.add(profile.parallel_ns.saturating_sub(mpi_ns), place);
         }
     }
 

@@ -35,6 +35,7 @@ fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
             number: thread,
             name: "t".into(),
             status: ThreadStatus::Folded(rng.u64(1..4)),
+            started_ns: number(rng),
             span_ns: number(rng),
             tree,
             open,
@@ -198,18 +199,27 @@ fn merging_in_any_order_and_grouping_gives_one_result() {
 
 #[test]
 fn mpi_s_share_sums_threads_that_follow_each_other_and_not_those_that_overlap() {
-    let share = |threads: u64, span_ns: u64| {
+    let share = |rounds: u64, at_once: u64, span_ns: u64| {
         let mut tree = Tree::<Stats>::default();
         let path = tree.child(None, StateId(0));
-        tree[path].self_ns = threads * span_ns / 2;
-        let status = ThreadStatus::Folded(threads);
+        tree[path].self_ns = span_ns / 2;
+        let thread = |at| Thread {
+            status: ThreadStatus::Ended,
+            started_ns: at / at_once * span_ns,
+            span_ns,
+            tree: tree.clone(),
+            ..Thread::default()
+        };
         let profile = Profile {
             parallel_ns: 1000,
             states: Arc::new(vec![StateInfo::new(MPI_GROUP, "MPI_Barrier")]),
-            threads: vec![Thread { status, span_ns: threads * span_ns, tree, ..Thread::default() }],
+            threads: (0..rounds * at_once).map(thread).collect(),
             ..Profile::default()
         };
         Summary::of(&profile).efficiency().unwrap().mpi_share
     };
-    assert_eq!([share(40, 25), share(4, 1000), share(160, 25)], [0.5; 3]);
+    assert_eq!(
+        [share(50, 1, 20), share(1, 4, 1000), share(50, 4, 20), share(1, 8, 500)],
+        [0.5, 0.5, 0.5, 0.25]
+    );
 }

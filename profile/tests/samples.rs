@@ -53,6 +53,7 @@ fn profile_v1() -> Profile {
             number: 0,
             name: "main".into(),
             status: ThreadStatus::Live,
+            started_ns: 41,
             span_ns: 15,
             tree,
             open,

@@ -163,6 +163,9 @@ impl Shared {
             ..Profile::default()
         };
         self.with_threads(|threads, surroundings| threads.harvest(&mut profile, surroundings));
+        for thread in &mut profile.threads {
+            thread.started_ns = thread.started_ns.saturating_sub(self.began);
+        }
         profile.wall_ns = clock::now().saturating_sub(self.began);
         profile.parallel_ns = self.parallel.read(clock::now());
         profile.peak_heap_bytes = crate::heap::level::peak_bytes();

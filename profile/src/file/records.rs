@@ -39,7 +39,7 @@ record!(Benchmark { name, iterations, own_ps, reference_ps });
 record!(ClockInfo { source, reason, ticks_per_second, call_cost_ps, budget_ppm });
 record!(Messages { count, bytes }, ("peers", super::validate::MAX_RANKS as usize));
 record!(FileIo { calls, total_ns, bytes_read, bytes_written });
-record!(Thread { number, name, status, span_ns, open, tree }, ("threads", 1 << 20));
+record!(Thread { number, name, status, started_ns, span_ns, open, tree }, ("threads", 1 << 20));
 record!(OpenState { state, open_ns }, ("open states", 2 * Tree::<Stats>::MAX_DEPTH));
 record!(Stats {
     calls,

@@ -1,3 +1,4 @@
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use log::{Level, info, log_enabled};
@@ -13,8 +14,26 @@ const TARGET: &str = "timed_state";
 #[derive(Clone, Debug, Default)]
 pub struct Log {
     started: bool,
-    /// States named at run time, until the next flush.
-    late: Vec<StateInfo>,
+}
+
+/// States named at run time that the logger has yet to get, and whether a thread is giving them to it.
+struct Late {
+    states: Vec<StateInfo>,
+    delivering: bool,
+}
+
+fn late() -> MutexGuard<'static, Late> {
+    static LATE: Mutex<Late> = Mutex::new(Late { states: Vec::new(), delivering: false });
+    LATE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn deliver() {
+    let take = || {
+        let mut late = late();
+        late.delivering = !late.states.is_empty();
+        Some(std::mem::take(&mut late.states)).filter(|_| late.delivering)
+    };
+    std::iter::from_fn(take).flatten().for_each(|state| describe(&state));
 }
 
 impl Log {
@@ -37,7 +56,7 @@ fn describe(state: &StateInfo) {
 impl Backend for Log {
     fn describe(&mut self, state: &StateInfo) {
         match enabled() {
-            true if self.started => self.late.push(state.clone()),
+            true if self.started => late().states.push(state.clone()),
             true => describe(state),
             false => {}
         }
@@ -47,9 +66,10 @@ impl Backend for Log {
     /// then gets the description once it is free.
     fn flush(&mut self) {
         self.started = true;
-        let late = std::mem::take(&mut self.late);
-        if !late.is_empty() {
-            run_aside(Duration::from_millis(50), move || late.iter().for_each(describe));
+        let mut late = late();
+        if !late.states.is_empty() && !std::mem::replace(&mut late.delivering, true) {
+            drop(late);
+            run_aside(Duration::from_millis(50), deliver);
         }
     }
 

@@ -45,7 +45,7 @@ impl Recorder {
             .map(|path| self.paths.all[path as usize].state)
             .filter(|&state| state != ADOPTED);
         if (states.iter().rev().all(|&state| own.next() == Some(state)) && own.next().is_none())
-            || self.guards >= MAX_GUARDS
+            || self.guards.len() >= MAX_GUARDS as usize
         {
             return false;
         }

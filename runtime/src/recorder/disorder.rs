@@ -20,9 +20,13 @@ impl Frame {
 impl Recorder {
     #[cold]
     pub(super) fn exit_out_of_order(&mut self, word: Word, end: u64) {
-        let Some(at) = self.stack.iter().rposition(|frame| frame.word.exit() == word) else {
-            return;
+        let is_it = |&at: &usize| self.stack[at].word.exit() == word;
+        let found = if is_guard(word) {
+            self.guards.iter().copied().rfind(is_it)
+        } else {
+            (0..self.stack.len()).rfind(is_it)
         };
+        let Some(at) = found else { return };
         if self.trade_with_innermost(at) {
             return self.end_call(Some(end));
         }

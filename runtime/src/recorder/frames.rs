@@ -104,7 +104,7 @@ impl Recorder {
         let timing = if word.is_untimed() { Timing::Counted } else { Timing::Timed };
         let path = self.open(word, start, timing);
         self.paths.all[path as usize].calls += u64::from(!word.is_resumed());
-        if is_guard(word) && self.guards > MAX_GUARDS {
+        if is_guard(word) && self.guards.len() > MAX_GUARDS as usize {
             self.incidents.add(Incident::TooManyOpen, 1);
             self.pop(start);
         }
@@ -140,8 +140,10 @@ impl Recorder {
     #[inline(always)]
     fn push(&mut self, frame: Frame) {
         self.outlived = None;
+        if is_guard(frame.word) {
+            self.guards.push(self.stack.len());
+        }
         self.stack.push(frame);
-        self.guards += u32::from(is_guard(frame.word));
         let path = &mut self.paths.all[frame.path as usize];
         if path.open_at == 0 {
             path.open_at = self.stack.len() as u32;
@@ -153,7 +155,9 @@ impl Recorder {
         let height = self.stack.len() as u32;
         self.outlived = None;
         if let Some(frame) = self.stack.pop() {
-            self.guards -= u32::from(is_guard(frame.word));
+            if is_guard(frame.word) {
+                self.guards.pop();
+            }
             if frame.traced
                 && let Some(tracer) = &mut self.tracer
             {

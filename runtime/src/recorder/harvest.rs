@@ -8,14 +8,34 @@ use super::paths::{ADOPTED, FOLDED, Path, ROOT};
 use super::replay::Recorder;
 use super::samples::{Guess, Samples};
 
-/// The summed length and the number of each state's timed calls. It serves for the paths on which
-/// calls were counted and none happened to be timed.
+/// Each state's timed calls. They serve for the paths on which calls were counted and none happened
+/// to be timed.
 #[derive(Clone, Default)]
-pub(crate) struct Means(HashMap<StateId, (f64, f64)>);
+pub(crate) struct Means(HashMap<StateId, Measured>);
 
-impl Means {
-    fn get(&self, state: StateId) -> f64 {
-        self.0.get(&state).map_or(0.0, |(ticks, calls)| ticks / calls)
+#[derive(Clone, Copy, Default)]
+struct Measured {
+    ticks: u64,
+    calls: u64,
+    longest: u64,
+}
+
+impl Measured {
+    fn of(path: &Path) -> Self {
+        Self {
+            ticks: path.total.max(0) as u64,
+            calls: path.work().timed,
+            longest: path.durations.max(),
+        }
+    }
+
+    /// The length of an outermost call. In a recursion, those are the few long ones.
+    fn typical(self, recursed: bool) -> f64 {
+        if recursed {
+            self.longest.min(self.ticks) as f64
+        } else {
+            self.ticks as f64 / self.calls.max(1) as f64
+        }
     }
 }
 
@@ -43,27 +63,17 @@ impl Path {
         Work { timed: self.calls.saturating_sub(untimed), untimed }
     }
 
-    /// About how many calls make up the measured total. In a recursion they are the longest.
-    fn timed_outermost(&self) -> f64 {
-        let recursed = self.extra.as_ref().is_some_and(|extra| extra.recursed);
-        let longest = self.durations.max();
-        let calls = if recursed && longest > 0 {
-            self.total as f64 / longest as f64
-        } else {
-            self.work().timed as f64
-        };
-        calls.max(1.0)
+    fn has_recursed(&self) -> bool {
+        self.extra.as_ref().is_some_and(|extra| extra.recursed)
     }
 
     fn guess(&self, context: &Context<'_>) -> Guess {
         if self.work().untimed == 0 {
             return Guess::default();
         }
-        let fallback = if self.total > 0 {
-            self.total as f64 / self.timed_outermost()
-        } else {
-            context.means.get(self.state)
-        };
+        let elsewhere = || context.means.0.get(&self.state).copied().unwrap_or_default();
+        let measured = if self.total > 0 { Measured::of(self) } else { elsewhere() };
+        let fallback = measured.typical(self.has_recursed());
         let guess = self
             .extra
             .as_ref()
@@ -106,8 +116,12 @@ impl Recorder {
 
     pub(crate) fn add_means(&self, means: &mut Means) {
         for path in self.paths.all.iter().filter(|path| path.work().timed > 0 && path.total > 0) {
-            let sums = means.0.entry(path.state).or_default();
-            *sums = (sums.0 + path.total as f64, sums.1 + path.timed_outermost());
+            let (own, sum) = (Measured::of(path), means.0.entry(path.state).or_default());
+            *sum = Measured {
+                ticks: sum.ticks.saturating_add(own.ticks),
+                calls: sum.calls + own.calls,
+                longest: sum.longest.max(own.longest),
+            };
         }
     }
 
@@ -149,7 +163,10 @@ impl Recorder {
             let below = least[at].saturating_sub(path.adjustment.max(0));
             let has_untimed = path.untimed > 0 || path.open_at != 0;
             least[at] = if has_untimed { path.total.max(below) } else { path.total };
-            least[path.parent as usize] = least[path.parent as usize].saturating_add(least[at]);
+            // In a recursion, one callee can run inside another.
+            let overlap = self.paths.all[path.parent as usize].has_recursed();
+            let (own, sum) = (least[at], &mut least[path.parent as usize]);
+            *sum = if overlap { own.max(*sum) } else { own.saturating_add(*sum) };
         }
         least[ROOT as usize] = 0;
         least

@@ -17,8 +17,8 @@ pub(crate) struct Recorder {
     pub(super) paths: Paths,
     /// The open calls, outermost first.
     pub(super) stack: Vec<Frame>,
-    /// The number of guards and spans on the stack.
-    pub(super) guards: u32,
+    /// The places of the guards and spans among them.
+    pub(super) guards: Vec<usize>,
     /// The path of the call that ended last.
     pub(super) last_ended: u32,
     /// If the innermost call has just outlived its caller: the path that it had below that one.

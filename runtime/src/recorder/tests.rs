@@ -376,6 +376,15 @@ fn a_sampled_caller_lasts_as_long_as_its_timed_callees() {
 }
 
 #[test]
+fn callees_that_overlap_in_a_recursion_do_not_add_up() {
+    let (script, untimed) = (Script::new(), Word::call(StateId(0), 64).untimed());
+    let nest = [untimed, call(1), untimed, call(2)];
+    nest.into_iter().for_each(|word| script.log(word, 0));
+    nest.into_iter().rev().for_each(|word| script.log(word.exit(), 1000));
+    assert_eq!(script.tree(1000)[PathId(0)].total_ns, 1000);
+}
+
+#[test]
 fn a_recursion_is_estimated_from_its_outermost_calls() {
     let (script, mut now) = (Script::new(), 0);
     let word = Word::call(StateId(0), 64);

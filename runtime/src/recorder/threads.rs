@@ -166,6 +166,7 @@ fn harvest(
         number: live.number,
         name: live.name.clone(),
         status: ThreadStatus::Live,
+        started_ns: live.started,
         span_ns: now.saturating_sub(live.started),
         tree: recorder.harvest(&mut Context {
             means,

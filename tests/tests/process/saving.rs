@@ -75,6 +75,13 @@ fn a_helper_that_inherits_a_rank_does_not_displace_the_job() {
 }
 
 #[test]
+fn a_rank_may_start_the_others() {
+    let folder = Folder::new();
+    Ran::of(&mut folder.rank("starts_a_helper", 0, 2, &[("$HELPER_RANK", "1")])).ok();
+    assert_eq!(folder.report().0["complete"], true);
+}
+
+#[test]
 fn a_rank_that_the_old_run_lacks_stays_with_the_new() {
     let folder = Folder::new();
     Ran::of(&mut folder.rank("plain", 1, 2, &[])).ok();

@@ -50,5 +50,6 @@ fn counts_threads() {
 
 fn starts_a_helper() {
     let mut helper = std::process::Command::new(std::env::current_exe().unwrap());
+    helper.envs(std::env::var("HELPER_RANK").map(|rank| ("PMI_RANK", rank)));
     outer(|| assert!(helper.arg("recursion").status().unwrap().success()));
 }
