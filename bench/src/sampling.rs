@@ -40,8 +40,11 @@ pub(crate) fn measure<I, O>(
     let (mut iterations, began) = (1, Instant::now());
     loop {
         // The quicker of two, so that one interruption does not fix the size too low.
-        let short = (0..2).any(|_| sample(iterations).0 < SAMPLE / 2);
-        if short && iterations < most_held {
+        let has_room = |_| {
+            let with_set_up = Instant::now();
+            sample(iterations).0 < SAMPLE / 2 && with_set_up.elapsed() < (time / 20).max(4 * SAMPLE)
+        };
+        if (0..2).any(has_room) && iterations < most_held {
             iterations = most_held.min(iterations * 2);
         } else if began.elapsed() >= time / 5 {
             break;
@@ -175,6 +178,13 @@ mod tests {
         let part = |own_ns, calls| Part { own_ns, calls };
         assert_eq!(per_iteration(&[part(1000, 1), part(1010, 41)], 2, 2), [1_000_000, 1_010_000]);
         assert_eq!(per_iteration(&[part(1000, 1), part(2000, 2)], 2, 30), [100_000, 100_000]);
+    }
+
+    #[test]
+    fn a_slow_set_up_keeps_the_samples_small() {
+        let setup = || std::thread::sleep(Duration::from_millis(1));
+        let profile = measure("slow", Duration::ZERO, MAX_HELD, setup, |()| ());
+        assert!(profile.benchmark.unwrap().iterations <= 4 * MIN_SAMPLES as u64);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Baselines on disk: `target/timed-state/BASELINE/TARGET.BENCHMARK/`, each an ordinary saved run.
+//! Baselines on disk: `target/timed-state/BASELINE/PACKAGE.TARGET.BENCHMARK/`, each an ordinary saved run.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -13,7 +13,7 @@ const FILE: &str = "benchmark.tsp";
 
 pub(crate) struct Store {
     root: PathBuf,
-    /// The bench target's name.
+    /// The bench target's name, after its package's where Cargo runs it.
     program: String,
 }
 
@@ -36,9 +36,11 @@ impl Store {
         let without_hash = name
             .rsplit_once('-')
             .filter(|(_, hash)| hash.len() == 16 && u64::from_str_radix(hash, 16).is_ok());
+        let package =
+            std::env::var("CARGO_PKG_NAME").map(|package| package + ".").unwrap_or_default();
         Self {
             root: baselines(&target),
-            program: without_hash.map_or(&*name, |(name, _)| name).to_owned(),
+            program: package + without_hash.map_or(&*name, |(name, _)| name),
         }
     }
 

@@ -8,12 +8,11 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use timed_state_profile::benchmark::baselines;
 use timed_state_profile::diff::{Diff, DiffFormat, Side, render};
-use timed_state_profile::file::EXTENSION;
 use timed_state_profile::units::parse_percent;
 
 use crate::load::load;
 use crate::output::{is_closed_pipe, write_to};
-use crate::runs::Source;
+use crate::runs::{Source, entries, has_run, is_profile};
 
 /// Compare two runs, or two baselines of `cargo bench`, and say which state got slower
 #[derive(clap::Args)]
@@ -53,18 +52,6 @@ enum Format {
 
 fn percent(text: &str) -> Result<f64, &'static str> {
     parse_percent(text).ok_or("write a percentage with its sign, such as 10%")
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-fn is_profile(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == EXTENSION)
-}
-
-fn has_run(folder: &Path) -> bool {
-    entries(folder).any(|path| is_profile(&path))
 }
 
 /// A path, or else a baseline below Cargo's target folder. A project's own `main` or `release` does
@@ -123,18 +110,27 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
         read(&arguments.new, arguments.new_run, &mut remarks)?,
     );
     let (old_name, new_name) = (arguments.old.display(), arguments.new.display());
-    let mut diffs = Vec::new();
+    let (mut diffs, mut faults) = (Vec::new(), Vec::new());
     for (name, (old, new)) in
         old.iter().filter_map(|(name, old)| Some((name, (old, new.get(name)?))))
     {
         let which = if name.is_empty() { String::new() } else { format!(" for {name}") };
-        diffs.push(Diff::new(old, new, arguments.fail_above).with_context(|| {
-            format!("{old_name} and {new_name} entered no state in common{which}")
-        })?);
+        match Diff::new(old, new, arguments.fail_above) {
+            Some(diff) => diffs.push(diff),
+            None if !name.is_empty()
+                && [old, new].iter().all(|side| side.summary.tree.nodes().is_empty()) =>
+            {
+                remarks.push(format!("{name} enters no state."));
+            }
+            None => {
+                faults.push(format!("{old_name} and {new_name} entered no state in common{which}"))
+            }
+        }
     }
     if diffs.is_empty() {
+        ensure!(faults.is_empty(), "{}", faults.join("; "));
         bail!(
-            "{old_name} and {new_name} have no benchmark in common; give two runs, or two baselines"
+            "{old_name} and {new_name} have no benchmark with states in common; give two runs, or two baselines"
         );
     }
     for (own, other, side) in [(&old, &new, &old_name), (&new, &old, &new_name)] {
@@ -155,6 +151,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     });
     // A closed pipe must not turn a regression into a pass.
     written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    ensure!(faults.is_empty(), "{}", faults.join("; "));
     if arguments.fail_above.is_some() {
         for (sides, name) in [(&old, old_name), (&new, new_name)] {
             let complete = sides.values().all(|side| side.summary.is_complete());

@@ -87,6 +87,18 @@ impl Source {
     }
 }
 
+pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+pub(crate) fn is_profile(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == EXTENSION)
+}
+
+pub(crate) fn has_run(folder: &Path) -> bool {
+    entries(folder).any(|path| is_profile(&path))
+}
+
 /// The runs, oldest first, and the files that cannot be placed in any.
 fn scan(dir: &Path) -> Result<(Vec<Vec<RankFile>>, Vec<Unreadable>)> {
     let mut paths = vec![dir.to_owned()];
@@ -95,9 +107,7 @@ fn scan(dir: &Path) -> Result<(Vec<Vec<RankFile>>, Vec<Unreadable>)> {
             fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         paths = entries.with_context(|| format!("cannot read the folder {}", dir.display()))?;
         // Opening a pipe would wait for ever.
-        paths.retain(|path| {
-            path.extension().is_some_and(|extension| extension == EXTENSION) && path.is_file()
-        });
+        paths.retain(|path| is_profile(path) && path.is_file());
         paths.sort();
     }
     let (mut files, mut strays, mut reader) = (Vec::new(), Vec::new(), Reader::default());
@@ -125,11 +135,21 @@ fn scan(dir: &Path) -> Result<(Vec<Vec<RankFile>>, Vec<Unreadable>)> {
     runs.sort_by_key(|files| files[0].name.started_unix_ns);
     match (&runs[..], strays.first()) {
         ([], Some(stray)) => bail!("{stray}"),
-        ([], None) => bail!(
-            "{} holds no saved run; run the program with TIMED_STATE_DIR set to it",
-            dir.display()
-        ),
+        ([], None) => bail!("{} holds no saved run; {}", dir.display(), advice(dir)),
         _ => Ok((runs, strays)),
+    }
+}
+
+/// What to do about a folder that has no run of its own, as a baseline of benchmarks has not.
+fn advice(dir: &Path) -> String {
+    let inside = entries(dir).filter(|folder| has_run(folder));
+    let mut names: Vec<_> =
+        inside.filter_map(|folder| Some(folder.file_name()?.display().to_string())).collect();
+    names.sort();
+    if names.is_empty() {
+        "run the program with TIMED_STATE_DIR set to it".to_owned()
+    } else {
+        format!("name one of the folders in it: {}", names.join(", "))
     }
 }
 

@@ -79,17 +79,21 @@ pub struct ThreadSpread {
     pub max_ns: u64,
     /// The longest that any one thread spent in calls of its own.
     pub wall_ns: u64,
+    /// What the sum would be if each thread were as busy as its rank's busiest.
+    pub(crate) full_ns: u64,
 }
 
 impl ThreadSpread {
-    /// Of threads that were folded into one entry only the mean is known.
+    /// Adds threads of the same rank. Of those that were folded into one entry only the mean is known.
     pub(crate) fn add(&mut self, threads: u64, sum_ns: u64, total_ns: u64) {
         self.merge(&Self {
             threads,
             sum_ns,
             max_ns: sum_ns / threads.max(1),
             wall_ns: total_ns / threads.max(1),
+            full_ns: 0,
         });
+        self.full_ns = self.max_ns.saturating_mul(self.threads);
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
@@ -97,12 +101,13 @@ impl ThreadSpread {
         self.sum_ns = self.sum_ns.saturating_add(other.sum_ns);
         self.max_ns = self.max_ns.max(other.max_ns);
         self.wall_ns = self.wall_ns.max(other.wall_ns);
+        self.full_ns = self.full_ns.saturating_add(other.full_ns);
     }
 
-    /// The maximum divided by the mean.
+    /// The maximum divided by the mean, within each rank; ranks weigh as their time does.
     #[must_use]
     pub fn imbalance(&self) -> f64 {
-        imbalance(self.max_ns, self.sum_ns, self.threads)
+        imbalance(self.full_ns, self.sum_ns, 1)
     }
 }
 

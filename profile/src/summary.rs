@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    ClockInfo, Ending, FileIo, Incidents, PathId, Place, Process, Profile, RankSet, RankSpread,
-    StateId, StateTable, Stats, Thread, ThreadSpread, Tree, mpi_time,
+    ClockInfo, Ending, FileIo, Incidents, Place, Process, Profile, RankSet, RankSpread, StateId,
+    StateTable, Stats, Thread, ThreadSpread, Tree, mpi_time,
 };
 
 /// A call path or a state, over all threads and ranks.
@@ -111,44 +111,45 @@ impl Summary {
 
         let ids = self.states.absorb(&profile.states);
         self.spreads.resize_with(self.states.as_slice().len(), Merged::default);
-        let mut by_path: Vec<Option<u64>> = Vec::new();
-        let mut by_state: Vec<Option<u64>> = vec![None; self.spreads.len()];
+        let (mut by_path, mut by_state) = (Vec::new(), vec![OnRank::default(); self.spreads.len()]);
         for thread in &profile.threads {
-            let places = self.add_thread(thread, &ids);
-            by_path.resize(self.tree.nodes().len(), None);
-            for (path, node) in places.into_iter().zip(thread.tree.nodes()) {
-                accumulate(&mut by_path[path.index()], node.value.total_ns);
-                accumulate(&mut by_state[ids[node.state.index()].index()], node.value.total_ns);
-            }
+            self.add_thread(thread, &ids, &mut by_path, &mut by_state);
         }
         let paths = self.tree.values_mut().zip(by_path);
-        for (merged, total) in paths.chain(self.spreads.iter_mut().zip(by_state)) {
-            if let Some(total) = total {
-                merged.ranks.add(total, &place);
+        for (merged, own) in paths.chain(self.spreads.iter_mut().zip(by_state)) {
+            if own.threads.threads > 0 {
+                merged.ranks.add(own.total_ns, &place);
+                merged.threads.merge(&own.threads);
             }
         }
     }
 
-    fn add_thread(&mut self, thread: &Thread, ids: &[StateId]) -> Vec<PathId> {
+    fn add_thread(
+        &mut self,
+        thread: &Thread,
+        ids: &[StateId],
+        by_path: &mut Vec<OnRank>,
+        by_state: &mut [OnRank],
+    ) {
         self.threads = self.threads.saturating_add(thread.count());
         // Estimates of sampled states can add up to a little more than the thread's life.
         self.thread_ns = self.thread_ns.saturating_add(thread.span_ns.max(thread.tree.timed_ns()));
         let places = self.tree.graft(&thread.tree, |state| ids[state.index()]);
+        by_path.resize(self.tree.nodes().len(), OnRank::default());
         let below = thread.tree.inclusive(|node| node.value.own_ns());
-        let mut by_state: Vec<[Option<u64>; 2]> = vec![[None; 2]; self.spreads.len()];
-        for ((&path, node), below) in places.iter().zip(thread.tree.nodes()).zip(below) {
+        let mut times: Vec<[Option<u64>; 2]> = vec![[None; 2]; by_state.len()];
+        for ((path, node), below) in places.into_iter().zip(thread.tree.nodes()).zip(below) {
             self.tree[path].stats.merge(&node.value);
-            self.tree[path].threads.add(thread.count(), below, node.value.total_ns);
-            let [thread_ns, total_ns] = &mut by_state[ids[node.state.index()].index()];
+            by_path[path.index()].add(thread, below, node.value.total_ns);
+            let [thread_ns, total_ns] = &mut times[ids[node.state.index()].index()];
             accumulate(thread_ns, below);
             accumulate(total_ns, node.value.total_ns);
         }
-        for (merged, time) in self.spreads.iter_mut().zip(by_state) {
+        for (own, time) in by_state.iter_mut().zip(times) {
             if let [Some(thread_ns), Some(total_ns)] = time {
-                merged.threads.add(thread.count(), thread_ns, total_ns);
+                own.add(thread, thread_ns, total_ns);
             }
         }
-        places
     }
 
     fn add_mpi_time(&mut self, profile: &Profile, place: &Place) {
@@ -276,6 +277,20 @@ impl Merged {
         self.stats.merge(&other.stats);
         self.ranks.merge(&other.ranks);
         self.threads.merge(&other.threads);
+    }
+}
+
+/// A call path or a state on the rank that is being added.
+#[derive(Clone, Copy, Default)]
+struct OnRank {
+    total_ns: u64,
+    threads: ThreadSpread,
+}
+
+impl OnRank {
+    fn add(&mut self, thread: &Thread, thread_ns: u64, total_ns: u64) {
+        self.total_ns = self.total_ns.saturating_add(total_ns);
+        self.threads.add(thread.count(), thread_ns, total_ns);
     }
 }
 

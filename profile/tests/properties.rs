@@ -223,3 +223,26 @@ fn mpi_s_share_sums_threads_that_follow_each_other_and_not_those_that_overlap() 
         [0.5, 0.5, 0.5, 0.25]
     );
 }
+
+#[test]
+fn imbalance_between_ranks_is_none_between_threads() {
+    let imbalance = |ranks: [[u64; 2]; 2]| {
+        let mut summary = Summary::default();
+        for (rank, times) in (0..).zip(ranks) {
+            let thread = |ns| {
+                let mut thread = Thread::default();
+                let path = thread.tree.child(None, StateId(0));
+                (thread.tree[path].self_ns, thread.tree[path].total_ns) = (ns, ns);
+                thread
+            };
+            summary.add(&Profile {
+                process: Process { rank, ..Process::default() },
+                states: Arc::new(vec![StateInfo::new("app", "sweep")]),
+                threads: times.map(thread).into(),
+                ..Profile::default()
+            });
+        }
+        summary.by_state()[0].threads.imbalance()
+    };
+    assert_eq!([imbalance([[300, 300], [20, 20]]), imbalance([[300, 100], [10, 30]])], [1.0, 1.5]);
+}

@@ -69,7 +69,7 @@ pub fn set_ending(ending: Ending) {
 /// Saves the profile, as having ended in this way if `ending` says so.
 pub fn save(ending: Option<Ending>) {
     ending.into_iter().for_each(set_ending);
-    output::saving::save(false);
+    output::saving::save();
 }
 
 /// This rank's figures so far.

@@ -6,7 +6,9 @@ use anyhow::Result;
 use clap::ValueEnum;
 use timed_state_profile::report::{Table, View, ViewOptions};
 use timed_state_profile::text::csv_field;
-use timed_state_profile::{Profile, StateInfo, StateTable, Stats, Summary, Thread, Tree, json};
+use timed_state_profile::{
+    PathId, Profile, StateInfo, StateTable, Stats, Summary, Thread, Tree, json,
+};
 
 use super::{Arguments, Format, csv};
 
@@ -152,8 +154,13 @@ fn grouped(profile: &Profile, shown: impl Fn(&StateInfo) -> bool) -> Profile {
         .collect();
     let regroup = |thread: &Thread| {
         let (nodes, mut tree) = (thread.tree.nodes(), Tree::<Stats>::default());
+        let mut places: Vec<Option<PathId>> = Vec::new();
         for node in nodes {
-            let Some(group) = ids[node.state.index()] else { continue };
+            let parent = node.parent.and_then(|parent| places[parent.index()]);
+            let Some(group) = ids[node.state.index()] else {
+                places.push(parent);
+                continue;
+            };
             let above = std::iter::successors(node.parent, |path| nodes[path.index()].parent);
             let mut stats = node.value.clone();
             // A path that the thread only adopted has no total to count the call in.
@@ -163,8 +170,11 @@ fn grouped(profile: &Profile, shown: impl Fn(&StateInfo) -> bool) -> Profile {
             {
                 (stats.total_ns, stats.estimate.total_variance) = (0, 0);
             }
-            let path = tree.child(None, group);
+            let open = std::iter::successors(parent, |path| tree.nodes()[path.index()].parent)
+                .find(|path| tree.nodes()[path.index()].state == group);
+            let path = open.unwrap_or_else(|| tree.child(parent, group));
             tree[path].merge(&stats);
+            places.push(Some(path));
         }
         tree.values_mut().for_each(|stats| stats.total_ns = stats.total_ns.max(stats.self_ns));
         Thread { tree, name: thread.name.clone(), open: Vec::new(), ..*thread }

@@ -78,7 +78,7 @@ record!(Summary {
 record!(Origin { process, clock });
 record!(Merged { stats, ranks, threads });
 record!(RankSpread { ranks, sum_ns, least_ns, max_ns, slowest });
-record!(ThreadSpread { threads, sum_ns, max_ns, wall_ns });
+record!(ThreadSpread { threads, sum_ns, max_ns, wall_ns, full_ns });
 record!(Place { rank, host });
 
 /// Stores a type as another.

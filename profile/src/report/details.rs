@@ -89,7 +89,7 @@ fn ranks(view: &View<'_>) -> Table {
 }
 
 fn threads(view: &View<'_>) -> Table {
-    let title = "States on several threads. Thread time sums them; imbalance is busiest / mean.";
+    let title = "States on several threads. Thread time sums them; imbalance is busiest / mean within a rank.";
     view.detail(
         title,
         &["state", "threads", "wall", "thread time", "busiest thread", "imbalance"],

@@ -108,8 +108,8 @@ pub(crate) fn finish() {
     let Some(Some(ending)) = ending else { return };
     events::close();
     saving::spill_traces();
-    saving::save_last();
     let snapshot = LazyCell::new(|| Snapshot::take(ending));
+    saving::save_last(|| snapshot.profile());
     report_once(|format, options| snapshot.render(format, report::with_rank_remark(options)));
     if subscribers::any() {
         subscribers::finish(&snapshot);

@@ -50,7 +50,7 @@ fn checkpoint_for_ever() {
     let mut elapsed = Duration::ZERO;
     while let Some(wait) = next_wait(elapsed) {
         std::thread::sleep(wait);
-        save(false);
+        save();
         elapsed = began.elapsed();
     }
 }
@@ -88,14 +88,25 @@ pub(super) fn spill_traces() {
     }
 }
 
-/// Saves the profile for the last time, as the process exits.
-pub(super) fn save_last() {
-    shared::with(|shared| shared.ending = shared.ending_at_exit);
-    save(true);
+/// Saves what `measure` gives as the process exits, if there is a folder.
+pub(super) fn save_last(measure: impl FnOnce() -> Profile) {
+    save_from(true, || Some(measure()));
 }
 
 /// Saves the profile now, if there is a folder.
-pub(crate) fn save(last: bool) {
+pub(crate) fn save() {
+    save_from(false, || {
+        spill_traces();
+        let (mut profile, ns_per_tick) =
+            shared::with(|shared| shared.measure(shared.ending, cost))?;
+        profile.scale(ns_per_tick);
+        let next = next_wait(Duration::from_nanos(profile.wall_ns));
+        profile.next_checkpoint_ns = next.map_or(0, |wait| wait.as_nanos() as u64);
+        Some(profile)
+    });
+}
+
+fn save_from(last: bool, measure: impl FnOnce() -> Option<Profile>) {
     let _ours = Ours::begin();
 
     let Some(folder) = folder() else { return };
@@ -104,17 +115,7 @@ pub(crate) fn save(last: bool) {
     if EXITING.fetch_or(last, Ordering::Relaxed) {
         return;
     }
-    if !last {
-        spill_traces();
-    }
-    let Some((mut profile, ns_per_tick)) =
-        shared::with(|shared| shared.measure(shared.ending, cost))
-    else {
-        return;
-    };
-    profile.scale(ns_per_tick);
-    let next = next_wait(Duration::from_nanos(profile.wall_ns)).filter(|_| !last);
-    profile.next_checkpoint_ns = next.map_or(0, |wait| wait.as_nanos() as u64);
+    let Some(profile) = measure() else { return };
     match write(&folder, &profile) {
         // The name changes if the program tells its rank after a checkpoint.
         Ok(path) => {

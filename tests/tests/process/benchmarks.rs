@@ -6,7 +6,15 @@ fn bench(target: &Folder, arguments: &[&str], variables: &[(&str, &str)]) -> Ran
     Ran::of(
         scenario(
             "two_benchmarks",
-            &[&[("$CARGO_TARGET_DIR", target.path()), ("BENCH_TIME", "20ms")], variables].concat(),
+            &[
+                &[
+                    ("$CARGO_TARGET_DIR", target.path()),
+                    ("$CARGO_PKG_NAME", "one"),
+                    ("BENCH_TIME", "20ms"),
+                ],
+                variables,
+            ]
+            .concat(),
         )
         .args(arguments),
     )
@@ -48,7 +56,7 @@ fn each_benchmark_has_its_own_states_for_one_iteration() {
         ("", 2, false)
     );
 
-    let saved = format!("{}/timed-state/latest/scenario.on.workers", target.path());
+    let saved = format!("{}/timed-state/latest/one.scenario.on.workers", target.path());
     let report = Ran::of(cli().args(["report", &saved, "--format", "json"])).ok().report();
     assert!(
         report.0["complete"] == true
@@ -77,6 +85,21 @@ fn runs_are_compared_with_the_one_before_or_a_named_baseline() {
         let text = diff(&target, old, "latest").ok().stdout;
         assert!(text.contains("with set-up: ") && text.contains("on/workers: "), "{text}");
     }
+}
+
+#[test]
+fn packages_keep_benchmarks_of_one_name_apart_and_a_baseline_lists_them() {
+    let target = Folder::new();
+    bench(&target, &["--bench"], &[]).ok();
+    let other = bench(&target, &["--bench"], &[("$CARGO_PKG_NAME", "two")]).ok();
+    assert!(!other.stdout.contains("Against"), "{}", other.stdout);
+    let ran = Ran::of(cli().args(["report", &format!("{}/timed-state/latest", target.path())]));
+    let names = ["one.scenario.on.workers", "two.scenario.on.workers"];
+    assert!(
+        ran.code == Some(2) && names.iter().all(|name| ran.stderr.contains(name)),
+        "{}",
+        ran.stderr
+    );
 }
 
 #[test]

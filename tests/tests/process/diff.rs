@@ -125,6 +125,28 @@ fn the_time_that_mpi_takes_to_start_is_no_regression() {
 }
 
 #[test]
+fn a_benchmark_that_cannot_be_compared_hides_no_other() {
+    let baseline = |percent, odd: &Folder| {
+        let folder = Folder::new();
+        for (name, run) in [("solve", &saved(&[("a", calls(percent))], |_| ())), ("odd", odd)] {
+            let place = folder.0.path().join(name);
+            std::fs::create_dir(&place).unwrap();
+            std::fs::copy(&run.files()[0], place.join("run.tsp")).unwrap();
+        }
+        folder
+    };
+    let empty = saved(&[], |profile| profile.threads.clear());
+    for (odd, code) in [(&empty, 1), (&usual(), 2)] {
+        let ran = diff(&baseline(100, odd), &baseline(200, &empty), &["--fail-above", "10%"]);
+        assert!(
+            ran.code == Some(code) && ran.stdout.contains("Slower in its own time: a"),
+            "{}",
+            ran.stderr
+        );
+    }
+}
+
+#[test]
 fn a_killed_run_is_compared_and_does_not_pass() {
     let killed = saved(&[("a", calls(50))], |profile| profile.ending = Ending::Running);
     assert!(diff(&usual(), &killed, &[]).ok().stdout.contains("The new run is incomplete"));

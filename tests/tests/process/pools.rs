@@ -38,8 +38,9 @@ fn stolen_and_nested_jobs_stay_below_their_own_callers() {
 
 #[test]
 fn a_parallel_iterator_s_whole_chain_is_adopted() {
-    let expected = "collect: 1, collect > before: 1000, filter: 1, filter > before: 1000, filter > leaf: 10, flat: 1, flat > before: 2000, \
-                    nested: 1, nested > outer: 10, nested > outer > leaf: 10000, zip: 1, zip > before: 1000, zip > leaf: 1000";
+    let expected = "collect: 1, collect > before: 1000, filter: 1, filter > before: 1000, filter > leaf: 10, flat: 1, flat > before: 3000, \
+                    nested: 1, nested > outer: 10, nested > outer > leaf: 10000, skip: 1, skip > before: 1000, skip > leaf: 100, \
+                    zip: 1, zip > before: 1000, zip > leaf: 1000";
     assert_eq!(json("iterates").paths().join(", "), expected);
 }
 
@@ -66,4 +67,12 @@ fn locks_report_waiting_and_holding_apart() {
         report.paths().iter().any(|path| path.starts_with("tests/src/bin/scenario/pools.rs:")
             && path.ends_with("(hold): 4"))
     );
+}
+
+#[test]
+fn a_group_s_thread_time_holds_the_groups_below_it() {
+    let folder = Folder::new();
+    folder.run_ranks(&["contends"]);
+    let report = folder.cli("report --by group --format json").ok().report();
+    assert!(report.get("locks", "thread_ns") > report.get("locks", "self_ns") + 19 * MS);
 }

@@ -32,11 +32,7 @@ fn the_saved_run_gives_the_program_s_own_report() {
         run("futures", &[("DIR", folder.path()), ("REPORT", "json")]).ok().report(),
         folder.report(),
     );
-    assert_eq!(own.paths(), saved.paths());
-    let keys = |report: &timed_state_tests::Report| {
-        report.state("task").as_object().unwrap().keys().cloned().collect::<Vec<_>>()
-    };
-    assert_eq!(keys(&own), keys(&saved));
+    assert_eq!(own.0, saved.0);
     assert_eq!(saved.0["complete"], true);
 }
 

@@ -10,8 +10,10 @@ use crate::{CallPath, Guard};
 
 /// Adds [`in_call_path`](InCallPath::in_call_path) to parallel iterators.
 pub trait InCallPath: ParallelIterator {
-    /// Runs the whole chain below the state that calls this. It can stand anywhere in the chain
-    /// after the last `flat_map` or `chain`; just before `for_each`, `sum` or `collect` is always right.
+    /// Runs the whole chain below the state that calls this, wherever in the chain it stands.
+    ///
+    /// `flat_map`, `flatten`, `chain` and `skip` cut a chain into parts that run apart. Call this in
+    /// each part: `rows.par_iter().in_call_path().flat_map(cells).in_call_path().for_each(work)`.
     fn in_call_path(self) -> Adopting<Self> {
         Adopting { inner: self, path: CallPath::current() }
     }

@@ -58,6 +58,10 @@ fn iterates() {
     timed!("zip", items().map(before).in_call_path().zip(items()).enumerate().for_each(|_| leaf()));
     timed!("filter", items().in_call_path().filter(|x| before(*x) < 10).for_each(|_| leaf()));
     timed!(
+        "skip",
+        items().map(before).in_call_path().skip(900).in_call_path().for_each(|_| leaf())
+    );
+    timed!(
         "nested",
         (0..10)
             .into_par_iter()
@@ -67,7 +71,11 @@ fn iterates() {
     assert_eq!(
         timed!(
             "flat",
-            items().flat_map(|x| [x, x].into_par_iter().map(before)).in_call_path().sum::<u32>()
+            items()
+                .in_call_path()
+                .flat_map(|x| [before(x), x].into_par_iter().map(before))
+                .in_call_path()
+                .sum::<u32>()
         ),
         999_000
     );
