@@ -50,7 +50,7 @@ impl Options {
                 .map(baseline)
                 .transpose()?,
             lenient: has("--baseline-lenient"),
-            time: time.transpose()?.unwrap_or(Duration::from_millis(1500)),
+            time: time.transpose()?.unwrap_or(Duration::from_secs(3)),
         })
     }
 }

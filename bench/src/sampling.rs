@@ -72,16 +72,22 @@ pub(crate) fn measure<I, O>(
     }
 }
 
-/// The picoseconds that a fixed mix of arithmetic and cached loads takes now.
+/// The picoseconds that some fixed work takes now. It is stores that depend on nothing, so it needs
+/// the whole core: while the core's twin is busy, it slows down by as much as any code does.
 fn reference_ps() -> u64 {
-    let (table, mut lanes) = (black_box([3_u64; 256]), [1_u64, 2, 3, 4]);
-    let began = Instant::now();
-    for _ in 0..8192 {
-        lanes = black_box(lanes.map(|lane| {
-            lane.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(9) ^ table[lane as usize % 256]
-        }));
-    }
-    began.elapsed().as_nanos() as u64 * 1000
+    let attempt = |_| {
+        let began = Instant::now();
+        for value in 0..8192_u64 {
+            _ = [
+                black_box(value),
+                black_box(value ^ 1),
+                black_box(value ^ 2),
+                black_box(value ^ 3),
+            ];
+        }
+        began.elapsed().as_nanos() as u64 * 1000
+    };
+    (0..2).map(attempt).min().unwrap_or(0)
 }
 
 /// One state in one sample in which it ran.

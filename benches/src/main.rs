@@ -43,7 +43,11 @@ const SECTIONS: &[Section] = &[
 ];
 
 /// Programs that sections run and measure.
-const SUBJECTS: &[Section] = &[("gate-subject", gate::subject), ("loop-subject", designs::subject)];
+const SUBJECTS: &[Section] = &[
+    ("gate-subject", gate::subject),
+    ("loop-subject", designs::subject),
+    ("trace-subject", traces::subject),
+];
 
 /// Each section gets a process of its own, so that none inherits another's memory or settings.
 const IN_CHILD: &str = "--in-child";

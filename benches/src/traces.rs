@@ -50,11 +50,26 @@ pub fn reading() {
     [8, 1000].into_iter().for_each(read);
 }
 
-/// Each rank's every step has 12 events, 4 of them messages and collectives.
+const EVENTS: u32 = 100_000_000;
+
+/// Writes the trace. Each rank's every step has 12 events, 4 of them messages and collectives.
+pub fn subject() {
+    let [.., ranks, folder] = &std::env::args().collect::<Vec<_>>()[..] else { return };
+    let ranks = ranks.parse().expect("a number");
+    timed_state_tests::synthetic::ring(
+        folder.as_ref(),
+        ranks,
+        EVENTS / ranks / 12 + 1,
+        Ending::Finished,
+    );
+}
+
 fn read(ranks: u32) {
-    const EVENTS: u32 = 100_000_000;
     let (command, folder) = (build(&["-p", "timed-state-cli"], "timed-state"), fresh("long-trace"));
-    timed_state_tests::synthetic::ring(&folder, ranks, EVENTS / ranks / 12 + 1, Ending::Finished);
+    // In another process, because a child's peak memory starts from its parent's.
+    let mut writer = Command::new(std::env::current_exe().expect("our own path"));
+    writer.args([crate::IN_CHILD, "trace-subject", &ranks.to_string()]).arg(&folder);
+    assert!(writer.status().expect("a child process").success());
     for arguments in [
         &["waits"][..],
         &["export", "--format", "perfetto"],

@@ -5,6 +5,10 @@ use super::Side;
 use crate::benchmark::Benchmark;
 use crate::{Histogram, Merged, StateId};
 
+/// The share of calls or samples that are taken to have run undisturbed.
+const QUICK: f64 = 0.02;
+/// The share of usual calls below their slow end.
+const CROWDED: f64 = 0.95;
 /// A run that timed a state fewer times than this cannot show its noise, which is then taken to be 5%.
 const FEW: u64 = 5;
 /// The longest that a busy machine is taken to hold up a call. Without this bound, a few very slow
@@ -14,6 +18,9 @@ const STALL_NS: f64 = 100e6;
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Level {
     pub(super) ns: f64,
+    /// What it would be at the slow end of what is usual. A neighbour on the same core can keep a
+    /// whole run there.
+    pub(super) crowded_ns: f64,
     /// How far noise could have moved it.
     pub(super) noise_ns: f64,
     /// The plain own time, and one standard error of it.
@@ -25,6 +32,7 @@ impl Level {
     fn add(&mut self, other: Level) {
         *self = Level {
             ns: self.ns + other.ns,
+            crowded_ns: self.crowded_ns + other.crowded_ns,
             noise_ns: self.noise_ns.hypot(other.noise_ns),
             sum_ns: self.sum_ns + other.sum_ns,
             scatter_ns: self.scatter_ns.hypot(other.scatter_ns),
@@ -90,28 +98,70 @@ fn of_state_in(benchmark: &Benchmark, id: StateId, state: &Merged) -> Level {
     Level { sum_ns: state.stats.own_ns() as f64 / iterations, ..level }
 }
 
-/// The tenth percentile, with half its 95% interval by order statistics as the noise. A
+/// The quick samples' time, with half its 95% interval by order statistics as the noise. A
 /// nanosecond lost in a sample adds `weight` to its figure.
 fn of_samples(samples_ps: &[u64], weight: f64) -> Level {
     let mut sorted: Vec<f64> = samples_ps.iter().map(|&ps| ps as f64 / 1e3).collect();
     sorted.sort_by(f64::total_cmp);
     let Some(last) = sorted.len().checked_sub(1) else { return Level::default() };
     let count = sorted.len() as f64;
-    let (place, reach) = (count * 0.1, 2.0 * (count * 0.09).sqrt());
+    let (place, reach) = (count * QUICK, count * reach(count));
     let at = |place: f64| sorted[(place as usize).min(last)];
     let mean = sorted.iter().sum::<f64>() / count;
     let square = |ns: &f64| (ns - mean).abs().min(STALL_NS * weight).powi(2);
     let scatter_ns = sorted.iter().map(square).sum::<f64>().sqrt() / count;
     Level {
         ns: at(place),
+        // The reference work tells whether the core was shared.
+        crowded_ns: at(place),
         noise_ns: (at(place + reach + 1.0) - at(place - reach)) / 2.0,
         sum_ns: mean,
         scatter_ns,
     }
 }
 
-/// The share of a path's calls that are taken to have run undisturbed.
-const QUICK: f64 = 0.2;
+/// Half the 95% interval around the share `QUICK` of `count` values.
+fn reach(count: f64) -> f64 {
+    2.0 * (QUICK / count.max(1.0)).sqrt()
+}
+
+/// A path's usual calls: not the few that return early, nor those that lost the processor.
+struct Usual {
+    quick_ns: u64,
+    /// The slow end, and the uncertainty of the quick end, both over the quick end.
+    crowded: f64,
+    unsure: f64,
+}
+
+impl Usual {
+    fn of(durations: &Histogram) -> Self {
+        let calls = durations.count().max(1) as f64;
+        let share_below = |limit: u64| {
+            durations
+                .iter()
+                .filter(|&(ns, _)| ns < limit)
+                .map(|(_, count)| count as f64)
+                .sum::<f64>()
+                / calls
+        };
+        let early = share_below(durations.quantile(0.2) / 2);
+        let at = |share: f64| durations.quantile(early + (1.0 / calls).max(share * (1.0 - early)));
+        let quick_ns = at(QUICK);
+        let slow_ns =
+            durations.quantile(early + CROWDED * (share_below(quick_ns.saturating_mul(2)) - early));
+        let over_quick = |ns: u64| ns as f64 / quick_ns.max(1) as f64;
+        let interval = at(QUICK + reach(calls)).saturating_sub(at(QUICK - reach(calls)));
+        if durations.count() < FEW {
+            Self { quick_ns, crowded: 1.0, unsure: 0.05 }
+        } else {
+            Self {
+                quick_ns,
+                crowded: over_quick(slow_ns).max(1.0),
+                unsure: over_quick(interval) / 2.0,
+            }
+        }
+    }
+}
 
 /// What calls took beyond the quick ones.
 #[derive(Clone, Copy, Default)]
@@ -125,8 +175,10 @@ struct Excess {
 impl Excess {
     fn of(durations: &Histogram, total_ns: u64) -> Self {
         // Recursive calls overlap, so their durations add up to more than the total.
-        let (quick, overlap) =
-            (durations.quantile(QUICK), (total_ns as f64 / durations.sum().max(1) as f64).min(1.0));
+        let (quick, overlap) = (
+            Usual::of(durations).quick_ns,
+            (total_ns as f64 / durations.sum().max(1) as f64).min(1.0),
+        );
         let beyond = || {
             durations
                 .iter()
@@ -140,7 +192,7 @@ impl Excess {
     }
 }
 
-/// For a run without samples: own time, with each call cut down to its path's 20th percentile.
+/// For a run without samples: own time, with each call cut down to its path's quick ones.
 fn of_calls(side: &Side) -> Vec<Level> {
     let (nodes, each) = (side.summary.tree.nodes(), 1.0 / side.iterations());
     let excesses: Vec<Excess> = nodes
@@ -169,16 +221,10 @@ fn of_calls(side: &Side) -> Vec<Level> {
         } else {
             0.0
         };
-        let (calls, at) =
-            (stats.durations.count(), |quantile| stats.durations.quantile(quantile) as f64);
-        let reach = 0.8 / (calls.max(1) as f64).sqrt();
-        let unsure = if calls < FEW {
-            0.05
-        } else {
-            (at(QUICK + reach) - at(QUICK - reach)) / 2.0 / at(QUICK).max(1.0)
-        };
+        let Usual { crowded, unsure, .. } = Usual::of(&stats.durations);
         states[node.state.index()].add(Level {
             ns: ns * each,
+            crowded_ns: ns * crowded * each,
             noise_ns: (ns * unsure + disturbed_ns) * each,
             sum_ns: sum_ns * each,
             scatter_ns: (own.squares.sqrt() + disturbed_ns) * each,

@@ -133,6 +133,7 @@ impl Bar {
         let raw = new.ns / old.ns;
         let doubt = if raw > 1.0 { slow } else { fast };
         let scale = median(others.iter().map(|(old, new)| new.ns / old.ns))
+            .filter(|_| !is_unlike(self.machine))
             .map_or(doubt, |ratio| ratio.clamp(fast, slow));
         let steady = raw / scale;
         let (limit, moved) = (1.0 + self.threshold, (new.ns - old.ns * scale).abs());
@@ -143,19 +144,29 @@ impl Bar {
             .unwrap_or(1.0)
             .max(slow);
         let tail = new.sum_ns / (old.sum_ns * load);
-        if stands_out && steady > limit && raw > 1.0 + self.threshold / 2.0 {
+        let crowded = new.crowded_ns / old.crowded_ns;
+        // The new run may merely have stayed where the old one was some of the time.
+        let stays_usual =
+            new.ns < old.crowded_ns * limit && crowded < limit && old.crowded_ns > old.ns * limit;
+        if stands_out && steady > limit && raw > 1.0 + self.threshold / 2.0 && !stays_usual {
             (Verdict::Slower, steady - 1.0)
         } else if tail > limit + 1.0
             && new.sum_ns - old.sum_ns
                 > (3.0 * old.scatter_ns.hypot(new.scatter_ns)).max(self.least_ns)
         {
             (Verdict::Slower, tail - 1.0)
-        } else if stands_out && steady < 1.0 / limit && raw < 1.0 {
+        } else if stands_out && steady < 1.0 / limit && raw.max(crowded) < 1.0 {
             (Verdict::Faster, steady - 1.0)
         } else {
             (Verdict::Unchanged, steady - 1.0)
         }
     }
+}
+
+/// Whether the machine differed so much, as when only one run shared its core, that states follow it
+/// each to its own degree and tell nothing about each other.
+fn is_unlike(machine: f64) -> bool {
+    !(0.8..=1.25).contains(&machine)
 }
 
 fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
@@ -290,8 +301,9 @@ fn remarks(old: &Side, new: &Side, machine: Option<f64>) -> Vec<String> {
         incomplete(new, "new"),
         machine.filter(|ratio| (ratio - 1.0).abs() > 0.03).map(|ratio| {
             format!(
-                "The machine's speed differs: fixed work took {:+.1}%, which is allowed for.",
-                (ratio - 1.0) * 100.0
+                "The machine's speed differs: fixed work took {:+.1}%, which is allowed for.{}",
+                (ratio - 1.0) * 100.0,
+                if is_unlike(ratio) { " That can hide a change, so measure again." } else { "" }
             )
         }),
     ];

@@ -16,27 +16,8 @@ pub(crate) struct Means(HashMap<StateId, Measured>);
 #[derive(Clone, Copy, Default)]
 struct Measured {
     ticks: u64,
+    timed: u64,
     calls: u64,
-    longest: u64,
-}
-
-impl Measured {
-    fn of(path: &Path) -> Self {
-        Self {
-            ticks: path.total.max(0) as u64,
-            calls: path.work().timed,
-            longest: path.durations.max(),
-        }
-    }
-
-    /// The length of an outermost call. In a recursion, those are the few long ones.
-    fn typical(self, recursed: bool) -> f64 {
-        if recursed {
-            self.longest.min(self.ticks) as f64
-        } else {
-            self.ticks as f64 / self.calls.max(1) as f64
-        }
-    }
 }
 
 /// What harvesting needs from outside the thread.
@@ -67,13 +48,26 @@ impl Path {
         self.extra.as_ref().is_some_and(|extra| extra.recursed)
     }
 
+    /// The length of an outermost call, for where no sample tells it.
+    fn outermost_call(&self, means: &Means) -> f64 {
+        let elsewhere = || means.0.get(&self.state).copied().unwrap_or_default();
+        let over = |sum: u64, count: u64| sum as f64 / count.max(1) as f64;
+        match (self.total > 0, self.has_recursed()) {
+            (true, false) => over(self.total as u64, self.work().timed),
+            // In a recursion, the outermost calls are the few long ones.
+            (true, true) => self.durations.max().min(self.total as u64) as f64,
+            (false, false) => over(elsewhere().ticks, elsewhere().timed),
+            (false, true) => {
+                over(elsewhere().ticks, elsewhere().calls) * over(self.calls, self.untimed)
+            }
+        }
+    }
+
     fn guess(&self, context: &Context<'_>) -> Guess {
         if self.work().untimed == 0 {
             return Guess::default();
         }
-        let elsewhere = || context.means.0.get(&self.state).copied().unwrap_or_default();
-        let measured = if self.total > 0 { Measured::of(self) } else { elsewhere() };
-        let fallback = measured.typical(self.has_recursed());
+        let fallback = self.outermost_call(context.means);
         let guess = self
             .extra
             .as_ref()
@@ -116,12 +110,9 @@ impl Recorder {
 
     pub(crate) fn add_means(&self, means: &mut Means) {
         for path in self.paths.all.iter().filter(|path| path.work().timed > 0 && path.total > 0) {
-            let (own, sum) = (Measured::of(path), means.0.entry(path.state).or_default());
-            *sum = Measured {
-                ticks: sum.ticks.saturating_add(own.ticks),
-                calls: sum.calls + own.calls,
-                longest: sum.longest.max(own.longest),
-            };
+            let sum = means.0.entry(path.state).or_default();
+            sum.ticks = sum.ticks.saturating_add(path.total as u64);
+            (sum.timed, sum.calls) = (sum.timed + path.work().timed, sum.calls + path.calls);
         }
     }
 

@@ -104,6 +104,19 @@ fn interruptions_and_a_slower_machine_pass_and_a_slow_tail_does_not() {
 }
 
 #[test]
+fn a_run_that_stays_at_the_old_one_s_slow_end_passes_and_early_returns_hide_nothing() {
+    let run = |parts: &[(usize, u64)]| {
+        let durations =
+            parts.iter().flat_map(|&(count, percent)| calls(percent).into_iter().take(count));
+        saved(&[("a", durations.collect()), ("b", calls(100))], |_| ())
+    };
+    let code = |old, new| diff(&run(old), &run(new), &["--fail-above", "10%"]).code;
+    assert_eq!(code(&[(80, 100), (20, 150)], &[(100, 150)]), Some(0));
+    assert_eq!(code(&[(80, 100), (20, 150)], &[(80, 120), (20, 180)]), Some(1));
+    assert_eq!(code(&[(10, 1), (90, 100)], &[(10, 1), (90, 120)]), Some(1));
+}
+
+#[test]
 fn a_few_very_slow_calls_are_not_their_own_noise() {
     for (count, ms) in [(8, 500), (1, 3000)] {
         let slow = [vec![ms * MS; count], calls(100)[count..].to_vec()].concat();
