@@ -50,21 +50,12 @@ pub(crate) fn load<T: Send>(
         }
         (summary, ranks, unreadable)
     };
-    let workers = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
     let (mut summary, mut ranks) = (Summary::default(), Vec::new());
-    thread::scope(|scope| {
-        let parts: Vec<_> = files
-            .chunks(files.len().div_ceil(workers))
-            .map(|files| scope.spawn(|| read(files)))
-            .collect();
-        for part in parts {
-            let (merged, kept, failed) =
-                part.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            summary.merge(&merged);
-            ranks.extend(kept);
-            unreadable.extend(failed);
-        }
-    });
+    for (merged, kept, failed) in on_cores(&files, read) {
+        summary.merge(&merged);
+        ranks.extend(kept);
+        unreadable.extend(failed);
+    }
     drop(progress);
 
     if ranks.is_empty() {
@@ -95,5 +86,18 @@ pub(crate) fn load<T: Send>(
             incomplete: !unreadable.is_empty(),
             ..ViewOptions::default()
         },
+    })
+}
+
+/// Gives each core a part of `items`, and returns the parts' results in order.
+pub(crate) fn on_cores<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> R + Sync) -> Vec<R> {
+    let workers = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
+    thread::scope(|scope| {
+        let parts = items.chunks(items.len().div_ceil(workers).max(1));
+        let started: Vec<_> = parts.map(|part| scope.spawn(|| work(part))).collect();
+        let finish = |part: thread::ScopedJoinHandle<'_, R>| {
+            part.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        started.into_iter().map(finish).collect()
     })
 }

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use rustc_hash::FxHashMap;
+use timed_state_profile::file::ReadError;
 use timed_state_profile::trace::{self, CommId, Communicator, Mark};
 use timed_state_profile::{Incident, Profile, RankSet, StateId, StateInfo, StateTable};
 
@@ -23,7 +24,7 @@ use self::clock::Clock;
 use self::index::Index;
 use self::overtaken::Overtaken;
 pub(crate) use self::window::Window;
-use crate::load::load;
+use crate::load::{load, on_cores};
 use crate::output::Progress;
 use crate::runs::Source;
 
@@ -189,9 +190,15 @@ impl Timeline {
             ));
         }
         let progress = Progress::new("checking traces", traced.len() as u64);
-        for rank in traced {
-            timeline.add(folder.join(&rank.file), rank);
-            progress.advance(1);
+        // A few at a time, because each index has its own copy of every communicator.
+        for ranks in traced.chunks(16) {
+            let size = timeline.size;
+            let read = |rank: &Described| Index::read(&folder.join(&rank.file), size, rank.bytes);
+            let indices = on_cores(ranks, |ranks| ranks.iter().map(read).collect::<Vec<_>>());
+            for (rank, (index, error)) in ranks.iter().zip(indices.into_iter().flatten()) {
+                timeline.add(folder.join(&rank.file), rank, index, error);
+                progress.advance(1);
+            }
         }
         if timeline.tracks.is_empty() {
             bail!("the run's traces hold no events. {}", timeline.remarks.join(" "));
@@ -204,8 +211,7 @@ impl Timeline {
         self.remarks.push(remark);
     }
 
-    fn add(&mut self, path: PathBuf, rank: Described) {
-        let (index, error) = Index::read(&path, self.size, rank.bytes);
+    fn add(&mut self, path: PathBuf, rank: &Described, index: Index, error: Option<ReadError>) {
         self.overtaken.insert(rank.rank, index.receives.finish());
         if let Some(error) = error {
             self.fall_short(format!("Incomplete: the trace of rank {}, {}, {error}; only what comes before that is used.", rank.rank, rank.file));
