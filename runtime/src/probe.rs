@@ -41,13 +41,15 @@ fn enter_open<A: Ask>(site: &'static Site, gate: Word) -> Word {
         return enter_asking::<A>(site);
     } else if !local::is_chosen(gate) {
         let word = gate.untimed();
-        return if local::try_step(word, false) || local::try_append(word, || 1) {
-            word.exit()
-        } else {
-            enter_slowly(word)
-        };
+        return if local::try_step(word, false) { word.exit() } else { begin_run(word) };
     }
     enter_slowly(gate)
+}
+
+/// Begins a run of untimed calls. Inlined, it would make its caller save registers for every call.
+#[inline(never)]
+fn begin_run(word: Word) -> Word {
+    if local::try_append(word, || 1) { word.exit() } else { enter_slowly(word) }
 }
 
 #[cold]
@@ -144,18 +146,17 @@ pub(crate) fn exit(word: Word) {
 
 #[inline(never)]
 fn exit_open(word: Word) {
-    if word.is_untimed() {
-        if !local::try_step(word.entry(), true) {
-            local::append(word, 0);
-        }
-    } else if clock::uses_tsc() {
-        local::append(word, clock::read_tsc());
+    let done = if word.is_untimed() {
+        local::try_step(word.entry(), true)
     } else {
+        clock::uses_tsc() && local::try_append(word, clock::read_tsc)
+    };
+    if !done {
         exit_slowly(word);
     }
 }
 
 #[inline(never)]
 fn exit_slowly(word: Word) {
-    local::append(word, clock::now());
+    local::append(word, if word.is_untimed() { 0 } else { clock::now() });
 }

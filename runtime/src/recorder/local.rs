@@ -180,7 +180,7 @@ pub(crate) fn is_chosen(gate: Word) -> bool {
 #[inline(always)]
 pub(crate) fn try_step(entry: Word, inside: bool) -> bool {
     let run = current().log.newest().map(|run| (run, run.value()));
-    run.filter(|&(run, steps)| run.word() == entry.0 && (steps % 2 == 1) == inside)
+    run.filter(|&(run, steps)| (run.word() ^ entry.0) | ((steps & 1) ^ u64::from(inside)) == 0)
         .map(|(run, steps)| run.set_value(steps + 1))
         .is_some()
 }
