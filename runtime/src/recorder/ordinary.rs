@@ -3,7 +3,7 @@
 //! and stops at anything else.
 
 use super::durations::Durations;
-use super::event::{Extent, Word};
+use super::event::{Extent, Note, Word};
 use super::frames::{Frame, Shortcut};
 use super::log::Entry;
 use super::paths::{Paths, ROOT};
@@ -61,6 +61,26 @@ impl Recorder {
                         });
                         entries = left;
                     }
+                    // Nor does one that only moves a message.
+                    [rest @ .., exit, inside]
+                        if exit.word() == word.exit().0
+                            && to.is_child
+                            && word.extent() == Extent::Lexical
+                            && is_message(inside) =>
+                    {
+                        let ticks = exit.value().wrapping_sub(value);
+                        let Some((note, payload)) = Word(inside.word())
+                            .as_note()
+                            .filter(|_| path.durations.try_record(ticks))
+                        else {
+                            break;
+                        };
+                        path.note(note, payload, inside.value(), &mut self.peers);
+                        if let Some(tracer) = &mut tracer {
+                            tracer.events.call(word.state(), value, exit.value());
+                        }
+                        (path.total, entries) = (path.total.wrapping_add(ticks as i64), rest);
+                    }
                     _ if word.extent() == Extent::Lexical => {
                         stack.push(Frame::ordinary(word, value, to, floor, TRACED));
                         if to.is_child {
@@ -109,6 +129,11 @@ impl Recorder {
         }
         entries
     }
+}
+
+#[inline(always)]
+fn is_message(entry: &Entry) -> bool {
+    matches!(Word(entry.word()).as_note(), Some((Note::Sent | Note::Received, _)))
 }
 
 /// Takes further calls like the last, as a loop makes them, without looking up their path again.

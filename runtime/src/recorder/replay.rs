@@ -8,7 +8,7 @@ use super::event::{HeapUse, Note, Word};
 use super::frames::Frame;
 use super::load::Used;
 use super::log::Entry;
-use super::paths::{Paths, ROOT};
+use super::paths::{Path, Paths, ROOT};
 use crate::trace::Tracer;
 
 /// All that is known about one thread, in ticks.
@@ -98,29 +98,7 @@ impl Recorder {
         } else {
             self.current()
         };
-        let path = &mut self.paths.all[at as usize];
-        let add = |sum: &mut u64| *sum = sum.saturating_add(value);
-        match note {
-            Note::Busy => path.durations.record(value),
-            Note::Elapsed => {
-                let extra = path.extra();
-                extra.elapsed.record(value);
-                add(&mut extra.elapsed_sum);
-            }
-            Note::Sent => {
-                let extra = path.extra();
-                extra.message_sizes.record(value);
-                add(&mut extra.counters.bytes_sent);
-                if let Some(peer) = payload.checked_sub(1) {
-                    self.peers.entry(peer).or_default().merge(&Messages { count: 1, bytes: value });
-                }
-            }
-            Note::Received => {
-                let extra = path.extra();
-                extra.message_sizes.record(value);
-                add(&mut extra.counters.bytes_received);
-            }
-        }
+        self.paths.all[at as usize].note(note, payload, value, &mut self.peers);
     }
 
     #[inline]
@@ -156,5 +134,39 @@ impl Recorder {
     #[inline(always)]
     pub(super) fn current(&self) -> u32 {
         self.stack.last().map_or(ROOT, |frame| frame.path)
+    }
+}
+
+impl Path {
+    #[inline(always)]
+    pub(super) fn note(
+        &mut self,
+        note: Note,
+        payload: u32,
+        value: u64,
+        peers: &mut BTreeMap<u32, Messages>,
+    ) {
+        let add = |sum: &mut u64| *sum = sum.saturating_add(value);
+        match note {
+            Note::Busy => self.durations.record(value),
+            Note::Elapsed => {
+                let extra = self.extra();
+                extra.elapsed.record(value);
+                add(&mut extra.elapsed_sum);
+            }
+            Note::Sent => {
+                let extra = self.extra();
+                extra.message_sizes.record(value);
+                add(&mut extra.counters.bytes_sent);
+                if let Some(peer) = payload.checked_sub(1) {
+                    peers.entry(peer).or_default().merge(&Messages { count: 1, bytes: value });
+                }
+            }
+            Note::Received => {
+                let extra = self.extra();
+                extra.message_sizes.record(value);
+                add(&mut extra.counters.bytes_received);
+            }
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use timed_state_profile::{Incident, PathId, StateId, Stats, Tree};
 
-use super::event::{Extent, Word};
+use super::event::{Extent, Note, Word};
 use super::frames::MAX_GUARDS;
 use super::harvest::{Context, Means};
 use super::local::{self, Slot};
@@ -398,6 +398,20 @@ fn a_recursion_is_estimated_from_its_outermost_calls() {
         script.log(outermost.exit(), now);
     }
     assert_eq!(script.tree(now)[PathId(0)].total_ns, now);
+}
+
+#[test]
+fn messages_count_alike_in_and_beside_replay_s_inner_loop() {
+    let script = Script::new();
+    for at in 0..1000 {
+        script.log(call(0), at * 100);
+        script.log(Word::note(Note::Sent, 3), 8);
+        script.log(call(0).exit(), at * 100 + 10);
+    }
+    let stats = script.tree(0)[PathId(0)].clone();
+    let figures = [stats.calls, stats.durations.count(), stats.total_ns, stats.counters.bytes_sent];
+    assert_eq!(figures, [1000, 1000, 10_000, 8000]);
+    assert_eq!(script.0.read(|recorder| recorder.peers[&2].count), 1000);
 }
 
 #[test]
