@@ -97,15 +97,8 @@ struct Times {
 }
 
 impl Recorder {
-    /// Each path's state, its calls so far, and the ticks measured in them.
-    pub(crate) fn tallies(&self) -> impl Iterator<Item = (StateId, Work, u64)> {
-        let real = self
-            .paths
-            .all
-            .iter()
-            .skip(1)
-            .filter(|path| path.state != ADOPTED && path.state != FOLDED);
-        real.map(|path| (path.state, path.work(), path.total.max(0) as u64))
+    pub(crate) fn has_untimed_calls(&self) -> bool {
+        self.paths.all.iter().any(|path| path.work().untimed > 0)
     }
 
     pub(crate) fn add_means(&self, means: &mut Means) {

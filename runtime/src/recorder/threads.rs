@@ -160,8 +160,7 @@ fn harvest(
     means: &Means,
     surroundings: &mut Surroundings<'_>,
 ) -> Thread {
-    let sampled = recorder.tallies().any(|(_, work, _)| work.untimed > 0);
-    let empty_call = if sampled { (surroundings.empty_call)() } else { 0.0 };
+    let empty_call = if recorder.has_untimed_calls() { (surroundings.empty_call)() } else { 0.0 };
     Thread {
         number: live.number,
         name: live.name.clone(),
