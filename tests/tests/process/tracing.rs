@@ -105,9 +105,9 @@ fn a_trace_that_is_cut_between_sections_is_incomplete() {
     let folder = traced("busy", &[]).0;
     let path = &folder.traces()[0];
     let mut reader = TraceReader::new(BufReader::new(File::open(path).unwrap())).unwrap();
-    let (last, _) = std::iter::from_fn(|| reader.read().unwrap()).last().unwrap();
+    let (between, _) = std::iter::from_fn(|| reader.read().unwrap()).nth(5).unwrap();
     assert_eq!(crate::waits::waits(&folder)["complete"], true);
-    File::options().write(true).open(path).unwrap().set_len(last).unwrap();
+    File::options().write(true).open(path).unwrap().set_len(between).unwrap();
     let report = crate::waits::waits(&folder);
     assert!(report["complete"] == false && report["remarks"].to_string().contains("is cut short"));
 }
