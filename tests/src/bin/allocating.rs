@@ -64,7 +64,7 @@ fn main() {
         timed_state::set_metadata("key", 1);
         (State::new("run", "new"), snapshot().report(timed_state::Format::Tree), snapshot())
     });
-    timed!("only ours", std::mem::forget((kept.2.states(), kept.2.paths().next())));
+    drop(timed!("only ours", (kept.2.states(), kept.2.paths().next())));
     drop(kept);
 
     // More than one tally holds, while another thread keeps reading the tally that is growing.
