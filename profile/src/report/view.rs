@@ -125,8 +125,7 @@ impl<'a> View<'a> {
     }
 
     /// The shown paths directly below `parent`, in order.
-    #[must_use]
-    pub fn children(&self, parent: Option<PathId>) -> &[PathId] {
+    fn children(&self, parent: Option<PathId>) -> &[PathId] {
         self.children.get(&parent).map_or(&[], Vec::as_slice)
     }
 
