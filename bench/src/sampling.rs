@@ -142,7 +142,9 @@ impl Sum {
                 ..Thread::default()
             });
             // The time of the snapshots themselves is no part of the benchmark.
-            sum.span_ns += thread.span_ns.min(taken_ns.saturating_mul(thread.count()));
+            let span_ns = thread.span_ns.min(taken_ns.saturating_mul(thread.count()));
+            sum.overhead_ns += thread.overhead_ns.saturating_sub(thread.span_ns - span_ns);
+            sum.span_ns += span_ns;
             sum.tree.merge(&thread.tree);
         }
         by_state
@@ -151,11 +153,7 @@ impl Sum {
         self.benchmark.reference_ps.push(reference_ps());
         self.benchmark.iterations += iterations;
         sample.incidents.merge(&self.profile.incidents);
-        self.profile = Profile {
-            wall_ns: self.profile.wall_ns + taken_ns,
-            overhead_ns: self.profile.overhead_ns + sample.overhead_ns,
-            ..sample
-        };
+        self.profile = Profile { wall_ns: self.profile.wall_ns + taken_ns, ..sample };
     }
 }
 

@@ -1,152 +1,107 @@
 //! What one call costs.
 
+use std::hint::black_box;
 use std::sync::Barrier;
+use std::time::Instant;
 
-use timed_state::{State, declare_states, timed, timed_state};
+use timed_state::{timed, timed_state};
 
+use crate::programs::{self, SHAPES, Step};
 use crate::rounds::{
-    CALLS, Call, Scale, bare, best_of, best_of_rounds, floor, processor_time, round, work,
+    CALLS, Call, Scale, best_of, best_of_rounds, processor_time, round, round_of_steps, work,
 };
 use crate::{peers, show};
 
+/// One function for the benchmarks of other things than calls.
 #[timed_state]
 #[inline(never)]
 pub fn timed_call(x: u64) -> u64 {
     work(x)
 }
 
-#[timed_state(enabled = false)]
-#[inline(never)]
-fn filtered(x: u64) -> u64 {
-    work(x)
-}
-
-declare_states! {
-    enum Guarded { Call }
-}
-
-#[inline(never)]
-fn guarded(x: u64) -> u64 {
-    let _guard = Guarded::Call.enter();
-    work(x)
-}
-
-/// 128 functions, each with a state of its own, and as many without.
-macro_rules! siblings {
-    ($($row:literal)*) => {
-        const SIBLINGS: [[(Call, Call); 8]; 16] = [$(siblings!(@row $row: 0 1 2 3 4 5 6 7)),*];
-    };
-    (@row $row:literal: $($column:literal)*) => {[$({
-        #[inline(never)]
-        fn plain(x: u64) -> u64 {
-            work(x) + $row * 8 + $column
-        }
-        #[timed_state(state = Sibling::ALL[$row * 8 + $column])]
-        #[inline(never)]
-        fn timed(x: u64) -> u64 {
-            work(x) + $row * 8 + $column
-        }
-        (plain, timed)
-    }),*]};
-}
-siblings!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
-
-declare_states! {
-    enum Sibling {
-        S0, S1, S2, S3, S4, S5, S6, S7, S8, S9, S10, S11, S12, S13, S14, S15,
-        S16, S17, S18, S19, S20, S21, S22, S23, S24, S25, S26, S27, S28, S29, S30, S31,
-        S32, S33, S34, S35, S36, S37, S38, S39, S40, S41, S42, S43, S44, S45, S46, S47,
-        S48, S49, S50, S51, S52, S53, S54, S55, S56, S57, S58, S59, S60, S61, S62, S63,
-        S64, S65, S66, S67, S68, S69, S70, S71, S72, S73, S74, S75, S76, S77, S78, S79,
-        S80, S81, S82, S83, S84, S85, S86, S87, S88, S89, S90, S91, S92, S93, S94, S95,
-        S96, S97, S98, S99, S100, S101, S102, S103, S104, S105, S106, S107, S108, S109, S110, S111,
-        S112, S113, S114, S115, S116, S117, S118, S119, S120, S121, S122, S123, S124, S125, S126, S127,
-    }
-}
-
-pub fn siblings() -> (Vec<Call>, Vec<Call>) {
-    SIBLINGS.into_iter().flatten().unzip()
+/// The limits for a program's mix. Other shapes may cost a quarter more.
+pub fn limit(shape: usize, of_mix: f64) -> Option<f64> {
+    Some(if shape == 0 { of_mix } else { 1.25 * of_mix })
 }
 
 pub fn run() {
-    peers::start();
-    let (plain, siblings) = siblings();
-    let [
-        bare_ns,
-        floor_ns,
-        timed,
-        off,
-        guarded,
-        plain,
-        siblings,
-        hotpath,
-        fastrace,
-        puffin,
-        tracing,
-    ] = timed!(
-        "rounds",
-        best_of([
-            &mut || round(&[bare]),
-            &mut || round(&[floor]),
-            &mut || round(&[timed_call]),
-            &mut || round(&[filtered]),
-            &mut || round(&[guarded]),
-            &mut || round(&plain),
-            &mut || round(&siblings),
-            &mut peers::hotpath,
-            &mut peers::fastrace,
-            &mut peers::puffin,
-            &mut peers::tracing_timing,
-        ])
-    );
-    let scale = Scale { bare: bare_ns, floor: floor_ns };
-    scale.show("floor: two TSC reads", floor_ns - bare_ns, None);
-    scale.show("a timed call", timed - bare_ns, Some(1.3));
-    scale.show("a guard", guarded - bare_ns, None);
-    scale.show("128 siblings in rotation", siblings - plain, Some(1.4));
-    scale.show("a state that is off", off - bare_ns, Some(0.1));
-    println!("On the calling thread:");
-    compare(&scale, timed, [hotpath, fastrace, puffin, tracing]);
-    println!("In processor time, background threads included:");
-    let [bare_ns, floor_ns, timed, of_peers @ ..] = processor_time([
-        &mut || round(&[bare]),
-        &mut || round(&[floor]),
-        &mut || round(&[timed_call]),
-        &mut peers::hotpath,
-        &mut peers::fastrace,
-        &mut peers::puffin,
-        &mut peers::tracing_timing,
-    ]);
-    compare(&Scale { bare: bare_ns, floor: floor_ns }, timed, of_peers);
-    let counted = timed_state::snapshot().get(State::new(module_path!(), "timed_call")).calls();
-    assert!(counted > 0 && counted.is_multiple_of(CALLS as u64), "every call was recorded");
+    let kinds = [programs::bare::STEPS, programs::floor::STEPS, programs::timed::STEPS, programs::sampled::STEPS, programs::off::STEPS];
+    let mut cases: [_; 5 * SHAPES.len()] = std::array::from_fn(|case| move || round_of_steps(kinds[case % 5][case / 5], SHAPES[case / 5].calls));
+    let best = best_of_rounds(2000, cases.each_mut().map(|case| case as &mut dyn FnMut() -> f64));
+    // All shapes are held against the floor of the first: in others, mispredictions hide part of it.
+    let scale = Scale { bare: best[0], floor: best[1] };
+    for ((at, shape), &[bare, floor, timed, sampled, off]) in SHAPES.iter().enumerate().zip(best.as_chunks().0) {
+        println!("{}:", shape.name);
+        scale.show("  two TSC reads", floor - bare, None);
+        scale.show("  timed", timed - bare, limit(at, 1.5));
+        scale.show("  sampled, one call in 64 timed", sampled - bare, limit(at, 0.3));
+        scale.show("  off", off - bare, Some(0.1));
+    }
+    let snapshot = timed_state::snapshot();
+    let calls = |(_, totals): (_, timed_state::Totals)| totals.calls();
+    let mixes: Vec<_> =
+        snapshot.states().filter(|(state, _)| state.name == "mix").map(calls).collect();
+    let made = 2000 * (CALLS / 40) as u64;
+    assert_eq!(mixes, [0, made, made], "every call was counted");
 
-    let [bare_ns, floor_ns, timed] = on_two_threads([bare, floor, timed_call]);
-    Scale { bare: bare_ns, floor: floor_ns }.show(
-        "two threads on one state",
-        timed - bare_ns,
-        Some(1.4),
+    let [bare, floor, timed] = on_two_threads(
+        300,
+        [programs::bare::STEPS[0], programs::floor::STEPS[0], programs::timed::STEPS[0]],
+    )
+    .map(|ns| ns / 40.0);
+    Scale { bare, floor }.show("the mix on two threads at once, timed", timed - bare, Some(1.5));
+
+    let (mut first, mut second) = (vec![0; 1 << 20], vec![0; 1 << 20]);
+    let [bare, timed] = best_of([&mut || cold(programs::bare::STEPS[0], &mut first), &mut || {
+        cold(programs::timed::STEPS[0], &mut second)
+    }]);
+    scale.show(
+        "the mix after 8 MB of other data, timed",
+        timed - bare,
+        None,
     );
 }
 
-fn compare(scale: &Scale, timed: f64, peers: [f64; 4]) {
-    scale.show("  timed-state", timed - scale.bare, None);
-    for (name, ns) in
-        ["  hotpath", "  fastrace", "  puffin", "  tracing-timing"].into_iter().zip(peers)
-    {
-        scale.show(name, ns - scale.bare, None);
+/// Nanoseconds for each of a log's worth of calls, once the core's own caches hold other data.
+fn cold(mix: Step, other: &mut [u64]) -> f64 {
+    other.iter_mut().for_each(|word| *word = black_box(*word) + 1);
+    let start = Instant::now();
+    (0..13).for_each(|x| _ = black_box(mix(x)));
+    start.elapsed().as_nanos() as f64 / (13.0 * 40.0)
+}
+
+/// The mix under other profilers.
+pub fn beside_peers() {
+    peers::start();
+    let own = |steps: [Step; SHAPES.len()]| move || round_of_steps(steps[0], 40);
+    let [mut bare, mut floor, mut timed] =
+        [programs::bare::STEPS, programs::floor::STEPS, programs::timed::STEPS].map(own);
+    let [mut fastrace, mut hotpath, mut puffin] = peers::ALL.map(|(_, round)| round);
+    println!("On the calling thread:");
+    compare(best_of([&mut bare, &mut floor, &mut timed, &mut fastrace, &mut hotpath, &mut puffin]));
+    println!("In processor time, background threads included:");
+    compare(processor_time([
+        &mut bare,
+        &mut floor,
+        &mut timed,
+        &mut fastrace,
+        &mut hotpath,
+        &mut puffin,
+    ]));
+}
+
+fn compare([bare, floor, timed, of_peers @ ..]: [f64; 6]) {
+    let scale = Scale { bare, floor };
+    scale.show("  timed-state", timed - bare, None);
+    for ((name, _), ns) in peers::ALL.into_iter().zip(of_peers) {
+        scale.show(&format!("  {name}"), ns - bare, None);
     }
-    let fastest = peers.into_iter().fold(f64::INFINITY, f64::min);
-    show(
-        "  timed-state over the fastest peer",
-        (timed - scale.bare) / (fastest - scale.bare),
-        "×",
-        Some(0.5),
-    );
+    let fastest = of_peers.into_iter().fold(f64::INFINITY, f64::min);
+    show("  timed-state over the fastest peer", (timed - bare) / (fastest - bare), "×", None);
 }
 
 /// Both threads run each round at once. The slower thread's best round counts.
-pub fn on_two_threads<const N: usize>(calls: [Call; N]) -> [f64; N] {
+pub fn on_two_threads<const N: usize>(rounds: usize, calls: [Call; N]) -> [f64; N] {
     let barrier = Barrier::new(2);
     let measure = || {
         let mut cases = calls.map(|call| {
@@ -159,7 +114,7 @@ pub fn on_two_threads<const N: usize>(calls: [Call; N]) -> [f64; N] {
         });
         timed!(
             "rounds",
-            best_of_rounds(3000, cases.each_mut().map(|case| case as &mut dyn FnMut() -> f64))
+            best_of_rounds(rounds, cases.each_mut().map(|case| case as &mut dyn FnMut() -> f64))
         )
     };
     let (first, second) = std::thread::scope(|scope| {

@@ -35,7 +35,7 @@ pub fn run() {
             .is_some_and(|rounds| rounds.allocs() > 0 && rounds.allocs() == rounds.frees())
     );
     for (threads, [bare, floor, system, timed_system, mimalloc, timed_mimalloc]) in
-        [("one thread", alone), ("two threads", on_two_threads(calls))]
+        [("one thread", alone), ("two threads", on_two_threads(3000, calls))]
     {
         let scale = Scale { bare, floor };
         scale.show(

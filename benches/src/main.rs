@@ -3,19 +3,21 @@
 
 mod building;
 mod calls;
-mod designs;
 mod gate;
 mod heap;
+mod instructions;
 mod locks;
 mod memory;
 mod merging;
+mod nbody;
 mod peers;
+mod programs;
 mod rounds;
 mod sampling;
 mod saving;
 mod scratch;
-mod shapes;
 mod traces;
+mod truth;
 
 use std::process::{Command, ExitCode};
 
@@ -23,6 +25,11 @@ type Section = (&'static str, fn());
 
 const SECTIONS: &[Section] = &[
     ("calls", calls::run),
+    ("peers", calls::beside_peers),
+    ("instructions", instructions::run),
+    ("nbody", nbody::cost),
+    ("nbody-perf", nbody::beside_perf),
+    ("truth", truth::run),
     ("many-calls", memory::many_calls),
     ("many-states", memory::many_states),
     ("many-threads", memory::many_threads),
@@ -35,9 +42,6 @@ const SECTIONS: &[Section] = &[
     ("gate", gate::benchmarks),
     ("gate-runs", gate::whole_runs),
     ("sampling", sampling::run),
-    ("shapes", shapes::run),
-    ("designs", designs::run),
-    ("instructions", designs::instructions),
     ("heap", heap::run),
     ("locks", locks::run),
 ];
@@ -45,7 +49,7 @@ const SECTIONS: &[Section] = &[
 /// Programs that sections run and measure.
 const SUBJECTS: &[Section] = &[
     ("gate-subject", gate::subject),
-    ("loop-subject", designs::subject),
+    ("steps-subject", instructions::subject),
     ("trace-subject", traces::subject),
 ];
 

@@ -1,15 +1,20 @@
-//! The same function under other profilers, each set up to record. A round's time leaves out what they
-//! do between rounds or on threads of their own; `rounds::processor_time` includes it.
+//! The mix under other profilers, each set up to record. A round's time leaves out what they do between
+//! rounds or on threads of their own; `rounds::processor_time` includes it.
 
 use fastrace::collector::{Config, Reporter, SpanContext, SpanRecord};
 
-use crate::rounds::{CALLS, round, work};
+use crate::programs;
+use crate::rounds::{CALLS, round_of_steps};
+
+/// Each peer's name, and one round under it.
+pub const ALL: [(&str, fn() -> f64); 3] =
+    [("fastrace", fastrace), ("hotpath", hotpath), ("puffin", puffin)];
 
 struct Discard;
 
 impl Reporter for Discard {
     fn report(&mut self, spans: Vec<SpanRecord>) {
-        assert!(spans.len().is_multiple_of(CALLS + 1), "fastrace recorded every call");
+        assert!(spans.len().is_multiple_of(CALLS / 40 * 40 + 1), "fastrace recorded every call");
     }
 }
 
@@ -19,56 +24,28 @@ pub fn start() {
     std::mem::forget(hotpath);
     fastrace::set_reporter(Discard, Config::default());
     puffin::set_scopes_on(true);
-    let histogram =
-        || tracing_timing::Histogram::new_with_max(1_000_000_000, 2).expect("valid bounds");
-    let subscriber = tracing_timing::Builder::default().span_close_events().build(histogram);
-    tracing::subscriber::set_global_default(subscriber).expect("the first subscriber");
 }
 
-pub fn hotpath() -> f64 {
-    #[hotpath::measure]
-    #[inline(never)]
-    fn measured(x: u64) -> u64 {
-        work(x)
-    }
-    round(&[measured])
+fn hotpath() -> f64 {
+    round_of_steps(programs::with_hotpath::STEPS[0], 40)
 }
 
-pub fn fastrace() -> f64 {
-    #[fastrace::trace]
-    #[inline(never)]
-    fn measured(x: u64) -> u64 {
-        work(x)
-    }
+fn fastrace() -> f64 {
     let ns = {
         let root = fastrace::Span::root("round", SpanContext::random());
         let _parent = root.set_local_parent();
-        round(&[measured])
+        round_of_steps(programs::with_fastrace::STEPS[0], 40)
     };
     fastrace::flush();
     ns
 }
 
-pub fn puffin() -> f64 {
-    #[inline(never)]
-    fn measured(x: u64) -> u64 {
-        puffin::profile_function!();
-        work(x)
-    }
+fn puffin() -> f64 {
     let ns = {
-        // Without a scope around them, each call would be handed to the global profiler.
+        // Without a scope around them, each step would be handed to the global profiler.
         puffin::profile_scope!("round");
-        round(&[measured])
+        round_of_steps(programs::with_puffin::STEPS[0], 40)
     };
     puffin::GlobalProfiler::lock().new_frame();
     ns
-}
-
-pub fn tracing_timing() -> f64 {
-    #[tracing::instrument(skip_all)]
-    #[inline(never)]
-    fn measured(x: u64) -> u64 {
-        work(x)
-    }
-    round(&[measured])
 }

@@ -2,9 +2,10 @@
 
 use std::arch::x86_64::_rdtsc;
 use std::hint::black_box;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-/// Calls in one round: enough to fill a thread's log 32 times, so that all deferred work counts.
+/// Calls in one round: enough to fill a thread's log 16 times, so that all deferred work counts.
 pub const CALLS: usize = 8192;
 const ROUNDS: usize = 400;
 
@@ -21,14 +22,18 @@ pub fn bare(x: u64) -> u64 {
     work(x)
 }
 
+#[inline(always)]
+pub fn read_tsc() -> u64 {
+    // SAFETY: every x86-64 processor has `rdtsc`.
+    unsafe { _rdtsc() }
+}
+
 /// The least that any timer can do: read the TSC twice.
 #[inline(never)]
 pub fn floor(x: u64) -> u64 {
-    // SAFETY: every x86-64 processor has `rdtsc`.
-    let read = || unsafe { _rdtsc() };
-    let start = read();
+    let start = read_tsc();
     let result = work(x);
-    black_box(read().wrapping_sub(start));
+    black_box(read_tsc().wrapping_sub(start));
     result
 }
 
@@ -39,6 +44,16 @@ pub fn round(functions: &[Call]) -> f64 {
         black_box(function(x));
     }
     start.elapsed().as_nanos() as f64 / CALLS as f64
+}
+
+/// Nanoseconds for each call in one round of a program whose step makes `calls` calls. Its argument
+/// counts on from round to round, so that no round repeats the choices of the last.
+pub fn round_of_steps(step: Call, calls: u32) -> f64 {
+    static ROUNDS: AtomicU64 = AtomicU64::new(0);
+    let steps = (CALLS / calls as usize) as u64;
+    let (first, start) = (ROUNDS.fetch_add(1, Relaxed) * steps, Instant::now());
+    (first..first + steps).for_each(|x| _ = black_box(black_box(step)(x)));
+    start.elapsed().as_nanos() as f64 / (steps * u64::from(calls)) as f64
 }
 
 /// The best round of each case.

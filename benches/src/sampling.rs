@@ -1,19 +1,10 @@
-//! What sampling saves, and how near its estimates come.
+//! What a budget saves on a kernel of short calls, and how near its estimates come.
 
 use std::path::Path;
 use std::process::Command;
 
-use timed_state::{timed, timed_state};
-
-use crate::rounds::{Scale, bare, best_of_rounds, floor, round, work};
 use crate::scratch::{Crate, dependency, stdout};
 use crate::show;
-
-#[timed_state(sample = 64)]
-#[inline(never)]
-pub fn sampled(x: u64) -> u64 {
-    work(x)
-}
 
 fn figures(program: &Path, workload: &str) -> Vec<f64> {
     stdout(Command::new(program).arg(workload).env("TIMED_STATE_BUDGET", "2%"))
@@ -23,19 +14,6 @@ fn figures(program: &Path, workload: &str) -> Vec<f64> {
 }
 
 pub fn run() {
-    let [bare_ns, floor_ns, sampled] = timed!(
-        "rounds",
-        best_of_rounds(
-            10_000,
-            [&mut || round(&[bare]), &mut || round(&[floor]), &mut || round(&[sampled])]
-        )
-    );
-    Scale { bare: bare_ns, floor: floor_ns }.show(
-        "a sampled call, one in 64 timed",
-        sampled - bare_ns,
-        Some(0.25),
-    );
-
     let build = |name, features| {
         Crate::new(name, &dependency(features), include_str!("../kernels/particles.rs").to_owned())
             .build(true)

@@ -24,6 +24,21 @@ pub fn stdout(command: &mut Command) -> String {
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
+/// The instructions that `command` executes, on all its threads.
+pub fn callgrind(command: &Command) -> f64 {
+    let mut callgrind = Command::new("valgrind");
+    callgrind
+        .args(["--tool=callgrind", "--callgrind-out-file=/dev/null"])
+        .arg(command.get_program())
+        .args(command.get_args());
+    callgrind.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let output = callgrind.output().expect("valgrind is installed");
+    let counted = String::from_utf8_lossy(&output.stderr)
+        .lines()
+        .find_map(|line| line.split_once("Collected :")?.1.trim().parse().ok());
+    counted.expect("callgrind's count")
+}
+
 /// A manifest's line for our crate.
 pub fn dependency(features: &[&str]) -> String {
     format!("timed-state = {{ path = {:?}, features = {features:?} }}", workspace().join("runtime"))
@@ -39,7 +54,7 @@ impl Crate {
         let root = folder().join(name);
         std::fs::create_dir_all(root.join("src")).expect("a scratch folder");
         let manifest = format!(
-            "[package]\nname = {name:?}\nedition = \"2024\"\n[workspace]\n[dependencies]\n{dependencies}\n"
+            "[package]\nname = {name:?}\nedition = \"2024\"\n[workspace]\n[profile.release]\ndebug = \"line-tables-only\"\n[dependencies]\n{dependencies}\n"
         );
         std::fs::write(root.join("Cargo.toml"), manifest).expect("a manifest");
         Self { name, source }
@@ -77,7 +92,7 @@ pub fn fresh(name: &str) -> PathBuf {
 /// What a program took.
 pub struct Usage {
     pub seconds: f64,
-
+    pub processor_seconds: f64,
     pub peak_mb: f64,
 }
 
@@ -93,5 +108,13 @@ pub fn usage(command: &mut Command) -> Usage {
     };
     assert_eq!(status, 0, "{command:?}");
 
-    Usage { seconds: began.elapsed().as_secs_f64(), peak_mb: used.ru_maxrss as f64 * 1024.0 / 1e6 }
+    let processor_seconds = [used.ru_utime, used.ru_stime]
+        .iter()
+        .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
+        .sum();
+    Usage {
+        seconds: began.elapsed().as_secs_f64(),
+        processor_seconds,
+        peak_mb: used.ru_maxrss as f64 * 1024.0 / 1e6,
+    }
 }

@@ -3,11 +3,10 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use timed_state::timed;
 use timed_state_profile::Ending;
 
-use crate::calls::timed_call;
-use crate::rounds::{CALLS, Scale, bare, best_of, floor, round};
+use crate::programs::{bare, floor, timed};
+use crate::rounds::{Scale, best_of, round_of_steps};
 use crate::scratch::{build, fresh, usage};
 use crate::show;
 
@@ -21,20 +20,19 @@ fn size_of_traces(folder: &Path) -> u64 {
 
 pub fn recording() {
     // One round is shorter than a buffer, so the best round would have no write in it.
-    let stretch = |call| (0..16).map(|_| round(&[call])).sum::<f64>() / 16.0;
+    let stretch = |steps: &[_]| (0..16).map(|_| round_of_steps(steps[0], 40)).sum::<f64>() / 16.0;
     let folder = fresh("trace");
     timed_state::builder().no_report().dir(&folder).trace(true).init();
-    let [bare_ns, floor_ns, traced] = timed!(
-        "rounds",
-        best_of([&mut || stretch(bare), &mut || stretch(floor), &mut || stretch(timed_call)])
-    );
+    let [bare_ns, floor_ns, traced] =
+        best_of([&mut || stretch(&bare::STEPS), &mut || stretch(&floor::STEPS), &mut || {
+            stretch(&timed::STEPS)
+        }]);
     Scale { bare: bare_ns, floor: floor_ns }.show(
-        "a traced call, profile and writing included",
+        "a traced call in the mix, profile and writing included",
         traced - bare_ns,
         Some(1.7),
     );
-    let calls = timed_state::snapshot().find("timed_call").expect("a declared state").calls();
-    assert!(calls.is_multiple_of(CALLS as u64));
+    let calls: u64 = timed_state::snapshot().states().map(|(_, totals)| totals.calls()).sum();
     show(
         "a traced call on disk",
         size_of_traces(&folder) as f64 / calls as f64,

@@ -42,6 +42,21 @@ impl Histogram {
         }
     }
 
+    /// The histogram of some values and their counts, which are above zero. It is quickest if the values ascend.
+    pub fn of_ascending(values: impl IntoIterator<Item = (u64, u64)>) -> Self {
+        let mut histogram = Self::default();
+        for (value, count) in values {
+            let bucket = Bucket { index: bucket_of(value), count };
+            histogram.widen(value, value, value.saturating_mul(count));
+            if histogram.buckets.last().is_none_or(|last| last.index < bucket.index) {
+                histogram.buckets.push(bucket);
+            } else {
+                histogram.add(0, bucket);
+            }
+        }
+        histogram
+    }
+
     /// Replaces the extremes and the sum, for a caller that recorded rounded values.
     pub fn set_exact(&mut self, min: u64, max: u64, sum: u64) {
         if !self.is_empty() {

@@ -24,7 +24,7 @@ pub enum Incident {
 }
 
 impl Incident {
-    /// Every kind, in the order that files store them.
+    /// Every kind.
     pub const ALL: [Incident; 9] = [
         Incident::ClockWentBack,
         Incident::PathFolded,
@@ -37,7 +37,7 @@ impl Incident {
         Incident::BackendOverrun,
     ];
 
-    /// The key in JSON.
+    /// The key in JSON and in files.
     #[must_use]
     pub fn key(self) -> &'static str {
         match self {
@@ -89,10 +89,9 @@ impl Incident {
                 "On {}, a backend fell too far behind and got no further events.",
                 count("rank")
             ),
-            Incident::BudgetMissed => format!(
-                "The overhead budget could not be met on {}: calls that are not timed are still counted, which costs too. Turn the hottest states off with TIMED_STATE_FILTER.",
-                count("rank")
-            ),
+            Incident::BudgetMissed => {
+                format!("The overhead budget could not be met on {}.", count("rank"))
+            }
         }
     }
 }
@@ -100,6 +99,14 @@ impl Incident {
 /// How often each [`Incident`] happened.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Incidents(pub(crate) [u64; Incident::ALL.len()]);
+
+impl FromIterator<(Incident, u64)> for Incidents {
+    fn from_iter<I: IntoIterator<Item = (Incident, u64)>>(counts: I) -> Self {
+        let mut incidents = Self::default();
+        counts.into_iter().for_each(|(incident, times)| incidents.add(incident, times));
+        incidents
+    }
+}
 
 impl Incidents {
     /// Counts `incident` `times` more.

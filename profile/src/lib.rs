@@ -18,6 +18,7 @@ mod mpi_time;
 mod process;
 mod profile;
 mod rank_set;
+pub mod relief;
 pub mod report;
 mod role;
 mod schedule;

@@ -21,6 +21,8 @@ pub struct Process {
     pub started_unix_ns: u64,
     /// How the program was compiled.
     pub build: Build,
+    /// The filter that was in force, as `TIMED_STATE_FILTER` would give it.
+    pub filter: String,
 }
 
 impl Process {
@@ -90,8 +92,14 @@ pub struct ClockInfo {
     pub ticks_per_second: u64,
     /// The measured cost of one timed call, in picoseconds.
     pub call_cost_ps: u64,
+    /// The measured cost of a call that is counted and not timed, in picoseconds.
+    pub count_cost_ps: u64,
+    /// The measured cost of a sampled call that is timed, in picoseconds.
+    pub sample_cost_ps: u64,
     /// The overhead budget in millionths, or 0 for none.
     pub budget_ppm: u64,
+    /// Whether the budget may stop states altogether.
+    pub budget_is_strict: bool,
 }
 
 /// How a process stood when its profile was taken.

@@ -26,8 +26,9 @@ pub struct Profile {
     pub parallel_ns: u64,
     /// How long the process's trace was by then.
     pub trace_bytes: u64,
-    /// The estimated cost of recording, summed over threads.
-    pub overhead_ns: u64,
+    /// The estimated cost of recording that was left in the states' times. Only files of version 1
+    /// have any; see [`Thread::overhead_ns`].
+    pub overhead_in_times_ns: u64,
     /// The most heap in use at once, or 0 where allocations are not counted.
     pub peak_heap_bytes: u64,
     /// Every registered state, by id.
@@ -59,6 +60,8 @@ pub struct Thread {
     pub started_ns: u64,
     /// Time from its first state to its end, or to the profile's.
     pub span_ns: u64,
+    /// The part of that time which recording took. It is in no state's time.
+    pub overhead_ns: u64,
     /// Its call paths.
     pub tree: Tree<Stats>,
     /// The states that it is in, outermost first.
@@ -78,7 +81,7 @@ pub enum ThreadStatus {
 }
 
 /// A state that a thread has entered and not left.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct OpenState {
     /// Which state.
     pub state: StateId,
@@ -114,12 +117,19 @@ impl Thread {
         let before = if self.number == Self::FOLDED { self.count() } else { 0 };
         self.number = Self::FOLDED;
         self.status = ThreadStatus::Folded(before + ended.count());
-        self.span_ns = self.span_ns.saturating_add(ended.span_ns);
-        self.tree.merge(&ended.tree);
+        self.extend(ended);
+    }
+
+    /// Adds the times and the call paths of `other`.
+    pub fn extend(&mut self, other: &Thread) {
+        self.span_ns = self.span_ns.saturating_add(other.span_ns);
+        self.overhead_ns = self.overhead_ns.saturating_add(other.overhead_ns);
+        self.tree.merge(&other.tree);
     }
 
     fn subtract(&mut self, earlier: &Thread) {
         self.span_ns = self.span_ns.saturating_sub(earlier.span_ns);
+        self.overhead_ns = self.overhead_ns.saturating_sub(earlier.overhead_ns);
         for (place, node) in
             self.tree.graft(&earlier.tree, |state| state).into_iter().zip(earlier.tree.nodes())
         {
@@ -138,7 +148,6 @@ impl Profile {
     pub fn subtract(&mut self, earlier: &Profile) {
         self.wall_ns = self.wall_ns.saturating_sub(earlier.wall_ns);
         self.parallel_ns = self.parallel_ns.saturating_sub(earlier.parallel_ns);
-        self.overhead_ns = self.overhead_ns.saturating_sub(earlier.overhead_ns);
         self.incidents.subtract(&earlier.incidents);
         // With the arguments swapped, `earlier` knows states that this profile does not.
         if earlier.states.len() > self.states.len() {
@@ -169,13 +178,13 @@ impl Profile {
     pub fn scale(&mut self, factor: f64) {
         self.wall_ns = scale(self.wall_ns, factor);
         self.parallel_ns = scale(self.parallel_ns, factor);
-        self.overhead_ns = scale(self.overhead_ns, factor);
         for io in self.files.values_mut() {
             io.total_ns = scale(io.total_ns, factor);
         }
         for thread in &mut self.threads {
             thread.started_ns = scale(thread.started_ns, factor);
             thread.span_ns = scale(thread.span_ns, factor);
+            thread.overhead_ns = scale(thread.overhead_ns, factor);
             thread.tree.values_mut().for_each(|stats| stats.scale(factor));
             for open in &mut thread.open {
                 open.open_ns = scale(open.open_ns, factor);

@@ -95,6 +95,10 @@ pub struct Stats {
     pub self_ns: u64,
     /// Time that threads which adopted this path spent in it and in no state below it.
     pub helper_ns: u64,
+    /// The cost of recording that was taken out of the self time.
+    pub overhead_ns: u64,
+    /// Whether a strict budget stopped the state, so that the calls and times are lower bounds.
+    pub stopped: bool,
     /// The duration of each ended call; for a future, the sum of its polls.
     pub durations: Histogram,
     /// For a future, the time from its first poll to its end.
@@ -111,6 +115,7 @@ impl Stats {
     /// Adds `other`.
     pub fn merge(&mut self, other: &Self) {
         self.combine(other, u64::saturating_add, u128::saturating_add, Histogram::merge);
+        self.stopped |= other.stopped;
     }
 
     /// Removes what an earlier reading of the same path held.
@@ -130,6 +135,7 @@ impl Stats {
         self.total_ns = narrow(self.total_ns, other.total_ns);
         self.self_ns = narrow(self.self_ns, other.self_ns);
         self.helper_ns = narrow(self.helper_ns, other.helper_ns);
+        self.overhead_ns = narrow(self.overhead_ns, other.overhead_ns);
         histogram(&mut self.durations, &other.durations);
         histogram(&mut self.elapsed, &other.elapsed);
         histogram(&mut self.message_sizes, &other.message_sizes);
@@ -144,7 +150,9 @@ impl Stats {
 
     /// Multiplies every time by `factor`.
     pub fn scale(&mut self, factor: f64) {
-        for time in [&mut self.total_ns, &mut self.self_ns, &mut self.helper_ns] {
+        for time in
+            [&mut self.total_ns, &mut self.self_ns, &mut self.helper_ns, &mut self.overhead_ns]
+        {
             *time = scale(*time, factor);
         }
         self.durations = self.durations.scaled(factor);
@@ -166,6 +174,7 @@ impl Stats {
         self.calls == 0
             && self.total_ns == 0
             && self.helper_ns == 0
+            && self.overhead_ns == 0
             && self.counters == Counters::default()
             && self.durations.is_empty()
     }

@@ -60,8 +60,10 @@ pub struct Summary {
     pub threads: u64,
     /// Their summed time, timed or not. Shares are of this.
     pub thread_ns: u64,
-    /// The estimated cost of recording.
+    /// The part of that time which recording took. It is in no state's time.
     pub overhead_ns: u64,
+    /// The estimated cost of recording that files of version 1 left in their states' times.
+    pub overhead_in_times_ns: u64,
     /// The largest peak heap of any rank.
     pub peak_heap_bytes: u64,
     /// Every state of every rank.
@@ -101,7 +103,8 @@ impl Summary {
         }
         self.wall.add(profile.wall_ns, &place);
         self.add_mpi_time(profile, &place);
-        self.overhead_ns = self.overhead_ns.saturating_add(profile.overhead_ns);
+        self.overhead_in_times_ns =
+            self.overhead_in_times_ns.saturating_add(profile.overhead_in_times_ns);
         self.peak_heap_bytes = self.peak_heap_bytes.max(profile.peak_heap_bytes);
         self.incidents.merge(&profile.incidents);
         self.add_files(&profile.files);
@@ -132,8 +135,10 @@ impl Summary {
         by_state: &mut [OnRank],
     ) {
         self.threads = self.threads.saturating_add(thread.count());
-        // Estimates of sampled states can add up to a little more than the thread's life.
-        self.thread_ns = self.thread_ns.saturating_add(thread.span_ns.max(thread.tree.timed_ns()));
+        // Rounding, and differences of estimates, can add up to a little more than the thread's life.
+        let accounted_ns = thread.tree.timed_ns().saturating_add(thread.overhead_ns);
+        self.thread_ns = self.thread_ns.saturating_add(thread.span_ns.max(accounted_ns));
+        self.overhead_ns = self.overhead_ns.saturating_add(thread.overhead_ns);
         let places = self.tree.graft(&thread.tree, |state| ids[state.index()]);
         by_path.resize(self.tree.nodes().len(), OnRank::default());
         let below = thread.tree.inclusive(|node| node.value.own_ns());
@@ -191,6 +196,8 @@ impl Summary {
         self.threads = self.threads.saturating_add(other.threads);
         self.thread_ns = self.thread_ns.saturating_add(other.thread_ns);
         self.overhead_ns = self.overhead_ns.saturating_add(other.overhead_ns);
+        self.overhead_in_times_ns =
+            self.overhead_in_times_ns.saturating_add(other.overhead_in_times_ns);
         self.peak_heap_bytes = self.peak_heap_bytes.max(other.peak_heap_bytes);
         self.incidents.merge(&other.incidents);
         self.add_files(&other.files);
@@ -248,11 +255,17 @@ impl Summary {
         self.unfinished.is_empty() && self.missing().is_empty()
     }
 
-    /// The thread time that lies in no state.
+    /// The whole cost of recording, whether or not it was taken out of the states' times.
+    #[must_use]
+    pub fn all_overhead_ns(&self) -> u64 {
+        self.overhead_ns.saturating_add(self.overhead_in_times_ns)
+    }
+
+    /// The program's own time that lies in no state.
     #[must_use]
     pub fn untimed_ns(&self) -> u64 {
         let own = self.tree.nodes().iter().map(|node| node.value.stats.own_ns());
-        own.fold(self.thread_ns, u64::saturating_sub)
+        own.fold(self.thread_ns.saturating_sub(self.overhead_ns), u64::saturating_sub)
     }
 
     /// How well the run used its ranks, if MPI calls were timed.

@@ -50,6 +50,11 @@ impl<T> Tree<T> {
         self.nodes.iter_mut().map(|node| &mut node.value)
     }
 
+    /// The same, each with the innermost state of its path.
+    pub fn states_and_values_mut(&mut self) -> impl Iterator<Item = (StateId, &mut T)> {
+        self.nodes.iter_mut().map(|node| (node.state, &mut node.value))
+    }
+
     /// Appends a path that is not here yet, below one that is.
     pub fn push(&mut self, node: Node<T>) -> PathId {
         self.nodes.push(node);

@@ -27,6 +27,7 @@ fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
             let stats = &mut tree[path];
             (0..rng.usize(0..9)).for_each(|_| stats.durations.record(number(rng), rng.u64(1..4)));
             (stats.calls, stats.total_ns, stats.self_ns) = (number(rng), number(rng), number(rng));
+            (stats.overhead_ns, stats.stopped) = (number(rng), rng.u8(..4) == 0);
             (stats.counters.allocs, stats.estimate.total_variance) =
                 (number(rng), rng.u128(..) >> 20);
         }
@@ -37,6 +38,7 @@ fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
             status: ThreadStatus::Folded(rng.u64(1..4)),
             started_ns: number(rng),
             span_ns: number(rng),
+            overhead_ns: number(rng),
             tree,
             open,
         });

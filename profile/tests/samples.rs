@@ -46,6 +46,7 @@ fn profile_v1() -> Profile {
             frees: 11,
         },
         estimate: Estimate { untimed_calls: 12, total_variance: 1 << 100, self_variance: 13 },
+        ..Stats::default()
     };
     let open = vec![OpenState { state: StateId(0), open_ns: 14 }];
     let threads = vec![
@@ -55,6 +56,7 @@ fn profile_v1() -> Profile {
             status: ThreadStatus::Live,
             started_ns: 41,
             span_ns: 15,
+            overhead_ns: 0,
             tree,
             open,
         },
@@ -89,6 +91,7 @@ fn profile_v1() -> Profile {
             command,
             started_unix_ns: 18,
             build: Build::Debug,
+            ..Process::default()
         },
         clock: ClockInfo {
             source: ClockSource::Tsc,
@@ -96,6 +99,7 @@ fn profile_v1() -> Profile {
             ticks_per_second: 19,
             call_cost_ps: 20,
             budget_ppm: 21,
+            ..ClockInfo::default()
         },
         ending: Ending::Aborted,
         taken_unix_ns: 22,
@@ -103,7 +107,7 @@ fn profile_v1() -> Profile {
         wall_ns: 23,
         parallel_ns: 38,
         trace_bytes: 39,
-        overhead_ns: 24,
+        overhead_in_times_ns: 24,
         peak_heap_bytes: 25,
         states: Arc::new(states.as_slice().to_vec()),
         threads,

@@ -5,8 +5,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use crate::ON;
 use crate::heap::{Ours, level};
 use crate::probe::{self, Unasked};
-use crate::recorder::event::{HeapUse, Word};
-use crate::recorder::{local, threads};
+use crate::recorder::figures::Amount;
+use crate::recorder::node::Token;
+use crate::recorder::{notes, threads};
 use crate::registry::heap_sites::SITES;
 use crate::registry::site::Site;
 
@@ -50,26 +51,27 @@ impl<A> TimedAlloc<A> {
 fn timed<R>(site: &'static Site, work: impl FnOnce() -> R) -> R {
     #[cold]
     #[inline(never)]
-    fn enter(site: &'static Site) -> Word {
+    fn enter(site: &'static Site) -> Token {
         // An allocation may come before `main`, under any lock, or after the thread's last
         // destructor. So it never starts the runtime, nor brings an ended thread back.
         if Ours::is_on() || threads::has_ended() {
-            Word::NONE
+            Token::NONE
         } else {
             probe::enter::<Unasked>(site)
         }
     }
     // One comparison rules out both gates that do not record.
-    let exit = if ON && site.gate().is_call() { enter(site) } else { Word::NONE };
+    let token = if ON && site.gate.key().is_on() { enter(site) } else { Token::NONE };
     let result = work();
-    probe::exit(exit);
+    probe::exit(token);
     result
 }
 
 #[inline(always)]
-fn count(what: HeapUse, bytes: usize) {
+fn count(what: Amount, bytes: Option<usize>) {
     if !Ours::is_on() {
-        local::tally(what, bytes as u64);
+        notes::add(what, 1);
+        bytes.inspect(|&bytes| notes::add(Amount::AllocBytes, bytes as u64));
     }
 }
 
@@ -78,13 +80,14 @@ fn allocated(layout: Layout, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
     let block = timed(&SITES[0], allocate);
     if ON && !block.is_null() {
         level::grow(layout.size());
-        count(HeapUse::Alloc, layout.size());
+        count(Amount::Allocs, Some(layout.size()));
     }
     block
 }
 
 // SAFETY: every call goes to the inner allocator with its arguments, and its result comes back
-// unchanged. What runs around it does not unwind, and its own allocations are not recorded.
+// unchanged. What runs around it does not unwind: the hot path cannot panic, and all else goes
+// through `local::contain`. Its own allocations are not recorded.
 unsafe impl<A: GlobalAlloc> GlobalAlloc for TimedAlloc<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -106,7 +109,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for TimedAlloc<A> {
             let growth = size.saturating_sub(layout.size());
             level::grow(growth);
             level::shrink(layout.size().saturating_sub(size));
-            count(HeapUse::Realloc, growth);
+            count(Amount::Reallocs, Some(growth));
         }
         moved
     }
@@ -117,7 +120,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for TimedAlloc<A> {
         timed(&SITES[2], || unsafe { self.0.dealloc(block, layout) });
         if ON {
             level::shrink(layout.size());
-            count(HeapUse::Free, 0);
+            count(Amount::Frees, None);
         }
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use timed_state_profile::report::Format;
 
 use crate::backend::{Backend, Log};
-use crate::config::{Checkpoints, Destination, Report, Settings, anchored, is_budget};
+use crate::config::{Budget, Checkpoints, Destination, Report, Settings, anchored};
 use crate::{output, shared};
 
 /// Describes the states to the `log` crate now, and prints the report when the process exits, also
@@ -115,11 +115,21 @@ impl Builder {
     }
 
     /// Samples the hottest states to keep overhead below `percent`, as `TIMED_STATE_BUDGET`.
-    pub fn budget_percent(mut self, percent: f64) -> Self {
-        self.settings.budget = Some(percent / 100.0).filter(is_budget);
+    pub fn budget_percent(self, percent: f64) -> Self {
+        self.budget("budget_percent", percent, false)
+    }
+
+    /// As [`budget_percent`](Self::budget_percent), and stops the states whose counting alone is too
+    /// costly, as `TIMED_STATE_BUDGET=1%,strict` does.
+    pub fn strict_budget_percent(self, percent: f64) -> Self {
+        self.budget("strict_budget_percent", percent, true)
+    }
+
+    fn budget(mut self, method: &str, percent: f64, is_strict: bool) -> Self {
+        self.settings.budget = Budget::new(percent / 100.0, is_strict);
         if self.settings.budget.is_none() {
             self.complaints.push(format!(
-                "budget_percent({percent}) is ignored: it takes a number above 0, up to 100"
+                "{method}({percent}) is ignored: it takes a number above 0, up to 100"
             ));
         }
         self

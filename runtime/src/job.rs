@@ -9,8 +9,7 @@ use timed_state_profile::{Ending, FileIo, Process, Profile, Stats, Summary};
 
 use crate::config::Destination;
 pub use crate::heap::Ours;
-use crate::recorder::event::{Note, Word};
-use crate::recorder::local;
+use crate::recorder::notes;
 use crate::{Snapshot, State, Totals, clock, lifecycle, output, shared, trace};
 
 /// False with the feature `off`.
@@ -100,18 +99,18 @@ pub fn totals(stats: Stats) -> Totals {
 /// Charges a message to the innermost state, and to the world rank `peer`.
 #[inline]
 pub fn sent(bytes: u64, peer: Option<u32>) {
-    local::append(Word::note(Note::Sent, peer.map_or(0, |peer| peer.wrapping_add(1))), bytes);
+    notes::sent(bytes, peer);
 }
 
 #[inline]
 pub fn received(bytes: u64) {
-    local::append(Word::note(Note::Received, 0), bytes);
+    notes::received(bytes);
 }
 
 /// Takes back a message that this thread charged to `state`, because it was cancelled.
 pub fn unsent(state: State, bytes: u64, peer: Option<u32>) {
     if let Some(state) = state.id() {
-        local::with_recorder(|recorder| recorder.unsend(state, bytes, peer));
+        notes::unsent(state, bytes, peer);
     }
 }
 
@@ -135,31 +134,27 @@ pub fn traces() -> bool {
 
 /// Adds a mark to the thread's trace.
 pub fn mark(mark: Mark) {
-    local::with_recorder(|recorder| recorder.mark(mark));
+    // These are known only after their call, and belong to its entry. Zero is raised to that time.
+    let ticks = if matches!(mark, Mark::Send { .. } | Mark::Join(_)) { 0 } else { clock::now().0 };
+    notes::trace(|events| events.mark(mark, ticks));
 }
 
 /// The time in ticks, for [`enter_in_trace`]. A thread that has entered no state gets its trace first.
 pub fn trace_ticks() -> u64 {
-    if local::Suspension::begin().is_some_and(|suspension| suspension.slot().is_none()) {
-        crate::probe::make_room();
-    }
-    clock::now()
+    crate::probe::attach();
+    clock::now().0
 }
 
 /// Enters a call at `ticks` in the thread's trace alone.
 pub fn enter_in_trace(state: State, ticks: u64) {
     if let Some(state) = state.id() {
-        local::with_recorder(|recorder| {
-            recorder.tracer.as_mut().map(|tracer| tracer.events.enter(state, ticks))
-        });
+        notes::trace(|events| events.enter(state, ticks));
     }
 }
 
 /// Leaves the call of [`enter_in_trace`].
 pub fn exit_in_trace() {
-    local::with_recorder(|recorder| {
-        recorder.tracer.as_mut().map(|tracer| tracer.events.exit(clock::now()))
-    });
+    notes::trace(|events| events.exit(clock::now().0));
 }
 
 /// Tells the trace of a communicator, before any mark names it.

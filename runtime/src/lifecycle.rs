@@ -8,10 +8,11 @@ use std::sync::MutexGuard;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::config::environment;
-use crate::recorder::local::{self, Suspension};
+use crate::output;
+use crate::recorder::local::Suspension;
+use crate::recorder::threads::Threads;
 use crate::shared::{self, Shared};
 use crate::sys::hooks;
-use crate::{clock, output};
 
 /// Whether variables alone are no reason for output at exit.
 pub(crate) static DORMANT: AtomicBool = AtomicBool::new(false);
@@ -31,7 +32,7 @@ extern "C" fn exiting() {
     };
     if started || (environment::is_set() && !DORMANT.load(Ordering::Relaxed)) {
         // After `process::exit`, these calls will never return.
-        local::with_recorder(|recorder| recorder.end_all(clock::now()));
+        Threads::end_own_calls();
         output::finish();
     }
 }

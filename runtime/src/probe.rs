@@ -1,162 +1,108 @@
-//! The hot path: what runs when a state is entered and left.
+//! Entering and leaving the state of a site.
 //!
-//! The caller inlines only the test of the gate. Each function here handles its common case, and
-//! hands everything else on in a tail call.
+//! The program's function inlines the test of the gate, the end of a call that is just counted, and the
+//! load of the thread's slot. In a library that load counts as a call, which costs least where the
+//! program's values are saved for a call anyway.
 
-use crate::recorder::event::{Extent, Word};
-use crate::recorder::local::{self, Suspension};
-use crate::recorder::replay::Recorder;
-use crate::registry::site::{ASK, Site};
-use crate::{ON, clock, shared};
+use crate::recorder::calls;
+use crate::recorder::key::{Extent, Key};
+use crate::recorder::local::{self, Slot, Suspension};
+use crate::recorder::node::Token;
+use crate::registry::site::Site;
+use crate::{ON, shared};
 
 /// Where to turn when a site's gate says to ask. Asking may start the runtime and its outputs, which
 /// are built on this module.
 pub(crate) trait Ask {
-    fn ask(site: &'static Site) -> Word;
+    /// Sets the gate.
+    fn ask(site: &'static Site);
 }
 
 /// For callers that must not start anything: such a call is not recorded.
 pub(crate) struct Unasked;
 
 impl Ask for Unasked {
-    fn ask(_: &'static Site) -> Word {
-        Word::NONE
-    }
+    fn ask(_: &'static Site) {}
 }
 
-/// Enters a lexical call, and returns the word that leaves it.
+/// Enters the call of a function or a block, and returns the token that [`exit`] takes.
 #[inline(always)]
-pub(crate) fn enter<A: Ask>(site: &'static Site) -> Word {
-    let gate = if ON { site.gate() } else { Word::NONE };
-    if gate == Word::NONE { gate } else { enter_open::<A>(site, gate) }
+pub(crate) fn enter<A: Ask>(site: &'static Site) -> Token {
+    enter_if_on::<A, true>(site, Extent::Lexical)
+}
+
+/// Enters a call that some guard will leave, and returns the token that [`exit_guarded`] takes.
+#[inline(always)]
+pub(crate) fn enter_guarded<A: Ask>(site: &'static Site, extent: Extent) -> Token {
+    enter_if_on::<A, false>(site, extent)
+}
+
+#[inline(always)]
+fn enter_if_on<A: Ask, const FUNCTION: bool>(site: &'static Site, extent: Extent) -> Token {
+    let key = if ON { site.gate.key() } else { Key::OFF };
+    if key == Key::OFF {
+        return Token::NONE;
+    }
+    enter_when_on::<A, FUNCTION>(local::current(), key.within(extent), site)
 }
 
 #[inline(never)]
-fn enter_open<A: Ask>(site: &'static Site, gate: Word) -> Word {
-    if gate.is_exact_entry() {
-        if clock::uses_tsc() && local::try_append(gate, clock::read_tsc) {
-            return gate.exit();
+fn enter_when_on<A: Ask, const FUNCTION: bool>(
+    slot: &'static Slot,
+    key: Key,
+    site: &'static Site,
+) -> Token {
+    calls::enter(slot, key, &site.gate, FUNCTION, || enter_slowly::<A>(key, site))
+}
+
+#[inline(never)]
+fn enter_slowly<A: Ask>(missed: Key, site: &'static Site) -> Token {
+    enter_by_key(key::<A>(site).within(missed.extent()), site)
+}
+
+/// The key in the gate of `site`, after asking if it says to.
+#[inline(always)]
+pub(crate) fn key<A: Ask>(site: &'static Site) -> Key {
+    if site.gate.key() == Key::ASK {
+        A::ask(site);
+    }
+    site.gate.key()
+}
+
+/// Enters a call of `site` with a key that its gate has had.
+#[inline]
+pub(crate) fn enter_by_key(key: Key, site: &'static Site) -> Token {
+    if !key.is_on() {
+        return Token::NONE;
+    }
+    attach();
+    calls::enter_by_key(key, &site.gate)
+}
+
+/// Gives the thread a slot, unless it has one or is suspended.
+#[inline]
+pub(crate) fn attach() {
+    #[cold]
+    fn attach_now() {
+        if let Some(mut suspension) = Suspension::begin() {
+            local::contain(|| shared::attach(&mut suspension));
         }
-    } else if !gate.is_call() {
-        return enter_asking::<A>(site);
-    } else if !local::is_chosen(gate) {
-        let word = gate.untimed();
-        return if local::try_step(word, false) { word.exit() } else { begin_run(word) };
     }
-    enter_slowly(gate)
+    if local::attached().is_none() {
+        attach_now();
+    }
 }
 
-/// Begins a run of untimed calls. Inlined, it would make its caller save registers for every call.
-#[inline(never)]
-fn begin_run(word: Word) -> Word {
-    if local::try_append(word, || 1) { word.exit() } else { enter_slowly(word) }
-}
-
-#[cold]
-#[inline(never)]
-fn enter_asking<A: Ask>(site: &'static Site) -> Word {
-    enter_slowly(choose(resolve::<A>(site)))
-}
-
-/// Enters a call that a `Guard` or a `Span` will leave.
 #[inline(always)]
-pub(crate) fn enter_guarded<A: Ask>(site: &'static Site, extent: Extent) -> Word {
-    if !ON || site.gate() == Word::NONE {
-        Word::NONE
-    } else {
-        enter_guarded_open::<A>(site, extent)
+pub(crate) fn exit(token: Token) {
+    if ON && token != Token::NONE {
+        calls::exit_function(token);
     }
 }
 
-#[inline(never)]
-fn enter_guarded_open<A: Ask>(site: &'static Site, extent: Extent) -> Word {
-    let word = choose(resolve::<A>(site));
-    if word == Word::NONE {
-        return word;
-    }
-    let word = word.within(extent, local::next_serial());
-    if !word.is_untimed() && clock::uses_tsc() && local::try_append(word, clock::read_tsc) {
-        word.exit()
-    } else {
-        enter_slowly(word)
-    }
-}
-
-/// Enters a span like the one that `exit` has left.
-pub(crate) fn enter_again(exit: Word) -> Word {
-    if exit == Word::NONE {
-        exit
-    } else {
-        enter_slowly(
-            choose(Word::call(exit.state(), exit.weight()))
-                .within(Extent::Span, local::next_serial()),
-        )
-    }
-}
-
-/// The gate of `site`, from the registry if it says to ask there.
 #[inline(always)]
-pub(crate) fn resolve<A: Ask>(site: &'static Site) -> Word {
-    match site.gate() {
-        ASK => A::ask(site),
-        gate => gate,
+pub(crate) fn exit_guarded(token: Token) {
+    if ON && token != Token::NONE {
+        calls::exit_guarded(token);
     }
-}
-
-/// Decides whether a call of a sampled state is timed.
-#[inline(always)]
-fn choose(gate: Word) -> Word {
-    if gate.weight() == 1 || local::is_chosen(gate) { gate } else { gate.untimed() }
-}
-
-#[inline(never)]
-fn enter_slowly(word: Word) -> Word {
-    if word == Word::NONE || append_entry(word).is_none() { Word::NONE } else { word.exit() }
-}
-
-/// Appends an entry, and returns its time. Room is made first, so that the call does not pay for it.
-#[inline(always)]
-pub(crate) fn append_entry(word: Word) -> Option<u64> {
-    let mut ticks = 0;
-    let mut append = || {
-        local::try_append(word, || {
-            ticks = if word.is_untimed() { 1 } else { clock::now() };
-            ticks
-        })
-    };
-    (append() || (make_room() && append())).then_some(ticks)
-}
-
-/// Empties the thread's log, after giving it one if need be. False if it is suspended.
-#[cold]
-pub(crate) fn make_room() -> bool {
-    let Some(mut suspension) = Suspension::begin() else { return false };
-    let slot = suspension.slot().unwrap_or_else(|| shared::attach(&mut suspension));
-    slot.flush(Recorder::spill_if_full);
-    true
-}
-
-/// Leaves the call that `word` came from.
-#[inline(always)]
-pub(crate) fn exit(word: Word) {
-    if ON && word != Word::NONE {
-        exit_open(word);
-    }
-}
-
-#[inline(never)]
-fn exit_open(word: Word) {
-    let done = if word.is_untimed() {
-        local::try_step(word.entry(), true)
-    } else {
-        clock::uses_tsc() && local::try_append(word, clock::read_tsc)
-    };
-    if !done {
-        exit_slowly(word);
-    }
-}
-
-#[inline(never)]
-fn exit_slowly(word: Word) {
-    local::append(word, if word.is_untimed() { 0 } else { clock::now() });
 }

@@ -8,33 +8,24 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use timed_state_profile::trace::{ClockOffset, file_name};
-use timed_state_profile::{ClockInfo, Ending, FileIo, Incident, Process, Profile, StateId};
+use timed_state_profile::{ClockInfo, Ending, FileIo, Incident, Process, Profile};
 
 use crate::ON;
-use crate::clock::{self, Clock, Stopwatch};
-use crate::config::{BUDGET_TOLERANCE, Settings, environment, launcher};
+use crate::clock::{self, Clock, Reading, Stopwatch};
+use crate::config::{Settings, environment, launcher};
+use crate::recorder::ledger::Reader;
 use crate::recorder::local::{self, Slot, Suspension};
-use crate::recorder::threads::{Surroundings, Threads};
+use crate::recorder::threads::{Folded, Threads};
 use crate::registry::Registry;
 use crate::sys::hooks::ThreadExit;
-use crate::trace::{self, Tracer};
+use crate::tick_profile::TickProfile;
+use crate::trace;
 
 static SHARED: Mutex<Option<Shared>> = Mutex::new(None);
 
 thread_local! {
     /// Whether this thread started the runtime, so that its time counts from then.
     static STARTED_HERE: Cell<bool> = const { Cell::new(false) };
-}
-
-/// What recording costs, in ticks.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Cost {
-    /// What a timed call adds to the program.
-    pub(crate) timed: f64,
-    /// What a call adds that is only counted.
-    pub(crate) untimed: f64,
-    /// What one of those adds more if it is chosen to be timed.
-    pub(crate) sample: f64,
 }
 
 pub(crate) struct Shared {
@@ -61,11 +52,9 @@ pub(crate) struct Shared {
     parallel: Stopwatch,
     /// Whether the trace's file has been tried.
     trace_opened: bool,
-    /// Once tracing has started, the state in which threads spill their events.
-    trace_state: Option<StateId>,
     steady_ns_per_tick: Option<f64>,
-    /// The tick from which wall time counts.
-    began: u64,
+    /// The moment from which wall time counts.
+    began: Reading,
     thread_exit: Option<ThreadExit>,
 }
 
@@ -85,28 +74,20 @@ pub(crate) fn lock() -> MutexGuard<'static, Option<Shared>> {
 }
 
 /// Gives the calling thread a slot.
-pub(crate) fn attach(suspension: &mut Suspension) -> &'static Slot {
+pub(crate) fn attach(suspension: &mut Suspension) {
     let mut shared = lock();
     let shared = shared.get_or_insert_with(Shared::start);
-    let now = clock::now();
-    let (number, slot) =
-        shared.threads.attach(if STARTED_HERE.take() { shared.began } else { now });
-    slot.flush(|recorder| {
-        recorder.tracer =
-            shared.trace_state.and_then(|state| Tracer::for_this_thread(state, number))
-    });
-    local::seed_dice(now);
+    let slot = shared.threads.attach(STARTED_HERE.take().then_some(shared.began));
     if let Some(thread_exit) = shared.thread_exit {
         thread_exit.arm();
     }
     suspension.set_slot(Some(slot));
-    slot
 }
 
 extern "C" fn detach(_: *mut std::ffi::c_void) {
     let Some(mut suspension) = Suspension::begin() else { return };
     if let (Some(slot), Some(shared)) = (suspension.slot(), &mut *lock()) {
-        shared.with_threads(|threads, surroundings| threads.detach(slot, surroundings));
+        local::contain(|| shared.with_threads(|threads, folded| threads.detach(slot, folded)));
     }
     suspension.set_slot(None);
 }
@@ -124,7 +105,7 @@ impl Shared {
         let mut shared = Self {
             registry,
             threads: Threads::default(),
-            began: clock.start.ticks,
+            began: Reading(clock.start.ticks),
             clock,
             process,
             settings,
@@ -134,7 +115,6 @@ impl Shared {
             in_mpi: false,
             parallel: Stopwatch::default(),
             trace_opened: false,
-            trace_state: None,
             steady_ns_per_tick: None,
             ending: Ending::Running,
             ending_at_exit: Ending::Finished,
@@ -145,29 +125,31 @@ impl Shared {
         shared
     }
 
-    fn with_threads(&mut self, work: impl FnOnce(&mut Threads, &mut Surroundings<'_>)) {
+    fn with_threads(&mut self, work: impl FnOnce(&mut Threads, Folded<'_>)) {
         let registry = &mut self.registry;
-        let folded = &mut || {
+        work(&mut self.threads, &mut || {
             let site = registry.own("(more call paths)");
             registry.id(site)
-        };
-        work(&mut self.threads, &mut Surroundings { empty_call: &clock::ticks_to_read, folded });
+        });
     }
 
-    /// The profile so far, in ticks, and the length of a tick in nanoseconds.
-    pub(crate) fn measure(&mut self, ending: Ending, cost: fn() -> Cost) -> (Profile, f64) {
+    /// The profile so far.
+    pub(crate) fn measure(&mut self, ending: Ending, reader: Reader) -> TickProfile {
         let mut profile = Profile {
             ending,
-            process: self.process.clone(),
+            process: Process { filter: self.registry.filter().to_string(), ..self.process.clone() },
             metadata: self.metadata.clone(),
             ..Profile::default()
         };
-        self.with_threads(|threads, surroundings| threads.harvest(&mut profile, surroundings));
+        self.with_threads(|threads, folded| threads.harvest(&mut profile, reader, folded));
         for thread in &mut profile.threads {
-            thread.started_ns = thread.started_ns.saturating_sub(self.began);
+            thread.started_ns = (Reading(thread.started_ns) - self.began).or_zero();
+            for (state, stats) in thread.tree.states_and_values_mut() {
+                stats.stopped = self.registry.is_stopped(state);
+            }
         }
-        profile.wall_ns = clock::now().saturating_sub(self.began);
-        profile.parallel_ns = self.parallel.read(clock::now());
+        profile.wall_ns = (clock::now() - self.began).or_zero();
+        profile.parallel_ns = self.parallel.read(clock::now()).or_zero();
         profile.peak_heap_bytes = crate::heap::level::peak_bytes();
         profile.taken_unix_ns = clock::unix_ns();
         profile.states = self.registry.shared_states();
@@ -178,38 +160,30 @@ impl Shared {
             profile.trace_bytes = trace::size();
         }
 
-        // Only now, so that the time it takes to measure is no part of this profile.
-        let cost = cost();
-        let paths = profile.threads.iter().flat_map(|thread| thread.tree.nodes());
-        let overhead = paths.map(|path| {
-            let untimed = path.value.estimate.untimed_calls;
-            path.value.calls.saturating_sub(untimed) as f64 * cost.timed
-                + untimed as f64 * cost.untimed
-        });
-        profile.overhead_ns = overhead.sum::<f64>() as u64;
-
-        let thread_time: u64 = profile.threads.iter().map(|thread| thread.span_ns).sum();
-        if self.settings.budget.is_some_and(|budget| {
-            profile.overhead_ns as f64 > budget * BUDGET_TOLERANCE * thread_time as f64
-        }) {
+        let (overhead, thread_time) = profile
+            .threads
+            .iter()
+            .fold((0, 0), |sums, thread| (sums.0 + thread.overhead_ns, sums.1 + thread.span_ns));
+        let budget = self.settings.budget;
+        if budget.is_some_and(|budget| budget.is_missed_by(overhead as f64 / thread_time as f64)) {
             profile.incidents.add(Incident::BudgetMissed, 1);
         }
 
-        let ns_per_tick = self.clock.ns_per_tick();
+        let (costs, ns_per_tick) = (self.threads.costs(), self.clock.ns_per_tick());
         let in_ticks =
             |io: &FileIo| FileIo { total_ns: (io.total_ns as f64 / ns_per_tick) as u64, ..*io };
         profile.files = self.files.iter().map(|(name, io)| (name.clone(), in_ticks(io))).collect();
         profile.clock = ClockInfo {
             source: self.clock.source,
             reason: self.clock.reason.clone(),
-            ticks_per_second: (1e9 / ns_per_tick) as u64,
-            budget_ppm: self
-                .settings
-                .budget
-                .map_or(0, |budget| (budget * 1e6).round().max(1.0) as u64),
-            call_cost_ps: (cost.timed * ns_per_tick * 1e3) as u64,
+            ticks_per_second: Clock::steps_per_second(ns_per_tick),
+            budget_ppm: budget.map_or(0, |budget| (budget.share * 1e6).round().max(1.0) as u64),
+            budget_is_strict: budget.is_some_and(|budget| budget.is_strict),
+            call_cost_ps: (costs.of_timed_call() * ns_per_tick * 1e3) as u64,
+            sample_cost_ps: (costs.sample.whole * ns_per_tick * 1e3) as u64,
+            count_cost_ps: (costs.counted * ns_per_tick * 1e3) as u64,
         };
-        (profile, ns_per_tick)
+        TickProfile::new(profile, ns_per_tick)
     }
 
     pub(crate) fn set_paused(&mut self, paused: bool) {
@@ -248,13 +222,11 @@ impl Shared {
             trace::open(&folder.join(file_name(&self.process)), self.settings.trace_limit, offset)
         });
         self.trace_opened |= folder.is_some();
-        if (to_file || trace::queue::is_wanted()) && self.trace_state.is_none() && !self.forked {
+        if (to_file || trace::queue::is_wanted()) && !self.threads.is_tracing() && !self.forked {
             let site = self.registry.own("trace flush");
-            let spilling = *self.trace_state.insert(self.registry.id(site));
             trace::activate();
-            for (thread, slot) in self.threads.numbered_slots() {
-                slot.read(|recorder| recorder.tracer = Tracer::new(spilling, thread));
-            }
+            self.threads.start_tracing(self.registry.id(site));
+            self.registry.start_tracing();
         }
     }
 

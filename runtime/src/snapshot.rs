@@ -8,34 +8,29 @@ use std::time::Duration;
 use timed_state_profile::report::{Format, View, ViewOptions};
 use timed_state_profile::{Ending, Profile, StateInfo, Summary};
 
-use crate::cost::cost;
 use crate::heap::Ours;
+use crate::recorder::ledger::Reader;
+use crate::tick_profile::TickProfile;
 use crate::{Totals, shared};
 
 /// A profile of this process. Subtracting an earlier one leaves what happened in between. It prints
 /// as the tree report.
 #[derive(Clone)]
 pub struct Snapshot {
-    /// Snapshots subtract in ticks, because each has its own measure of a tick's length.
-    ticks: Profile,
-    ns_per_tick: f64,
+    ticks: TickProfile,
     summary: OnceLock<Summary>,
 }
 
 impl Snapshot {
     pub(crate) fn take(ending: Ending) -> Self {
-        let (ticks, ns_per_tick) = shared::with(|shared| shared.measure(ending, cost))
-            .unwrap_or_else(|| (Profile::default(), 1.0));
-        Self { ticks, ns_per_tick, summary: OnceLock::new() }
+        let ticks = shared::with(|shared| shared.measure(ending, Reader::Program));
+        Self { ticks: ticks.unwrap_or_default(), summary: OnceLock::new() }
     }
 
     /// The profile in nanoseconds.
     pub(crate) fn profile(&self) -> Profile {
         let _ours = Ours::begin();
-
-        let mut profile = self.ticks.clone();
-        profile.scale(self.ns_per_tick);
-        profile
+        self.ticks.clone().into_ns()
     }
 
     fn summary(&self) -> &Summary {
@@ -46,9 +41,7 @@ impl Snapshot {
 
     pub(crate) fn totals(&self, wanted: impl Fn(&StateInfo) -> bool) -> Totals {
         let _ours = Ours::begin();
-        let mut stats = self.ticks.sum(wanted);
-        stats.scale(self.ns_per_tick);
-        Totals(stats)
+        Totals(self.ticks.sum(wanted))
     }
 
     /// The figures of the states called `name`, in any group. `None` if there is no such state.
@@ -56,7 +49,7 @@ impl Snapshot {
     #[must_use]
     pub fn find(&self, name: &str) -> Option<Totals> {
         let named = |state: &StateInfo| state.name == name;
-        (!crate::ON || self.ticks.states.iter().any(named)).then(|| self.totals(named))
+        (!crate::ON || self.ticks.states().iter().any(named)).then(|| self.totals(named))
     }
 
     /// Every state, entered or not, with its figures.
@@ -84,13 +77,13 @@ impl Snapshot {
     /// The wall time covered.
     #[must_use]
     pub fn wall_time(&self) -> Duration {
-        Duration::from_nanos((self.ticks.wall_ns as f64 * self.ns_per_tick) as u64)
+        self.ticks.wall_time()
     }
 
     /// What [`set_metadata`](crate::set_metadata) attached under `key`.
     #[must_use]
     pub fn metadata(&self, key: &str) -> Option<&str> {
-        self.ticks.metadata.get(key).map(String::as_str)
+        self.ticks.metadata(key)
     }
 
     /// The report, without colour.

@@ -35,6 +35,18 @@ impl Totals {
         Duration::from_nanos(self.0.self_ns)
     }
 
+    /// The cost of recording that was taken out of the self time.
+    #[must_use]
+    pub fn overhead(&self) -> Duration {
+        Duration::from_nanos(self.0.overhead_ns)
+    }
+
+    /// Whether a strict budget stopped the state. Its calls and times then reach only to that moment.
+    #[must_use]
+    pub fn is_stopped(&self) -> bool {
+        self.0.stopped
+    }
+
     /// The shortest call that has ended, or zero.
     #[must_use]
     pub fn min(&self) -> Duration {

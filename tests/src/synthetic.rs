@@ -118,7 +118,7 @@ impl Rank {
     }
 
     fn spill(&mut self) {
-        self.writer.events(0, self.anchor(), &self.events).unwrap();
+        self.writer.events(0, self.anchor(), self.events.encoded()).unwrap();
         self.events.clear();
     }
 

@@ -31,5 +31,8 @@ pub(super) fn write(summary: &Summary, out: &mut dyn Write) -> Result<()> {
             writeln!(out, "{} {}", stack.join(";"), stats.own_ns())?;
         }
     }
+    if summary.overhead_ns > 0 {
+        writeln!(out, "(overhead) {}", summary.overhead_ns)?;
+    }
     Ok(())
 }

@@ -10,7 +10,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, findings: &[Table]) 
     page.object("run", |run| {
         run.field("program", &*printable(process.program()))
             .field("heading", lines(&view.heading()))
-            .field("notes", lines(&view.notes()))
+            .field("notes", lines(&[view.notes(), view.advice().into_lines()].concat()))
             .field("complete", view.is_complete())
             .field("pooled", view.is_pooled)
             .field("command", &*printable(&process.command.join(" ")))
@@ -26,7 +26,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, findings: &[Table]) 
             .field("wall", summary.wall.max_ns)
             .field("threadTime", summary.thread_ns)
             .field("untimed", summary.untimed_ns())
-            .field("overhead", summary.overhead_ns)
+            .field("overhead", summary.all_overhead_ns())
             .field("version", env!("CARGO_PKG_VERSION"))
             .objects("metadata", &summary.metadata, |pair, (key, (_, value))| {
                 pair.field("key", &*printable(key)).field("value", &*printable(value));

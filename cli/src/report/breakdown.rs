@@ -183,7 +183,7 @@ fn grouped(profile: &Profile, shown: impl Fn(&StateInfo) -> bool) -> Profile {
     Profile {
         threads,
         states: Arc::new(groups.as_slice().to_vec()),
-        overhead_ns: profile.overhead_ns,
+        overhead_in_times_ns: profile.overhead_in_times_ns,
         incidents: profile.incidents,
         metadata: profile.metadata.clone(),
         ..bare(profile)

@@ -105,7 +105,7 @@ impl<'a> Stream<'a> {
         let Some(&position) = self.batches.next() else { return Ok(false) };
         let mut file = File::open(&self.track.file.path)?;
         file.seek(SeekFrom::Start(position))?;
-        let Section::Events(batch) = Section::read(&mut file)? else {
+        let Some(Section::Events(batch)) = Section::read(&mut file)? else {
             return Err(ReadError::Invalid("it changed while it was read"));
         };
         (self.decoder, self.written) = (batch.events, batch.written.ticks);

@@ -8,7 +8,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let file = timed_state_fuzz::repaired(bytes);
     let Ok(mut reader) = TraceReader::new(&file[..]) else { return };
     while let Ok(Some((at, section))) = reader.read() {
-        assert!(Section::read(&mut &file[at as usize..]).is_ok());
+        assert!(Section::read(&mut &file[at as usize..]).is_ok_and(|again| again.is_some()));
         if let Section::Events(batch) = section {
             check(&decoded(batch.events));
         }
@@ -22,12 +22,6 @@ fn decoded(mut decoder: Decoder) -> Vec<(u64, Record)> {
 fn check(read: &[(u64, Record)]) {
     assert!(read.is_sorted_by_key(|&(ticks, _)| ticks));
     let mut events = Events::starting_at(read.first().map_or(0, |&(ticks, _)| ticks));
-    for &(ticks, record) in read {
-        match record {
-            Record::Enter(state) => events.enter(state, ticks),
-            Record::Exit => events.exit(ticks),
-            Record::Mark(mark) => events.mark(mark, ticks),
-        }
-    }
-    assert_eq!(decoded(events.decoder()), read);
+    read.iter().for_each(|&(ticks, record)| events.push(record, ticks));
+    assert_eq!(decoded(events.encoded().decoder()), read);
 }

@@ -2,7 +2,9 @@
 
 mod name;
 mod records;
+pub(crate) mod tagged;
 mod validate;
+mod version_1;
 pub mod wire;
 
 use std::fs::File;
@@ -12,14 +14,21 @@ use std::sync::Arc;
 use std::{fmt, mem};
 
 pub use self::name::{EXTENSION, FileName};
+use self::tagged::{Tagged, read_whole};
 use self::wire::{Input, Wire};
 use crate::{Ending, Process, Profile, StateInfo, Summary};
 
 const MAGIC: [u8; 8] = *b"TSPROF\r\n";
 /// The version that this release writes, and the latest that it reads.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// The longest section of any file.
 pub const MAX_SECTION: usize = 1 << 30;
+
+// A profile's sections begin with their kind. Those of other kinds, which a later release may put
+// between the header and the measurements, are skipped.
+const HEADER: u32 = 0;
+const STATES: u32 = 1;
+const MEASUREMENTS: u32 = 2;
 
 /// Why a file cannot be read.
 #[derive(Debug)]
@@ -93,12 +102,12 @@ pub fn preamble(magic: [u8; 8]) -> Vec<u8> {
     [&magic[..], &VERSION.to_le_bytes()].concat()
 }
 
-/// Checks a file's first twelve bytes.
+/// Checks a file's first twelve bytes, and returns its version.
 pub fn read_preamble(
     source: &mut impl Read,
     magic: [u8; 8],
     kind: &'static str,
-) -> Result<(), ReadError> {
+) -> Result<u32, ReadError> {
     let mut found = Vec::new();
     source.take(8).read_to_end(&mut found)?;
     if !magic.starts_with(&found) {
@@ -106,7 +115,7 @@ pub fn read_preamble(
     }
     match read_u32(source)? {
         0 => Err(ReadError::Invalid("its format version is 0")),
-        VERSION => Ok(()),
+        version @ ..=VERSION => Ok(version),
         newer => Err(ReadError::Newer(newer)),
     }
 }
@@ -123,8 +132,16 @@ pub fn write_section(out: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>)) {
     out.extend([0; 8]);
     fill(out);
     let (frame, content) = out[at..].split_at_mut(8);
-    frame[..4].copy_from_slice(&u32::try_from(content.len()).unwrap_or(u32::MAX).to_le_bytes());
-    frame[4..].copy_from_slice(&crc32fast::hash(content).to_le_bytes());
+    frame.copy_from_slice(&frame_section(&[content]));
+}
+
+/// What stands before a section whose content is `parts`.
+pub(crate) fn frame_section(parts: &[&[u8]]) -> [u8; 8] {
+    let mut checksum = crc32fast::Hasher::new();
+    parts.iter().for_each(|part| checksum.update(part));
+    let length =
+        u32::try_from(parts.iter().map(|part| part.len()).sum::<usize>()).unwrap_or(u32::MAX);
+    (u64::from(length) | (u64::from(checksum.finalize()) << 32)).to_le_bytes()
 }
 
 /// Reads a section's content into `content`, which grows only as far as there are bytes to fill it.
@@ -157,26 +174,35 @@ pub fn encode(profile: &Profile) -> Vec<u8> {
         ending: profile.ending,
         taken_unix_ns: profile.taken_unix_ns,
     };
-    write_section(&mut out, |out| header.put(out));
-    write_section(&mut out, |out| profile.states.put(out));
-    write_section(&mut out, |out| profile.put(out));
+    write_record(&mut out, HEADER, &header);
+    write_record(&mut out, STATES, &*profile.states);
+    write_record(&mut out, MEASUREMENTS, profile);
     out
+}
+
+fn write_record(out: &mut Vec<u8>, kind: u32, value: &impl Tagged) {
+    write_section(out, |out| {
+        kind.put(out);
+        value.write(out);
+    });
 }
 
 /// Reads profiles. Ranks of one binary have the same states, which it decodes once and shares.
 #[derive(Default)]
 pub struct Reader {
+    version: u32,
     section: Vec<u8>,
-    known_section: Option<Vec<u8>>,
+    /// The latest section of states, and the version of its file.
+    known_section: Option<(u32, Vec<u8>)>,
     known_states: Arc<Vec<StateInfo>>,
 }
 
 impl Reader {
     /// Reads just the header.
     pub fn header(&mut self, source: &mut impl Read) -> Result<Header, ReadError> {
-        read_preamble(source, MAGIC, "profile")?;
-        read_section(source, MAX_SECTION, &mut self.section)?;
-        let header: Header = Input::whole(&self.section)?;
+        self.version = read_preamble(source, MAGIC, "profile")?;
+        self.find(source, HEADER)?;
+        let header = self.decode(version_1::header)?;
         validate::process(&header.process)?;
         Ok(header)
     }
@@ -184,14 +210,15 @@ impl Reader {
     /// Reads and checks a whole profile.
     pub fn read(&mut self, mut source: impl Read) -> Result<Profile, ReadError> {
         let Header { process, ending, taken_unix_ns } = self.header(&mut source)?;
-        read_section(&mut source, MAX_SECTION, &mut self.section)?;
-        if self.known_section.as_ref() != Some(&self.section) {
-            let mut states: Vec<StateInfo> = Input::whole(&self.section)?;
+        self.find(&mut source, STATES)?;
+        let known = self.known_section.as_ref().map(|(version, section)| (*version, section));
+        if known != Some((self.version, &self.section)) {
+            let mut states = self.decode(version_1::states)?;
             (0..).zip(&mut states).for_each(|(id, state)| state.id = id);
             self.known_states = Arc::new(states);
-            self.known_section = Some(mem::take(&mut self.section));
+            self.known_section = Some((self.version, mem::take(&mut self.section)));
         }
-        read_section(&mut source, MAX_SECTION, &mut self.section)?;
+        self.find(&mut source, MEASUREMENTS)?;
         if source.read(&mut [0])? > 0 {
             return Err(ReadError::Invalid("it has bytes after its end"));
         }
@@ -200,7 +227,7 @@ impl Reader {
             ending,
             taken_unix_ns,
             states: Arc::clone(&self.known_states),
-            ..Input::whole(&self.section)?
+            ..self.decode(version_1::measurements)?
         };
         validate::profile(&profile)?;
         Ok(profile)
@@ -210,6 +237,26 @@ impl Reader {
     pub fn open(&mut self, path: &Path) -> Result<Profile, ReadError> {
         self.read(io::BufReader::new(File::open(path)?))
     }
+
+    /// Reads on to the section of `kind`. In version 1 that is always the next.
+    fn find(&mut self, source: &mut impl Read, kind: u32) -> Result<(), ReadError> {
+        loop {
+            read_section(source, MAX_SECTION, &mut self.section)?;
+            if self.version == 1 || Input(&self.section).get::<u32>()? == kind {
+                return Ok(());
+            }
+        }
+    }
+
+    fn decode<T: Tagged>(
+        &self,
+        of_version_1: fn(&mut Input<'_>) -> Result<T, ReadError>,
+    ) -> Result<T, ReadError> {
+        Input::exactly(&self.section, |input| match self.version {
+            1 => of_version_1(input),
+            _ => input.get::<u32>().and_then(|_kind| T::read(input)),
+        })
+    }
 }
 
 impl Summary {
@@ -217,7 +264,7 @@ impl Summary {
     #[must_use]
     pub fn encode(&self) -> Vec<u8> {
         let mut out = preamble(MAGIC);
-        write_section(&mut out, |out| self.put(out));
+        write_section(&mut out, |out| self.write(out));
         out
     }
 
@@ -226,7 +273,7 @@ impl Summary {
         let mut section = Vec::new();
         read_preamble(&mut bytes, MAGIC, "summary")?;
         read_section(&mut bytes, MAX_SECTION, &mut section)?;
-        let summary = Input::whole(&section)?;
+        let summary = read_whole(&section)?;
         validate::summary(&summary)?;
         Ok(summary)
     }

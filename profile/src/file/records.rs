@@ -1,11 +1,13 @@
-//! The fields of each record, in the order of the file. A change here is a new format version.
+//! The fields of each record in a profile, with their tags. `docs/formats.md` lists them too.
 
-use std::sync::Arc;
-
-use super::wire::{Input, Wire, choice, put_list, put_text, record};
-use super::{Header, ReadError};
+use super::tagged::{
+    Shape, Tagged, end_record, fields, plain, read_fields, read_length, via, write_field,
+    write_list,
+};
+use super::wire::{Input, Wire, choice};
+use super::{Header, ReadError, validate};
 use crate::benchmark::Benchmark;
-use crate::histogram::{Bucket, bucket_of};
+use crate::histogram::Bucket;
 use crate::{
     Build, ClockInfo, ClockSource, Color, Counters, Ending, Estimate, FileIo, Histogram, Incident,
     Incidents, Merged, Messages, Node, OpenState, Origin, PathId, Place, Process, Profile, RankSet,
@@ -13,101 +15,74 @@ use crate::{
     ThreadStatus, Tree,
 };
 
-choice!(bool, [false, true], "a flag is neither 0 nor 1");
-choice!(Role, Role::ALL, "a state has an unknown role");
+fields!(Header { 1 process, 2 ending, 3 taken_unix_ns });
+fields!(Process {
+    1 rank, 2 size, 3 job, 4 host, 5 pid, 6 parent_pid, 7 spawned, 8 command, 9 started_unix_ns,
+    10 build, 11 filter,
+});
+fields!(StateInfo {
+    1 name, 2 group, 3 role, 4 color, 5 description, 6 file, 7 line, 8 end_line,
+}, validate::STATES);
+fields!(Profile {
+    1 clock, 2 next_checkpoint_ns, 3 wall_ns, 4 parallel_ns, 5 trace_bytes, 6 overhead_in_times_ns,
+    7 peak_heap_bytes, 8 metadata, 9 incidents, 10 peers, 11 files, 12 benchmark, 13 threads,
+});
+fields!(Benchmark { 1 name, 2 iterations, 3 own_ps, 4 reference_ps });
+fields!(ClockInfo {
+    1 source, 2 reason, 3 ticks_per_second, 4 call_cost_ps, 5 budget_ppm, 6 count_cost_ps,
+    7 budget_is_strict, 8 sample_cost_ps,
+});
+fields!(Messages { 1 count, 2 bytes }, validate::PEERS);
+fields!(FileIo { 1 calls, 2 total_ns, 3 bytes_read, 4 bytes_written });
+fields!(Thread {
+    1 number, 2 name, 3 status, 4 started_ns, 5 span_ns, 6 open, 7 tree, 8 overhead_ns,
+}, validate::THREADS);
+fields!(OpenState { 1 state, 2 open_ns }, validate::OPEN_STATES);
+fields!(Stats {
+    1 calls, 2 total_ns, 3 self_ns, 4 helper_ns, 5 durations, 6 elapsed, 7 message_sizes,
+    8 counters, 9 estimate, 10 overhead_ns, 11 stopped,
+});
+fields!(Counters { 1 bytes_sent, 2 bytes_received, 3 allocs, 4 alloc_bytes, 5 reallocs, 6 frees });
+fields!(Estimate { 1 untimed_calls, 2 total_variance, 3 self_variance });
+
+// Ranks send these to each other, and no file holds them.
+fields!(Summary {
+    1 origin, 2 size, 3 ranks, 4 unfinished, 5 left_out, 6 wall, 7 parallel, 8 useful, 9 threads,
+    10 thread_ns, 11 overhead_ns, 12 peak_heap_bytes, 13 states, 14 tree, 15 metadata, 16 files,
+    17 incidents, 18 spreads, 19 overhead_in_times_ns,
+});
+fields!(Origin { 1 process, 2 clock });
+fields!(Merged { 1 stats, 2 ranks, 3 threads });
+fields!(RankSpread { 1 ranks, 2 sum_ns, 3 least_ns, 4 max_ns, 5 slowest });
+fields!(ThreadSpread { 1 threads, 2 sum_ns, 3 max_ns, 4 wall_ns, 5 full_ns });
+fields!(Place { 1 rank, 2 host });
+
 choice!(Build, [Build::Release, Build::Debug], "its build profile is unknown");
 choice!(ClockSource, ClockSource::ALL, "its clock is unknown");
 choice!(Ending, Ending::ALL, "its ending is unknown");
-choice!(Incident, Incident::ALL, "it has an unknown incident");
+plain!(Number: Build, ClockSource, Ending, StateId);
 
-record!(Header { process, ending, taken_unix_ns });
-record!(Process {
-    rank,
-    size,
-    job,
-    host,
-    pid,
-    parent_pid,
-    spawned,
-    command,
-    started_unix_ns,
-    build
+// Roles and incidents go by name, so that a reader can pass over those of a later release.
+via!(Role as String, |role| role.name().to_owned(), |name| {
+    Role::ALL.iter().copied().find(|role| role.name() == name).unwrap_or_default()
 });
-record!(StateInfo { name, group, role, color, description, file, line, end_line; ..Self::default() }, ("states", 1 << 20));
-record!(Profile { clock, next_checkpoint_ns, wall_ns, parallel_ns, trace_bytes, overhead_ns, peak_heap_bytes, metadata, incidents, peers, files, benchmark, threads; ..Self::default() });
-record!(Benchmark { name, iterations, own_ps, reference_ps });
-record!(ClockInfo { source, reason, ticks_per_second, call_cost_ps, budget_ppm });
-record!(Messages { count, bytes }, ("peers", super::validate::MAX_RANKS as usize));
-record!(FileIo { calls, total_ns, bytes_read, bytes_written });
-record!(Thread { number, name, status, started_ns, span_ns, open, tree }, ("threads", 1 << 20));
-record!(OpenState { state, open_ns }, ("open states", 2 * Tree::<Stats>::MAX_DEPTH));
-record!(Stats {
-    calls,
-    total_ns,
-    self_ns,
-    helper_ns,
-    durations,
-    elapsed,
-    message_sizes,
-    counters,
-    estimate
-});
-record!(Counters { bytes_sent, bytes_received, allocs, alloc_bytes, reallocs, frees });
-record!(Estimate { untimed_calls, total_variance, self_variance });
-
-record!(Summary {
-    origin,
-    size,
-    ranks,
-    unfinished,
-    left_out,
-    wall,
-    parallel,
-    useful,
-    threads,
-    thread_ns,
-    overhead_ns,
-    peak_heap_bytes,
-    states,
-    tree,
-    metadata,
-    files,
-    incidents,
-    spreads
-});
-record!(Origin { process, clock });
-record!(Merged { stats, ranks, threads });
-record!(RankSpread { ranks, sum_ns, least_ns, max_ns, slowest });
-record!(ThreadSpread { threads, sum_ns, max_ns, wall_ns, full_ns });
-record!(Place { rank, host });
-
-/// Stores a type as another.
-macro_rules! via {
-    ($type:ty as $stored:ty, $into:expr, $from:expr) => {
-        impl Wire for $type {
-            #[inline]
-            fn put(&self, out: &mut Vec<u8>) {
-                let into: fn(&Self) -> $stored = $into;
-                into(self).put(out);
-            }
-
-            #[inline]
-            fn get(input: &mut Input<'_>) -> Result<Self, ReadError> {
-                input.get::<$stored>().map($from)
-            }
-        }
-    };
-}
-
-via!(Option<Benchmark> as Vec<Benchmark>, |benchmark| benchmark.iter().cloned().collect(), |mut list| list.pop());
-via!(StateId as u32, |id| id.0, StateId);
+via!(
+    Incidents as Vec<(String, u64)>,
+    |incidents| incidents.iter().map(|(incident, times)| (incident.key().into(), times)).collect(),
+    |list| {
+        let known = |key: &str| Incident::ALL.into_iter().find(|incident| incident.key() == key);
+        list.iter().filter_map(|(key, times)| Some((known(key)?, *times))).collect()
+    }
+);
+via!(
+    Option<Benchmark> as Vec<Benchmark>,
+    |benchmark| benchmark.iter().cloned().collect(),
+    |mut list| list.pop()
+);
 via!(
     Color as u32,
     |color| color.components().into_iter().fold(0, |packed, part| (packed << 8) | u32::from(part)),
-    |packed| {
-        let [_, red, green, blue] = packed.to_be_bytes();
-        Color::rgb(red, green, blue)
-    }
+    color
 );
 via!(
     ThreadStatus as u64,
@@ -116,17 +91,8 @@ via!(
         ThreadStatus::Ended => 1,
         ThreadStatus::Folded(count) => count.saturating_add(2),
     },
-    |number| match number {
-        0 => ThreadStatus::Live,
-        1 => ThreadStatus::Ended,
-        more => ThreadStatus::Folded(more - 2),
-    }
+    thread_status
 );
-via!(Incidents as Vec<(Incident, u64)>, |incidents| incidents.iter().collect(), |list| {
-    let mut incidents = Incidents::default();
-    list.into_iter().for_each(|(incident, times)| incidents.add(incident, times));
-    incidents
-});
 via!(
     RankSet as Vec<(u32, u32)>,
     |set| set.ranges().iter().map(|range| (*range.start(), *range.end())).collect(),
@@ -137,93 +103,104 @@ via!(
     }
 );
 
-impl Wire for Arc<str> {
-    fn put(&self, out: &mut Vec<u8>) {
-        put_text(self, out);
-    }
+pub(super) fn color(packed: u32) -> Color {
+    let [_, red, green, blue] = packed.to_be_bytes();
+    Color::rgb(red, green, blue)
+}
 
-    fn get(input: &mut Input<'_>) -> Result<Self, ReadError> {
-        input.get::<String>().map(Arc::from)
+pub(super) fn thread_status(number: u64) -> ThreadStatus {
+    match number {
+        0 => ThreadStatus::Live,
+        1 => ThreadStatus::Ended,
+        more => ThreadStatus::Folded(more - 2),
     }
 }
 
-impl Wire for StateTable {
-    fn put(&self, out: &mut Vec<u8>) {
-        put_list(self.as_slice(), out);
+impl Tagged for StateTable {
+    const SHAPE: Shape = Shape::List;
+
+    fn write(&self, out: &mut Vec<u8>) {
+        write_list(self.as_slice(), out);
     }
 
-    fn get(input: &mut Input<'_>) -> Result<Self, ReadError> {
+    fn read(input: &mut Input<'_>) -> Result<Self, ReadError> {
         let mut table = StateTable::default();
-        input.get::<Vec<StateInfo>>()?.into_iter().for_each(|state| _ = table.insert(state));
+        Vec::<StateInfo>::read(input)?.into_iter().for_each(|state| _ = table.insert(state));
         Ok(table)
     }
 }
 
-impl<T: Wire> Wire for Tree<T> {
-    fn put(&self, out: &mut Vec<u8>) {
-        (self.nodes().len() as u64).put(out);
+impl<T: Tagged + Default> Tagged for Tree<T> {
+    const SHAPE: Shape = Shape::List;
+
+    fn write(&self, out: &mut Vec<u8>) {
+        Shape::Record.put_with(self.nodes().len() as u64, out);
         for node in self.nodes() {
-            node.parent.map(|parent| parent.0).put(out);
-            node.state.put(out);
-            node.value.put(out);
+            write_field(1, &node.parent.map(|parent| parent.0), out);
+            write_field(2, &node.state, out);
+            write_field(3, &node.value, out);
+            end_record(out);
         }
     }
 
-    fn get(input: &mut Input<'_>) -> Result<Self, ReadError> {
-        let (mut tree, mut depths) = (Tree::default(), Vec::<usize>::new());
-        for _ in 0..input.length(("call paths", 1 << 22))? {
-            let parent = input.get::<Option<u32>>()?.map(PathId);
-            let above = parent.map_or(Some(&0), |parent| depths.get(parent.index()));
-            let depth =
-                above.ok_or(ReadError::Invalid("a call path stands before its parent"))? + 1;
-            if depth > Self::MAX_DEPTH {
-                return Err(ReadError::TooMany {
-                    what: "levels of calls",
-                    claimed: depth as u64,
-                    limit: Self::MAX_DEPTH,
-                });
-            }
-            depths.push(depth);
-            tree.push(Node { parent, state: input.get()?, value: input.get()? });
-        }
-        Ok(tree)
+    fn read(input: &mut Input<'_>) -> Result<Self, ReadError> {
+        let length = read_length(input, Shape::Record, validate::PATHS)?;
+        validate::tree((0..length).map(|_| {
+            let (mut parent, mut state, mut value) = (None, StateId(0), T::default());
+            read_fields(input, |field| match field.tag {
+                1 => field.read_into(&mut parent),
+                2 => field.read_into(&mut state),
+                3 => field.read_into(&mut value),
+                _ => field.skip(),
+            })?;
+            Ok(Node { parent: parent.map(PathId), state, value })
+        }))
     }
 }
 
-impl Wire for Histogram {
-    fn put(&self, out: &mut Vec<u8>) {
-        (self.buckets.len() as u64).put(out);
-        if !self.is_empty() {
-            [self.min, self.max, self.sum].iter().for_each(|value| value.put(out));
-        }
-        self.buckets.iter().fold(0, |next, bucket| {
-            (bucket.index - next).put(out);
-            u64::put(&{ bucket.count }, out);
-            bucket.index + 1
+/// A list of numbers: min, max and sum, then each bucket's distance from the one before and its count.
+impl Tagged for Histogram {
+    const SHAPE: Shape = Shape::List;
+
+    fn write(&self, out: &mut Vec<u8>) {
+        let exact: &[u64] = if self.is_empty() { &[] } else { &[self.min, self.max, self.sum] };
+        Shape::Number.put_with((exact.len() + 2 * self.buckets.len()) as u64, out);
+        exact.iter().for_each(|value| value.put(out));
+        self.buckets.iter().fold(0, |next, &Bucket { index, count }| {
+            (index - next, count).put(out);
+            index + 1
         });
     }
 
-    fn get(input: &mut Input<'_>) -> Result<Self, ReadError> {
-        const LAST: u16 = bucket_of(u64::MAX);
-        let length = input.length(("histogram buckets", usize::from(LAST) + 1))?;
-        if length == 0 {
-            return Ok(Self::default());
+    fn read(input: &mut Input<'_>) -> Result<Self, ReadError> {
+        let (what, buckets) = validate::BUCKETS;
+        match read_length(input, Shape::Number, (what, 3 + 2 * buckets))? {
+            0 => Ok(Self::default()),
+            numbers if numbers >= 5 && numbers % 2 == 1 => histogram(input, (numbers - 3) / 2),
+            _ => Err(ReadError::Invalid("a histogram is not whole")),
         }
-        let mut histogram = Histogram {
-            min: input.get()?,
-            max: input.get()?,
-            sum: input.get()?,
-            buckets: Vec::with_capacity(length),
-        };
-        let mut next = 0_u16;
-        for _ in 0..length {
-            let bucket = Bucket { index: next.saturating_add(input.get()?), count: input.get()? };
-            if bucket.index > LAST || bucket.count == 0 || histogram.min > histogram.max {
-                return Err(ReadError::Invalid("a histogram is out of range"));
-            }
-            histogram.buckets.push(bucket);
-            next = bucket.index + 1;
-        }
-        Ok(histogram)
     }
+}
+
+/// Reads the numbers of a histogram that has `buckets` buckets, at least one.
+pub(super) fn histogram(input: &mut Input<'_>, buckets: usize) -> Result<Histogram, ReadError> {
+    let mut histogram = Histogram {
+        min: input.get()?,
+        max: input.get()?,
+        sum: input.get()?,
+        buckets: Vec::with_capacity(buckets),
+    };
+    let mut next = 0_u16;
+    for _ in 0..buckets {
+        let bucket = Bucket { index: next.saturating_add(input.get()?), count: input.get()? };
+        if usize::from(bucket.index) >= validate::BUCKETS.1
+            || bucket.count == 0
+            || histogram.min > histogram.max
+        {
+            return Err(ReadError::Invalid("a histogram is out of range"));
+        }
+        histogram.buckets.push(bucket);
+        next = bucket.index + 1;
+    }
+    Ok(histogram)
 }

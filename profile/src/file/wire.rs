@@ -1,8 +1,10 @@
-//! The encoding of values: LEB128 integers, and lists that begin with their length.
+//! Values without tags: LEB128 integers, text, and lists that begin with their length. Released
+//! files hold these, so their encoding never changes.
 
 use std::collections::BTreeMap;
 
 use super::ReadError;
+use crate::StateId;
 
 /// A value that can be stored.
 pub trait Wire: Sized {
@@ -22,8 +24,16 @@ pub struct Input<'a>(pub &'a [u8]);
 impl Input<'_> {
     /// The one value that `bytes` hold.
     pub fn whole<T: Wire>(bytes: &[u8]) -> Result<T, ReadError> {
+        Input::exactly(bytes, T::get)
+    }
+
+    /// What `read` makes of `bytes`, all of which it must take.
+    pub(crate) fn exactly<T>(
+        bytes: &[u8],
+        read: impl FnOnce(&mut Input<'_>) -> Result<T, ReadError>,
+    ) -> Result<T, ReadError> {
         let mut input = Input(bytes);
-        let value = input.get()?;
+        let value = read(&mut input)?;
         if input.0.is_empty() {
             Ok(value)
         } else {
@@ -38,8 +48,17 @@ impl Input<'_> {
     }
 
     /// The length of a list, checked against its limit and against the bytes that are left.
-    pub fn length(&mut self, (what, limit): (&'static str, usize)) -> Result<usize, ReadError> {
-        match self.get::<u64>()? {
+    pub fn length(&mut self, limit: (&'static str, usize)) -> Result<usize, ReadError> {
+        let claimed = self.get()?;
+        self.checked_length(claimed, limit)
+    }
+
+    pub(crate) fn checked_length(
+        &self,
+        claimed: u64,
+        (what, limit): (&'static str, usize),
+    ) -> Result<usize, ReadError> {
+        match claimed {
             claimed if claimed > limit as u64 => Err(ReadError::TooMany { what, claimed, limit }),
             claimed if claimed > self.0.len() as u64 => {
                 Err(ReadError::Invalid("a list is longer than its section"))
@@ -112,14 +131,10 @@ impl Wire for String {
     }
 }
 
-pub(super) fn put_list<T: Wire>(items: &[T], out: &mut Vec<u8>) {
-    (items.len() as u64).put(out);
-    items.iter().for_each(|item| item.put(out));
-}
-
 impl<T: Wire> Wire for Vec<T> {
     fn put(&self, out: &mut Vec<u8>) {
-        put_list(self, out);
+        (self.len() as u64).put(out);
+        self.iter().for_each(|item| item.put(out));
     }
 
     fn get(input: &mut Input<'_>) -> Result<Self, ReadError> {
@@ -154,6 +169,18 @@ impl<A: Wire, B: Wire> Wire for (A, B) {
 
     fn get(input: &mut Input<'_>) -> Result<Self, ReadError> {
         Ok((input.get()?, input.get()?))
+    }
+}
+
+impl Wire for StateId {
+    #[inline]
+    fn put(&self, out: &mut Vec<u8>) {
+        self.0.put(out);
+    }
+
+    #[inline]
+    fn get(input: &mut Input<'_>) -> Result<Self, ReadError> {
+        input.get().map(Self)
     }
 }
 
@@ -208,3 +235,5 @@ macro_rules! choice {
     };
 }
 pub(crate) use choice;
+
+choice!(bool, [false, true], "a flag is neither 0 nor 1");

@@ -202,7 +202,10 @@ fn sampling(view: &View<'_>) -> Table {
                     [
                         percent(1.0 - estimate.untimed_calls as f64 / stats.calls.max(1) as f64),
                         marked(duration(stats.total_ns), estimate.covers_total()),
-                        format!("±{}", share(estimate.total_error_ns(), stats.total_ns)),
+                        match estimate.total_error_ns() {
+                            error if error > stats.total_ns => format!("±{}", duration(error)),
+                            error => format!("±{}", share(error, stats.total_ns)),
+                        },
                         marked(duration(stats.own_ns()), true),
                         format!("±{}", duration(estimate.self_error_ns())),
                     ],

@@ -19,7 +19,10 @@ impl View<'_> {
             .field("started_unix_ns", process.started_unix_ns);
         report.field("threads", summary.threads).field("wall_ns", summary.wall.max_ns);
         report.field("thread_ns", summary.thread_ns).field("untimed_ns", summary.untimed_ns());
-        report.field("overhead_ns", summary.overhead_ns);
+        report.field("overhead_ns", summary.all_overhead_ns());
+        if summary.overhead_in_times_ns > 0 {
+            report.field("overhead_in_times_ns", summary.overhead_in_times_ns);
+        }
         if summary.peak_heap_bytes > 0 {
             report.field("peak_heap_bytes", summary.peak_heap_bytes);
         }
@@ -27,7 +30,8 @@ impl View<'_> {
             object.field("source", clock.source.name()).field("reason", &clock.reason);
             object
                 .field("ticks_per_second", clock.ticks_per_second)
-                .field("call_cost_ns", clock.call_cost_ps as f64 / 1e3);
+                .field("call_cost_ns", clock.call_cost_ps as f64 / 1e3)
+                .field("count_cost_ns", clock.count_cost_ps as f64 / 1e3);
         });
         if let Some(efficiency) = summary.efficiency() {
             report.object("mpi", |object| {
@@ -47,7 +51,7 @@ impl View<'_> {
                 object.field(incident.key(), times);
             }
         });
-        report.field("remarks", &self.options.remarks).field("advice", self.advice());
+        report.field("remarks", &self.options.remarks).field("advice", self.advice().into_lines());
         if !summary.files.is_empty() {
             report.objects("files", &summary.files, |object, (name, io)| {
                 object.field("name", name).field("calls", io.calls).field("total_ns", io.total_ns);
@@ -83,7 +87,13 @@ impl View<'_> {
             .field("total_ns", stats.total_ns)
             .field("self_ns", stats.self_ns);
         distribution(object, "", "_ns", &stats.durations);
-        object.field("thread_ns", merged.threads.sum_ns);
+        object.field("thread_ns", merged.threads.sum_ns).field("overhead_ns", stats.overhead_ns);
+        if stats.stopped {
+            object.field("stopped", true);
+        }
+        if self.is_too_short(stats) {
+            object.field("too_short", true);
+        }
         if stats.helper_ns > 0 {
             object.field("helper_ns", stats.helper_ns);
         }

@@ -8,6 +8,7 @@ mod table;
 mod times;
 mod view;
 
+pub use advice::Advice;
 pub use table::{COLUMNS, Row, Table};
 pub use view::{Sort, View, ViewOptions};
 
@@ -74,9 +75,11 @@ impl View<'_> {
             table.render(&mut out, self.options.color);
         }
         out.push('\n');
-        for note in self.notes() {
-            crate::text::wrap(&mut out, &note, COLUMNS);
+        let Advice { sentences, setting } = self.advice();
+        for note in self.notes().iter().chain(&sentences) {
+            crate::text::wrap(&mut out, note, COLUMNS);
         }
+        out.extend(setting.map(|setting| setting + "\n"));
         out
     }
 }

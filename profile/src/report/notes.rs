@@ -58,6 +58,12 @@ impl View<'_> {
                 format!("quanta's counter at {:.3} GHz", clock.ticks_per_second as f64 / 1e9)
             }
         };
+        let whereabouts = match summary.overhead_in_times_ns {
+            0 => "It is in no state's time.".to_owned(),
+            left => {
+                format!("An earlier release left {} of it in the states' times.", duration(left))
+            }
+        };
         let mut notes = vec![
             format!(
                 "{never} of {} never entered.",
@@ -67,9 +73,9 @@ impl View<'_> {
                 )
             ),
             format!(
-                "Estimated overhead: {}, {} of thread time, at {} a timed call{debug}.",
-                duration(summary.overhead_ns),
-                share(summary.overhead_ns, summary.thread_ns),
+                "Estimated overhead: {}, {} of thread time, at {} a timed call{debug}. {whereabouts}",
+                duration(summary.all_overhead_ns()),
+                share(summary.all_overhead_ns(), summary.thread_ns),
                 duration(clock.call_cost_ps / 1000),
             ),
             format!("Clock: {source}, because {}.", clock.reason),
@@ -79,9 +85,25 @@ impl View<'_> {
             notes.push(format!("Peak heap: {}{whose}.", bytes(summary.peak_heap_bytes)));
         }
         if clock.budget_ppm > 0 {
-            notes.insert(2, format!("Overhead budget: {}%.", clock.budget_ppm as f64 / 1e4));
+            let strict = if clock.budget_is_strict { ", strict" } else { "" };
+            notes
+                .insert(2, format!("Overhead budget: {}%{strict}.", clock.budget_ppm as f64 / 1e4));
         }
-        notes.extend(self.advice());
+        if summary.tree.nodes().iter().any(|node| self.is_too_short(&node.value.stats)) {
+            let is_sampled = self.states.iter().any(|state| state.stats.estimate.covers_total());
+            let sampled = format!(", or {} where they are sampled", duration(clock.sample_cost_ps / 1000));
+            notes.push(format!(
+                "Times marked ? are of calls too short to measure: below {}{}. Most of their time shows in their caller's.",
+                duration(self.resolution_ns()),
+                if is_sampled { &sampled } else { "" }
+            ));
+        }
+        if let stopped @ 1.. = self.states.iter().filter(|state| state.stats.stopped).count() {
+            notes.push(format!(
+                "The budget stopped {}. Figures marked ≥ reach to that moment, and later time is the caller's.",
+                counted(stopped as u64, "state")
+            ));
+        }
         notes.extend(summary.incidents.iter().map(|(incident, times)| incident.explain(times)));
         notes
     }

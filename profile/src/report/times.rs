@@ -2,7 +2,7 @@
 
 use super::{Row, Table, View};
 use crate::units::{count, duration, share};
-use crate::{Merged, StateId};
+use crate::{Merged, StateId, Stats};
 
 pub(super) fn tree(view: &View<'_>) -> Table {
     let rows = view.paths().into_iter().map(|(path, depth)| {
@@ -40,33 +40,43 @@ fn table(view: &View<'_>, what: &str, rows: impl Iterator<Item = Row>) -> Table 
         [&["state", "calls"], view.total_headings(), &["self", "share", "p50", "p99", "max"]];
     let mut table = Table::new(title, &headings.concat());
     table.rows.extend(rows);
-    let blanks = std::iter::repeat_n(String::new(), view.total_headings().len());
-    table.rows.push(Row::new(
-        "(untimed)",
-        blanks
-            .chain([duration(untimed), duration(untimed), share(untimed, whole)])
-            .collect::<Vec<_>>(),
-    ));
+    let mut outside = |label, ns| {
+        let blanks = std::iter::repeat_n(String::new(), view.total_headings().len());
+        let cells = blanks.chain([duration(ns), duration(ns), share(ns, whole)]);
+        table.rows.push(Row::new(label, cells.collect::<Vec<_>>()));
+    };
+    outside("(untimed)", untimed);
+    if view.summary.overhead_ns > 0 {
+        outside("(overhead)", view.summary.overhead_ns);
+    }
     table
 }
 
 fn row(view: &View<'_>, state: StateId, merged: &Merged, share_ns: u64) -> Row {
-    let stats = &merged.stats;
-    let sampled = stats.estimate.covers_total();
+    let (stats, estimate) = (&merged.stats, &merged.stats.estimate);
     let of_call = |ns| {
-        if stats.durations.is_empty() { "-".to_owned() } else { marked(duration(ns), sampled) }
+        if stats.durations.is_empty() {
+            "-".to_owned()
+        } else {
+            marked(duration(ns), estimate.covers_total())
+        }
     };
-    let mut cells = vec![count(stats.calls)];
-    cells.extend(view.totals(merged).into_iter().map(|ns| marked(duration(ns), sampled)));
+    let of_sum = |figure: String, estimated| view.mark(stats, estimated).to_owned() + &figure;
+    let mut cells = vec![format!("{}{}", if stats.stopped { "≥" } else { "" }, count(stats.calls))];
+    cells.extend(
+        view.totals(merged).into_iter().map(|ns| of_sum(duration(ns), estimate.covers_total())),
+    );
     cells.extend([
-        marked(duration(stats.own_ns()), stats.estimate.covers_self()),
-        marked(share(share_ns, view.summary.thread_ns), sampled),
+        of_sum(duration(stats.own_ns()), estimate.covers_self()),
+        of_sum(share(share_ns, view.summary.thread_ns), estimate.covers_total()),
     ]);
     cells.extend(
         [stats.durations.quantile(0.5), stats.durations.quantile(0.99), stats.durations.max()]
             .map(of_call),
     );
-    view.row(state, cells)
+    let mut row = view.row(state, cells);
+    row.label += if stats.stopped { " (stopped)" } else { "" };
+    row
 }
 
 /// Puts the mark of an estimate before a figure.
@@ -75,6 +85,17 @@ pub(super) fn marked(figure: String, estimated: bool) -> String {
 }
 
 impl View<'_> {
+    /// What stands before a sum of times, to say how far it can be trusted.
+    #[must_use]
+    pub fn mark(&self, stats: &Stats, estimated: bool) -> &'static str {
+        match (stats.stopped, self.is_too_short(stats)) {
+            (true, _) => "≥",
+            (false, true) => "?",
+            (false, false) if estimated => "~",
+            (false, false) => "",
+        }
+    }
+
     /// The columns that give totals. Where threads work for each other's calls, a single one would
     /// mix wall time and summed time.
     #[must_use]

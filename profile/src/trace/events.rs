@@ -1,14 +1,26 @@
-//! One thread's events as bytes. Each begins with one number: the ticks since the event before,
-//! times four, plus its kind. A short call then takes four or five bytes.
+//! One thread's events as bytes. Each begins with two bytes: the ticks since the event before, times
+//! four, plus its kind. These have a fixed size because the hot path writes them.
 
 use super::{Collective, CommId, Envelope, Mark, Operation, RequestId};
 use crate::StateId;
 use crate::file::ReadError;
 use crate::file::wire::{Input, Wire, choice, record};
 
-const EXIT: u64 = 0;
-const ENTER: u64 = 1;
-const MARK: u64 = 2;
+const EXIT: u16 = 0;
+/// The state's id follows, in two bytes.
+const ENTER: u16 = 1;
+/// No event, but more time before the next: the ticks are in units of [`SHORT_GAP`]. If they are
+/// zero, a number of those units follows.
+const WAIT: u16 = 2;
+/// A count of numbers follows, and then the numbers. The first says what they are, so that a reader can
+/// skip the kinds and the fields that it does not know.
+const OTHER: u16 = 3;
+
+/// The kinds of mark are below this, which is the entry to a state whose id needs more than two bytes.
+const LONG_ENTER: u64 = 8;
+
+/// An event that follows the one before by fewer ticks than this needs no `WAIT`.
+pub const SHORT_GAP: u64 = 1 << 14;
 
 /// An event, without its time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +31,35 @@ pub enum Record {
     Exit,
     /// A step of communication.
     Mark(Mark),
+}
+
+/// A state whose id fits in two bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct ShortState(u32);
+
+impl ShortState {
+    /// The state with the id 0.
+    pub const FIRST: Self = Self(ENTER as u32);
+
+    /// `None` if the id is too large.
+    #[must_use]
+    pub fn of(state: StateId) -> Option<Self> {
+        (state.0 <= u16::MAX.into()).then(|| Self((state.0 << 16) + u32::from(ENTER)))
+    }
+
+    /// An entry, `gap` ticks after the event before. The gap is below [`SHORT_GAP`].
+    #[inline(always)]
+    #[must_use]
+    pub fn entry(self, gap: u64) -> [u8; 4] {
+        (4 * gap as u32 + self.0).to_le_bytes()
+    }
+}
+
+/// An exit, `gap` ticks after the event before. The gap is below [`SHORT_GAP`].
+#[inline(always)]
+#[must_use]
+pub fn short_exit(gap: u64) -> [u8; 2] {
+    (4 * gap as u16 + EXIT).to_le_bytes()
 }
 
 /// Events that are being written. A time before the latest is raised to it.
@@ -37,51 +78,85 @@ impl Events {
         Self { bytes: Vec::new(), base: ticks, last: ticks }
     }
 
-    #[inline(always)]
-    fn head(&mut self, kind: u64, ticks: u64) -> u64 {
-        let gap = ticks.saturating_sub(self.last).min(u64::MAX >> 2);
+    /// Moves on to `ticks`, and returns the part of the gap that the event itself has to hold.
+    fn advance(&mut self, ticks: u64) -> u64 {
+        let gap = ticks.saturating_sub(self.last);
         self.last += gap;
-        (gap << 2) | kind
+        match gap / SHORT_GAP {
+            0 => {}
+            units @ ..SHORT_GAP => self.head(WAIT, units),
+            units => {
+                self.head(WAIT, 0);
+                units.put(&mut self.bytes);
+            }
+        }
+        gap % SHORT_GAP
+    }
+
+    fn head(&mut self, kind: u16, gap: u64) {
+        self.bytes.extend((4 * gap as u16 + kind).to_le_bytes());
+    }
+
+    fn other(&mut self, numbers: &impl Wire, gap: u64) {
+        self.head(OTHER, gap);
+        let start = self.bytes.len();
+        self.bytes.push(0);
+        numbers.put(&mut self.bytes);
+        self.bytes[start] =
+            self.bytes[start + 1..].iter().filter(|&&byte| byte < 0x80).count() as u8;
     }
 
     /// Appends an entry.
-    #[inline]
     pub fn enter(&mut self, state: StateId, ticks: u64) {
-        self.head(ENTER, ticks).put(&mut self.bytes);
-        state.put(&mut self.bytes);
-    }
-
-    /// Appends an exit.
-    #[inline]
-    pub fn exit(&mut self, ticks: u64) {
-        self.head(EXIT, ticks).put(&mut self.bytes);
-    }
-
-    /// Appends a call that has nothing inside it.
-    #[inline(always)]
-    pub fn call(&mut self, state: StateId, start: u64, end: u64) {
-        let (enter, state, exit) =
-            (self.head(ENTER, start), u64::from(state.0), self.head(EXIT, end));
-        if (enter | state | exit) < 1 << 14 {
-            // Two bytes for each number, needed or not, leave no branch to mispredict.
-            let two = |number: u64| (number & 0x7f) | 0x80 | ((number >> 7) << 8);
-            self.bytes.extend_from_slice(
-                &(two(enter) | (two(state) << 16) | (two(exit) << 32)).to_le_bytes()[..6],
-            );
-        } else {
-            self.numbers([enter, state, exit]);
+        let gap = self.advance(ticks);
+        match ShortState::of(state) {
+            Some(short) => self.bytes.extend(short.entry(gap)),
+            None => self.other(&(LONG_ENTER, state), gap),
         }
     }
 
-    #[inline(never)]
-    fn numbers(&mut self, numbers: [u64; 3]) {
-        numbers.iter().for_each(|number| number.put(&mut self.bytes));
+    /// Appends an exit.
+    pub fn exit(&mut self, ticks: u64) {
+        let gap = self.advance(ticks);
+        self.bytes.extend(short_exit(gap));
     }
 
     /// Appends a mark.
     pub fn mark(&mut self, mark: Mark, ticks: u64) {
-        self.head(MARK, ticks).put(&mut self.bytes);
-        mark.put(&mut self.bytes);
+        let gap = self.advance(ticks);
+        self.other(&mark, gap);
+    }
+
+    /// Appends any event.
+    pub fn push(&mut self, record: Record, ticks: u64) {
+        match record {
+            Record::Enter(state) => self.enter(state, ticks),
+            Record::Exit => self.exit(ticks),
+            Record::Mark(mark) => self.mark(mark, ticks),
+        }
+    }
+
+    /// The events so far.
+    #[must_use]
+    pub fn encoded(&self) -> Encoded<'_> {
+        Encoded { base: self.base, bytes: &self.bytes }
+    }
+
+    /// The time of the latest event.
+    #[must_use]
+    pub fn last(&self) -> u64 {
+        self.last
+    }
+
+    /// Forgets the events so far, and goes on from the time `ticks`. The room for them stays.
+    pub fn restart_at(&mut self, ticks: u64) {
+        self.last = ticks;
+        self.clear();
+    }
+
+    /// Makes room, so that appending that many bytes allocates nothing.
+    pub fn reserve(&mut self, bytes: usize) {
+        self.bytes.reserve(bytes);
     }
 
     /// The number of bytes so far.
@@ -96,11 +171,22 @@ impl Events {
         self.bytes.clear();
         self.base = self.last;
     }
+}
 
-    /// A reader of the events so far.
+/// Whole events, as a file holds them.
+#[derive(Clone, Copy, Debug)]
+pub struct Encoded<'a> {
+    /// The tick from which the first counts.
+    pub base: u64,
+    /// The events.
+    pub bytes: &'a [u8],
+}
+
+impl Encoded<'_> {
+    /// A reader of a copy of them.
     #[must_use]
-    pub fn decoder(&self) -> Decoder {
-        Decoder { bytes: self.bytes.clone(), at: 0, ticks: self.base }
+    pub fn decoder(self) -> Decoder {
+        Decoder { bytes: self.bytes.to_vec(), at: 0, ticks: self.base }
     }
 }
 
@@ -117,20 +203,45 @@ impl Decoder {
     #[inline]
     pub fn read(&mut self) -> Result<Option<(u64, Record)>, ReadError> {
         let mut input = Input(&self.bytes[self.at..]);
-        if input.0.is_empty() {
-            return Ok(None);
+        while !input.0.is_empty() {
+            let head = two_bytes(&mut input)?;
+            let (mut gap, mut record) = (u64::from(head / 4), None);
+            match head % 4 {
+                EXIT => record = Some(Record::Exit),
+                ENTER => record = Some(Record::Enter(StateId(two_bytes(&mut input)?.into()))),
+                WAIT => gap = if gap == 0 { input.get()? } else { gap }.saturating_mul(SHORT_GAP),
+                _ => record = other(&mut input)?,
+            }
+            self.at = self.bytes.len() - input.0.len();
+            self.ticks = self.ticks.saturating_add(gap);
+            if let Some(record) = record {
+                return Ok(Some((self.ticks, record)));
+            }
         }
-        let head: u64 = input.get()?;
-        let record = match head & 3 {
-            EXIT => Record::Exit,
-            ENTER => Record::Enter(input.get()?),
-            MARK => Record::Mark(input.get()?),
-            _ => return Err(ReadError::Invalid("an event is of an unknown kind")),
-        };
-        self.at = self.bytes.len() - input.0.len();
-        self.ticks = self.ticks.saturating_add(head >> 2);
-        Ok(Some((self.ticks, record)))
+        Ok(None)
     }
+}
+
+const CUT: ReadError = ReadError::Invalid("a section ends inside an event");
+
+#[inline]
+fn two_bytes(input: &mut Input<'_>) -> Result<u16, ReadError> {
+    let (bytes, rest) = input.0.split_first_chunk().ok_or(CUT)?;
+    input.0 = rest;
+    Ok(u16::from_le_bytes(*bytes))
+}
+
+/// `None` if the event is of a kind that a later release has added.
+fn other(input: &mut Input<'_>) -> Result<Option<Record>, ReadError> {
+    let last = input.get::<u32>()?.checked_sub(1).ok_or(CUT)?;
+    let mut ends = (1..).zip(input.0).filter(|&(_, &byte)| byte < 0x80);
+    let (numbers, rest) = input.0.split_at(ends.nth(last as usize).ok_or(CUT)?.0);
+    input.0 = rest;
+    Ok(match Input(numbers).get()? {
+        ..LONG_ENTER => Some(Record::Mark(Input(numbers).get()?)),
+        LONG_ENTER => Some(Record::Enter(Input(numbers).get::<(u64, _)>()?.1)),
+        _ => None,
+    })
 }
 
 choice!(Operation, Operation::ALL, "a collective is of an unknown kind");
@@ -201,6 +312,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn marks_and_fields_of_a_later_release_are_skipped() {
+        let mut events = Events::starting_at(100);
+        events.last += 7;
+        events.other(&((99_u64, 1_u64 << 40), 0_u64), 5);
+        events.other(&((3_u64, 7_u64), 300_u64), 2);
+        events.exit(108);
+        let mut decoder = events.encoded().decoder();
+        assert_eq!(
+            std::iter::from_fn(|| decoder.read().unwrap()).collect::<Vec<_>>(),
+            [(107, Record::Mark(Mark::Posted(RequestId(7)))), (108, Record::Exit)]
+        );
+    }
+
+    #[test]
     fn events_round_trip_and_time_never_goes_back() {
         let envelope = Envelope { peer: 3, comm: CommId(u64::MAX), tag: 7 };
         let marks = [
@@ -214,10 +339,25 @@ mod tests {
             }),
         ];
         let (mut events, mut expected, mut now) = (Events::starting_at(100), Vec::new(), 100);
+        let gaps = [
+            0,
+            31,
+            SHORT_GAP - 1,
+            SHORT_GAP,
+            SHORT_GAP * SHORT_GAP - 1,
+            SHORT_GAP * SHORT_GAP,
+            1 << 50,
+        ];
         for (state, gap) in
-            [(0, 0), (127, 31), (128, 4095), (16_383, 4096), (16_384, 1), (5, 1 << 50)]
+            [0, 128, 65_535, 65_536].into_iter().flat_map(|state| gaps.map(|gap| (state, gap)))
         {
-            events.call(StateId(state), now + gap, now + 2 * gap);
+            if let Some(short) = ShortState::of(StateId(state)).filter(|_| gap < SHORT_GAP) {
+                events.bytes.extend(short.entry(gap).into_iter().chain(short_exit(gap)));
+                events.last += 2 * gap;
+            } else {
+                events.enter(StateId(state), now + gap);
+                events.exit(now + 2 * gap);
+            }
             expected.extend([
                 (now + gap, Record::Enter(StateId(state))),
                 (now + 2 * gap, Record::Exit),
@@ -226,7 +366,7 @@ mod tests {
         }
         marks.iter().for_each(|&mark| events.mark(mark, 0));
         expected.extend(marks.map(|mark| (now, Record::Mark(mark))));
-        let mut decoder = events.decoder();
+        let mut decoder = events.encoded().decoder();
         assert_eq!(std::iter::from_fn(|| decoder.read().unwrap()).collect::<Vec<_>>(), expected);
     }
 }

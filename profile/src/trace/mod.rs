@@ -3,8 +3,9 @@
 mod events;
 mod mark;
 mod section;
+mod version_1;
 
-pub use events::{Decoder, Events, Record};
+pub use events::{Decoder, Encoded, Events, Record, SHORT_GAP, ShortState, short_exit};
 pub use mark::{Collective, CommId, Communicator, Envelope, Mark, Operation, RequestId};
 pub use section::{
     Anchor, Batch, ClockOffset, MAX_SECTION, Section, TraceReader, TraceWriter, file_name,

@@ -1,20 +1,22 @@
 //! A trace file: a preamble, and sections that are only ever appended. Whatever part of it reaches
 //! the disk can be read. States and threads are named in the same process's profile.
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, IoSlice, Read, Write};
 
-use super::{Communicator, Decoder, Events};
+use super::{CommId, Communicator, Decoder, Encoded, version_1};
 use crate::Process;
-use crate::file::wire::{Input, Wire, record};
-use crate::file::{ReadError, preamble, read_preamble, read_section, write_section};
+use crate::file::tagged::{Shape, Tagged, fields, plain};
+use crate::file::wire::{Input, Wire};
+use crate::file::{ReadError, frame_section, preamble, read_preamble, read_section};
 
 const MAGIC: [u8; 8] = *b"TSTRACE\n";
 /// The longest section of a trace. Only the members of a vast communicator come near it.
 pub const MAX_SECTION: usize = 1 << 26;
 
-const EVENTS: u8 = 0;
-const COMMUNICATOR: u8 = 1;
-const OFFSET: u8 = 2;
+// A section begins with its kind. Those of kinds that a later release adds are skipped.
+const EVENTS: u64 = 3;
+const COMMUNICATOR: u64 = 4;
+const OFFSET: u64 = 5;
 
 /// The name of the trace of `process`. It leaves out the rank, which may be learnt later.
 #[must_use]
@@ -64,10 +66,22 @@ pub enum Section {
     Offset(ClockOffset),
 }
 
-record!(Anchor { ticks, os_ns });
-record!(Communicator { id, first_group, members });
+/// What stands before the events in their section.
+#[derive(Default)]
+struct EventsHead {
+    thread: u32,
+    written: Anchor,
+    /// The tick from which the first event counts.
+    base: u64,
+}
 
-/// Appends sections, each in one write.
+fields!(EventsHead { 1 thread, 2 written, 3 base });
+fields!(Anchor { 1 ticks, 2 os_ns });
+fields!(Communicator { 1 id, 2 first_group, 3 members });
+fields!(ClockOffset { 1 at, 2 offset_ns, 3 measured });
+plain!(Number: CommId);
+
+/// Appends sections, each in one vectored write.
 #[derive(Debug)]
 pub struct TraceWriter<W> {
     /// Where they go.
@@ -82,33 +96,34 @@ impl<W: Write> TraceWriter<W> {
         Ok(Self { sink, section: Vec::new() })
     }
 
-    fn append(&mut self, kind: u8, fill: impl FnOnce(&mut Vec<u8>)) -> io::Result<()> {
+    fn append(&mut self, kind: u64, record: &impl Tagged, rest: &[u8]) -> io::Result<()> {
         self.section.clear();
-        write_section(&mut self.section, |out| {
-            kind.put(out);
-            fill(out);
-        });
-        self.sink.write_all(&self.section)
+        kind.put(&mut self.section);
+        record.write(&mut self.section);
+        let frame = frame_section(&[&self.section, rest]);
+        let mut parts = &mut [&frame, &self.section[..], rest].map(IoSlice::new)[..];
+        while !parts.is_empty() {
+            match self.sink.write_vectored(parts)? {
+                0 => return Err(io::ErrorKind::WriteZero.into()),
+                written => IoSlice::advance_slices(&mut parts, written),
+            }
+        }
+        Ok(())
     }
 
     /// Appends a thread's events.
-    pub fn events(&mut self, thread: u32, written: Anchor, events: &Events) -> io::Result<()> {
-        self.append(EVENTS, |out| {
-            ((thread, written), events.base).put(out);
-            out.extend_from_slice(&events.bytes);
-        })
+    pub fn events(&mut self, thread: u32, written: Anchor, events: Encoded<'_>) -> io::Result<()> {
+        self.append(EVENTS, &EventsHead { thread, written, base: events.base }, events.bytes)
     }
 
     /// Appends a communicator.
     pub fn communicator(&mut self, communicator: &Communicator) -> io::Result<()> {
-        self.append(COMMUNICATOR, |out| communicator.put(out))
+        self.append(COMMUNICATOR, communicator, &[])
     }
 
     /// Appends a clock's offset.
     pub fn offset(&mut self, offset: ClockOffset) -> io::Result<()> {
-        self.append(OFFSET, |out| {
-            ((offset.at, offset.offset_ns), u8::from(offset.measured)).put(out)
-        })
+        self.append(OFFSET, &offset, &[])
     }
 }
 
@@ -127,43 +142,48 @@ impl<R: BufRead> TraceReader<R> {
 
     /// The next section and where it begins, or `None` at the end.
     pub fn read(&mut self) -> Result<Option<(u64, Section)>, ReadError> {
-        if self.source.fill_buf()?.is_empty() {
-            return Ok(None);
+        while !self.source.fill_buf()?.is_empty() {
+            let (start, mut counted) = (self.position, (&mut self.source).take(u64::MAX));
+            let section = Section::read(&mut counted)?;
+            self.position += u64::MAX - counted.limit();
+            if let Some(section) = section {
+                return Ok(Some((start, section)));
+            }
         }
-        let mut counted = (&mut self.source).take(u64::MAX);
-        let section = Section::read(&mut counted)?;
-        let length = u64::MAX - counted.limit();
-        self.position += length;
-        Ok(Some((self.position - length, section)))
+        Ok(None)
     }
 }
 
 impl Section {
-    /// Reads the section that `source` is at.
-    pub fn read(source: &mut impl Read) -> Result<Self, ReadError> {
+    /// Reads the section that `source` is at. `None` if it is of a kind that a later release has added.
+    pub fn read(source: &mut impl Read) -> Result<Option<Self>, ReadError> {
         // Room for a usual batch, so that reading it takes one call.
         let mut bytes = Vec::with_capacity(72 << 10);
         read_section(source, MAX_SECTION, &mut bytes)?;
         let mut input = Input(&bytes);
-        match input.get()? {
-            EVENTS => {
-                let (thread, written, ticks) = (input.get()?, input.get()?, input.get()?);
-                let at = bytes.len() - input.0.len();
-                bytes.shrink_to_fit();
-                Ok(Section::Events(Batch { thread, written, events: Decoder { bytes, at, ticks } }))
-            }
-            COMMUNICATOR => match Input::whole::<Communicator>(input.0)? {
-                communicator if communicator.first_group as usize <= communicator.members.len() => {
-                    Ok(Section::Communicator(communicator))
-                }
-                _ => Err(ReadError::Invalid("a communicator's group is larger than it is")),
-            },
-            OFFSET => Ok(Section::Offset(ClockOffset {
-                at: input.get()?,
-                offset_ns: input.get()?,
-                measured: input.get::<u8>()? != 0,
-            })),
-            _ => Err(ReadError::Invalid("a section is of an unknown kind")),
+        let head = match input.get()? {
+            EVENTS => EventsHead::read(&mut input)?,
+            version_1::EVENTS => return Ok(Some(Self::Events(version_1::events(&mut input)?))),
+            COMMUNICATOR => return Self::communicator(input, Tagged::read),
+            version_1::COMMUNICATOR => return Self::communicator(input, version_1::communicator),
+            OFFSET => return Ok(Some(Self::Offset(Tagged::read(&mut input)?))),
+            version_1::OFFSET => return Ok(Some(Self::Offset(version_1::offset(&mut input)?))),
+            _ => return Ok(None),
+        };
+        let at = bytes.len() - input.0.len();
+        bytes.shrink_to_fit();
+        let events = Decoder { bytes, at, ticks: head.base };
+        Ok(Some(Self::Events(Batch { thread: head.thread, written: head.written, events })))
+    }
+
+    fn communicator(
+        input: Input<'_>,
+        read: fn(&mut Input<'_>) -> Result<Communicator, ReadError>,
+    ) -> Result<Option<Self>, ReadError> {
+        let communicator = Input::exactly(input.0, read)?;
+        if communicator.first_group as usize > communicator.members.len() {
+            return Err(ReadError::Invalid("a communicator's group is larger than it is"));
         }
+        Ok(Some(Self::Communicator(communicator)))
     }
 }

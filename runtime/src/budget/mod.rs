@@ -1,5 +1,5 @@
 //! Keeping overhead within a budget. A thread of its own looks at the last few milliseconds' calls
-//! and sets each state's rate of sampling. It is not left to the program's threads, because the
+//! and sets each state's sampling period. It is not left to the program's threads, because the
 //! change that matters most, from many short calls to a few long ones, makes them fall silent.
 
 mod plan;
@@ -7,98 +7,142 @@ mod plan;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use timed_state_profile::MPI_GROUP;
+use timed_state_profile::relief::{costliest, filter_line};
 use timed_state_profile::units::percent;
+use timed_state_profile::{MPI_GROUP, StateId};
 
 use self::plan::{Observed, Planner};
-use crate::config::BUDGET_TOLERANCE;
-use crate::cost::{self, cost};
+use crate::clock::{self, Reading, Ticks};
+use crate::config::Budget;
 use crate::heap::Ours;
 use crate::recorder::load::Load;
 use crate::shared::{self, Shared};
 use crate::warn::warn;
-use crate::{clock, sys, trace};
+use crate::{sys, trace};
 
 const PERIOD: Duration = Duration::from_millis(10);
-/// This many periods in a row beyond the budget get a warning.
-const PATIENCE: u32 = 20;
+/// The first looks come sooner, each twice as late as the one before, so that a short program is
+/// sampled too.
+const FIRST_PERIOD: Duration = Duration::from_millis(1);
+/// This many looks in a row beyond the budget get a warning.
+const PATIENCE: u32 = 24;
+/// A strict budget takes a run to last at least this long, in nanoseconds.
+const HORIZON_NS: f64 = 200e6;
 
 /// Starts the thread, the first time that it is called.
-pub(crate) fn start() {
+pub(crate) fn start(budget: Budget) {
     static STARTED: AtomicBool = AtomicBool::new(false);
-    if !STARTED.swap(true, Ordering::Relaxed)
-        && let Err(error) = sys::spawn_quiet("ts-budget", steer_for_ever)
-    {
+    if STARTED.swap(true, Ordering::Relaxed) {
+        return;
+    }
+    let keeper =
+        Keeper { budget, planner: Planner::new(budget.share), looked: clock::now(), missed: 0 };
+    if let Err(error) = sys::spawn_quiet("ts-budget", || keeper.run()) {
         warn(format_args!("cannot start the thread that keeps the budget: {error}"));
     }
 }
 
-fn steer_for_ever() {
-    let _ours = Ours::begin();
-    let (mut planner, mut last, mut missed) = (Planner::default(), clock::now(), 0);
-    // The first look comes early, so that a short program is thinned too.
-    let mut wait = PERIOD / 5;
-    for look in 1_u64.. {
-        std::thread::sleep(wait);
-        let began = Instant::now();
-        let Some(Some((budget, expected, prints))) = shared::with(|shared| {
-            let budget = shared.settings.budget?;
-            if look.is_power_of_two() {
-                cost::measure_again();
-            }
-            Some((budget, steer(shared, &mut planner, budget, &mut last), shared.prints()))
-        }) else {
-            return;
-        };
-        missed = if expected > budget * BUDGET_TOLERANCE || missed > PATIENCE {
-            missed.saturating_add(1)
-        } else {
-            0
-        };
-        if missed == PATIENCE && prints {
-            warn(format_args!(
-                "the budget of {} cannot be met: counting the calls alone takes {}; turn the hottest states off with TIMED_STATE_FILTER",
-                percent(budget),
-                percent(expected)
-            ));
+struct Keeper {
+    budget: Budget,
+    planner: Planner,
+    looked: Reading,
+    /// How many looks in a row have found the budget missed. Past `PATIENCE` it only grows.
+    missed: u32,
+}
+
+/// All threads between two looks.
+struct Observation {
+    /// By state id.
+    states: Vec<Observed>,
+    /// The program's own time, on the thread that had the least.
+    program_time: f64,
+    /// What recording added to that, as a share of it.
+    overhead: f64,
+}
+
+impl Keeper {
+    fn run(mut self) {
+        let _ours = Ours::begin();
+        let mut wait = FIRST_PERIOD;
+        loop {
+            std::thread::sleep(wait);
+            let began = Instant::now();
+            let Some(warning) = shared::with(|shared| self.steer(shared)) else { return };
+            warning.inspect(|warning| warn(warning));
+            // With many threads and paths, looking must itself stay a small part of the budget.
+            let affordable = began.elapsed().div_f64((self.budget.share / 4.0).max(1e-4));
+            wait = (2 * wait).min(affordable.clamp(PERIOD, 20 * PERIOD));
         }
-        // With many threads and paths, looking must itself stay a small part of the budget.
-        wait = began.elapsed().div_f64((budget / 2.0).max(1e-4)).clamp(PERIOD, 20 * PERIOD);
+    }
+
+    /// Sets the gates. Returns a warning, if one is due.
+    fn steer(&mut self, shared: &mut Shared) -> Option<String> {
+        let (costs, seen) = (shared.threads.costs(), self.observe(shared));
+        self.planner.observe(&seen.states, &costs, seen.program_time);
+        if self.budget.is_strict {
+            let stopped = self.planner.stop(&seen.states, HORIZON_NS / shared.clock.ns_per_tick());
+            stopped.into_iter().for_each(|state| shared.registry.stop(state));
+        }
+        let rates = self.planner.rates(&seen.states, &costs);
+        shared.registry.set_rates(&rates);
+
+        let is_missed = self.budget.is_missed_by(seen.overhead) || self.missed >= PATIENCE;
+        self.missed = if is_missed { self.missed.saturating_add(1) } else { 0 };
+        (self.missed == PATIENCE && shared.prints()).then(|| {
+            let reason = plan::spending(&seen.states, &rates, &costs, seen.overhead).reason();
+            format!(
+                "the budget of {} cannot be met: {reason}{}",
+                percent(self.budget.share),
+                self.cure(shared)
+            )
+        })
+    }
+
+    fn cure(&self, shared: &Shared) -> String {
+        let (costs, registry) = (self.planner.least_costs(), &shared.registry);
+        let off = costliest(&costs, self.budget.share / 2.0);
+        if off.is_empty() {
+            return String::new();
+        }
+        let in_use = costs.iter().map(|cost| cost.state);
+        let line = filter_line(&registry.filter().to_string(), registry.states(), in_use, &off);
+        format!("; turn the costliest states off with {line}")
+    }
+
+    fn observe(&mut self, shared: &mut Shared) -> Observation {
+        let now = clock::now();
+        let window = (now - std::mem::replace(&mut self.looked, now)).max(Ticks(1));
+        // Threads that came and went count as one, which ran for as long as all of them.
+        let (ended, lived) = shared.threads.take_ended_load();
+        let loads = shared.threads.take_loads().map(|load| (load, window));
+        let states = vec![Observed::default(); shared.registry.states().len()];
+        let mut seen = Observation { states, program_time: window.as_f64(), overhead: 0.0 };
+        loads.chain([(ended, lived.max(window))]).for_each(|(load, time)| seen.add(load, time));
+
+        for (info, state) in shared.registry.states().iter().zip(&mut seen.states) {
+            // The verdict on a job rests on its MPI calls and their bytes.
+            state.may_stop = info.group != MPI_GROUP;
+            state.declared_rate = shared.registry.declared_rate(StateId(info.id));
+            // A trace's messages would lose the calls around them.
+            if info.group == MPI_GROUP && trace::is_active() {
+                state.unavoidable += std::mem::take(&mut state.calls);
+            }
+        }
+        seen
     }
 }
 
-/// Sets the rates, and returns the overhead to expect with them.
-fn steer(shared: &mut Shared, planner: &mut Planner, budget: f64, last: &mut u64) -> f64 {
-    let (cost, now) = (cost(), clock::now());
-    let window = now.saturating_sub(std::mem::replace(last, now)).max(1);
-    let mut observed = vec![Observed::default(); shared.registry.states().len()];
-    let mut add = |load: Load, ticks: u64| {
+impl Observation {
+    fn add(&mut self, load: Load, time: Ticks) {
+        // Where nearly all of the time is ours, the rest is smaller than the error of our estimate.
+        let program_time = (time - load.overhead).as_f64().max(time.as_f64() / 16.0);
+        self.program_time = self.program_time.min(program_time);
+        self.overhead = self.overhead.max(load.overhead.as_f64() / program_time);
         for (state, used) in load.states {
-            let Some(observed) = observed.get_mut(state.index()) else { continue };
-            observed.calls = observed.calls.max(used.calls as f64 * window as f64 / ticks as f64);
-            (observed.timed, observed.ticks) =
-                (observed.timed + used.timed, observed.ticks + used.ticks);
-            observed.open |= used.open;
+            let Some(state) = self.states.get_mut(state.index()) else { continue };
+            state.calls = state.calls.max(used.calls as f64 / program_time);
+            state.unavoidable = state.unavoidable.max(used.polls as f64 / program_time);
+            state.has_long_call |= used.has_long_call;
         }
-    };
-    for slot in shared.threads.slots() {
-        let mut load = Load::default();
-        slot.read(|recorder| {
-            recorder.advance(now, Some(window));
-            recorder.take_load(&mut load);
-        });
-        add(load, window);
     }
-    // Threads that came and went count as one, which ran for as long as all of them.
-    let (ended, lived) = shared.threads.take_ended_load();
-    add(ended, lived.max(window));
-
-    for (state, observed) in shared.registry.states().iter().zip(&mut observed) {
-        // A trace's messages would lose the calls around them.
-        observed.exempt = state.group == MPI_GROUP && trace::is_active();
-        observed.declared = shared.registry.declared_rate(timed_state_profile::StateId(state.id));
-    }
-    let plan = planner.plan(&observed, cost, window as f64, budget);
-    shared.registry.set_rates(&plan.rates);
-    plan.overhead
 }

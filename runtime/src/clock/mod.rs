@@ -2,7 +2,10 @@
 //! wanted, from how far it and the OS clock have moved since the start.
 
 mod choice;
+#[cfg(test)]
+pub(crate) mod script;
 mod stopwatch;
+mod ticks;
 mod tsc;
 
 use std::sync::OnceLock;
@@ -13,31 +16,69 @@ use timed_state_profile::ClockSource;
 use timed_state_profile::trace::Anchor;
 
 pub(crate) use self::stopwatch::Stopwatch;
+pub(crate) use self::ticks::{Reading, Ticks};
 use crate::sys;
 
 static USES_TSC: AtomicBool = AtomicBool::new(false);
-static QUANTA: OnceLock<quanta::Clock> = OnceLock::new();
+static QUANTA: OnceLock<Counter> = OnceLock::new();
 
-/// The time in ticks.
+/// The counter that `quanta` found. Arm's can step by 40 ns, while our costs are kept in whole
+/// ticks, so each step counts as enough ticks to make one last a nanosecond at most.
+struct Counter {
+    clock: quanta::Clock,
+    ticks_per_step: u64,
+}
+
+impl Counter {
+    fn new() -> Self {
+        let clock = quanta::Clock::new();
+        let ticks_per_step = clock.delta_as_nanos(0, 1000).div_ceil(1000).max(1);
+        Self { clock, ticks_per_step }
+    }
+}
+
 #[inline(always)]
-pub(crate) fn now() -> u64 {
+pub(crate) fn now() -> Reading {
     if uses_tsc() { read_tsc() } else { read_other() }
 }
 
 #[inline(always)]
 pub(crate) fn uses_tsc() -> bool {
+    #[cfg(test)]
+    if let Some(is_tsc) = script::is_tsc() {
+        return is_tsc;
+    }
     tsc::AVAILABLE && USES_TSC.load(Ordering::Relaxed)
 }
 
-/// The time in ticks, if [`uses_tsc`].
+/// Whether the processor goes on with other instructions while it reads the clock. The OS's clock
+/// has a fence that prevents this.
+pub(crate) fn overlaps_with_work() -> bool {
+    #[cfg(test)]
+    if script::is_tsc().is_some() {
+        return false;
+    }
+    uses_tsc() || QUANTA.get().is_some()
+}
+
+/// The time, if [`uses_tsc`].
 #[inline(always)]
-pub(crate) fn read_tsc() -> u64 {
-    tsc::read()
+pub(crate) fn read_tsc() -> Reading {
+    #[cfg(test)]
+    if let Some(reading) = script::read() {
+        return reading;
+    }
+    Reading(tsc::read())
 }
 
 #[inline(never)]
-fn read_other() -> u64 {
-    QUANTA.get().map_or_else(sys::monotonic_ns, quanta::Clock::raw)
+fn read_other() -> Reading {
+    #[cfg(test)]
+    if let Some(reading) = script::read() {
+        return reading;
+    }
+    let of_counter = |counter: &Counter| counter.clock.raw().wrapping_mul(counter.ticks_per_step);
+    Reading(QUANTA.get().map_or_else(sys::monotonic_ns, of_counter))
 }
 
 pub(crate) fn unix_ns() -> u64 {
@@ -47,20 +88,11 @@ pub(crate) fn unix_ns() -> u64 {
 /// This moment by our clock and by the OS's: the tightest of a few tries, as any may be interrupted.
 pub(crate) fn anchor() -> Anchor {
     let attempt = |_| {
-        let (before, os_ns, after) = (now(), sys::monotonic_ns(), now());
+        let (before, os_ns, after) = (now().0, sys::monotonic_ns(), now().0);
         let gap = after.wrapping_sub(before);
         (gap, Anchor { ticks: before.wrapping_add(gap / 2), os_ns })
     };
     (1..5).map(attempt).fold(attempt(0), |best, next| if next.0 < best.0 { next } else { best }).1
-}
-
-/// The ticks between two readings with nothing in between, which is what an empty call seems to take.
-pub(crate) fn ticks_to_read() -> f64 {
-    let mean = |_| {
-        let start = now();
-        (0..32).fold(start, |_, _| std::hint::black_box(now())).saturating_sub(start) as f64 / 32.0
-    };
-    (0..3).map(mean).fold(f64::INFINITY, f64::min)
 }
 
 /// The chosen clock.
@@ -76,10 +108,15 @@ impl Clock {
         let choice::Choice { source, reason } = choice::choose(wanted);
         match source {
             ClockSource::Tsc => USES_TSC.store(true, Ordering::Relaxed),
-            ClockSource::Quanta => _ = QUANTA.get_or_init(quanta::Clock::new),
+            ClockSource::Quanta => _ = QUANTA.get_or_init(Counter::new),
             ClockSource::Os => {}
         }
         Self { source, reason, start: anchor() }
+    }
+
+    /// How often the counter itself steps, given the length of a tick.
+    pub(crate) fn steps_per_second(ns_per_tick: f64) -> u64 {
+        (1e9 / ns_per_tick) as u64 / QUANTA.get().map_or(1, |counter| counter.ticks_per_step)
     }
 
     /// The length of a tick, as measured from the start until now.

@@ -1,16 +1,18 @@
-/// Sums the stretches in which it runs, in ticks.
+use super::{Reading, Ticks};
+
+/// Sums the stretches in which it runs.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Stopwatch {
-    before: u64,
-    since: Option<u64>,
+    before: Ticks,
+    since: Option<Reading>,
 }
 
 impl Stopwatch {
-    pub(crate) fn run_if(&mut self, runs: bool, now: u64) {
+    pub(crate) fn run_if(&mut self, runs: bool, now: Reading) {
         *self = Self { before: self.read(now), since: runs.then_some(now) };
     }
 
-    pub(crate) fn read(&self, now: u64) -> u64 {
-        self.before + self.since.map_or(0, |since| now.saturating_sub(since))
+    pub(crate) fn read(&self, now: Reading) -> Ticks {
+        self.before + self.since.map_or(Ticks::ZERO, |since| (now - since).max(Ticks::ZERO))
     }
 }

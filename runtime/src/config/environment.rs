@@ -6,7 +6,7 @@ use std::path::Path;
 use timed_state_profile::report::Format;
 use timed_state_profile::{ClockSource, MPI_GROUP, StateInfo, units};
 
-use super::{Checkpoints, Destination, Report, Settings, anchored};
+use super::{Budget, Checkpoints, Destination, Report, Settings, anchored};
 use crate::warn::nearest;
 
 const PREFIX: &str = "TIMED_STATE_";
@@ -60,20 +60,22 @@ const VARIABLES: &[(&str, Reader)] = &[
     ("BASELINE", |_, _| Ok(())),
     ("SAVE_BASELINE", |_, _| Ok(())),
     ("BENCH_TIME", |_, _| Ok(())),
-    ("BUDGET", |settings, value| {
-        let budget = units::parse_percent(&value.to_string_lossy()).filter(super::is_budget);
-        set(
-            &mut settings.budget,
-            budget.ok_or_else(|| {
-                "it takes a percentage above 0 with its sign, such as 1%".to_owned()
-            }),
-        )
-    }),
+    ("BUDGET", |settings, value| set(&mut settings.budget, budget(&value.to_string_lossy()))),
     ("DIR", |settings, value| set(&mut settings.dir, Ok(anchored(Path::new(value))))),
     ("CHECKPOINT", |settings, value| {
         set(&mut settings.checkpoints, checkpoints(&value.to_string_lossy()))
     }),
 ];
+
+fn budget(value: &str) -> Result<Budget, String> {
+    let is_strict = |word: &&str| word.trim().eq_ignore_ascii_case("strict");
+    let (strict, rest): (Vec<_>, Vec<_>) = value.split([',', ' ']).partition(is_strict);
+    // A comma that is left may be a decimal one, which `parse_percent` refuses.
+    let share = units::parse_percent(rest.join(" ").trim());
+    share.and_then(|share| Budget::new(share, !strict.is_empty())).ok_or_else(|| {
+        "it takes a percentage above 0 with its sign, such as 1% or 0.5%,strict".to_owned()
+    })
+}
 
 fn checkpoints(value: &str) -> Result<Checkpoints, String> {
     let (shortest, longest) = value.split_once("..").unwrap_or((value, value));

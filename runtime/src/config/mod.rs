@@ -35,12 +35,24 @@ pub(crate) enum Report {
     As(Format),
 }
 
-/// The cost of a call is known no better than this, so less does not count as missing the budget.
-pub(crate) const BUDGET_TOLERANCE: f64 = 1.25;
+/// How much of the threads' time recording may take.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Budget {
+    pub(crate) share: f64,
+    /// Whether states may be stopped altogether, where sampling them is not enough.
+    pub(crate) is_strict: bool,
+}
 
-/// Whether `fraction` can be an overhead budget.
-pub(crate) fn is_budget(fraction: &f64) -> bool {
-    *fraction > 0.0 && *fraction <= 1.0
+impl Budget {
+    /// `None` unless `share` is above 0 and at most 1.
+    pub(crate) fn new(share: f64, is_strict: bool) -> Option<Self> {
+        (share > 0.0 && share <= 1.0).then_some(Self { share, is_strict })
+    }
+
+    /// The cost of a call is known to about a quarter, so a smaller excess does not count.
+    pub(crate) fn is_missed_by(self, overhead: f64) -> bool {
+        overhead > 1.25 * self.share
+    }
 }
 
 /// How far apart checkpoints are.
@@ -73,8 +85,7 @@ pub(crate) struct Settings {
     pub(crate) clock: Option<ClockSource>,
     pub(crate) dir: Option<PathBuf>,
     pub(crate) gather: Option<bool>,
-    /// As a fraction.
-    pub(crate) budget: Option<f64>,
+    pub(crate) budget: Option<Budget>,
     pub(crate) trace: Option<bool>,
     pub(crate) trace_limit: Option<u64>,
     pub(crate) checkpoints: Option<Checkpoints>,

@@ -32,7 +32,7 @@ pub(crate) fn announce() {
     static TOLD_OF_FOLDER: AtomicBool = AtomicBool::new(false);
     let _ours = Ours::begin();
 
-    let Some(Some((complaints, describe, states, saves, has_budget))) = shared::with(|shared| {
+    let Some(Some((complaints, describe, states, saves, budget))) = shared::with(|shared| {
         if shared.settings.trace == Some(true)
             && shared.settings.dir.is_none()
             && !TOLD_OF_FOLDER.swap(true, Ordering::Relaxed)
@@ -54,16 +54,14 @@ pub(crate) fn announce() {
                 describe,
                 shared.registry.states().len(),
                 shared.settings.dir.is_some(),
-                shared.settings.budget.is_some(),
+                shared.settings.budget,
             )
         })
     }) else {
         return;
     };
     complaints.into_iter().for_each(warn);
-    if has_budget {
-        crate::budget::start();
-    }
+    budget.into_iter().for_each(crate::budget::start);
     if saves {
         saving::start();
     }

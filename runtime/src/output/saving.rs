@@ -10,9 +10,9 @@ use timed_state_profile::Profile;
 use timed_state_profile::file::{self, EXTENSION, FileName};
 
 use crate::config::Checkpoints;
-use crate::cost::cost;
 use crate::files::{self, complain};
 use crate::heap::Ours;
+use crate::recorder::ledger::Reader;
 use crate::warn::warn;
 use crate::{shared, sys};
 
@@ -82,9 +82,7 @@ fn wait(checkpoints: Checkpoints, rank: u32, elapsed: Duration) -> Option<Durati
 /// Spills every thread's events, so that the trace reaches as far as a checkpoint does.
 pub(super) fn spill_traces() {
     if crate::trace::is_active() {
-        shared::with(|shared| {
-            shared.threads.slots().for_each(|slot| slot.read(|recorder| recorder.spill()))
-        });
+        shared::with(|shared| shared.threads.spill_traces());
     }
 }
 
@@ -97,9 +95,8 @@ pub(super) fn save_last(measure: impl FnOnce() -> Profile) {
 pub(crate) fn save() {
     save_from(false, || {
         spill_traces();
-        let (mut profile, ns_per_tick) =
-            shared::with(|shared| shared.measure(shared.ending, cost))?;
-        profile.scale(ns_per_tick);
+        let mut profile =
+            shared::with(|shared| shared.measure(shared.ending, Reader::Checkpoint))?.into_ns();
         let next = next_wait(Duration::from_nanos(profile.wall_ns));
         profile.next_checkpoint_ns = next.map_or(0, |wait| wait.as_nanos() as u64);
         Some(profile)

@@ -6,12 +6,11 @@ pub mod rayon;
 use std::fmt;
 use std::sync::Arc;
 
-use timed_state_profile::StateId;
-
-use crate::recorder::event::{Extent, Word};
-use crate::recorder::local;
+use crate::recorder::calls;
+use crate::recorder::node::Token;
+use crate::recorder::route::Route;
 use crate::state::guard::Guard;
-use crate::{ON, clock, probe};
+use crate::{ON, probe};
 
 /// A handle to a call path, which any thread can adopt. It is cheap to take and to clone.
 ///
@@ -26,34 +25,28 @@ use crate::{ON, clock, probe};
 /// });
 /// ```
 #[derive(Clone)]
-pub struct CallPath(Option<Arc<[StateId]>>);
+pub struct CallPath(Option<Arc<Route>>);
 
 impl CallPath {
     /// The path that the calling thread is in.
     #[must_use]
     pub fn current() -> Self {
-        Self(
-            ON.then(|| local::with_recorder(|recorder| recorder.call_path()))
-                .flatten()
-                .filter(|states| !states.is_empty()),
-        )
+        Self(ON.then(|| calls::with_route(Arc::clone)).flatten())
     }
 
     /// Until the guard drops, what this thread does appears below the path. Its time adds to the
     /// path's thread time, and not to its calls or its total.
     pub fn adopt(&self) -> Guard {
         if !ON {
-            return Guard::leaving_by(Word::NONE);
+            return Guard::leaving_by(Token::NONE);
         }
-        let (states, word) = (
-            self.0.as_deref().unwrap_or_default(),
-            Word::ADOPTION.within(Extent::Guard, local::next_serial()),
-        );
-        let adopt = || local::with_recorder(|recorder| recorder.adopt(states, word, clock::now));
-        // A thread that has no recorder is at the empty path already.
-        let adopted =
-            adopt().or_else(|| (!states.is_empty() && probe::make_room()).then(adopt).flatten());
-        Guard::leaving_by(if adopted == Some(true) { word.exit() } else { Word::NONE })
+        static ROOT: Route = Route::root();
+        let route = self.0.as_deref().unwrap_or(&ROOT);
+        // A thread that has no slot is at the root already.
+        if !route.states.is_empty() {
+            probe::attach();
+        }
+        Guard::leaving_by(calls::adopt(route))
     }
 
     /// Runs `work` with the path adopted.
@@ -66,7 +59,7 @@ impl CallPath {
 impl fmt::Debug for CallPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("CallPath")
-            .field("depth", &self.0.as_ref().map_or(0, |states| states.len()))
+            .field("depth", &self.0.as_ref().map_or(0, |route| route.states.len()))
             .finish_non_exhaustive()
     }
 }

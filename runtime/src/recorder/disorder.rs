@@ -1,110 +1,192 @@
 //! Calls that do not nest. One that ends beneath others ends those too, unless they can go on: then
 //! they move to the path that they would have had without it.
+//!
+//! ```text
+//! guards   a [-----------]                  a:    the whole of a
+//!          b       [-----|--------]         a.b:  b until a ends
+//!                        ^ b moves          b:    the rest of b, its count and its whole length
+//! ```
+//!
+//! Where a call goes depends only on the order of events, never on how long anything took.
 
 use timed_state_profile::Incident;
 
-use super::event::{Extent, Word};
-use super::frames::{Frame, Timing, is_guard};
-use super::paths::ADOPTED;
-use super::replay::Recorder;
+use super::cache::Target;
+use super::calls::{self, Ended};
+use super::key::{Extent, Key};
+use super::ledger::Ledger;
+use super::local::Slot;
+use super::log::{PathIndex, Record};
+use super::node::{NodeRef, Timing, Token};
+use super::stack::Look;
+use crate::clock::{Reading, Ticks};
 
-/// About a microsecond: ample for dropping the temporaries of an expression.
-const MOMENT_TICKS: u64 = 2048;
+/// An open call that has left its first node.
+#[derive(Clone, Copy)]
+struct Moved {
+    /// What the program holds.
+    token: Token,
+    /// Where it is counted.
+    counted_at: PathIndex,
+    /// Whether the count stays there.
+    count_stays: bool,
+    /// How many calls it stands for in a histogram: none, if its first part was not timed.
+    weight: u32,
+    /// Its length before it came to its present node.
+    carried: Ticks,
+}
 
-impl Frame {
-    fn is_exact(&self) -> bool {
-        self.timing == Timing::Timed && self.word.weight() == 1
+#[derive(Default)]
+pub(super) struct Moves {
+    /// Outermost first, each with the token of the node where it is now.
+    moved: Vec<(Token, Moved)>,
+    /// The calls that were open at the program's latest snapshot, by their node's token and calls.
+    shown: Vec<(Token, u64)>,
+}
+
+impl Moves {
+    /// A count that a snapshot has shown stays where it is, or differences of snapshots would go wrong.
+    pub(super) fn note_shown(&mut self, look: &Look) {
+        self.shown = look.open.iter().map(|call| (call.node.serial(), call.calls)).collect();
+        self.shown.sort_unstable();
+    }
+
+    fn was_shown(&self, node: NodeRef) -> bool {
+        self.shown.binary_search(&(node.serial(), node.calls.get())).is_ok()
+    }
+
+    /// For a profile that begins anew, in which each open call is counted where it is.
+    pub(super) fn restart(&mut self) {
+        for (_, moved) in &mut self.moved {
+            *moved = Moved { count_stays: true, weight: 0, carried: Ticks::ZERO, ..*moved };
+        }
     }
 }
 
-impl Recorder {
-    #[cold]
-    pub(super) fn exit_out_of_order(&mut self, word: Word, end: u64) {
-        let is_it = |&at: &usize| self.stack[at].word.exit() == word;
-        let found = if is_guard(word) {
-            self.guards.iter().copied().rfind(is_it)
+/// Ends the call that was given `token`, wherever it is on the stack. `None` if it has ended before.
+pub(super) fn end(ledger: &mut Ledger, slot: &Slot, token: Token, now: Reading) -> Option<Ended> {
+    let mut moved = ledger.moves.moved.iter().rev().peekable();
+    let mut given = |node: &NodeRef| {
+        moved
+            .next_if(|(present, _)| *present == node.token())
+            .map_or(node.token(), |(_, moved)| moved.token)
+    };
+    let (above, ending) =
+        slot.stack.top.read().enumerate().find(|(_, node)| given(node) == token)?;
+    let mut moving = Vec::new();
+    for _ in 0..above {
+        let node = slot.stack.top.get();
+        if ending.key.extent().is_guard() || node.key.extent().outlives_function() {
+            moving.push((node.key, node.path, interrupt(ledger, slot, now)));
         } else {
-            (0..self.stack.len()).rfind(is_it)
-        };
-        let Some(at) = found else { return };
-        if self.trade_with_innermost(at) {
-            return self.end_call(Some(end));
+            ledger.figures.incidents.add(Incident::GuardCut, 1);
+            finish(ledger, slot, now);
         }
-        // An untimed exit has no time; the latest entry is the closest that is known.
-        let end = if word.is_untimed() { self.latest_entry() } else { end };
-        let (ending, mut moving) = (self.stack[at], Vec::new());
-        let above = self.stack.len() - at - 1;
-        for top in (at + 1..self.stack.len()).rev() {
-            let frame = self.stack[top];
-            if frame.word.extent() == Extent::Span || is_guard(word) {
-                let ticks = self.charge_until(top, Some(end));
-                moving
-                    .push(Frame { carried: frame.carried.saturating_add_unsigned(ticks), ..frame });
-                self.pop(end);
-            } else {
-                self.incidents.add(Incident::GuardCut, 1);
-                self.end_call(Some(end));
+        ledger.cache.renew_token(node);
+    }
+    let ended = finish(ledger, slot, now);
+    for (key, path, moved) in moving.into_iter().rev() {
+        resume(ledger, slot, key, path, moved, now);
+    }
+    Some(ended)
+}
+
+/// Ends every open call, for a thread or a process that will not return from them.
+pub(super) fn end_all(ledger: &mut Ledger, slot: &Slot, now: Reading) {
+    while slot.stack.top.get().caller().is_some() {
+        let node = slot.stack.top.get();
+        finish(ledger, slot, now);
+        ledger.cache.renew_token(node);
+    }
+}
+
+/// Takes the innermost call off the stack. Returns its length on that node, if it was timed there.
+fn close(ledger: &mut Ledger, slot: &Slot, now: Reading) -> Option<Ticks> {
+    let (stack, node) = (&slot.stack, slot.stack.top.get());
+    if node.timing == Timing::Counted {
+        stack.top.pop_any();
+        return None;
+    }
+    let wall = now - Reading(node.start.get());
+    let length = if wall >= Ticks::ZERO {
+        stack.end_timed(node, wall)
+    } else {
+        ledger.apply(Record::ClockWentBack);
+        stack.top.pop(node);
+        Ticks::ZERO
+    };
+    node.time.add(length);
+    let caller = stack.top.get();
+    caller.callee_time.set(caller.callee_time.get() + length);
+    if node.key.is_traced() {
+        slot.timeline.write(|events| events.exit(now.0));
+        ledger.make_room_for_events(slot);
+    }
+    Some(length)
+}
+
+/// Takes the innermost call off the stack, and returns all that is known of it.
+fn interrupt(ledger: &mut Ledger, slot: &Slot, now: Reading) -> Moved {
+    let node = slot.stack.top.get();
+    let (token, was_shown) = (node.token(), ledger.moves.was_shown(node));
+    let earlier = ledger.moves.moved.pop_if(|(present, _)| *present == token);
+    let length = close(ledger, slot, now);
+    let mut moved = earlier.map(|(_, moved)| moved).unwrap_or(Moved {
+        token,
+        counted_at: node.path,
+        // A lock is counted where it was taken. Its guard is often a temporary, and outlives the state
+        // around it only until the end of the statement.
+        count_stays: node.key.extent() == Extent::Hold || node.key.is_continued(),
+        weight: 0,
+        carried: Ticks::ZERO,
+    });
+    moved.count_stays |= was_shown;
+    if let Some(length) = length {
+        moved.carried += length;
+        calls::self_sample_of(node, length).inspect(|&record| ledger.apply(record));
+        match node.head.get().with(length) {
+            _ if earlier.is_some() => {}
+            Record::Sample { edge, rate, .. } => {
+                ledger.sampling.add_sample(edge, length, rate);
+                moved.weight = rate;
             }
-        }
-        self.end_call(Some(end).filter(|_| !word.is_untimed()));
-        moving.iter().rev().for_each(|&frame| self.move_on(frame, end));
-        if let ([only], 1, Extent::Lexical) = (&moving[..], above, word.extent())
-            && !only.seen
-            && [only, &ending].iter().all(|frame| frame.is_child && frame.is_exact())
-        {
-            self.outlived = Some(only.path);
+            Record::Call { .. } => moved.weight = 1,
+            _ => {}
         }
     }
+    moved
+}
 
-    /// A `Vec` drops its guards oldest first. If they are of one state, it makes no difference to the
-    /// path which of them ends, so the call at `at` takes the innermost's frame and nothing need move.
-    fn trade_with_innermost(&mut self, at: usize) -> bool {
-        let path = self.stack[at].path;
-        let alike = |frame: &Frame| frame.path == path && is_guard(frame.word) && frame.is_exact();
-        if self.paths.all[path as usize].state == ADOPTED || !self.stack[at..].iter().all(alike) {
-            return false;
-        }
-        let [old, .., new] = &mut self.stack[at..] else { return false };
-        let later = new.start.wrapping_sub(old.start) as i64;
-        (old.carried, new.carried) =
-            (new.carried.wrapping_sub(later), old.carried.wrapping_add(later));
-        std::mem::swap(&mut old.word, &mut new.word);
-        true
+/// Ends the innermost call.
+fn finish(ledger: &mut Ledger, slot: &Slot, now: Reading) -> Ended {
+    let Moved { counted_at: path, weight, carried: length, .. } = interrupt(ledger, slot, now);
+    if weight > 0 {
+        ledger.figures.add_duration(path, length, weight);
     }
+    Ended { path, length, at: now }
+}
 
-    /// Opens a call again, below whatever is now innermost.
-    fn move_on(&mut self, frame: Frame, start: u64) {
-        if self.paths.all[frame.path as usize].state == ADOPTED {
-            return self.push_adopted(frame.word, frame.path, start);
-        }
-        let path = self.open(frame.word, start, frame.timing);
-        if let Some(moved) = self.stack.last_mut() {
-            (moved.carried, moved.seen) = (frame.carried, frame.seen);
-        }
-        // The count goes where the duration will, unless a snapshot has shown it where it is.
-        if !frame.seen && !frame.word.is_resumed() {
-            self.paths.all[frame.path as usize].calls -= 1;
-            self.paths.all[path as usize].calls += 1;
-        }
+/// Opens a call again, below whatever is now innermost. It was on the path `from`.
+fn resume(
+    ledger: &mut Ledger,
+    slot: &Slot,
+    key: Key,
+    from: PathIndex,
+    mut moved: Moved,
+    now: Reading,
+) {
+    let is_adoption = key.extent() == Extent::Adoption;
+    let target = if is_adoption { Target::Adopted(from) } else { Target::State };
+    let Some(node) = ledger.resolve(&slot.stack, key.continued(), target) else { return };
+    slot.stack.begin_uncharged(slot.stack.top.get(), node, now);
+    if key.is_traced() {
+        ledger.make_room_for_events(slot);
+        slot.timeline.write(|events| events.enter(key.state(), now.0));
     }
-
-    /// In `timed!("push", queue.lock().push(1))`, the lock's guard is a temporary, and drops a moment
-    /// after the state around it has ended. Such a call goes back below its caller, which gains that
-    /// moment. False if the innermost call, which ends at `end`, went on for longer.
-    #[cold]
-    pub(super) fn end_with_its_caller(&mut self, end: u64) -> bool {
-        let (Some(origin), Some(&frame)) = (self.outlived, self.stack.last()) else { return false };
-        let (ticks, all) = (end.wrapping_sub(frame.start), &mut self.paths.all);
-        if ticks > MOMENT_TICKS {
-            return false;
-        }
-        all[frame.path as usize].calls -= 1;
-        let path = &mut all[origin as usize];
-        (path.calls, path.total) = (path.calls + 1, path.total.wrapping_add_unsigned(ticks));
-        path.durations.record(ticks.saturating_add_signed(frame.carried));
-        let caller = path.parent as usize;
-        all[caller].total = all[caller].total.wrapping_add_unsigned(ticks);
-        self.pop(end);
-        true
+    if !moved.count_stays && !is_adoption {
+        let before = std::mem::replace(&mut moved.counted_at, node.path);
+        ledger.figures[before].calls = ledger.figures[before].calls.wrapping_sub(1);
+        ledger.figures[node.path].calls = ledger.figures[node.path].calls.wrapping_add(1);
     }
+    ledger.moves.moved.push((node.token(), moved));
 }

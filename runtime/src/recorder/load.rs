@@ -4,46 +4,74 @@ use std::collections::HashMap;
 
 use timed_state_profile::StateId;
 
-use super::paths::{ADOPTED, FOLDED};
-use super::replay::Recorder;
+use super::figures::Figures;
+use super::log::PathIndex;
+use super::paths::Paths;
+use super::stack::Look;
+use crate::clock::Ticks;
 
-#[derive(Clone, Copy, Debug, Default)]
+/// One state's part of a [`Load`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Used {
+    /// Calls that a sampling period applies to.
     pub(crate) calls: u64,
-    pub(crate) timed: u64,
-    /// Measured in the timed calls.
-    pub(crate) ticks: u64,
-    /// Whether a call is open now.
-    pub(crate) open: bool,
+    /// Further timings, which no sampling can save: the polls of futures.
+    pub(crate) polls: u64,
+    /// Whether a call that is not timed has been open since the look before.
+    pub(crate) has_long_call: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Load {
     pub(crate) states: HashMap<StateId, Used>,
+    /// All that recording took.
+    pub(crate) overhead: Ticks,
 }
 
-impl Recorder {
-    /// Adds what is new since the last call.
-    pub(crate) fn take_load(&mut self, load: &mut Load) {
-        self.taken.resize(self.paths.all.len(), Used::default());
-        for (path, before) in self.paths.all.iter().zip(&mut self.taken).skip(1) {
-            let now = Used {
-                calls: path.calls,
-                timed: path.work().timed,
-                ticks: path.total.max(0) as u64,
-                open: path.open_at != 0,
-            };
-            if (now.calls != before.calls || now.open)
-                && path.state != ADOPTED
-                && path.state != FOLDED
-            {
-                let sum = load.states.entry(path.state).or_default();
-                sum.calls += now.calls.saturating_sub(before.calls);
-                sum.timed += now.timed.saturating_sub(before.timed);
-                sum.ticks += now.ticks.saturating_sub(before.ticks);
-                sum.open |= now.open;
-                *before = now;
+impl Load {
+    pub(super) fn add(&mut self, other: Load) {
+        self.overhead += other.overhead;
+        for (state, used) in other.states {
+            let sum = self.states.entry(state).or_default();
+            (sum.calls, sum.polls) = (sum.calls + used.calls, sum.polls + used.polls);
+        }
+    }
+}
+
+/// The readings at the last look.
+#[derive(Default)]
+pub(super) struct Meter {
+    /// By path.
+    paths: Vec<Used>,
+    overhead: Ticks,
+}
+
+impl Meter {
+    /// `long` are the paths that have a long call.
+    pub(super) fn take(
+        &mut self,
+        paths: &Paths,
+        figures: &Figures,
+        look: &Look,
+        long: &[PathIndex],
+    ) -> Load {
+        let overhead = look.overhead - std::mem::replace(&mut self.overhead, look.overhead);
+        let mut load = Load { overhead, ..Load::default() };
+        self.paths.resize(paths.len(), Used::default());
+        for (path, state) in paths.iter().filter_map(|path| Some((path, paths.state(path)?))) {
+            let (sums, polls) = (&figures[path], figures[path].polls);
+            let now =
+                Used { calls: sums.timings + sums.untimed - polls, polls, has_long_call: false };
+            let before = std::mem::replace(&mut self.paths[path.index()], now);
+            if now != before {
+                let sum = load.states.entry(state).or_default();
+                sum.calls += now.calls - before.calls;
+                sum.polls += now.polls - before.polls;
             }
         }
+        for state in long.iter().filter_map(|&path| paths.state(path)) {
+            load.states.entry(state).or_default().has_long_call = true;
+        }
+        load
     }
 }

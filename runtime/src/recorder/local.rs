@@ -1,196 +1,166 @@
-//! The calling thread's end of its log.
+//! The calling thread's slot, and keeping our own work out of the program's times.
+
+#![allow(unsafe_code)]
 
 use std::cell::Cell;
-use std::sync::{Mutex, PoisonError};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::event::{HeapUse, Word};
-use super::log::{Cursor, Log};
-use super::replay::Recorder;
+use super::costs::Costs;
+use super::ledger::Ledger;
+use super::stack::Stack;
+use super::timeline::Timeline;
+use crate::clock::{self, Ticks};
+use crate::warn::warn;
 
-/// A thread's log, and the recorder that reads it. Slots are reused and never freed.
+/// All that one thread records. Slots are reused and never freed.
 #[repr(C, align(128))]
 pub(crate) struct Slot {
-    log: Log,
-    reader: Mutex<Option<Box<Reader>>>,
+    pub(super) timeline: Timeline,
+    /// The state of the random numbers that choose samples.
+    pub(super) dice: Cell<u64>,
+    /// What our own work takes outside the two readings that time it.
+    unseen: Cell<Ticks>,
+    pub(super) stack: Stack,
+    ledger: Mutex<Option<Box<Ledger>>>,
 }
 
-#[derive(Default)]
-struct Reader {
-    cursor: Cursor,
-    recorder: Recorder,
-}
+// SAFETY: the cells are used only by the thread that owns the slot, and ownership passes under a lock.
+// Other threads use the shared words, and what `Tracer` and `Node` allow under the
+// ledger's lock. `NOWHERE` has no owner, and no call ever begins there.
+unsafe impl Sync for Slot {}
 
-/// Always full, so that the one test for room also catches a thread that has no log yet.
-static DETACHED: Slot = Slot::new();
-/// The same for a thread that is running our own code, which must not record itself.
-static SUSPENDED: Slot = Slot::new();
+/// The slot of a thread that has none or is suspended. Its top has no children and no call's token,
+/// so the hot path needs no test for it.
+static NOWHERE: Slot = Slot::new();
 
 thread_local! {
-    // None of these has a destructor, so they work before `main`, in other destructors and in allocators.
-    static CURRENT: Cell<*const Slot> = const { Cell::new(&raw const DETACHED) };
-    static SERIAL: Cell<u32> = const { Cell::new(0) };
-    static DICE: Cell<u64> = const { Cell::new(0) };
+    // Neither has a destructor, so they work before `main`, in other destructors and in allocators.
+    static CURRENT: Cell<*const Slot> = const { Cell::new(&raw const NOWHERE) };
+    static SUSPENDED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// `CURRENT` holds a pointer because Rust 1.88 lets no constant refer to memory that can change.
 #[inline(always)]
-#[allow(unsafe_code)]
-fn current() -> &'static Slot {
+pub(crate) fn current() -> &'static Slot {
     // SAFETY: `CURRENT` is only ever set from a `&'static Slot`.
     unsafe { &*CURRENT.get() }
 }
 
-fn replace_current(slot: &'static Slot) -> &'static Slot {
-    let before = current();
-    CURRENT.set(slot);
-    before
+/// The thread's slot, if it has one and is not suspended.
+#[inline]
+pub(crate) fn attached() -> Option<&'static Slot> {
+    Some(current()).filter(|&slot| !std::ptr::eq(slot, &NOWHERE))
 }
 
 impl Slot {
     pub(crate) const fn new() -> Self {
-        Self { log: Log::full(), reader: Mutex::new(None) }
+        Self {
+            timeline: Timeline::new(),
+            dice: Cell::new(0),
+            unseen: Cell::new(Ticks::ZERO),
+            stack: Stack::nowhere(),
+            ledger: Mutex::new(None),
+        }
     }
 
-    /// Gives `work` the recorder, with every event so far replayed. Any thread may call it.
-    pub(crate) fn read<R>(&self, work: impl FnOnce(&mut Recorder) -> R) -> R {
-        self.with_reader(|reader| work(&mut reader.recorder))
+    fn lock(&self) -> MutexGuard<'_, Option<Box<Ledger>>> {
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// As `read`, and makes room in the log. For the owner alone.
-    pub(crate) fn flush<R>(&self, work: impl FnOnce(&mut Recorder) -> R) -> R {
-        self.with_reader(|reader| {
-            self.log.reset(&mut reader.cursor);
-            work(&mut reader.recorder)
-        })
+    /// Makes the calling thread the owner, with nothing recorded. It is suspended.
+    pub(super) fn open(&self, costs: Costs, seed: u64) {
+        let (mut place, mut ledger) = (self.lock(), Box::new(Ledger::new(costs)));
+        self.stack.top.reset(Some(ledger.cache.root()));
+        ledger.restart(&self.stack, clock::Reading(0));
+        self.timeline.restart();
+        self.dice.set(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        self.unseen.set(Ticks::rounded(costs.timed.inner));
+        *place = Some(ledger);
     }
 
-    fn with_reader<R>(&self, work: impl FnOnce(&mut Reader) -> R) -> R {
-        let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
-        let reader = reader.get_or_insert_default();
-        let (news, recorder) =
-            (self.log.news(&mut reader.cursor, |word| Word(word).grows()), &mut reader.recorder);
-        news.grown.inspect(|&[before, now]| recorder.grow(before, now));
-        recorder.replay(news.entries);
-        news.growing.inspect(|&now| recorder.grow([0, 0], now));
-        work(reader)
+    /// Frees what was recorded. For the owner, which is suspended and will not come back to the slot.
+    pub(super) fn close(&self) {
+        let mut ledger = self.lock();
+        self.stack.top.reset(None);
+        *ledger = None;
+    }
+
+    /// Gives `work` the ledger of an open slot. The calling thread, which may be any, is suspended.
+    pub(super) fn read<R>(&self, work: impl FnOnce(&mut Ledger) -> R) -> Option<R> {
+        self.lock().as_deref_mut().map(work)
+    }
+
+    /// Gives `work` the ledger, on behalf of a call on the owning thread.
+    pub(super) fn with_ledger<R>(&self, work: impl FnOnce(&mut Ledger) -> R) -> Option<R> {
+        let _suspension = Suspension::begin()?;
+        contain(|| self.read(work)).flatten()
     }
 }
 
-/// While this lives, the thread's events are ignored. It keeps a timed allocator, or a backend that
-/// calls timed code, from coming back into a lock that the thread holds.
+/// Runs `work`, and keeps a panic in it from reaching the program, which may be inside its allocator.
+pub(crate) fn contain<R>(work: impl FnOnce() -> R) -> Option<R> {
+    static WARNED: AtomicBool = AtomicBool::new(false);
+    let result = catch_unwind(AssertUnwindSafe(work)).ok();
+    if result.is_none() && !WARNED.swap(true, Ordering::Relaxed) {
+        warn(
+            "recording has failed on a thread; the program goes on, but its profile may lack calls",
+        );
+    }
+    result
+}
+
+/// While this lives, the thread runs our code. Its time goes to the thread's overhead, and its calls
+/// are ignored. That keeps a timed allocator, or a backend that calls timed code, from coming back into
+/// a lock that the thread holds.
 pub(crate) struct Suspension {
-    slot: &'static Slot,
+    slot: Option<&'static Slot>,
 }
 
 impl Suspension {
     /// `None` if the thread is suspended already.
     pub(crate) fn begin() -> Option<Self> {
-        let slot = replace_current(&SUSPENDED);
-        (!std::ptr::eq(slot, &SUSPENDED)).then(|| Self { slot })
+        if SUSPENDED.get() {
+            return None;
+        }
+        let slot = attached();
+        slot.inspect(|slot| slot.stack.begin_own_work(clock::now()));
+        SUSPENDED.set(true);
+        CURRENT.set(&raw const NOWHERE);
+        Some(Self { slot })
     }
 
     /// The thread's slot, if it has one.
     pub(crate) fn slot(&self) -> Option<&'static Slot> {
-        (!std::ptr::eq(self.slot, &DETACHED)).then_some(self.slot)
+        self.slot
     }
 
     /// Sets the slot in which the thread goes on.
     pub(crate) fn set_slot(&mut self, slot: Option<&'static Slot>) {
-        self.slot = slot.unwrap_or(&DETACHED);
+        self.slot = slot;
     }
 }
 
 impl Drop for Suspension {
     fn drop(&mut self) {
-        CURRENT.set(self.slot);
+        SUSPENDED.set(false);
+        CURRENT.set(self.slot.unwrap_or(&NOWHERE));
+        self.slot.inspect(|slot| slot.stack.end_own_work(clock::now(), slot.unseen.get()));
     }
 }
 
-/// Appends an event if there is room, and only then calls `value`.
-#[inline(always)]
-pub(crate) fn try_append(word: Word, value: impl FnOnce() -> u64) -> bool {
-    current().log.vacancy().map(|vacancy| vacancy.fill(word.0, value())).is_some()
-}
+/// Runs `work` with the thread's calls going to `slot`, which it owns meanwhile.
+pub(super) fn with_slot<R>(slot: &'static Slot, work: impl FnOnce() -> R) -> R {
+    struct Restore(*const Slot, bool);
 
-/// Appends an event, unless the thread is suspended or has never entered a state.
-#[inline(always)]
-pub(crate) fn append(word: Word, value: u64) {
-    if !try_append(word, || value) {
-        append_after_flush(word, value);
-    }
-}
-
-/// Counts a use of the heap in the innermost state.
-#[inline(always)]
-pub(crate) fn tally(what: HeapUse, bytes: u64) {
-    #[inline(never)]
-    fn begin(what: HeapUse, bytes: u64) {
-        if let Some(word) =
-            Word::TALLY.counting(what).filter(|_| !std::ptr::eq(current(), &DETACHED))
-        {
-            append(word, bytes);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            CURRENT.set(self.0);
+            SUSPENDED.set(self.1);
         }
     }
-    match current().log.newest().and_then(|entry| Some((entry, Word(entry.word()).counting(what)?)))
-    {
-        Some((entry, word)) => entry.set(word.0, entry.value().wrapping_add(bytes)),
-        None => begin(what, bytes),
-    }
-}
 
-#[cold]
-#[inline(never)]
-fn append_after_flush(word: Word, value: u64) {
-    let Some(suspension) = Suspension::begin() else { return };
-    let Some(slot) = suspension.slot() else { return };
-    let spill =
-        slot.flush(|recorder| recorder.tracer.as_ref().is_some_and(|tracer| tracer.is_full()));
-    if let Some(vacancy) = slot.log.vacancy() {
-        vacancy.fill(word.0, value);
-    }
-    // After a note, a mark may follow that takes the time of the event before it.
-    if spill && word.is_call() {
-        slot.flush(Recorder::spill_if_full);
-    }
-}
-
-/// Gives `work` the thread's own recorder, up to date, if the thread has one and is not suspended.
-pub(crate) fn with_recorder<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
-    let suspension = Suspension::begin()?;
-    Some(suspension.slot()?.flush(work))
-}
-
-#[inline(always)]
-pub(crate) fn next_serial() -> u32 {
-    SERIAL.replace(SERIAL.get().wrapping_add(1))
-}
-
-/// Whether to time a call of the sampled state with this gate. It is chosen at random, so that no
-/// period in the program can fall in step with it.
-#[inline(always)]
-pub(crate) fn is_chosen(gate: Word) -> bool {
-    // A linear congruential generator with Knuth's multiplier; only its high bits matter.
-    let roll = DICE.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-    DICE.set(roll);
-    roll < gate.0
-}
-
-/// Takes one more step in the run of untimed calls of `entry`, if that is the newest entry and is
-/// `inside` a call just when the caller is.
-#[inline(always)]
-pub(crate) fn try_step(entry: Word, inside: bool) -> bool {
-    let run = current().log.newest().map(|run| (run, run.value()));
-    run.filter(|&(run, steps)| (run.word() ^ entry.0) | ((steps & 1) ^ u64::from(inside)) == 0)
-        .map(|(run, steps)| run.set_value(steps + 1))
-        .is_some()
-}
-
-pub(crate) fn seed_dice(seed: u64) {
-    DICE.set(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-}
-
-/// Runs `work` with the thread's events going to `slot`.
-pub(crate) fn with_slot<R>(slot: &'static Slot, work: impl FnOnce() -> R) -> R {
-    let _restore = Suspension { slot: replace_current(slot) };
+    let _restore = Restore(CURRENT.replace(slot), SUSPENDED.replace(false));
     work()
 }

@@ -1,140 +1,220 @@
-//! The buffer between a recording thread and whoever replays its events.
+//! Values on their way to histograms. Work that depends on a reading of the clock delays the next
+//! reading, so it is cheaper in batches.
 //!
-//! It fills from the top down, so a log of all zeros is a full one. The owner writes an entry and
-//! then publishes it by lowering `free`. Entries are overwritten only after a [`Log::reset`], which
-//! takes the reader's cursor, and so the lock that guards it: a reader never waits for the owner.
+//! It fills from the top down. The owner writes a record and then publishes it by lowering `free`. Records are overwritten only
+//! after a [`Log::reset`], which takes the reader's cursor, and so the lock that guards it: a reader
+//! never waits for the owner.
 
-#[cfg(not(loom))]
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-
-// `tests/loom` includes this file.
-#[cfg(loom)]
-use loom::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use super::shared_word::SharedWord;
+use crate::clock::Ticks;
 
 /// 8 KiB: small enough to stay in the first-level cache beside the program's data.
 pub(super) const CAPACITY: usize = if cfg!(loom) { 2 } else { 512 };
 
-#[repr(align(16))]
-pub(super) struct Entry {
-    word: AtomicU64,
-    value: AtomicU64,
+/// A call path's place in its thread's tree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct PathIndex(pub(super) u32);
+
+impl PathIndex {
+    /// The path of a thread that is in no state.
+    pub(super) const ROOT: Self = Self(0);
+
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
 }
+
+/// Names the sampled calls from one path to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct EdgeId(pub(super) u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Record {
+    /// A call that stands only for itself.
+    Call {
+        path: PathIndex,
+        length: Ticks,
+    },
+    /// A call that was chosen with a chance of one in `rate`.
+    Sample {
+        edge: EdgeId,
+        length: Ticks,
+        rate: u32,
+    },
+    /// The self time of such a call.
+    SelfSample {
+        path: PathIndex,
+        length: Ticks,
+        rate: u32,
+    },
+    /// A call has ended that belongs in no histogram, such as one poll of a future.
+    Unlisted,
+    /// A future has ended, this long after its first poll.
+    Elapsed {
+        path: PathIndex,
+        length: Ticks,
+    },
+    /// A message, to the world rank `peer` if that is known.
+    Sent {
+        path: PathIndex,
+        bytes: u64,
+        peer: Option<u32>,
+    },
+    Received {
+        path: PathIndex,
+        bytes: u64,
+    },
+    /// The clock went backwards during a call.
+    ClockWentBack,
+}
+
+/// All of a record but its length or size.
+///
+/// ```text
+///  63        32  31  28  27          0
+/// | rate, peer | kind  | path or edge |
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Head(u64);
+
+const KIND_SHIFT: u32 = 28;
+
+impl Head {
+    pub(super) const UNLISTED: Self = Self(7 << KIND_SHIFT);
+
+    /// The path if this is of a `Record::Call`. For any other record it is beyond all paths, so that
+    /// the test of a bound also tells the kind.
+    #[inline(always)]
+    pub(super) fn path_of_call(self) -> usize {
+        usize::try_from(self.0).unwrap_or(usize::MAX)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_of_call(self) -> bool {
+        self.0 < 1 << KIND_SHIFT
+    }
+
+    /// The record that has this head. `value` is its length or size.
+    #[inline(always)]
+    pub(super) fn with(self, value: Ticks) -> Record {
+        let (target, detail) = (self.0 as u32 % (1 << KIND_SHIFT), (self.0 >> 32) as u32);
+        let (path, length, bytes) = (PathIndex(target), value, value.0 as u64);
+        match self.0 as u32 >> KIND_SHIFT {
+            0 => Record::Call { path, length },
+            1 => Record::Sample { edge: EdgeId(target), length, rate: detail },
+            2 => Record::SelfSample { path, length, rate: detail },
+            3 => Record::Elapsed { path, length },
+            4 => Record::Sent { path, bytes, peer: detail.checked_sub(1) },
+            5 => Record::Received { path, bytes },
+            6 => Record::ClockWentBack,
+            _ => Record::Unlisted,
+        }
+    }
+}
+
+impl Record {
+    /// The inverse of [`Head::with`].
+    #[inline(always)]
+    pub(super) fn split(self) -> (Head, Ticks) {
+        let (kind, target, detail, value) = match self {
+            Self::Call { path, length } => (0, path.0, 0, length),
+            Self::Sample { edge, length, rate } => (1, edge.0, rate, length),
+            Self::SelfSample { path, length, rate } => (2, path.0, rate, length),
+            Self::Elapsed { path, length } => (3, path.0, 0, length),
+            Self::Sent { path, bytes, peer } => {
+                (4, path.0, peer.map_or(0, |peer| peer.wrapping_add(1)), Ticks(bytes as i64))
+            }
+            Self::Received { path, bytes } => (5, path.0, 0, Ticks(bytes as i64)),
+            Self::ClockWentBack => (6, 0, 0, Ticks::ZERO),
+            Self::Unlisted => (7, 0, 0, Ticks::ZERO),
+        };
+        (Head((u64::from(detail) << 32) | (kind << KIND_SHIFT) | u64::from(target)), value)
+    }
+}
+
+/// A record as the log holds it.
+#[repr(align(16))]
+#[derive(Default)]
+pub(super) struct Entry([SharedWord; 2]);
 
 impl Entry {
     #[inline(always)]
-    pub(super) fn word(&self) -> u64 {
-        self.word.load(Ordering::Relaxed)
+    pub(super) fn head(&self) -> Head {
+        Head(self.0[0].get())
     }
 
     #[inline(always)]
-    pub(super) fn value(&self) -> u64 {
-        self.value.load(Ordering::Relaxed)
+    pub(super) fn record(&self) -> Record {
+        self.head().with(self.value())
     }
 
     #[inline(always)]
-    pub(super) fn set_value(&self, value: u64) {
-        self.value.store(value, Ordering::Relaxed);
-    }
-
-    #[inline(always)]
-    pub(super) fn set(&self, word: u64, value: u64) {
-        self.word.store(word, Ordering::Relaxed);
-        self.value.store(value, Ordering::Relaxed);
+    pub(super) fn value(&self) -> Ticks {
+        Ticks(self.0[1].get() as i64)
     }
 }
 
 #[repr(C)]
 pub(super) struct Log {
-    free: AtomicUsize,
     entries: [Entry; CAPACITY],
+    /// The size in bytes of the entries that are not in use. The hot path then needs no shift.
+    free: SharedWord,
 }
 
-/// How far a log has been read.
+const ENTRY: usize = size_of::<Entry>();
+
+/// How many of a log's records have been read.
 #[derive(Default)]
-pub(super) struct Cursor {
-    at: usize,
-    /// The entry at `at` as it was read, if it is one that may have grown since.
-    growing: Option<[u64; 2]>,
-}
+pub(super) struct Cursor(usize);
 
-/// What is new in a log, in the order in which it happened.
-pub(super) struct News<'a> {
-    /// The entry that was the newest last time, as it was then and as it is now.
-    pub(super) grown: Option<[[u64; 2]; 2]>,
-    /// Entries that will not change, the oldest last.
-    pub(super) entries: &'a [Entry],
-    /// A new entry that may yet grow, as it is now.
-    pub(super) growing: Option<[u64; 2]>,
-}
-
-/// Room for one entry.
-pub(super) struct Vacancy<'a> {
-    log: &'a Log,
-    entry: &'a Entry,
-    at: usize,
+/// Whether the log has room for another record. If not, the owner must reset it at once.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[must_use]
+pub(super) enum Room {
+    Left,
+    Full,
 }
 
 impl Log {
-    /// Loom's atomics cannot be made in a constant.
-    #[cfg(loom)]
-    pub(super) fn full() -> Self {
-        let entry = |_| Entry { word: AtomicU64::new(0), value: AtomicU64::new(0) };
-        Self { free: AtomicUsize::new(0), entries: std::array::from_fn(entry) }
-    }
-
     #[cfg(not(loom))]
-    pub(super) const fn full() -> Self {
-        Self {
-            free: AtomicUsize::new(0),
-            entries: [const { Entry { word: AtomicU64::new(0), value: AtomicU64::new(0) } };
-                CAPACITY],
-        }
+    pub(super) const fn empty() -> Self {
+        let entries = [const { Entry([SharedWord::zero(), SharedWord::zero()]) }; CAPACITY];
+        Self { entries, free: SharedWord::zero() }
     }
 
-    /// For the owner alone.
+    /// For the owner alone, and not before the first reset.
     #[inline(always)]
-    pub(super) fn vacancy(&self) -> Option<Vacancy<'_>> {
-        let at = self.free.load(Ordering::Relaxed).wrapping_sub(1);
-        self.entries.get(at).map(|entry| Vacancy { log: self, entry, at })
+    pub(super) fn append(&self, head: Head, value: Ticks) -> Room {
+        let at = (self.free.get() as usize).wrapping_sub(ENTRY) & ((CAPACITY - 1) * ENTRY);
+        self.entries[at / ENTRY].0[0].set(head.0);
+        self.entries[at / ENTRY].0[1].set(value.0 as u64);
+        self.free.set(at as u64);
+        if at == 0 { Room::Full } else { Room::Left }
     }
 
-    /// The entry that was appended last. For the owner alone, who may make it grow.
-    #[inline(always)]
-    pub(super) fn newest(&self) -> Option<&Entry> {
-        self.entries.get(self.free.load(Ordering::Relaxed))
+    /// The number of records published since the last reset.
+    pub(super) fn len(&self) -> usize {
+        CAPACITY - self.free.read() as usize / ENTRY
     }
 
-    /// What was published since the last call. `grows` tells by a word whether its entry may grow.
-    pub(super) fn news(&self, cursor: &mut Cursor, grows: impl Fn(u64) -> bool) -> News<'_> {
-        let free = self.free.load(Ordering::Acquire);
-        let before = std::mem::replace(&mut cursor.at, free);
-        let grown =
-            cursor.growing.as_mut().zip(self.entries.get(before)).map(|(seen, entry)| {
-                [std::mem::replace(seen, [entry.word(), entry.value()]), *seen]
-            });
-        let entries = self.entries.get(free..before).unwrap_or_default();
-        let Some((newest, older)) = entries.split_first() else {
-            return News { grown, entries, growing: None };
-        };
-        cursor.growing = Some([newest.word(), newest.value()]).filter(|&[word, _]| grows(word));
-        News {
-            grown,
-            entries: if cursor.growing.is_some() { older } else { entries },
-            growing: cursor.growing,
-        }
+    /// What was published since the last call, the oldest last.
+    pub(super) fn news(&self, cursor: &mut Cursor) -> &[Entry] {
+        let len = self.len();
+        self.entries
+            .get(CAPACITY - len..CAPACITY - std::mem::replace(&mut cursor.0, len))
+            .unwrap_or_default()
     }
 
     /// Empties the log. For the owner alone.
     pub(super) fn reset(&self, cursor: &mut Cursor) {
-        *cursor = Cursor { at: CAPACITY, growing: None };
-        self.free.store(CAPACITY, Ordering::Relaxed);
+        *cursor = Cursor(0);
+        self.free.set((CAPACITY * ENTRY) as u64);
     }
 }
 
-impl Vacancy<'_> {
-    #[inline(always)]
-    pub(super) fn fill(self, word: u64, value: u64) {
-        self.entry.set(word, value);
-        self.log.free.store(self.at, Ordering::Release);
+#[cfg(loom)]
+impl Default for Log {
+    fn default() -> Self {
+        Self { entries: std::array::from_fn(|_| Entry::default()), free: SharedWord::default() }
     }
 }

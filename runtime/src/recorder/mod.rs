@@ -1,31 +1,53 @@
 //! Recording, in two halves.
 //!
-//! The measured code only appends to its thread's [`log`]: one word and one reading of the clock for
-//! each entry and each exit. Work that depends on a reading would delay the next one, so everything
-//! else waits until the log is full or someone wants figures. Then [`replay`] reads the events in
-//! order and keeps the call tree.
+//! The measured code walks a graph of [`node`]s without a lock. A node stands for one way of making
+//! a call: from this path, into that state, with those states open. Whatever follows from that is
+//! decided once, when the node is made: the call path, whether the call is recursive, and how it is
+//! timed. So entering a state is one look-up in the current node's children, in any program's shape.
+//!
+//! The [`ledger`] holds what needs a lock. It makes nodes, takes the durations from the [`log`] in
+//! batches, and adds the nodes' sums to the call tree.
 //!
 //! ```text
-//! own thread:  enter/exit --> log --(full)--> replay --> paths
-//! any thread:  snapshot ----------(locks)---> replay --> paths --> harvest --> Thread
+//!                  no lock                              the thread's lock
+//! enter --> children of the top node --(not there)--> cache --> paths
+//!   |
+//! exit  --> the node's sums -------------(absorbed)--> figures --+--> fit --> harvest --> Thread
+//!       --> log ---------------------------(drained)--> sampling -+
 //! ```
+//!
+//! A thread keeps a running total of the time that recording has taken, its *overhead*. Each call
+//! adds its calibrated [`costs`], and all other work of ours is timed by a `Suspension`. A call's
+//! length is the time between its two readings of the clock, less the overhead that accrued meanwhile.
+//!
+//! Any thread that holds the lock can read the figures, so a snapshot needs no help from an idle thread.
 
-mod adoption;
+mod balance;
+mod cache;
+mod calibration;
+pub(crate) mod calls;
+mod children;
+pub(crate) mod costs;
 mod disorder;
 mod durations;
-mod edges;
-pub(crate) mod event;
-mod frames;
-pub(crate) mod harvest;
+pub(crate) mod figures;
+mod fit;
+mod harvest;
+pub(crate) mod key;
+pub(crate) mod ledger;
 pub(crate) mod load;
 pub(crate) mod local;
 mod log;
-mod ordinary;
+pub(crate) mod node;
+pub(crate) mod notes;
 mod paths;
-pub(crate) mod replay;
+pub(crate) mod route;
 mod samples;
+mod sampling;
+mod shared_word;
+mod stack;
 pub(crate) mod threads;
-mod tracing;
+mod timeline;
 
 #[cfg(test)]
 mod tests;

@@ -2,10 +2,17 @@
 //!
 //! A call timed at a rate of one in `w` stands for `w - 1` untimed ones. The number of untimed calls
 //! is known exactly, so their time is that number times the weighted mean of the samples; this stays
-//! unbiased when the rate changes. Samples are settled in strata of 32, so that each stretch of the
-//! run is estimated from its own samples, and a later phase does not revise an earlier one.
+//! unbiased when the rate changes. Samples are settled in blocks, so that each stretch of the run is
+//! estimated from its own samples, and a later phase does not revise an earlier one.
 
-const STRATUM: u32 = 32;
+use std::ops::Add;
+
+use crate::clock::Ticks;
+
+/// The fewest samples that a block is settled with.
+const BLOCK: f64 = 64.0;
+/// Added to each weight, so that calls which were certain to be timed serve until there are real samples.
+const CERTAIN: f64 = 1.0 / 64.0;
 
 /// Some ticks that were estimated.
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,49 +21,79 @@ pub(super) struct Guess {
     pub(super) variance: f64,
 }
 
-/// What is known of one call's length.
-#[derive(Clone, Copy, Debug)]
-struct Typical {
-    mean: f64,
-    variance: f64,
-    /// How many equal samples the weighted ones are worth.
-    samples: f64,
-}
+impl Add for Guess {
+    type Output = Self;
 
-impl Typical {
-    /// The error has two parts: the mean is uncertain, and the calls scatter around it.
-    fn times(self, calls: u64) -> Guess {
-        let calls = calls as f64;
-        Guess {
-            ticks: calls * self.mean,
-            variance: self.variance * (calls * calls / self.samples + calls),
-        }
+    fn add(self, other: Self) -> Self {
+        Self { ticks: self.ticks + other.ticks, variance: self.variance + other.variance }
     }
 }
 
-#[derive(Default)]
-struct Stratum {
-    count: u32,
-    weights: f64,
-    squared_weights: f64,
-    sum: f64,
-    squares: f64,
+/// Sums of weights, and of the weighted lengths and their squares.
+#[derive(Clone, Copy, Default)]
+struct Moments([f64; 3]);
+
+impl Moments {
+    fn add(&mut self, weight: f64, other: Moments) {
+        self.0.iter_mut().zip(other.0).for_each(|(sum, more)| *sum += weight * more);
+    }
+
+    /// The weighted sum of the squared distances from `mean`.
+    fn scatter(self, mean: f64) -> f64 {
+        let [weights, lengths, squares] = self.0;
+        (squares - 2.0 * mean * lengths + mean * mean * weights).max(0.0)
+    }
 }
 
-impl Stratum {
-    fn typical(&self) -> Option<Typical> {
-        (self.count > 0).then(|| {
-            let (mean, samples) =
-                (self.sum / self.weights, self.weights * self.weights / self.squared_weights);
-            let scatter = (self.squares / self.weights - mean * mean).max(0.0);
-            // A handful of samples cannot show how much calls vary, so they are taken to vary a lot.
-            let variance = if samples < 4.0 {
-                scatter.max(mean * mean)
-            } else {
-                scatter * samples / (samples - 1.0)
-            };
-            Typical { mean, variance, samples }
-        })
+#[derive(Clone, Copy, Default)]
+struct Block {
+    by_weight: Moments,
+    by_squared_weight: Moments,
+}
+
+impl Block {
+    /// How many equal samples the weighted ones are worth.
+    fn worth(&self) -> f64 {
+        let weights = self.by_weight.0[0];
+        if weights > 0.0 { weights * weights / self.by_squared_weight.0[0] } else { 0.0 }
+    }
+
+    /// The time of `calls` calls like these.
+    fn guess(&self, calls: u64) -> Guess {
+        let ([weights, lengths, _], calls) = (self.by_weight.0, calls as f64);
+        if weights == 0.0 {
+            return Guess::default();
+        }
+        let (mean, worth) = (lengths / weights, self.worth());
+        let of_mean = self.by_squared_weight.scatter(mean) / (weights * weights);
+        let of_call = self.by_weight.scatter(mean) / weights;
+        // Lengths are skewed, so a few samples usually lack the long calls, and then show too low a
+        // mean and too little scatter. This allows for one more sample of three times the mean.
+        let unseen = (2.0 * mean / (worth + 1.0)).powi(2);
+        let variance = calls * calls * (of_mean * (1.0 + 4.0 / worth) + unseen) + calls * of_call;
+        Guess { ticks: calls * mean, variance }
+    }
+
+    fn with(mut self, other: Self) -> Self {
+        self.by_weight.add(1.0, other.by_weight);
+        self.by_squared_weight.add(1.0, other.by_squared_weight);
+        self
+    }
+}
+
+/// Samples in a row that have one rate. They are weighted together, which is quicker.
+#[derive(Clone, Copy, Default)]
+struct Run {
+    rate: u32,
+    sums: Moments,
+}
+
+impl Run {
+    fn weighted(self) -> Block {
+        let (weight, mut block) = (f64::from(self.rate) - 1.0 + CERTAIN, Block::default());
+        block.by_weight.add(weight, self.sums);
+        block.by_squared_weight.add(weight * weight, self.sums);
+        block
     }
 }
 
@@ -64,42 +101,42 @@ impl Stratum {
 pub(super) struct Samples {
     settled: Guess,
     settled_calls: u64,
-    previous: Option<Typical>,
-    current: Stratum,
+    previous: Block,
+    current: Block,
+    run: Run,
 }
 
 impl Samples {
-    /// Adds a timed call. `untimed` is the number of the path's untimed calls so far.
-    pub(super) fn add(&mut self, ticks: u64, weight: u32, untimed: u64) {
-        let (ticks, weight, stratum) = (ticks as f64, f64::from(weight - 1), &mut self.current);
-        stratum.count += 1;
-        stratum.weights += weight;
-        stratum.squared_weights += weight * weight;
-        stratum.sum += weight * ticks;
-        stratum.squares += weight * ticks * ticks;
-        if stratum.count == STRATUM {
-            self.settled = self.guess(untimed, 0.0);
-            self.settled_calls = untimed;
-            self.previous = std::mem::take(&mut self.current).typical();
+    /// Adds a call that was timed with a chance of one in `rate`.
+    #[inline]
+    pub(super) fn add(&mut self, length: Ticks, rate: u32) {
+        if rate != self.run.rate {
+            self.begin_run(rate);
+        }
+        let length = length.as_f64();
+        self.run.sums.add(1.0, Moments([1.0, length, length * length]));
+    }
+
+    #[cold]
+    fn begin_run(&mut self, rate: u32) {
+        self.current = self.current.with(self.run.weighted());
+        self.run = Run { rate, ..Run::default() };
+    }
+
+    /// Fixes the estimate of the `untimed` calls so far, if it has samples enough.
+    pub(super) fn settle(&mut self, untimed: u64) {
+        self.begin_run(self.run.rate);
+        if self.current.worth() >= BLOCK {
+            (self.settled, self.settled_calls) = (self.guess(untimed), untimed);
+            self.previous = std::mem::take(&mut self.current);
         }
     }
 
-    /// Notes that a call's length is known only to within about `ticks`.
-    pub(super) fn blur(&mut self, ticks: u64) {
-        self.settled.variance += (ticks as f64).powi(2) / 4.0;
-    }
-
-    /// The time of all `untimed` calls. `fallback` is the length of a call if no sample tells it.
-    pub(super) fn guess(&self, untimed: u64, fallback: f64) -> Guess {
-        let typical = self.current.typical().or(self.previous).unwrap_or(Typical {
-            mean: fallback,
-            variance: fallback * fallback,
-            samples: 1.0,
-        });
-        let rest = typical.times(untimed - self.settled_calls);
-        Guess {
-            ticks: self.settled.ticks + rest.ticks,
-            variance: self.settled.variance + rest.variance,
-        }
+    /// The time of all `untimed` calls.
+    pub(super) fn guess(&self, untimed: u64) -> Guess {
+        let current = self.current.with(self.run.weighted());
+        let block =
+            if current.worth() >= BLOCK / 8.0 { current } else { current.with(self.previous) };
+        self.settled + block.guess(untimed.saturating_sub(self.settled_calls))
     }
 }

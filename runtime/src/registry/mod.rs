@@ -11,9 +11,9 @@ use std::sync::Arc;
 use timed_state_profile::{Filter, Role, StateId, StateInfo, StateTable};
 
 use self::selection::Selection;
-use self::site::{ASK, Declaration, Name, Site, Sites};
+use self::site::{Declaration, Name, Site, Sites};
 use crate::heap;
-use crate::recorder::event::Word;
+use crate::recorder::key::Key;
 
 /// The most states that a program can name at run time. Later names share "(more states)".
 const MAX_DEFINED: u32 = 65_536;
@@ -27,6 +27,8 @@ struct Entry {
     on: bool,
     /// One call in this many is timed, for the budget's sake.
     rate: u32,
+    /// Whether a strict budget has turned it off for good.
+    stopped: bool,
 }
 
 #[derive(Default)]
@@ -37,6 +39,7 @@ pub(crate) struct Registry {
     listed: Arc<Vec<StateInfo>>,
     selection: Selection,
     paused: bool,
+    traced: bool,
     defined: u32,
     /// Definitions past the limit.
     pub(crate) folded: u64,
@@ -62,11 +65,11 @@ impl Registry {
         let id = self.table.insert(info);
         if id.index() == self.entries.len() {
             let on = self.selection.decide(&self.table[id]).unwrap_or(site.declaration.enabled);
-            self.entries.push(Entry { sites: Vec::with_capacity(1), on, rate: 1 });
+            self.entries.push(Entry { sites: Vec::with_capacity(1), on, rate: 1, stopped: false });
         }
         self.entries[id.index()].sites.push(site);
         site.set_id(id);
-        site.set_gate(self.gate(id, site));
+        self.set_gate(id, site);
         id
     }
 
@@ -76,33 +79,15 @@ impl Registry {
         site.id().unwrap_or_else(|| self.add(site.declaration.info(), site))
     }
 
-    /// The word for one call of a site whose gate says to ask.
-    pub(crate) fn ask(&mut self, site: &'static Site) -> Word {
-        let id = self.id(site);
-        let gate = self.gate(id, site);
-        if gate != ASK {
-            return gate;
-        }
-        site.count_warm_up();
-        site.set_gate(self.gate(id, site));
-        Word::call(id, 1)
-    }
-
-    fn gate(&self, id: StateId, site: &Site) -> Word {
-        if self.paused || !self.entries[id.index()].on || id.0 >= Word::STATES {
-            Word::NONE
-        } else if site.is_warming_up() {
-            ASK
-        } else {
-            Word::call(
-                id,
-                site.declaration.sample.clamp(self.entries[id.index()].rate, Word::MAX_WEIGHT),
-            )
-        }
+    fn set_gate(&self, id: StateId, site: &Site) {
+        let entry = &self.entries[id.index()];
+        let is_on = entry.on && !entry.stopped && !self.paused;
+        let key = if is_on { Key::of(id).traced(self.traced) } else { Key::OFF };
+        site.gate.set(key, site.declaration.sample.max(entry.rate));
     }
 
     fn set_gates(&self, id: StateId) {
-        self.entries[id.index()].sites.iter().for_each(|site| site.set_gate(self.gate(id, site)));
+        self.entries[id.index()].sites.iter().for_each(|site| self.set_gate(id, site));
     }
 
     fn ids(&self) -> impl Iterator<Item = StateId> + use<> {
@@ -169,6 +154,26 @@ impl Registry {
                 self.set_gates(id);
             }
         }
+    }
+
+    /// Turns a state off for the rest of the run.
+    pub(crate) fn stop(&mut self, id: StateId) {
+        self.entries[id.index()].stopped = true;
+        self.set_gates(id);
+    }
+
+    pub(crate) fn is_stopped(&self, id: StateId) -> bool {
+        self.entries[id.index()].stopped
+    }
+
+    /// Has the calls that begin from now on go to the trace.
+    pub(crate) fn start_tracing(&mut self) {
+        self.traced = true;
+        self.ids().for_each(|id| self.set_gates(id));
+    }
+
+    pub(crate) fn filter(&self) -> &Filter {
+        self.selection.filter()
     }
 
     pub(crate) fn is_paused(&self) -> bool {

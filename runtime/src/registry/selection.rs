@@ -19,6 +19,10 @@ impl Selection {
         Self { filter, idle }
     }
 
+    pub(super) fn filter(&self) -> &Filter {
+        &self.filter
+    }
+
     pub(super) fn decide(&mut self, state: &StateInfo) -> Option<bool> {
         self.idle.retain(|rule| !rule.matches(state));
         self.filter.decide(state)

@@ -1,12 +1,12 @@
 //! The `static` that each declaration of a state leaves in the program.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use timed_state_profile::{Color, Role, StateId, StateInfo};
 
 use super::method_name::qualified;
-use crate::recorder::event::Word;
+use crate::recorder::key::{Gate, Key};
 
 #[derive(Clone, Copy)]
 #[doc(hidden)]
@@ -35,11 +35,8 @@ pub struct Declaration {
 #[repr(C)]
 #[doc(hidden)]
 pub struct Site {
-    /// The word that a call appends, so that one load tells whether and how to record.
-    gate: AtomicU64,
+    pub(crate) gate: Gate,
     id: AtomicU32,
-    /// Calls timed so far by a sampled state that has yet to start sampling.
-    warm_up: AtomicU32,
     pub(crate) declaration: Declaration,
 }
 
@@ -49,28 +46,11 @@ pub struct Sites(pub &'static [Site]);
 
 inventory::collect!(Sites);
 
-/// The gate of a site that must ask the registry before it can record. It is no call's word.
-pub(crate) const ASK: Word = Word(1 << 63);
 const NO_ID: u32 = u32::MAX;
 
 impl Site {
     pub const fn new(declaration: Declaration) -> Self {
-        Self {
-            gate: AtomicU64::new(ASK.0),
-            id: AtomicU32::new(NO_ID),
-            warm_up: AtomicU32::new(0),
-            declaration,
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn gate(&self) -> Word {
-        // Acquire: whoever sees an open gate also sees which clock was chosen.
-        Word(self.gate.load(Ordering::Acquire))
-    }
-
-    pub(crate) fn set_gate(&self, gate: Word) {
-        self.gate.store(gate.0, Ordering::Release);
+        Self { gate: Gate::new(Key::ASK), id: AtomicU32::new(NO_ID), declaration }
     }
 
     pub(crate) fn id(&self) -> Option<StateId> {
@@ -79,15 +59,6 @@ impl Site {
 
     pub(super) fn set_id(&self, id: StateId) {
         self.id.store(id.0, Ordering::Relaxed);
-    }
-
-    /// A sampled state's first calls are all timed, so that even a rare one has a length.
-    pub(super) fn is_warming_up(&self) -> bool {
-        self.declaration.sample > 1 && self.warm_up.load(Ordering::Relaxed) < 16
-    }
-
-    pub(super) fn count_warm_up(&self) {
-        self.warm_up.fetch_add(1, Ordering::Relaxed);
     }
 }
 

@@ -7,15 +7,18 @@ use std::task::{Context, Poll};
 use pin_project_lite::pin_project;
 
 use super::{Lazily, State};
-use crate::recorder::event::{Extent, Note, Word};
-use crate::recorder::local;
-use crate::{ON, clock, probe};
+use crate::clock::{Reading, Ticks};
+use crate::recorder::calls::{self, Ended};
+use crate::recorder::key::{Extent, Key};
+use crate::recorder::node::Token;
+use crate::recorder::notes;
+use crate::{ON, probe};
 
 #[derive(Clone, Copy, Debug)]
 enum Phase {
-    Unpolled(State),
-    /// In a poll since this tick.
-    Running(u64),
+    Unpolled,
+    /// In the poll that has this token.
+    Running(Token),
     Suspended,
     /// Ended, or not recorded.
     Done,
@@ -25,15 +28,17 @@ enum Phase {
 #[doc(hidden)]
 pub struct AsyncCall {
     phase: Phase,
-    word: Word,
-    began: u64,
-    busy: u64,
+    state: State,
+    /// As of the first poll, so that a call ends as it began, whatever the filter does meanwhile.
+    key: Key,
+    began: Reading,
+    busy: Ticks,
 }
 
 impl AsyncCall {
     #[inline]
     fn unpolled(state: State) -> Self {
-        Self { phase: Phase::Unpolled(state), word: Word::NONE, began: 0, busy: 0 }
+        Self { phase: Phase::Unpolled, state, key: Key::OFF, began: Reading(0), busy: Ticks::ZERO }
     }
 
     #[inline]
@@ -55,30 +60,27 @@ impl AsyncCall {
     }
 
     fn resume(&mut self) {
-        let first = matches!(self.phase, Phase::Unpolled(_));
-        self.word = match self.phase {
+        let first = matches!(self.phase, Phase::Unpolled);
+        self.key = match self.phase {
             // The call's length is the sum of its polls, so they are never sampled.
-            Phase::Unpolled(state) => {
-                probe::resolve::<Lazily>(state.0).unweighted().within(Extent::Poll, 0)
+            Phase::Unpolled => {
+                probe::key::<Lazily>(self.state.0).sampled(false).within(Extent::Poll)
             }
-            Phase::Suspended => self.word.resumed(),
+            Phase::Suspended => self.key.continued(),
             Phase::Running(_) | Phase::Done => return,
         };
-        let start = self.word.is_call().then(|| probe::append_entry(self.word)).flatten();
-        self.phase = start.map_or(Phase::Done, Phase::Running);
-        if first {
-            self.began = start.unwrap_or(0);
+        let token = probe::enter_by_key(self.key, self.state.0);
+        self.phase = if token == Token::NONE { Phase::Done } else { Phase::Running(token) };
+        if first && token != Token::NONE {
+            self.began = calls::latest_start();
         }
     }
 
-    /// Returns the time, if the call was running.
-    fn suspend(&mut self) -> Option<u64> {
-        let Phase::Running(start) = self.phase else { return None };
-        let now = clock::now();
-        local::append(self.word.exit(), now);
-        self.busy += now.saturating_sub(start);
+    /// Returns the poll, if the call was running.
+    fn suspend(&mut self) -> Option<Ended> {
+        let Phase::Running(token) = self.phase else { return None };
         self.phase = Phase::Suspended;
-        Some(now)
+        calls::end(token).inspect(|poll| self.busy += poll.length)
     }
 
     /// A cancelled future takes one more turn, in which those that it awaits are dropped.
@@ -91,9 +93,8 @@ impl AsyncCall {
 
     fn end(&mut self) {
         self.cancel();
-        if let Some(now) = self.suspend() {
-            local::append(Word::note(Note::Busy, 0), self.busy);
-            local::append(Word::note(Note::Elapsed, 0), now.saturating_sub(self.began));
+        if let Some(poll) = self.suspend() {
+            notes::future_done(poll, self.busy, self.began);
         }
         self.phase = Phase::Done;
     }

@@ -4,43 +4,53 @@ use std::marker::PhantomData;
 
 use super::{Lazily, State};
 use crate::probe;
-use crate::recorder::event::{Extent, Word};
+use crate::recorder::key::Extent;
+use crate::recorder::node::Token;
+
+/// Not `Send`, but `Sync`.
+type OnItsThread = PhantomData<std::sync::MutexGuard<'static, ()>>;
 
 #[derive(Debug)]
 struct Call {
-    exit: Word,
-    /// Not `Send`, but `Sync`.
-    thread: PhantomData<std::sync::MutexGuard<'static, ()>>,
+    token: Token,
+    thread: OnItsThread,
 }
 
 impl Call {
     #[inline(always)]
-    fn new(exit: Word) -> Self {
-        Self { exit, thread: PhantomData }
+    fn new(token: Token) -> Self {
+        Self { token, thread: PhantomData }
     }
 }
 
 impl Drop for Call {
     #[inline(always)]
     fn drop(&mut self) {
-        probe::exit(self.exit);
+        probe::exit_guarded(self.token);
     }
 }
 
 /// The call of a timed function or block.
 #[doc(hidden)]
-pub struct Scope(Call);
+pub struct Scope(Token, OnItsThread);
+
+impl Drop for Scope {
+    #[inline(always)]
+    fn drop(&mut self) {
+        probe::exit(self.0);
+    }
+}
 
 impl Scope {
     #[inline(always)]
     pub fn enter(state: State) -> Self {
-        Self(Call::new(probe::enter::<Lazily>(state.0)))
+        Self(probe::enter::<Lazily>(state.0), PhantomData)
     }
 
     /// Whether the call is on the thread's stack, so that what is noted now is charged to it.
     #[inline(always)]
     pub fn is_recorded(&self) -> bool {
-        self.0.exit != Word::NONE
+        self.0 != Token::NONE
     }
 }
 
@@ -54,8 +64,8 @@ impl Scope {
 pub struct Guard(#[expect(dead_code, reason = "held to be dropped")] Call);
 
 impl Guard {
-    pub(crate) fn leaving_by(exit: Word) -> Self {
-        Self(Call::new(exit))
+    pub(crate) fn leaving_by(token: Token) -> Self {
+        Self(Call::new(token))
     }
 
     #[inline(always)]
@@ -81,7 +91,7 @@ impl Guard {
 /// ```
 #[derive(Debug)]
 #[must_use = "the span stops when it drops; keep it, and call `stop`"]
-pub struct Span(Call);
+pub struct Span(#[expect(dead_code, reason = "held to be dropped")] Call);
 
 impl Span {
     #[inline(always)]
@@ -89,13 +99,27 @@ impl Span {
         Self(Call::new(probe::enter_guarded::<Lazily>(state.0, Extent::Span)))
     }
 
-    /// Stops the span, and returns what starts another of the same state.
-    pub(crate) fn interrupt(self) -> impl FnOnce() -> Span {
-        let exit = self.0.exit;
-        move || Self(Call::new(probe::enter_again(exit)))
-    }
-
     /// Stops the span, as dropping it does.
     #[inline]
     pub fn stop(self) {}
+}
+
+/// The time for which a lock is held. It goes on as a [`Span`] does, and is counted where it began.
+#[derive(Debug)]
+pub(crate) struct Hold {
+    _call: Call,
+    state: State,
+}
+
+impl Hold {
+    #[inline(always)]
+    pub(crate) fn begin(state: State) -> Self {
+        Self { _call: Call::new(probe::enter_guarded::<Lazily>(state.0, Extent::Hold)), state }
+    }
+
+    /// Ends the hold, and returns what begins another of the same lock.
+    pub(crate) fn interrupt(self) -> impl FnOnce() -> Hold {
+        let state = self.state;
+        move || Self::begin(state)
+    }
 }

@@ -12,7 +12,6 @@ use timed_state_profile::{Color, Role, StateId, StateInfo};
 use self::future::TimedFuture;
 use self::guard::{Guard, Span};
 use crate::probe::Ask;
-use crate::recorder::event::Word;
 use crate::registry::site::{Declaration, Site};
 use crate::registry::unrecorded;
 use crate::{ON, Snapshot, Totals, output, shared};
@@ -36,10 +35,9 @@ struct Lazily;
 impl Ask for Lazily {
     #[cold]
     #[inline(never)]
-    fn ask(site: &'static Site) -> Word {
-        let word = shared::with(|shared| shared.registry.ask(site));
+    fn ask(site: &'static Site) {
+        shared::with(|shared| shared.registry.id(site));
         output::announce();
-        word.unwrap_or(Word::NONE)
     }
 }
 

@@ -27,10 +27,10 @@ use timed_state_profile::Role;
 pub use self::barrier::Barrier;
 pub use self::mutex::{Condvar, Mutex, MutexGuard};
 pub use self::rw_lock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+use crate::State;
 use crate::heap::Ours;
 use crate::state::NOWHERE;
-use crate::state::guard::Scope;
-use crate::{Span, State};
+use crate::state::guard::{Hold, Scope};
 
 /// A lock's name, and the `N` states that it defines when it is first used.
 struct Label<const N: usize> {
@@ -71,7 +71,7 @@ impl<const N: usize> Label<N> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn map_lock<A, B>(result: LockResult<A>, wrap: impl FnOnce(A) -> B) -> LockResult<B> {
     match result {
         Ok(guard) => Ok(wrap(guard)),
@@ -80,7 +80,7 @@ fn map_lock<A, B>(result: LockResult<A>, wrap: impl FnOnce(A) -> B) -> LockResul
 }
 
 /// `None` if the lock is not free.
-#[inline]
+#[inline(always)]
 fn if_free<G>(tried: TryLockResult<G>) -> Option<LockResult<G>> {
     match tried {
         Ok(guard) => Some(Ok(guard)),
@@ -89,30 +89,30 @@ fn if_free<G>(tried: TryLockResult<G>) -> Option<LockResult<G>> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn try_acquire<A, B>(
     tried: TryLockResult<A>,
     hold: State,
-    wrap: impl FnOnce(A, Span) -> B,
+    wrap: impl FnOnce(A, Hold) -> B,
 ) -> TryLockResult<B> {
     Ok(map_lock(if_free(tried).ok_or(TryLockError::WouldBlock)?, |guard| {
-        wrap(guard, hold.start())
+        wrap(guard, Hold::begin(hold))
     })?)
 }
 
 /// Reads no clock for the wait unless there is one.
-#[inline]
+#[inline(always)]
 fn acquire<A, B>(
     tried: TryLockResult<A>,
     block: impl FnOnce() -> LockResult<A>,
     [wait, hold]: [State; 2],
-    wrap: impl FnOnce(A, Span) -> B,
+    wrap: impl FnOnce(A, Hold) -> B,
 ) -> LockResult<B> {
     let result = if_free(tried).unwrap_or_else(|| {
         let _waiting = Scope::enter(wait);
         block()
     });
-    map_lock(result, |guard| wrap(guard, hold.start()))
+    map_lock(result, |guard| wrap(guard, Hold::begin(hold)))
 }
 
 /// What the locks have in common with each other and with `std`'s.
@@ -197,7 +197,7 @@ macro_rules! guard {
         pub struct $guard<'a, T: ?Sized> {
             inner: std::sync::$guard<'a, T>,
             #[allow(dead_code, reason = "held to be dropped")]
-            held: Span,
+            held: Hold,
         }
 
         impl<T: ?Sized> std::ops::Deref for $guard<'_, T> {

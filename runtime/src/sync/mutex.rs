@@ -5,7 +5,8 @@ use std::time::Duration;
 use timed_state_profile::Role;
 
 use super::{Label, acquire, map_lock, try_acquire};
-use crate::{Span, State};
+use crate::State;
+use crate::state::guard::Hold;
 
 /// As `std::sync::Mutex`, with the states `name (wait)` and `name (hold)`.
 pub struct Mutex<T: ?Sized> {

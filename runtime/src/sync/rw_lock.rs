@@ -4,7 +4,8 @@ use std::sync::{LockResult, TryLockResult};
 use timed_state_profile::Role;
 
 use super::{Label, acquire, try_acquire};
-use crate::{Span, State};
+use crate::State;
+use crate::state::guard::Hold;
 
 /// As `std::sync::RwLock`, with the states `name (read wait)`, `name (read hold)`,
 /// `name (write wait)` and `name (write hold)`.

@@ -1,7 +1,7 @@
 //! Recording a timeline.
 //!
-//! Replay, which sees each event anyway, also encodes it into the thread's [`Tracer`]. A full one
-//! is spilled: to the trace's file, and to the backends that subscribe to events.
+//! The hot path encodes each event into its thread's timeline. A full one is *spilled*: to the trace's
+//! file, and to the backends that subscribe to events.
 
 pub(crate) mod queue;
 mod sink;
@@ -10,14 +10,11 @@ use std::cell::Cell;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use timed_state_profile::StateId;
-use timed_state_profile::trace::{ClockOffset, Communicator, Events};
+use timed_state_profile::trace::{ClockOffset, Communicator, Encoded};
 
 pub(crate) use self::sink::{incidents, size};
-use crate::clock::{self, anchor};
+use crate::clock::anchor;
 
-/// A thread spills its events when they take this many bytes.
-const SPILL_AT: usize = 64 << 10;
 const DEFAULT_LIMIT: u64 = 1_000_000_000;
 
 /// Whether events have anywhere to go.
@@ -47,39 +44,15 @@ pub(crate) fn abandon() {
     ACTIVE.store(false, Ordering::Relaxed);
 }
 
-/// One thread's events since it last spilled them.
-pub(crate) struct Tracer {
-    pub(crate) events: Events,
-    thread: u32,
-    /// The state in which the thread spills.
-    pub(crate) spilling: StateId,
+/// Whether the calling thread is to be traced.
+pub(crate) fn wants_this_thread() -> bool {
+    is_active() && !EXEMPT.get()
 }
 
-impl Tracer {
-    /// `None` if the calling thread is not to be traced.
-    pub(crate) fn for_this_thread(spilling: StateId, thread: u32) -> Option<Box<Self>> {
-        Self::new(spilling, thread).filter(|_| !EXEMPT.get())
-    }
-
-    pub(crate) fn new(spilling: StateId, thread: u32) -> Option<Box<Self>> {
-        is_active()
-            .then(|| Box::new(Self { events: Events::starting_at(clock::now()), thread, spilling }))
-    }
-
-    #[inline]
-    pub(crate) fn is_full(&self) -> bool {
-        self.events.size() >= SPILL_AT
-    }
-
-    /// Hands the events on. False if nobody wants more.
-    pub(crate) fn spill(&mut self) -> bool {
-        let (saved, delivered) = (
-            sink::write(|writer| writer.events(self.thread, anchor(), &self.events)),
-            queue::offer(self.thread, &self.events),
-        );
-        self.events.clear();
-        saved || delivered
-    }
+/// Hands on some events of `thread`. False if nobody wants more.
+pub(crate) fn spill(thread: u32, events: Encoded<'_>) -> bool {
+    let saved = sink::write(|writer| writer.events(thread, anchor(), events));
+    queue::offer(thread, events) || saved
 }
 
 /// Begins the trace's file. False if that fails.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use timed_state_profile::Incident;
-use timed_state_profile::trace::{Decoder, Events};
+use timed_state_profile::trace::{Decoder, Encoded};
 
 /// About 64 MB. The program never waits for a backend, so one that falls further behind is cut off.
 const MAX_QUEUED: usize = 1024;
@@ -33,14 +33,14 @@ pub(super) fn incident() -> Option<Incident> {
 }
 
 /// False if no backend wants more.
-pub(super) fn offer(thread: u32, events: &Events) -> bool {
+pub(super) fn offer(thread: u32, events: Encoded<'_>) -> bool {
     if !is_wanted() || OVERRUN.load(Relaxed) {
         return false;
     }
     let mut queue = queue();
     if queue.len() == MAX_QUEUED {
         OVERRUN.store(true, Relaxed);
-    } else if events.size() > 0 {
+    } else if !events.bytes.is_empty() {
         queue.push_back((thread, events.decoder()));
         QUEUED.notify_one();
     }

@@ -1,7 +1,7 @@
 //! The trace's file, and how it ends. Its lock is the last that anyone takes.
 
 use std::collections::VecDeque;
-use std::io::{self, Write};
+use std::io::{self, IoSlice, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -24,12 +24,17 @@ pub(super) struct Bounded {
 }
 
 impl Write for Bounded {
-    /// Takes a whole section, or nothing.
     fn write(&mut self, section: &[u8]) -> io::Result<usize> {
-        if self.size + section.len() as u64 > self.limit {
+        self.write_vectored(&[IoSlice::new(section)])
+    }
+
+    /// Takes a whole section, or nothing.
+    fn write_vectored(&mut self, section: &[IoSlice<'_>]) -> io::Result<usize> {
+        let length: usize = section.iter().map(|part| part.len()).sum();
+        if self.size + length as u64 > self.limit {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
-        if let Err(error) = self.file.write_all(section) {
+        if let Err(error) = section.iter().try_for_each(|part| self.file.write_all(part)) {
             let half = self.starts.iter().copied().find(|&start| {
                 start >= self.size / 2 && error.kind() != io::ErrorKind::FileTooLarge
             });
@@ -40,8 +45,8 @@ impl Write for Bounded {
             self.starts.pop_front();
         }
         self.starts.push_back(self.size);
-        self.size += section.len() as u64;
-        Ok(section.len())
+        self.size += length as u64;
+        Ok(length)
     }
 
     fn flush(&mut self) -> io::Result<()> {

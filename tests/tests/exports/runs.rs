@@ -161,7 +161,7 @@ pub(crate) fn threads(count: u32, states: Vec<StateInfo>, rounds: usize) -> (Run
             picture.calls.push((0, format!("thread {thread}"), 0, name, now, now + 5, false));
             now += 10;
         }
-        writer.events(thread, at(now), &events).unwrap();
+        writer.events(thread, at(now), events.encoded()).unwrap();
     }
     let states = Arc::new(table.as_slice().to_vec());
     let profile = Profile { process, ending: Ending::Finished, states, ..Profile::default() };

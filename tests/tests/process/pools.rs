@@ -13,7 +13,8 @@ fn adopted_work_appears_below_its_caller_and_shares_add_up() {
     assert!(figure("outer", "thread_ns") >= figure("outer", "total_ns") + 129 * MS);
     let whole = figure("outer", "thread_ns")
         + figure("thief", "thread_ns")
-        + report.0["untimed_ns"].as_u64().unwrap();
+        + report.0["untimed_ns"].as_u64().unwrap()
+        + report.0["overhead_ns"].as_u64().unwrap();
     assert_eq!(
         (&report.0["thread_ns"], &report.state("outer")["by_thread"]["threads"]),
         (&whole.into(), &3.into())

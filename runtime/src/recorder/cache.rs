@@ -1,0 +1,298 @@
+//! Making nodes, and so deciding where each call goes.
+//!
+//! A call goes to a child of its caller's path, unless its state is open: then it goes to the path
+//! where it is open, so that recursion does not grow the tree. Where a call goes thus depends on the
+//! *set* of open paths, and calls that agree in that set, in their paths and in their level of
+//! recursion share a node, however they got there:
+//!
+//! ```text
+//! calls            a  >  b  >  a  >  c  >  b
+//! path             a     a.b   a     a.c   a.b
+//! outermost        yes   yes   no    yes   no
+//! level            0     0     1     1     2
+//! ```
+//!
+//! The nodes are only a cache of those answers. When there are too many, all that are not open are
+//! dropped, and made again as they are needed.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use timed_state_profile::trace::ShortState;
+
+use super::costs::Tariff;
+use super::key::{Extent, Key};
+use super::log::{EdgeId, PathIndex, Record};
+use super::node::{NodeRef, OwnedNode, Timing, Token};
+use super::paths::{Paths, Step};
+use crate::clock::{self, Ticks};
+
+/// The most guards and spans open on one thread. It bounds the memory of forgetting them in a loop,
+/// and the work for one that ends out of order.
+pub(super) const MAX_GUARDS: u16 = 1024;
+/// The cache may hold this many links between nodes, or more on a thread with many paths or open calls.
+pub(super) const MIN_LINKS: usize = if cfg!(test) { 1 << 10 } else { 1 << 16 };
+
+/// Where a call comes from and goes to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Edge {
+    pub(super) caller: PathIndex,
+    pub(super) path: PathIndex,
+    /// Whether no other call of the path is open, so that this one adds to its total.
+    pub(super) outermost: bool,
+}
+
+/// All that decides where the calls go that a call makes.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Context {
+    edge: Edge,
+    /// A hash of the set of open paths, and of those among them that recursion can return to. An
+    /// adopted path hides what was open before it.
+    open: u64,
+    visible: u64,
+    /// How many of the open calls did not come from their parent path. No node can lead back to
+    /// itself without raising this, so none is ever open twice.
+    level: u32,
+    guards: u16,
+}
+
+/// A node, with what only the ledger needs of it.
+pub(super) struct Entry {
+    pub(super) node: OwnedNode,
+    context: Context,
+    /// Whether its calls add to the set of open or of visible paths.
+    opens: bool,
+    /// The nearest entry below it of which that is true, on any stack that leads to it.
+    opener_below: Option<u32>,
+    /// How much of the node's sums the figures have absorbed.
+    pub(super) absorbed: Sums,
+}
+
+#[derive(Default)]
+pub(super) struct Sums {
+    pub(super) calls: u64,
+    pub(super) time: Ticks,
+    pub(super) amounts: Box<[u64]>,
+}
+
+impl Entry {
+    pub(super) fn edge(&self) -> Edge {
+        self.context.edge
+    }
+}
+
+/// What a call leads to.
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    /// The state that its key names.
+    State,
+    /// A path whose last step is `Step::Adopted`.
+    Adopted(PathIndex),
+}
+
+/// Where a call goes, before it has a node.
+#[derive(Clone, Copy)]
+pub(super) struct Placement {
+    context: Context,
+    opens: bool,
+    opener_below: Option<u32>,
+}
+
+impl Placement {
+    pub(super) fn edge(&self) -> Edge {
+        self.context.edge
+    }
+
+    pub(super) fn has_too_many_guards(&self) -> bool {
+        self.context.guards > MAX_GUARDS
+    }
+}
+
+pub(super) struct Cache {
+    /// The root comes first.
+    entries: Vec<Entry>,
+    /// By a hash of their context, key and timing.
+    known: HashMap<u64, u32>,
+    links: usize,
+    /// How many nodes the latest eviction had to keep.
+    kept: usize,
+    tokens: usize,
+}
+
+fn hash(value: impl std::hash::Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        let root = Entry {
+            node: OwnedNode::new(Key::OFF, Timing::Exact, PathIndex::ROOT, None),
+            context: Context::default(),
+            opens: false,
+            opener_below: None,
+            absorbed: Sums::default(),
+        };
+        Self { entries: vec![root], known: HashMap::new(), links: 0, kept: 0, tokens: 0 }
+    }
+}
+
+impl Cache {
+    pub(super) fn root(&self) -> NodeRef {
+        self.entries[0].node.get()
+    }
+
+    #[cfg(test)]
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub(super) fn entry(&self, node: NodeRef) -> &Entry {
+        &self.entries[node.index.get() as usize]
+    }
+
+    pub(super) fn entry_mut(&mut self, node: NodeRef) -> &mut Entry {
+        &mut self.entries[node.index.get() as usize]
+    }
+
+    pub(super) fn entries_mut(&mut self) -> &mut [Entry] {
+        &mut self.entries
+    }
+
+    /// The entries that opened the paths which are open in a call of `node`, the latest first.
+    fn openers(&self, node: NodeRef) -> impl Iterator<Item = &Entry> {
+        let below = |entry: &Entry| Some(&self.entries[entry.opener_below? as usize]);
+        std::iter::successors(Some(self.entry(node)), move |entry| below(entry))
+            .filter(|entry| entry.opens)
+    }
+
+    /// The path to which a call of `key`'s state is recursive, if it is.
+    fn visible(&self, paths: &Paths, caller: NodeRef, key: Key) -> Option<PathIndex> {
+        let is_it = |path: &PathIndex| paths.state(*path) == Some(key.state());
+        let mut opened = self.openers(caller).map(|entry| entry.node.path);
+        let found = opened.find(|path| is_it(path) || paths.step(*path) == Step::Adopted)?;
+        paths.upward(found).find(is_it)
+    }
+
+    /// Decides where a call from `caller` goes, and adds its path if that is new.
+    pub(super) fn place(
+        &self,
+        paths: &mut Paths,
+        caller: NodeRef,
+        key: Key,
+        target: Target,
+    ) -> Placement {
+        let (below, mut context) = (self.entry(caller), self.entry(caller).context);
+        let (path, shows) = match target {
+            Target::Adopted(path) => {
+                context.visible = 0;
+                (path, true)
+            }
+            Target::State => match self.visible(paths, caller, key) {
+                Some(path) => (path, false),
+                None => (paths.child(caller.path, Step::State(key.state())), true),
+            },
+        };
+        let outermost = self.openers(caller).all(|entry| entry.node.path != path);
+        context.edge = Edge { caller: caller.path, path, outermost };
+        context.open ^= if outermost { hash(path) } else { 0 };
+        context.visible ^= if shows { hash(path) } else { 0 };
+        context.level += u32::from(paths.parent(path) != caller.path);
+        context.guards += u16::from(key.extent().is_guard());
+        let opener_below = if below.opens { Some(caller.index.get()) } else { below.opener_below };
+        Placement { context, opens: outermost || shows, opener_below }
+    }
+
+    /// If a call from `caller` that has this placement is indirectly recursive, the paths of its cycle.
+    pub(super) fn cycle_closed_by(&self, caller: NodeRef, placement: &Placement) -> Vec<PathIndex> {
+        let path = placement.edge().path;
+        if placement.opens || path == caller.path {
+            return Vec::new();
+        }
+        let above = self.openers(caller).map(|entry| entry.node.path);
+        above.take_while(|&open| open != path).chain([path, caller.path]).collect()
+    }
+
+    /// The placement that `node` was made for.
+    pub(super) fn placement_of(&self, node: NodeRef) -> Placement {
+        let &Entry { context, opens, opener_below, .. } = self.entry(node);
+        Placement { context, opens, opener_below }
+    }
+
+    /// The node for calls of this kind, made if it is new. A pointer to it is about to be stored.
+    pub(super) fn node(
+        &mut self,
+        Placement { context, opens, opener_below }: Placement,
+        key: Key,
+        timing: Timing,
+        edge: Option<EdgeId>,
+        tariff: &Tariff,
+    ) -> NodeRef {
+        self.links += 1;
+        let next = self.entries.len() as u32;
+        let index = *self.known.entry(hash((context, key.0, timing))).or_insert(next);
+        if index == next {
+            let node = OwnedNode::new(key, timing, context.edge.path, edge);
+            node.index.set(index);
+            node.short_state.set(ShortState::of(key.state()).unwrap_or(ShortState::FIRST));
+            // A future tells its length itself, when it is done, and an adopted path has no calls.
+            if !matches!(key.extent(), Extent::Poll | Extent::Adoption) {
+                node.head.set(Record::Call { path: node.path, length: Ticks::ZERO }.split().0);
+            }
+            tariff.price(&node);
+            self.renew_token(node.get());
+            let absorbed = Sums::default();
+            self.entries.push(Entry { node, context, opens, opener_below, absorbed });
+        }
+        self.entries[index as usize].node.get()
+    }
+
+    /// Makes the token that the node's latest call was given match no node.
+    pub(super) fn renew_token(&mut self, node: NodeRef) {
+        self.tokens = self.tokens.wrapping_add(1);
+        let is_plain = match node.timing {
+            Timing::Sample => clock::uses_tsc() && !node.key.is_traced(),
+            timing => timing == Timing::Plain,
+        };
+        node.set_serial(Token::serial(self.tokens), is_plain);
+    }
+
+    pub(super) fn is_full(&self, paths: &Paths) -> bool {
+        self.links >= MIN_LINKS.max(4 * paths.len()).max(2 * self.kept)
+    }
+
+    /// Drops all nodes but the `open` ones, which come innermost first and end with the root. The
+    /// figures must have absorbed their sums.
+    pub(super) fn evict(&mut self, open: impl Iterator<Item = NodeRef>) {
+        let open: Vec<u32> = open.map(|node| node.index.get()).collect();
+        let mut old: Vec<_> = self.entries.drain(..).map(Some).collect();
+        self.known.clear();
+        let mut opener_below = None;
+        for entry in open.into_iter().rev().filter_map(|index| old[index as usize].take()) {
+            let (node, index) = (&entry.node, self.entries.len() as u32);
+            node.children.clear();
+            node.sample.set(None);
+            node.index.set(index);
+            self.known.insert(hash((entry.context, node.key.0, node.timing)), index);
+            let opener = if entry.opens { Some(index) } else { opener_below };
+            self.entries.push(Entry { opener_below, ..entry });
+            opener_below = opener;
+        }
+        (self.links, self.kept) = (self.entries.len(), self.entries.len());
+    }
+}
+
+/// How a call with `key` is measured, when `caller` makes it.
+pub(super) fn timing(caller: NodeRef, key: Key) -> Timing {
+    let is_special = matches!(key.extent(), Extent::Poll | Extent::Adoption) || key.is_continued();
+    if is_special || caller.timing == Timing::SelfSample {
+        Timing::Exact
+    } else if key.is_sampled() {
+        Timing::Counted
+    } else if clock::uses_tsc() && !key.is_traced() {
+        Timing::Plain
+    } else if clock::uses_tsc() && ShortState::of(key.state()).is_some() {
+        Timing::Traced
+    } else {
+        Timing::Exact
+    }
+}

@@ -1,0 +1,337 @@
+//! The hot path: what runs when a call begins and ends.
+//!
+//! Each function handles the common kinds of node itself, and hands the others on in a tail call, so
+//! that it needs to save no registers.
+
+use std::sync::Arc;
+
+use super::cache::Target;
+use super::disorder;
+use super::key::{Extent, Gate, Key};
+use super::local::{self, Slot};
+use super::log::{PathIndex, Record, Room};
+use super::node::{NodeRef, Timing, Token};
+use super::route::Route;
+use crate::clock::{self, Reading, Ticks};
+
+/// A sampled node times all its first calls, so that even a rare one has a length.
+const WARM_UP: u64 = 16;
+
+/// A call that has ended.
+#[derive(Clone, Copy)]
+pub(crate) struct Ended {
+    pub(super) path: PathIndex,
+    pub(crate) length: Ticks,
+    pub(crate) at: Reading,
+}
+
+/// Begins a call with `key`, which `gate` has given, on the thread whose slot is `slot`. If its node is
+/// not at hand, `otherwise` is called instead, to give the thread a slot if need be, and then to call
+/// [`enter_by_key`].
+#[inline(always)]
+pub(crate) fn enter(
+    slot: &'static Slot,
+    key: Key,
+    gate: &Gate,
+    is_function: bool,
+    otherwise: impl FnOnce() -> Token,
+) -> Token {
+    let top = slot.stack.top.get();
+    match top.children.first(key) {
+        Some(node) => begin(slot, top, node, gate, is_function),
+        None => otherwise(),
+    }
+}
+
+/// Begins a call, in whatever way it takes. `gate` gives the sampling period.
+pub(crate) fn enter_by_key(key: Key, gate: &Gate) -> Token {
+    let Some(slot) = local::attached() else { return Token::NONE };
+    let known = slot.stack.top.get().children.find(key);
+    let resolve = || slot.with_ledger(|ledger| ledger.resolve(&slot.stack, key, Target::State))?;
+    let Some(node) = known.or_else(resolve) else { return Token::NONE };
+    begin(slot, slot.stack.top.get(), node, gate, key.extent() == Extent::Lexical)
+}
+
+/// Begins work for `route`, unless the thread is there already.
+pub(crate) fn adopt(route: &Route) -> Token {
+    let Some(slot) = local::attached() else { return Token::NONE };
+    if with_route(|own| own.key == route.key) == Some(true) {
+        return Token::NONE;
+    }
+    let known = slot.stack.top.get().children.find(route.key);
+    let resolve = || {
+        slot.with_ledger(|ledger| {
+            let target = ledger.adopted(route);
+            ledger.resolve(&slot.stack, route.key, target)
+        })?
+    };
+    known.or_else(resolve).map_or(Token::NONE, |node| begin_timed(slot, node))
+}
+
+/// Gives `work` the call path that the thread is in, if it has a slot.
+pub(crate) fn with_route<R>(work: impl FnOnce(&Arc<Route>) -> R) -> Option<R> {
+    let slot = local::attached()?;
+    let top = slot.stack.top.get();
+    if top.route.get().is_none() {
+        slot.with_ledger(|ledger| {
+            top.route.set(Arc::new(Route::new(ledger.paths.states_to(top.path))))
+        });
+    }
+    top.route.get().map(work)
+}
+
+/// The reading at which the innermost call began, which is a timed one.
+pub(crate) fn latest_start() -> Reading {
+    Reading(local::current().stack.top.get().start.get())
+}
+
+#[inline(always)]
+fn begin(
+    slot: &'static Slot,
+    top: NodeRef,
+    node: NodeRef,
+    gate: &Gate,
+    is_function: bool,
+) -> Token {
+    node.countdown.set(node.countdown.get() - 1);
+    if node.countdown.get() >= 0 {
+        slot.stack.begin_counted(top, node, is_function)
+    } else if node.plain_token() != Token::NONE {
+        slot.stack.begin_timed(top, node, clock::read_tsc);
+        node.plain_token()
+    } else {
+        begin_other(slot, node, gate)
+    }
+}
+
+#[inline(never)]
+fn begin_other(slot: &'static Slot, node: NodeRef, gate: &Gate) -> Token {
+    if node.traced_token() == Token::NONE {
+        return if node.timing == Timing::Counted {
+            begin_sample(slot, node, gate)
+        } else {
+            begin_timed(slot, node)
+        };
+    }
+    let now = slot.stack.begin_timed(slot.stack.top.get(), node, clock::read_tsc);
+    if slot.timeline.try_enter(node.short_state.get(), now) {
+        node.serial()
+    } else {
+        trace_entry(slot, node)
+    }
+}
+
+/// Times a call of `node`, whose countdown has run out.
+#[inline(never)]
+fn begin_sample(slot: &'static Slot, node: NodeRef, gate: &Gate) -> Token {
+    let (Some(sample), Some(edge)) = (node.sample.get(), node.edge) else {
+        return begin_first_sample(slot, node, gate);
+    };
+    let next = match gate.rate() {
+        longest if longest == node.rate.get() => longest,
+        longest => longest.min(early_rate(node.calls.get() + sample.calls.get() + 1)),
+    };
+    let rate = node.rate.replace(next);
+    node.countdown.set(calls_to_skip(slot, next));
+    sample.head.set(Record::Sample { edge, length: Ticks::ZERO, rate }.split().0);
+    if sample.plain_token() == Token::NONE {
+        sample.rate.set(rate);
+        sample.callee_time.set(Ticks::ZERO);
+        return begin_timed(slot, sample);
+    }
+    slot.stack.begin_timed(slot.stack.top.get(), sample, clock::read_tsc);
+    sample.plain_token()
+}
+
+#[cold]
+#[inline(never)]
+fn begin_first_sample(slot: &'static Slot, node: NodeRef, gate: &Gate) -> Token {
+    let made = slot.with_ledger(|ledger| ledger.make_sample_node(node));
+    made.map_or(Token::NONE, |()| begin_sample(slot, node, gate))
+}
+
+/// The longest period after `calls`. It grows with their root, so that a node with few calls has
+/// samples enough.
+#[inline(always)]
+fn early_rate(calls: u64) -> u32 {
+    if calls < WARM_UP { 1 } else { 1 << (calls.ilog2() / 2) }
+}
+
+/// A geometric random number with the mean `rate - 1`. Each call then has the same chance of being
+/// timed, and no period in the program can fall in step with the samples.
+#[inline(always)]
+fn calls_to_skip(slot: &Slot, rate: u32) -> i64 {
+    // A linear congruential generator with Knuth's multiplier; only its high bits are any good.
+    slot.dice.set(slot.dice.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
+    let uniform = ((slot.dice.get() >> 33) as i32 | 1) as f32;
+    // A float's bits are nearly its logarithm. This is -log2 of a number between 0 and 1, times 2²³.
+    let logarithm = i64::from(((1_u32 << 31) as f32).to_bits() - uniform.to_bits());
+    // Its mean is 1.5, and rounding to whole calls must add or lose nothing on average.
+    (logarithm * i64::from(rate - 1) * 43_691 + (1 << 38)) >> 39
+}
+
+#[inline(never)]
+fn begin_timed(slot: &'static Slot, node: NodeRef) -> Token {
+    slot.stack.begin_timed(slot.stack.top.get(), node, clock::now);
+    if node.key.is_traced() { trace_entry(slot, node) } else { node.serial() }
+}
+
+/// Writes the entry of the call that has just begun, and returns its token.
+#[inline(never)]
+fn trace_entry(slot: &'static Slot, node: NodeRef) -> Token {
+    make_room_for_events(slot);
+    slot.timeline.write(|events| events.enter(node.key.state(), node.start.get()));
+    node.serial()
+}
+
+#[inline]
+pub(super) fn make_room_for_events(slot: &Slot) {
+    if slot.timeline.is_full() {
+        slot.with_ledger(|ledger| ledger.make_room_for_events(slot));
+    }
+}
+
+/// Ends the call of a function that was given `token`, which is not `NONE`.
+#[inline(always)]
+pub(crate) fn exit_function(token: Token) {
+    let slot = local::current();
+    let top = slot.stack.top.get();
+    if !slot.stack.top.pop_counted_function(top, token) {
+        exit(slot, top, token);
+    }
+}
+
+/// Ends any other call.
+#[inline(always)]
+pub(crate) fn exit_guarded(token: Token) {
+    let slot = local::current();
+    let top = slot.stack.top.get();
+    if top.timing == Timing::Counted && top.serial() == token {
+        slot.stack.top.pop(top);
+    } else {
+        exit(slot, top, token);
+    }
+}
+
+#[inline(never)]
+fn exit(slot: &'static Slot, top: NodeRef, token: Token) {
+    if top.plain_token() != token {
+        return exit_other(slot, top, token);
+    }
+    let wall = clock::read_tsc() - Reading(top.start.get());
+    if wall < Ticks::ZERO {
+        return exit_backwards(slot);
+    }
+    let length = slot.stack.end_timed(top, wall);
+    publish(slot, top, length);
+}
+
+/// Completes the end of a timed call.
+#[inline(always)]
+fn publish(slot: &'static Slot, node: NodeRef, length: Ticks) {
+    #[cold]
+    #[inline(never)]
+    fn when_full(slot: &'static Slot, node: NodeRef, length: Ticks) {
+        node.time.add(length);
+        flush(slot);
+    }
+    match slot.stack.log.append(node.head.get(), length) {
+        Room::Left => node.time.add(length),
+        Room::Full => when_full(slot, node, length),
+    }
+}
+
+#[inline(never)]
+fn exit_other(slot: &'static Slot, top: NodeRef, token: Token) {
+    if top.traced_token() != token {
+        return exit_now(slot, token);
+    }
+    let now = clock::read_tsc();
+    let wall = now - Reading(top.start.get());
+    if wall < Ticks::ZERO {
+        return exit_backwards(slot);
+    }
+    let length = slot.stack.end_timed(top, wall);
+    if slot.timeline.try_exit(now) {
+        publish(slot, top, length);
+    } else {
+        publish_and_trace(slot, top, length, now);
+    }
+}
+
+#[inline(never)]
+fn exit_now(slot: &'static Slot, token: Token) {
+    end_on(slot, token, clock::now());
+}
+
+#[cold]
+#[inline(never)]
+fn exit_backwards(slot: &'static Slot) {
+    let top = slot.stack.top.get();
+    end_out_of_order(top.serial(), Reading(top.start.get().wrapping_sub(1)));
+}
+
+/// Ends a timed call, for a caller that wants to know how it ended. `None` if it had ended before.
+pub(crate) fn end(token: Token) -> Option<Ended> {
+    end_on(local::current(), token, clock::now())
+}
+
+#[inline(always)]
+fn end_on(slot: &'static Slot, token: Token, now: Reading) -> Option<Ended> {
+    let top = slot.stack.top.get();
+    let wall = now - Reading(top.start.get());
+    if top.serial() != token || wall < Ticks::ZERO {
+        return end_out_of_order(token, now);
+    }
+    let length = slot.stack.end_timed(top, wall);
+    let (path, of_self) = (top.path, self_sample_of(top, length));
+    let caller = slot.stack.top.get();
+    caller.callee_time.set(caller.callee_time.get() + length);
+    if top.key.is_traced() {
+        publish_and_trace(slot, top, length, now);
+    } else {
+        publish(slot, top, length);
+    }
+    if let Some(record) = of_self {
+        append(slot, record);
+    }
+    Some(Ended { path, length, at: now })
+}
+
+#[cold]
+#[inline(never)]
+fn end_out_of_order(token: Token, now: Reading) -> Option<Ended> {
+    let slot = local::attached()?;
+    slot.with_ledger(|ledger| disorder::end(ledger, slot, token, now))?
+}
+
+#[inline(always)]
+pub(super) fn self_sample_of(node: NodeRef, length: Ticks) -> Option<Record> {
+    (node.timing == Timing::SelfSample).then(|| Record::SelfSample {
+        path: node.path,
+        length: length - node.callee_time.get(),
+        rate: node.rate.get(),
+    })
+}
+
+#[inline(never)]
+fn publish_and_trace(slot: &'static Slot, node: NodeRef, length: Ticks, now: Reading) {
+    slot.timeline.write(|events| events.exit(now.0));
+    publish(slot, node, length);
+    make_room_for_events(slot);
+}
+
+/// The slot is the thread's own.
+#[inline(always)]
+pub(super) fn append(slot: &'static Slot, record: Record) {
+    let (head, value) = record.split();
+    if slot.stack.log.append(head, value) == Room::Full {
+        flush(slot);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn flush(slot: &'static Slot) {
+    slot.with_ledger(|ledger| ledger.flush(&slot.stack));
+}

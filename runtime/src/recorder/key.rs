@@ -1,0 +1,157 @@
+//! What a call asks for, in one word, so that one comparison finds its node.
+//!
+//! ```text
+//!  63  62    61   60          59       58        57     4  3      0
+//! | 0 | ask | on | continued | traced | sampled | state   | extent |
+//! ```
+//!
+//! To adopt a call path, a thread uses the path's hash in place of a state.
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use timed_state_profile::StateId;
+
+/// How a call is delimited, which decides what happens when calls do not nest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Extent {
+    /// By a function or a block.
+    Lexical,
+    /// By a `Guard`.
+    Guard,
+    /// By a `Span`.
+    Span,
+    /// By the guard of a lock.
+    Hold,
+    /// By one poll of a future.
+    Poll,
+    /// By the guard of an adopted call path.
+    Adoption,
+}
+
+impl Extent {
+    /// Whether a value delimits the call, so that it can end at any time.
+    pub(crate) fn is_guard(self) -> bool {
+        !matches!(self, Self::Lexical | Self::Poll)
+    }
+
+    /// Whether the call goes on when the function around it returns.
+    pub(crate) fn outlives_function(self) -> bool {
+        matches!(self, Self::Span | Self::Hold)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Key(pub(super) u64);
+
+/// The state's id starts here, which makes it an offset in bytes into a table of children.
+pub(super) const STATE_SHIFT: u32 = 4;
+const EXTENT: u64 = (1 << STATE_SHIFT) - 1;
+const SAMPLED: u64 = 1 << 58;
+const TRACED: u64 = 1 << 59;
+const CONTINUED: u64 = 1 << 60;
+const ON: u64 = 1 << 61;
+
+impl Key {
+    /// Of a state that is off.
+    pub(crate) const OFF: Self = Self(0);
+    /// Of a state that must ask the registry before it can record.
+    pub(crate) const ASK: Self = Self(1 << 62);
+
+    /// For lexical calls of `state`, all of them timed.
+    pub(crate) const fn of(state: StateId) -> Self {
+        Self(ON | ((state.0 as u64) << STATE_SHIFT))
+    }
+
+    pub(super) const fn adopting(path_hash: u64) -> Self {
+        Self(ON | ((path_hash << STATE_SHIFT) % SAMPLED)).within(Extent::Adoption)
+    }
+
+    /// The key of a lexical call, for a call of another extent.
+    #[inline(always)]
+    pub(crate) const fn within(self, extent: Extent) -> Self {
+        Self(self.0 | extent as u64)
+    }
+
+    pub(crate) const fn sampled(self, sampled: bool) -> Self {
+        Self(if sampled { self.0 | SAMPLED } else { self.0 & !SAMPLED })
+    }
+
+    pub(crate) const fn traced(self, traced: bool) -> Self {
+        Self(if traced { self.0 | TRACED } else { self.0 & !TRACED })
+    }
+
+    /// For a later part of a call that has been counted: a further poll of a future, or the rest of
+    /// a call whose caller has ended.
+    pub(crate) const fn continued(self) -> Self {
+        Self(self.0 | CONTINUED)
+    }
+
+    /// Whether this enters a state that records.
+    #[inline(always)]
+    pub(crate) const fn is_on(self) -> bool {
+        self.has(ON)
+    }
+
+    pub(super) const fn is_sampled(self) -> bool {
+        self.has(SAMPLED)
+    }
+
+    pub(super) const fn is_traced(self) -> bool {
+        self.has(TRACED)
+    }
+
+    pub(super) const fn is_continued(self) -> bool {
+        self.has(CONTINUED)
+    }
+
+    #[inline(always)]
+    const fn has(self, flag: u64) -> bool {
+        self.0 & flag != 0
+    }
+
+    pub(super) const fn state(self) -> StateId {
+        StateId((self.0 >> STATE_SHIFT) as u32)
+    }
+
+    pub(crate) const fn extent(self) -> Extent {
+        match self.0 & EXTENT {
+            0 => Extent::Lexical,
+            1 => Extent::Guard,
+            2 => Extent::Span,
+            3 => Extent::Hold,
+            4 => Extent::Poll,
+            _ => Extent::Adoption,
+        }
+    }
+}
+
+/// How one declaration of a state records now. The filter and the budget work by setting gates.
+pub(crate) struct Gate {
+    key: AtomicU64,
+    rate: AtomicU32,
+}
+
+impl Gate {
+    /// The most calls that one timed call can stand for.
+    pub(crate) const MAX_RATE: u32 = 1 << 16;
+
+    pub(crate) const fn new(key: Key) -> Self {
+        Self { key: AtomicU64::new(key.0), rate: AtomicU32::new(1) }
+    }
+
+    /// Relaxed is enough: a thread finds no node for a key before it has taken the shared lock.
+    #[inline(always)]
+    pub(crate) fn key(&self) -> Key {
+        Key(self.key.load(Ordering::Relaxed))
+    }
+
+    /// The sampling period: about one call in this many is timed.
+    pub(crate) fn rate(&self) -> u32 {
+        self.rate.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn set(&self, key: Key, rate: u32) {
+        self.rate.store(rate.clamp(1, Self::MAX_RATE), Ordering::Relaxed);
+        self.key.store(key.sampled(key.is_on() && rate > 1).0, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,288 @@
+//! All of a thread's recording that needs a lock. Its parts keep their own invariants, and this keeps
+//! them in step: every path has figures, and a node's sums are absorbed before its costs change or it
+//! is dropped.
+
+use timed_state_profile::{Incident, StateId};
+
+use super::cache::{self, Cache, Edge, Target};
+use super::calibration;
+use super::costs::{Costs, Progress, Tariff};
+use super::disorder::Moves;
+use super::figures::{Amount, Figures, PathFigures, charge};
+use super::harvest::{Harvest, Reaper};
+use super::key::Key;
+use super::load::{Load, Meter};
+use super::local::Slot;
+use super::log::{Cursor, PathIndex, Record};
+use super::node::{NodeRef, Timing};
+use super::paths::{Paths, Step};
+use super::route::Route;
+use super::sampling::Sampling;
+use super::stack::{Look, Stack};
+use super::timeline::Tracer;
+use crate::clock::{self, Reading, Ticks};
+
+/// A thread measures its costs again when recording has taken this many times as long as that did.
+const OVERHEAD_BETWEEN_REVISIONS: u64 = 512;
+/// It also does after each of its first few batches, since a short run has few.
+const EARLY_REVISIONS: [u64; 5] = [1, 2, 4, 8, 16];
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    pub(super) paths: Paths,
+    pub(super) cache: Cache,
+    pub(super) figures: Figures,
+    pub(super) sampling: Sampling,
+    pub(super) moves: Moves,
+    tariff: Tariff,
+    meter: Meter,
+    cursor: Cursor,
+    batches: u64,
+    /// The overhead at which the costs are next measured.
+    next_revision: Ticks,
+    tracer: Option<Tracer>,
+}
+
+/// Who takes a thread's figures.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reader {
+    /// The program, which may subtract them from later ones.
+    Program,
+    /// A checkpoint, which later ones replace.
+    Checkpoint,
+}
+
+/// For the owning thread.
+impl Ledger {
+    pub(super) fn new(costs: Costs) -> Self {
+        let mut ledger = Self { tariff: Tariff::new(costs), ..Self::default() };
+        ledger.figures.make_room(ledger.paths.len());
+        ledger
+    }
+
+    /// The node for a call with `key` from the top of `stack`. `None` if too many guards are open.
+    pub(super) fn resolve(&mut self, stack: &Stack, key: Key, target: Target) -> Option<NodeRef> {
+        let caller = stack.top.get();
+        if let Some(known) = caller.children.find(key) {
+            return Some(known);
+        }
+        if self.cache.is_full(&self.paths) {
+            self.absorb();
+            self.cache.evict(stack.top.read());
+        }
+        let placement = self.cache.place(&mut self.paths, caller, key, target);
+        let edge = placement.edge();
+        self.figures.make_room(self.paths.len());
+        if placement.has_too_many_guards() {
+            self.figures[edge.path].calls += u64::from(matches!(target, Target::State));
+            self.figures.incidents.add(Incident::TooManyOpen, 1);
+            return None;
+        }
+        self.figures[edge.path].is_detached |=
+            edge.outermost && self.paths.parent(edge.path) != edge.caller;
+        if self.paths.join_in_cycle(&self.cache.cycle_closed_by(caller, &placement)) {
+            // The samples of these paths have to measure self time from now on.
+            self.cache.entries_mut().iter().for_each(|entry| entry.node.sample.set(None));
+        }
+        let timing = cache::timing(caller, key);
+        let sampled = (timing == Timing::Counted).then(|| self.sampling.id(edge));
+        let node = self.cache.node(placement, key, timing, sampled, &self.tariff);
+        caller.children.insert(key, node);
+        Some(node)
+    }
+
+    /// Where work for `route` goes.
+    pub(super) fn adopted(&mut self, route: &Route) -> Target {
+        let steps = route.states.iter().map(|&state| Step::State(state)).chain([Step::Adopted]);
+        let path = steps.fold(PathIndex::ROOT, |path, step| self.paths.child(path, step));
+        self.figures.make_room(self.paths.len());
+        Target::Adopted(path)
+    }
+
+    /// Gives `counted` the node that times its chosen calls.
+    pub(super) fn make_sample_node(&mut self, counted: NodeRef) {
+        let in_cycle = self.paths.cycle(counted.path).is_some();
+        let timing = if in_cycle { Timing::SelfSample } else { Timing::Sample };
+        let placement = self.cache.placement_of(counted);
+        let node = self.cache.node(placement, counted.key, timing, counted.edge, &self.tariff);
+        counted.sample.set(Some(node));
+    }
+
+    pub(super) fn add_amount(&mut self, node: NodeRef, amount: Amount, more: u64) {
+        self.cache.entry_mut(node).node.grow_amounts(Amount::COUNT);
+        node.amounts()[amount as usize].add(more);
+    }
+
+    /// Empties the full log.
+    pub(super) fn flush(&mut self, stack: &Stack) {
+        let began = clock::now();
+        let calls = self.drain(stack);
+        stack.log.reset(&mut self.cursor);
+        calls.inspect(|&calls| self.tariff.note_batch(clock::now() - began, calls));
+        self.batches += 1;
+        if EARLY_REVISIONS.contains(&self.batches) || stack.overhead() > self.next_revision {
+            self.revise_costs();
+            self.next_revision = stack.overhead() + (clock::now() - began) * OVERHEAD_BETWEEN_REVISIONS;
+        }
+    }
+
+    /// Empties the log and the timeline, and keeps nothing of them.
+    pub(super) fn discard_records(&mut self, slot: &Slot) {
+        slot.stack.log.reset(&mut self.cursor);
+        slot.timeline.restart();
+    }
+
+    fn revise_costs(&mut self) {
+        self.absorb();
+        calibration::measure_again().inspect(|&costs| self.tariff.follow(costs));
+        let progress = |path: &PathFigures| Progress { own: path.times.own, timed: path.timings };
+        self.tariff.revise(self.figures.paths.iter().map(progress));
+        self.cache.entries_mut().iter().for_each(|entry| self.tariff.price(&entry.node));
+    }
+
+    /// Makes room in the timeline, if it is full. The trace shows the time that this takes, and so
+    /// does a row at the root of the tree.
+    pub(super) fn make_room_for_events(&mut self, slot: &Slot) {
+        let timeline = &slot.timeline;
+        if !timeline.is_full() {
+            return;
+        }
+        let began = clock::now();
+        let spilling =
+            self.tracer.as_ref().map(|tracer| tracer.spilling).filter(|_| timeline.has_buffer());
+        spilling.inspect(|&state| timeline.write(|events| events.enter(state, began.0)));
+        self.tracer.take_if(|tracer| !tracer.spill_all(timeline));
+        timeline.reset();
+        if let Some(state) = spilling {
+            let ended = clock::now();
+            timeline.write(|events| events.exit(ended.0));
+            self.list_own_work(state, ended - began);
+        }
+    }
+
+    fn list_own_work(&mut self, state: StateId, length: Ticks) {
+        let path = self.paths.child(PathIndex::ROOT, Step::State(state));
+        self.figures.make_room(self.paths.len());
+        let edge = Edge { caller: PathIndex::ROOT, path, outermost: true };
+        charge(&mut self.figures.paths, |path| &mut path.times, edge, length);
+        self.figures[path].calls += 1;
+        self.figures.add_duration(path, length, 1);
+        self.figures.listed_overhead += length;
+    }
+
+    /// Takes back a message that was charged to `state`, because it was cancelled.
+    pub(super) fn unsend(&mut self, stack: &Stack, state: StateId, bytes: u64, peer: Option<u32>) {
+        self.drain(stack);
+        let senders = self.paths.iter().rev().filter(|&path| self.paths.state(path) == Some(state));
+        self.figures.remove_sent(senders, bytes, peer);
+    }
+
+    /// Forgets what was measured, and keeps the open calls as if they began `now`.
+    pub(super) fn restart(&mut self, stack: &Stack, now: Reading) {
+        self.absorb();
+        stack.log.reset(&mut self.cursor);
+        stack.forget_overhead();
+        self.figures.restart();
+        self.sampling.restart();
+        self.moves.restart();
+        (self.meter, self.tracer) = Default::default();
+        for node in stack.top.read().filter(|node| node.caller().is_some()) {
+            node.start.set(now.0);
+            node.overhead_at_start.set(Ticks::ZERO);
+            self.figures[node.path].calls += 1;
+        }
+    }
+}
+
+/// For any thread.
+impl Ledger {
+    pub(super) fn costs(&self) -> Costs {
+        self.tariff.costs
+    }
+
+    pub(super) fn set_tracer(&mut self, tracer: Option<Tracer>) {
+        self.tracer = tracer;
+    }
+
+    /// Hands on the trace's events so far.
+    pub(super) fn spill(&mut self, slot: &Slot) {
+        self.tracer.take_if(|tracer| !tracer.spill_published(&slot.timeline));
+    }
+
+    /// Takes the log's new records. Returns their number, if all were of calls that stand for themselves.
+    pub(super) fn drain(&mut self, stack: &Stack) -> Option<usize> {
+        let news = stack.log.news(&mut self.cursor);
+        // The quick pass for calls would only add work to a log that holds samples or messages.
+        if !news.iter().take(4).any(|entry| entry.head().is_of_call()) {
+            news.iter().rev().for_each(|entry| self.apply(entry.record()));
+        } else if self.figures.add_calls(news) {
+            let others = news.iter().rev().filter(|entry| !entry.head().is_of_call());
+            others.for_each(|entry| self.apply(entry.record()));
+        } else {
+            return Some(news.len());
+        }
+        None
+    }
+
+    #[inline(always)]
+    pub(super) fn apply(&mut self, record: Record) {
+        match record {
+            Record::Call { path, length } => self.figures.add_duration(path, length, 1),
+            Record::Sample { edge, length, rate } => {
+                let path = self.sampling.add_sample(edge, length, rate);
+                self.figures.add_duration(path, length, rate);
+            }
+            Record::SelfSample { path, length, rate } => {
+                self.sampling.add_self_sample(path, length, rate)
+            }
+            Record::Elapsed { path, length } => self.figures[path].add_elapsed(length),
+            Record::Sent { path, bytes, peer } => self.figures.add_sent(path, bytes, peer),
+            Record::Received { path, bytes } => self.figures[path].add_received(bytes),
+            Record::ClockWentBack => self.figures.incidents.add(Incident::ClockWentBack, 1),
+            Record::Unlisted => {}
+        }
+    }
+
+    fn absorb(&mut self) {
+        for entry in self.cache.entries_mut() {
+            let calls = self.figures.absorb(entry);
+            if let (Some(edge), Timing::Counted) = (entry.node.edge, entry.node.timing) {
+                self.sampling.add_untimed(edge, calls);
+            }
+        }
+    }
+
+    /// Brings all figures up to the present. Also returns the paths of untimed calls that are long.
+    fn catch_up(&mut self, stack: &Stack) -> (Look, Vec<PathIndex>) {
+        let look = stack.look(clock::now);
+        self.drain(stack);
+        self.absorb();
+        self.sampling.settle();
+        let long = self.sampling.watch(&look);
+        (look, long)
+    }
+
+    /// What the thread has done since the last call.
+    pub(super) fn take_load(&mut self, stack: &Stack) -> Load {
+        let (look, long) = self.catch_up(stack);
+        self.meter.take(&self.paths, &self.figures, &look, &long)
+    }
+
+    /// The figures of a thread whose time counts from `started`, and the length of that time.
+    pub(super) fn harvest(
+        &mut self,
+        stack: &Stack,
+        started: Reading,
+        reader: Reader,
+        folded: &mut dyn FnMut() -> StateId,
+    ) -> (Harvest, Ticks) {
+        let look = &self.catch_up(stack).0;
+        if reader == Reader::Program {
+            self.moves.note_shown(look);
+        }
+        let Self { paths, cache, figures, sampling, .. } = self;
+        let (sample_cost, span) =
+            (self.tariff.costs.sample, (look.now - started).max(Ticks::ZERO));
+        (Reaper { paths, cache, figures, sampling, sample_cost, look }.harvest(span, folded), span)
+    }
+}

@@ -1,0 +1,344 @@
+//! One way of making a call, with the sums of all such calls.
+//!
+//! A node is never open twice at once, because each level of recursion has nodes of its own. So it
+//! is also the stack frame of its open call, and the open calls form a list through `caller`.
+//!
+//! | Fields | Written by | Read by |
+//! |---|---|---|
+//! | shared words, callers | the owning thread | any thread that holds the ledger's lock |
+//! | tokens, `cost`, `outer_cost`, `index`, `amounts` | the owning thread, under that lock | the same |
+//! | other cells | the owning thread | the owning thread |
+
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, OnceCell, UnsafeCell};
+use std::ops::Deref;
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+use timed_state_profile::trace::ShortState;
+
+use super::children::Children;
+use super::key::Key;
+use super::log::{EdgeId, Head, PathIndex};
+use super::route::Route;
+use super::shared_word::{AtomicPtr, Ordering, SharedTicks, SharedWord};
+use crate::clock::Ticks;
+
+/// How a node's calls are measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Timing {
+    /// They are only counted. Now and then one is handed to the node's `sample` instead.
+    Counted,
+    /// Each is timed by the TSC, and nothing else is done.
+    Plain,
+    /// The same, and each is written to the trace.
+    Traced,
+    /// Each is timed, by any clock, with whatever else its key asks for.
+    Exact,
+    /// Each is timed, and stands for calls that were only counted.
+    Sample,
+    /// The same, and so are all calls that it makes itself, which gives its self time.
+    SelfSample,
+}
+
+/// What a call hands back to end.
+///
+/// For most calls this is an odd serial number of their node. The counted call of a function, which has
+/// to be cheapest, holds its caller's address instead: ending it then need not wait for any load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Token(usize);
+
+impl Token {
+    /// Of a call that is not recorded.
+    pub(crate) const NONE: Self = Self(0);
+
+    pub(super) fn serial(number: usize) -> Self {
+        Self((number << 1) | 1)
+    }
+}
+
+/// What a counted call touches comes first.
+#[repr(C)]
+pub(super) struct Node {
+    pub(super) children: Children,
+    /// Calls to go before the next that is timed. It is always negative if all are.
+    pub(super) countdown: Cell<i64>,
+    /// Entries so far.
+    pub(super) calls: SharedWord,
+    /// What each call adds to the thread's overhead.
+    pub(super) cost: Cell<Ticks>,
+    /// The address of the caller of a function's counted call. It is zero in all other nodes, so that comparing it
+    /// with a token also tells the kind of call.
+    counted_caller: SharedWord,
+    /// The caller of any other call.
+    caller: AtomicPtr<Node>,
+    token: Cell<Token>,
+    /// The same if its calls need nothing but the TSC and a record in the log, and otherwise `NONE`.
+    plain_token: Cell<Token>,
+    /// The same if its calls are `Traced`, and otherwise `NONE`.
+    traced_token: Cell<Token>,
+    /// The part of that which lies outside the call's two readings of the clock.
+    pub(super) outer_cost: Cell<Ticks>,
+    /// The reading of the clock at which the open call began.
+    pub(super) start: SharedWord,
+    /// The thread's overhead just before, with `outer_cost`.
+    pub(super) overhead_at_start: SharedTicks,
+    /// The summed length of the timed calls that have ended.
+    pub(super) time: SharedTicks,
+    /// How the log lists the open call.
+    pub(super) head: Cell<Head>,
+    pub(super) path: PathIndex,
+    /// Its place in the cache.
+    pub(super) index: Cell<u32>,
+    pub(super) key: Key,
+    pub(super) timing: Timing,
+    /// The state as a trace names it, if the calls are `Traced`.
+    pub(super) short_state: Cell<ShortState>,
+    /// Where sampling keeps what it knows of these calls, if they are sampled.
+    pub(super) edge: Option<EdgeId>,
+    /// The sampling period under which the countdown was drawn, or the open sample chosen.
+    pub(super) rate: Cell<u32>,
+    /// For counted calls, the node that times the chosen ones.
+    pub(super) sample: Cell<Option<NodeRef>>,
+    /// The time so far of the calls that the open call has made, if it is a `SelfSample`.
+    pub(super) callee_time: Cell<Ticks>,
+    /// The path as other threads can adopt it, once it has been asked for.
+    pub(super) route: OnceCell<Arc<Route>>,
+    amounts: UnsafeCell<Vec<SharedWord>>,
+}
+
+/// A constant, except under loom, whose atomics cannot be made in one.
+macro_rules! new_node {
+    ($word:expr, $ticks:expr, $key:expr, $timing:expr, $path:expr, $edge:expr) => {
+        Node {
+            children: Children::new(),
+            token: Cell::new(Token::NONE),
+            countdown: Cell::new(0),
+            calls: $word,
+            counted_caller: $word,
+            caller: AtomicPtr::new(ptr::null_mut()),
+            plain_token: Cell::new(Token::NONE),
+            traced_token: Cell::new(Token::NONE),
+            cost: Cell::new(Ticks::ZERO),
+            outer_cost: Cell::new(Ticks::ZERO),
+            start: $word,
+            overhead_at_start: $ticks,
+            time: $ticks,
+            head: Cell::new(Head::UNLISTED),
+            path: $path,
+            index: Cell::new(0),
+            key: $key,
+            timing: $timing,
+            short_state: Cell::new(ShortState::FIRST),
+            edge: $edge,
+            rate: Cell::new(1),
+            sample: Cell::new(None),
+            callee_time: Cell::new(Ticks::ZERO),
+            route: OnceCell::new(),
+            amounts: UnsafeCell::new(Vec::new()),
+        }
+    };
+}
+
+impl Node {
+    /// The node below it on the stack, while it is open. The root has none.
+    pub(super) fn caller(&self) -> Option<NodeRef> {
+        let counted = ptr::with_exposed_provenance_mut(self.counted_caller.read() as usize);
+        NonNull::new(counted)
+            .or_else(|| NonNull::new(self.caller.load(Ordering::Acquire)))
+            .map(NodeRef)
+    }
+
+    /// A number that no other node has. The root's is `NONE`.
+    #[inline(always)]
+    pub(super) fn serial(&self) -> Token {
+        self.token.get()
+    }
+
+    #[inline(always)]
+    pub(super) fn plain_token(&self) -> Token {
+        self.plain_token.get()
+    }
+
+    #[inline(always)]
+    pub(super) fn traced_token(&self) -> Token {
+        self.traced_token.get()
+    }
+
+    pub(super) fn set_serial(&self, token: Token, is_plain: bool) {
+        self.token.set(token);
+        self.plain_token.set(if is_plain { token } else { Token::NONE });
+        self.traced_token.set(if self.timing == Timing::Traced { token } else { Token::NONE });
+    }
+
+    /// The token that its open call was given.
+    pub(super) fn token(&self) -> Token {
+        match self.counted_caller.get() {
+            0 => self.serial(),
+            caller => Token(caller as usize),
+        }
+    }
+
+    /// Sums of other things than time that were charged to its calls, such as allocations.
+    #[inline(always)]
+    pub(super) fn amounts(&self) -> &[SharedWord] {
+        // SAFETY: only `OwnedNode::grow_amounts` writes to the vector, and excludes all borrows of it.
+        unsafe { &*self.amounts.get() }
+    }
+}
+
+/// A pointer to a node of the cache.
+///
+/// The cache frees a node only on its owning thread, under the ledger's lock, and after it has cleared
+/// every pointer to it that other nodes hold. So a `NodeRef` is valid on that thread until it next
+/// asks the cache for a node, and on other threads while they hold the lock. It must not be kept longer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct NodeRef(NonNull<Node>);
+
+impl Deref for NodeRef {
+    type Target = Node;
+
+    #[inline(always)]
+    fn deref(&self) -> &Node {
+        // SAFETY: the node is alive, as the type's comment explains.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+/// The innermost open node of a thread, from which the others can be reached.
+pub(super) struct Top(AtomicPtr<Node>);
+
+/// The top of a thread that does not record. It has no children and a token of no call, so the hot
+/// path hands every call on, and nothing ever writes to it.
+#[cfg(not(loom))]
+static NOWHERE: Nowhere = Nowhere(new_node!(
+    SharedWord::zero(),
+    SharedTicks::zero(),
+    Key::OFF,
+    Timing::Exact,
+    PathIndex::ROOT,
+    None
+));
+
+#[cfg(not(loom))]
+struct Nowhere(Node);
+
+// SAFETY: it is only read.
+#[cfg(not(loom))]
+unsafe impl Sync for Nowhere {}
+
+impl Top {
+    #[cfg(not(loom))]
+    pub(super) const fn nowhere() -> Self {
+        Self(AtomicPtr::new(ptr::from_ref(&NOWHERE.0).cast_mut()))
+    }
+
+    #[cfg(loom)]
+    pub(super) fn at(root: NodeRef) -> Self {
+        Self(AtomicPtr::new(root.0.as_ptr()))
+    }
+
+    /// Leaves only `root` open, or nothing.
+    #[cfg(not(loom))]
+    pub(super) fn reset(&self, root: Option<NodeRef>) {
+        let top = root.map_or(Self::nowhere().0.into_inner(), |root| root.0.as_ptr());
+        self.0.store(top, Ordering::Release);
+    }
+
+    /// For the owning thread.
+    #[inline(always)]
+    pub(super) fn get(&self) -> NodeRef {
+        // SAFETY: it starts as a node, and only nodes are stored in it.
+        NodeRef(unsafe { NonNull::new_unchecked(self.0.load(Ordering::Relaxed)) })
+    }
+
+    /// The open nodes, innermost first and the root last.
+    pub(super) fn read(&self) -> impl Iterator<Item = NodeRef> + use<> {
+        let top = NonNull::new(self.0.load(Ordering::Acquire)).map(NodeRef);
+        std::iter::successors(top, |node| node.caller())
+    }
+
+    /// Opens any call but a function's counted one, and lets others see it after `prepare`. `top` is
+    /// what `get` gives.
+    #[inline(always)]
+    pub(super) fn push<R>(&self, top: NodeRef, node: NodeRef, prepare: impl FnOnce() -> R) -> R {
+        node.caller.store(top.0.as_ptr(), Ordering::Release);
+        let prepared = prepare();
+        self.0.store(node.0.as_ptr(), Ordering::Release);
+        prepared
+    }
+
+    /// Undoes `push`. `top` is what `get` gives.
+    #[inline(always)]
+    pub(super) fn pop(&self, top: NodeRef) {
+        debug_assert!(!top.caller.load(Ordering::Relaxed).is_null());
+        self.0.store(top.caller.load(Ordering::Relaxed), Ordering::Release);
+    }
+
+    /// Opens a function's counted call, and returns its token. `top` is what `get` gives.
+    #[inline(always)]
+    pub(super) fn push_counted_function(&self, top: NodeRef, node: NodeRef) -> Token {
+        let caller = top.0.as_ptr().expose_provenance();
+        node.counted_caller.set(caller as u64);
+        self.0.store(node.0.as_ptr(), Ordering::Release);
+        Token(caller)
+    }
+
+    /// Ends the innermost call, `top`, if it is a function's counted one and has `token`, which is not `NONE`.
+    #[inline(always)]
+    pub(super) fn pop_counted_function(&self, top: NodeRef, token: Token) -> bool {
+        let is_it = top.counted_caller.get() == token.0 as u64;
+        if is_it {
+            self.0.store(ptr::with_exposed_provenance_mut(token.0), Ordering::Release);
+        }
+        is_it
+    }
+
+    /// Ends the innermost call, whatever its kind, without recording anything.
+    pub(super) fn pop_any(&self) {
+        self.get().caller().inspect(|caller| self.0.store(caller.0.as_ptr(), Ordering::Release));
+    }
+}
+
+/// A node, which is freed when this drops.
+pub(super) struct OwnedNode(NodeRef);
+
+// SAFETY: other threads use a node only as the table at the top of this file allows.
+unsafe impl Send for OwnedNode {}
+
+impl OwnedNode {
+    pub(super) fn new(key: Key, timing: Timing, path: PathIndex, edge: Option<EdgeId>) -> Self {
+        let node =
+            new_node!(SharedWord::default(), SharedTicks::default(), key, timing, path, edge);
+        Self(NodeRef(NonNull::from(Box::leak(Box::new(node)))))
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self) -> NodeRef {
+        self.0
+    }
+
+    /// For the owning thread.
+    pub(super) fn grow_amounts(&mut self, len: usize) {
+        // SAFETY: other threads borrow the amounts only under the lock, which `&mut self` shows to be
+        // ours, and this thread keeps no borrow of them across a call.
+        let amounts = unsafe { &mut *self.0.amounts.get() };
+        amounts.resize_with(len.max(amounts.len()), SharedWord::default);
+    }
+}
+
+impl Deref for OwnedNode {
+    type Target = Node;
+
+    fn deref(&self) -> &Node {
+        &self.0
+    }
+}
+
+impl Drop for OwnedNode {
+    fn drop(&mut self) {
+        // SAFETY: `new` leaked this box, and no `NodeRef` to it is used from here on.
+        drop(unsafe { Box::from_raw(self.0.0.as_ptr()) });
+    }
+}

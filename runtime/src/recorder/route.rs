@@ -1,0 +1,28 @@
+//! A call path in the form that passes between threads.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use timed_state_profile::StateId;
+
+use super::key::Key;
+
+pub(crate) struct Route {
+    /// Equal for equal paths, on all threads.
+    pub(super) key: Key,
+    /// Outermost first.
+    pub(crate) states: Vec<StateId>,
+}
+
+impl Route {
+    pub(crate) const fn root() -> Self {
+        Self { key: Key::adopting(0), states: Vec::new() }
+    }
+
+    pub(super) fn new(states: Vec<StateId>) -> Self {
+        if states.is_empty() {
+            return Self::root();
+        }
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&states);
+        Self { key: Key::adopting(hash), states }
+    }
+}

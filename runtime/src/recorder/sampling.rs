@@ -1,0 +1,177 @@
+//! What one thread knows about its calls that were counted and not timed.
+//!
+//! Calls are estimated for each *edge*: by their caller, their path, and whether they are outermost.
+//! So the few long outermost calls of a recursion are never estimated from the many short inner ones.
+//!
+//! A long call is timed from outside: whatever lies between two looks that both find it open is known
+//! without a sample. Samples are shortened in the same way, so that no time counts twice.
+
+use std::collections::HashMap;
+
+use super::cache::Edge;
+use super::costs::Cost;
+use super::log::{EdgeId, PathIndex};
+use super::node::{Timing, Token};
+use super::samples::{Guess, Samples};
+use super::stack::Look;
+use crate::clock::Ticks;
+
+struct SampledEdge {
+    edge: Edge,
+    untimed: u64,
+    samples: Samples,
+    /// The time of untimed calls that lay between two looks.
+    watched: Ticks,
+    /// About how much more those calls may have taken, before their first look and after their last.
+    unwatched: Ticks,
+}
+
+/// A call on a sampled edge that was open at the latest look.
+#[derive(Clone, Copy)]
+struct OpenAtLook {
+    /// These two tell the call from all others.
+    token: Token,
+    calls: u64,
+    edge: EdgeId,
+    /// How much of it lay between looks.
+    watched: Ticks,
+}
+
+/// The self times of a path's sampled calls.
+#[derive(Default)]
+struct SelfTimes {
+    samples: Samples,
+    calls: u64,
+    sum: Ticks,
+}
+
+#[derive(Default)]
+pub(super) struct Sampling {
+    edges: Vec<SampledEdge>,
+    ids: HashMap<Edge, EdgeId>,
+    self_times: HashMap<PathIndex, SelfTimes>,
+    /// The thread's time without our overhead, as of the latest look.
+    looked_at: Ticks,
+    /// Outermost first.
+    open: Vec<OpenAtLook>,
+    /// Those of them that are samples and have been watched.
+    long_samples: Vec<OpenAtLook>,
+}
+
+impl Sampling {
+    pub(super) fn id(&mut self, edge: Edge) -> EdgeId {
+        *self.ids.entry(edge).or_insert_with(|| {
+            let id = EdgeId(self.edges.len() as u32);
+            self.edges.push(SampledEdge::new(edge));
+            id
+        })
+    }
+
+    fn edge(&mut self, id: EdgeId) -> &mut SampledEdge {
+        &mut self.edges[id.0 as usize]
+    }
+
+    /// Adds a chosen call, and returns its path.
+    #[inline]
+    pub(super) fn add_sample(&mut self, id: EdgeId, length: Ticks, rate: u32) -> PathIndex {
+        let long = self.long_samples.pop_if(|long| long.edge == id && long.watched <= length);
+        let edge = self.edge(id);
+        edge.samples.add(length - long.map_or(Ticks::ZERO, |long| long.watched), rate);
+        edge.edge.path
+    }
+
+    pub(super) fn add_self_sample(&mut self, path: PathIndex, length: Ticks, rate: u32) {
+        let own = self.self_times.entry(path).or_default();
+        own.samples.add(length, rate);
+        (own.calls, own.sum) = (own.calls + 1, own.sum + length);
+    }
+
+    pub(super) fn add_untimed(&mut self, id: EdgeId, calls: u64) {
+        self.edge(id).untimed += calls;
+    }
+
+    /// For when the samples and the counts reach to the same moment.
+    pub(super) fn settle(&mut self) {
+        self.edges.iter_mut().for_each(|edge| edge.samples.settle(edge.untimed));
+    }
+
+    /// Times the calls that were open at the last look too. Returns the paths of the untimed ones.
+    pub(super) fn watch(&mut self, look: &Look) -> Vec<PathIndex> {
+        let now = Ticks(look.now.0 as i64) - look.overhead;
+        let period = (now - std::mem::replace(&mut self.looked_at, now)).max(Ticks::ZERO);
+        let (mut before, mut long) = (std::mem::take(&mut self.open).into_iter(), Vec::new());
+        self.long_samples.clear();
+        for call in &look.open {
+            let Some(id) = call.node.edge else { continue };
+            let (token, calls) = (call.node.serial(), call.calls);
+            let same = before.next().filter(|open| (open.token, open.calls) == (token, calls));
+            let watched = same.map_or(Ticks::ZERO, |same| same.watched + period);
+            let open = OpenAtLook { token, calls, edge: id, watched };
+            self.open.push(open);
+            match same {
+                Some(same) if call.node.timing == Timing::Counted => {
+                    let edge = self.edge(id);
+                    edge.watched += period;
+                    edge.unwatched +=
+                        if same.watched == Ticks::ZERO { period } else { Ticks::ZERO };
+                    long.push(call.node.path);
+                }
+                Some(_) => self.long_samples.push(open),
+                None => {}
+            }
+        }
+        long
+    }
+
+    /// The time of the untimed calls on each edge. `cost` is that of a sample.
+    pub(super) fn guesses(&self, cost: Cost) -> impl Iterator<Item = (Edge, Guess)> {
+        // A call from a path to itself changes neither its total nor its self time.
+        let matters = |edge: &&SampledEdge| edge.untimed > 0 && edge.edge.caller != edge.edge.path;
+        self.edges.iter().filter(matters).map(move |edge| {
+            let sampled = trusted(edge.samples.guess(edge.untimed), edge.untimed, cost);
+            let watched = Guess { ticks: edge.watched.as_f64(), variance: edge.unwatched.as_f64().powi(2) };
+            (edge.edge, sampled + watched)
+        })
+    }
+
+    /// The self time of all `calls` of a path in a cycle, from those of them that were sampled.
+    pub(super) fn self_time(&self, path: PathIndex, calls: u64, cost: Cost) -> Option<Guess> {
+        let own = self.self_times.get(&path)?;
+        let others = calls.saturating_sub(own.calls);
+        let rest = Guess { ticks: own.sum.as_f64(), variance: bias(others, cost).powi(2) };
+        Some(own.samples.guess(others) + rest)
+    }
+
+    /// Forgets what was measured. The edges keep their ids, which nodes hold.
+    pub(super) fn restart(&mut self) {
+        let edges = self.edges.iter().map(|edge| SampledEdge::new(edge.edge)).collect();
+        *self = Self { edges, ids: std::mem::take(&mut self.ids), ..Self::default() };
+    }
+}
+
+impl SampledEdge {
+    fn new(edge: Edge) -> Self {
+        let samples = Samples::default();
+        Self { edge, untimed: 0, samples, watched: Ticks::ZERO, unwatched: Ticks::ZERO }
+    }
+}
+
+/// How far the time of `calls` calls can be off, however many samples tell it, because the cost of
+/// timing those is known no better.
+fn bias(calls: u64, cost: Cost) -> f64 {
+    calls as f64 * cost.inner / 4.0
+}
+
+/// What can be believed of `guess`, which is for `calls` calls.
+///
+/// A sample runs cold code and follows a mispredicted branch, so it sees latencies that the calls around
+/// it hide. If it is shorter than its own cost, that can be all there is to it, and accessors would take
+/// their caller's whole time. Such calls get no time, and an error that reaches to the guess.
+fn trusted(guess: Guess, calls: u64, cost: Cost) -> Guess {
+    let variance = guess.variance + bias(calls, cost).powi(2);
+    if guess.ticks < cost.whole * calls as f64 {
+        Guess { ticks: 0.0, variance: variance + (guess.ticks / 2.0).powi(2) }
+    } else {
+        Guess { variance, ..guess }
+    }
+}
