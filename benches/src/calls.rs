@@ -25,12 +25,22 @@ pub fn limit(shape: usize, of_mix: f64) -> Option<f64> {
 }
 
 pub fn run() {
-    let kinds = [programs::bare::STEPS, programs::floor::STEPS, programs::timed::STEPS, programs::sampled::STEPS, programs::off::STEPS];
-    let mut cases: [_; 5 * SHAPES.len()] = std::array::from_fn(|case| move || round_of_steps(kinds[case % 5][case / 5], SHAPES[case / 5].calls));
+    let kinds = [
+        programs::bare::STEPS,
+        programs::floor::STEPS,
+        programs::timed::STEPS,
+        programs::sampled::STEPS,
+        programs::off::STEPS,
+    ];
+    let mut cases: [_; 5 * SHAPES.len()] = std::array::from_fn(|case| {
+        move || round_of_steps(kinds[case % 5][case / 5], SHAPES[case / 5].calls)
+    });
     let best = best_of_rounds(2000, cases.each_mut().map(|case| case as &mut dyn FnMut() -> f64));
     // All shapes are held against the floor of the first: in others, mispredictions hide part of it.
     let scale = Scale { bare: best[0], floor: best[1] };
-    for ((at, shape), &[bare, floor, timed, sampled, off]) in SHAPES.iter().enumerate().zip(best.as_chunks().0) {
+    for ((at, shape), &[bare, floor, timed, sampled, off]) in
+        SHAPES.iter().enumerate().zip(best.as_chunks().0)
+    {
         println!("{}:", shape.name);
         scale.show("  two TSC reads", floor - bare, None);
         scale.show("  timed", timed - bare, limit(at, 1.5));
@@ -55,11 +65,7 @@ pub fn run() {
     let [bare, timed] = best_of([&mut || cold(programs::bare::STEPS[0], &mut first), &mut || {
         cold(programs::timed::STEPS[0], &mut second)
     }]);
-    scale.show(
-        "the mix after 8 MB of other data, timed",
-        timed - bare,
-        None,
-    );
+    scale.show("the mix after 8 MB of other data, timed", timed - bare, None);
 }
 
 /// Nanoseconds for each of a log's worth of calls, once the core's own caches hold other data.

@@ -52,7 +52,12 @@ pub fn run() {
         let [bare, timed, sampled, off] =
             ["bare", "timed", "sampled", "off"].map(|kind| per_call(kind, at));
         // A timed guard has the limit of the mix.
-        show("  timed, with the work of its batch", timed - bare, "instr.", limit(if at == 1 { 0 } else { at }, 90.0));
+        show(
+            "  timed, with the work of its batch",
+            timed - bare,
+            "instr.",
+            limit(if at == 1 { 0 } else { at }, 90.0),
+        );
         show("  sampled, one call in 64 timed", sampled - bare, "instr.", limit(at, 40.0));
         show("  off", off - bare, "instr.", None);
         if at == 0 {

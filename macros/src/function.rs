@@ -85,13 +85,13 @@ fn state(item: &Item, body: &Group, options: &Options, private: &TokenStream) ->
     // The macro cannot see the `impl` around a method, but the path of a type declared here tells it.
     let marker = if options.name.is_none() {
         quote!(
-            enum __TimedStateHere {}
+            enum __Here {}
         )
     } else {
         TokenStream::new()
     };
     let site = Site {
-        name: quote!(#private::Name::Function(#name, #private::type_name::<__TimedStateHere>)),
+        name: quote!(#private::Name::Function(#name, #private::type_name::<__Here>())),
         group: quote!(#private::module_path!()),
         role: "function",
         docs: item

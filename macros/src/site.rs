@@ -41,10 +41,16 @@ impl Site {
         let file = quote_spanned!(self.first=> ::core::file!());
         let line = quote_spanned!(self.first=> ::core::line!());
         let end_line = quote_spanned!(self.last=> ::core::line!());
+        // A closure would take longer to compile.
         quote! {
-            #private::Site::new(#private::Declaration {
-                name: #name, group: #group, role: #private::Role::#role, color: #color, description: #description,
-                file: #file, line: #line, end_line: #end_line, sample: #sample, enabled: #enabled,
+            #private::Site::new({
+                fn __declare() -> #private::Declaration {
+                    #private::Declaration {
+                        name: #name, group: #group, role: #private::Role::#role, color: #color, description: #description,
+                        file: #file, line: #line, end_line: #end_line, sample: #sample, enabled: #enabled,
+                    }
+                }
+                __declare
             })
         }
     }

@@ -30,7 +30,7 @@ fn site(name: &str, call: &Call) -> String {
     let role: String =
         call.role.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect();
     let (line, enabled) = (call.line, !call.trivial);
-    format!("Site::new(Declaration {{ name: Name::Given(\"MPI_{name}\"), group: \"MPI\", role: Role::{role}, color: None, description: \"\",
+    format!("Site::new(|| Declaration {{ name: Name::Given(\"MPI_{name}\"), group: \"MPI\", role: Role::{role}, color: None, description: \"\",
         file: \"timed-state-mpi/calls.txt\", line: {line}, end_line: {line}, sample: 1, enabled: {enabled} }}),\n")
 }
 

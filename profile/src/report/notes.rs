@@ -91,7 +91,8 @@ impl View<'_> {
         }
         if summary.tree.nodes().iter().any(|node| self.is_too_short(&node.value.stats)) {
             let is_sampled = self.states.iter().any(|state| state.stats.estimate.covers_total());
-            let sampled = format!(", or {} where they are sampled", duration(clock.sample_cost_ps / 1000));
+            let sampled =
+                format!(", or {} where they are sampled", duration(clock.sample_cost_ps / 1000));
             notes.push(format!(
                 "Times marked ? are of calls too short to measure: below {}{}. Most of their time shows in their caller's.",
                 duration(self.resolution_ns()),

@@ -70,16 +70,21 @@ impl Children {
     /// Adds a key that is not here yet.
     pub(super) fn insert(&self, key: Key, node: NodeRef) {
         let (len, size) = (self.len.get() as usize + 1, self.entries().len());
-        let rival = slots(self.entries(), key).map(|(first, _)| self.entries()[first].get()).filter(|entry| entry.node.is_some());
+        let rival = slots(self.entries(), key)
+            .map(|(first, _)| self.entries()[first].get())
+            .filter(|entry| entry.node.is_some());
         // The size at which the two get different slots.
-        let apart = rival.map_or(0, |rival| 2_u64 << (rival.key.state().0 ^ key.state().0).trailing_zeros());
+        let apart = rival
+            .map_or(0, |rival| 2_u64 << (rival.key.state().0 ^ key.state().0).trailing_zeros());
         let apart = usize::try_from(apart).ok().filter(|&apart| apart <= MAX_SLOTS_EACH * len);
         let wanted = (2 * len).next_power_of_two().max(apart.unwrap_or(0));
         if size < wanted {
-            let old: Vec<Entry> = self.entries().iter().map(Cell::get).filter(|entry| entry.node.is_some()).collect();
+            let old: Vec<Entry> =
+                self.entries().iter().map(Cell::get).filter(|entry| entry.node.is_some()).collect();
             self.clear();
             self.mask.set(((wanted - 1) << STATE_SHIFT) as u32);
-            self.table.set(NonNull::from(Box::leak(vec![VACANT; wanted].into_boxed_slice())).cast());
+            self.table
+                .set(NonNull::from(Box::leak(vec![VACANT; wanted].into_boxed_slice())).cast());
             self.len.set(len as u32);
             old.into_iter().for_each(|entry| self.put(entry));
         }

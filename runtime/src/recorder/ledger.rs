@@ -122,7 +122,8 @@ impl Ledger {
         self.batches += 1;
         if EARLY_REVISIONS.contains(&self.batches) || stack.overhead() > self.next_revision {
             self.revise_costs();
-            self.next_revision = stack.overhead() + (clock::now() - began) * OVERHEAD_BETWEEN_REVISIONS;
+            self.next_revision =
+                stack.overhead() + (clock::now() - began) * OVERHEAD_BETWEEN_REVISIONS;
         }
     }
 
@@ -281,8 +282,7 @@ impl Ledger {
             self.moves.note_shown(look);
         }
         let Self { paths, cache, figures, sampling, .. } = self;
-        let (sample_cost, span) =
-            (self.tariff.costs.sample, (look.now - started).max(Ticks::ZERO));
+        let (sample_cost, span) = (self.tariff.costs.sample, (look.now - started).max(Ticks::ZERO));
         (Reaper { paths, cache, figures, sampling, sample_cost, look }.harvest(span, folded), span)
     }
 }

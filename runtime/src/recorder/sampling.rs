@@ -129,7 +129,8 @@ impl Sampling {
         let matters = |edge: &&SampledEdge| edge.untimed > 0 && edge.edge.caller != edge.edge.path;
         self.edges.iter().filter(matters).map(move |edge| {
             let sampled = trusted(edge.samples.guess(edge.untimed), edge.untimed, cost);
-            let watched = Guess { ticks: edge.watched.as_f64(), variance: edge.unwatched.as_f64().powi(2) };
+            let watched =
+                Guess { ticks: edge.watched.as_f64(), variance: edge.unwatched.as_f64().powi(2) };
             (edge.edge, sampled + watched)
         })
     }

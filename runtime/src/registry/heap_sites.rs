@@ -4,8 +4,8 @@ use timed_state_profile::Role;
 
 use super::site::{Declaration, Site};
 
-const fn site(name: &'static str, role: Role, description: &'static str) -> Site {
-    Site::new(Declaration {
+fn declare(name: &'static str, role: Role, description: &'static str) -> Declaration {
+    Declaration {
         role,
         description,
         enabled: false,
@@ -13,12 +13,12 @@ const fn site(name: &'static str, role: Role, description: &'static str) -> Site
         line: line!(),
         end_line: line!(),
         ..Declaration::plain("MEM", name)
-    })
+    }
 }
 
 /// Not in `inventory`: a program that does not use the allocator does not list them.
 pub(crate) static SITES: [Site; 3] = [
-    site("malloc", Role::Allocate, "An allocation by the global allocator."),
-    site("realloc", Role::Reallocate, "A reallocation by the global allocator."),
-    site("free", Role::Deallocate, "A deallocation by the global allocator."),
+    Site::new(|| declare("malloc", Role::Allocate, "An allocation by the global allocator.")),
+    Site::new(|| declare("realloc", Role::Reallocate, "A reallocation by the global allocator.")),
+    Site::new(|| declare("free", Role::Deallocate, "A deallocation by the global allocator.")),
 ];

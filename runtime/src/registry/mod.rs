@@ -50,7 +50,7 @@ impl Registry {
     pub(crate) fn collect(filter: Filter) -> Self {
         let sites = inventory::iter::<Sites>.into_iter().flat_map(|sites| sites.0);
         let sites = sites.chain(heap_sites::SITES.iter().filter(|_| heap::level::is_in_use()));
-        let mut states: Vec<_> = sites.map(|site| (site.declaration.info(), site)).collect();
+        let mut states: Vec<_> = sites.map(|site| (site.declaration().info(), site)).collect();
         states.sort_unstable_by(|(a, _), (b, _)| {
             (&a.group, &a.name, &a.file, a.line).cmp(&(&b.group, &b.name, &b.file, b.line))
         });
@@ -64,7 +64,7 @@ impl Registry {
     fn add(&mut self, info: StateInfo, site: &'static Site) -> StateId {
         let id = self.table.insert(info);
         if id.index() == self.entries.len() {
-            let on = self.selection.decide(&self.table[id]).unwrap_or(site.declaration.enabled);
+            let on = self.selection.decide(&self.table[id]).unwrap_or(site.declaration().enabled);
             self.entries.push(Entry { sites: Vec::with_capacity(1), on, rate: 1, stopped: false });
         }
         self.entries[id.index()].sites.push(site);
@@ -76,14 +76,14 @@ impl Registry {
     /// The id of `site`. One that `inventory` had not listed at the start, because the program was
     /// still running its constructors, is registered now.
     pub(crate) fn id(&mut self, site: &'static Site) -> StateId {
-        site.id().unwrap_or_else(|| self.add(site.declaration.info(), site))
+        site.id().unwrap_or_else(|| self.add(site.declaration().info(), site))
     }
 
     fn set_gate(&self, id: StateId, site: &Site) {
         let entry = &self.entries[id.index()];
         let is_on = entry.on && !entry.stopped && !self.paused;
         let key = if is_on { Key::of(id).traced(self.traced) } else { Key::OFF };
-        site.gate.set(key, site.declaration.sample.max(entry.rate));
+        site.gate.set(key, site.declaration().sample.max(entry.rate));
     }
 
     fn set_gates(&self, id: StateId) {
@@ -121,7 +121,7 @@ impl Registry {
     }
 
     fn define(&mut self, declaration: Declaration) -> &'static Site {
-        let site = Box::leak(Box::new(Site::new(declaration)));
+        let site = Site::leak(declaration);
         self.add(declaration.info(), site);
         site
     }
@@ -133,7 +133,7 @@ impl Registry {
             entry.on = self
                 .selection
                 .decide(&self.table[id])
-                .unwrap_or(entry.sites[0].declaration.enabled);
+                .unwrap_or(entry.sites[0].declaration().enabled);
             self.set_gates(id);
         }
     }
@@ -144,7 +144,7 @@ impl Registry {
     }
 
     pub(crate) fn declared_rate(&self, id: StateId) -> u32 {
-        self.entries[id.index()].sites[0].declaration.sample
+        self.entries[id.index()].sites[0].declaration().sample
     }
 
     /// `rates` are by state id.

@@ -13,7 +13,7 @@ use crate::recorder::key::{Gate, Key};
 pub enum Name {
     Given(&'static str),
     /// A function's name, and the path of a type declared in its body.
-    Function(&'static str, fn() -> &'static str),
+    Function(&'static str, &'static str),
 }
 
 #[derive(Clone, Copy)]
@@ -32,12 +32,19 @@ pub struct Declaration {
     pub enabled: bool,
 }
 
+enum Source {
+    /// As code, a declaration is smaller than as data, in which each string needs a relocation. It
+    /// also keeps the gates, which every call reads, close together.
+    Compiled(fn() -> Declaration),
+    Defined(&'static Declaration),
+}
+
 #[repr(C)]
 #[doc(hidden)]
 pub struct Site {
     pub(crate) gate: Gate,
     id: AtomicU32,
-    pub(crate) declaration: Declaration,
+    source: Source,
 }
 
 /// One macro's sites, as `inventory` collects them.
@@ -49,8 +56,24 @@ inventory::collect!(Sites);
 const NO_ID: u32 = u32::MAX;
 
 impl Site {
-    pub const fn new(declaration: Declaration) -> Self {
-        Self { gate: Gate::new(Key::ASK), id: AtomicU32::new(NO_ID), declaration }
+    pub const fn new(declare: fn() -> Declaration) -> Self {
+        Self::with(Source::Compiled(declare))
+    }
+
+    /// The site of a state that is named at run time. It lasts for the rest of the run.
+    pub(super) fn leak(declaration: Declaration) -> &'static Self {
+        Box::leak(Box::new(Self::with(Source::Defined(Box::leak(Box::new(declaration))))))
+    }
+
+    const fn with(source: Source) -> Self {
+        Self { gate: Gate::new(Key::ASK), id: AtomicU32::new(NO_ID), source }
+    }
+
+    pub(crate) fn declaration(&self) -> Declaration {
+        match self.source {
+            Source::Compiled(declare) => declare(),
+            Source::Defined(declaration) => *declaration,
+        }
     }
 
     pub(crate) fn id(&self) -> Option<StateId> {
@@ -66,7 +89,7 @@ impl Declaration {
     pub(crate) fn name(&self) -> Cow<'static, str> {
         match self.name {
             Name::Given(name) => name.into(),
-            Name::Function(name, marker) => qualified(name, marker()),
+            Name::Function(name, marker) => qualified(name, marker),
         }
     }
 

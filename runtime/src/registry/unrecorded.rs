@@ -21,6 +21,6 @@ pub(crate) fn intern(
     }
     (sites.len() < MAX_DEFINED as usize).then(|| {
         let [group, name] = [group, name].map(|text| &*String::leak(text.to_owned()));
-        *sites.entry([group, name]).or_insert(Box::leak(Box::new(Site::new(declare(group, name)))))
+        *sites.entry([group, name]).or_insert(Site::leak(declare(group, name)))
     })
 }

@@ -42,7 +42,7 @@ impl Ask for Lazily {
 }
 
 /// Stands in where nothing is recorded.
-pub(crate) static NOWHERE: Site = Site::new(Declaration {
+pub(crate) static NOWHERE: Site = Site::new(|| Declaration {
     enabled: false,
     ..Declaration::plain(crate::registry::OWN_GROUP, "(not recorded)")
 });
@@ -96,7 +96,7 @@ impl State {
         let registered = self
             .id()
             .and_then(|id| shared::with(|shared| shared.registry.states()[id.index()].clone()));
-        registered.unwrap_or_else(|| self.0.declaration.info())
+        registered.unwrap_or_else(|| self.0.declaration().info())
     }
 
     pub(crate) fn id(self) -> Option<StateId> {
@@ -109,7 +109,7 @@ impl State {
 
     fn key(self) -> Key {
         self.id().map_or_else(
-            || Key::Identity(self.0.declaration.group, self.0.declaration.name()),
+            || Key::Identity(self.0.declaration().group, self.0.declaration().name()),
             Key::Id,
         )
     }
