@@ -9,6 +9,7 @@ mod endings;
 mod memory;
 mod pools;
 mod recording;
+mod released;
 mod reporting;
 mod sampling;
 mod saving;

@@ -1,0 +1,77 @@
+//! Runs that a released version saved, in `tests/released`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use timed_state_tests::Ran;
+
+use crate::{Folder, cli, scenario};
+
+fn released(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("released/version-1").join(name)
+}
+
+fn copy(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if from.is_dir() { copy(&from, &to) } else { _ = fs::copy(from, to).unwrap() }
+    }
+}
+
+/// Today's output may have more keys, and more states.
+#[track_caller]
+fn assert_holds(now: &Value, then: &Value, place: &str) {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => then.iter().for_each(|(key, then)| {
+            assert_holds(now.get(key).unwrap_or(&Value::Null), then, &format!("{place}/{key}"));
+        }),
+        (Value::Array(now), Value::Array(then)) => {
+            let now: Vec<_> = now.iter().filter(|item| item["calls"] != 0).collect();
+            assert_eq!(now.len(), then.len(), "{place}");
+            for (at, (now, then)) in now.into_iter().zip(then).enumerate() {
+                assert_holds(now, then, &format!("{place}/{at}"));
+            }
+        }
+        _ => assert_eq!(now, then, "{place}"),
+    }
+}
+
+#[test]
+fn every_figure_of_version_1_is_what_its_own_release_reported() {
+    for (command, run, expected) in [
+        ("report", "mpi", "mpi.json"),
+        ("waits", "mpi", "mpi-waits.json"),
+        ("report", "sampled", "sampled.json"),
+        ("report", "adopted", "adopted.json"),
+        ("report", "benchmarks/one.scenario.on.workers", "benchmark.json"),
+    ] {
+        let ran = Ran::of(cli().arg(command).arg(released(run)).args(["--format", "json"])).ok();
+        let then = serde_json::from_slice(&fs::read(released(expected)).unwrap()).unwrap();
+        assert_holds(&serde_json::from_str(&ran.stdout).unwrap(), &then, expected);
+        assert_eq!(ran.stderr, "");
+    }
+}
+
+#[test]
+fn a_trace_of_version_1_has_the_calls_of_its_profile() {
+    let folder = Folder::new();
+    copy(&released("sampled"), folder.0.path());
+    assert_eq!(folder.traced("thinned"), (folder.report().get("thinned", "timed_calls"), 0));
+    assert!(
+        folder.cli("report").ok().stdout.replace('\n', " ").contains("An earlier release left")
+    );
+}
+
+#[test]
+fn a_baseline_of_version_1_is_compared_with_today_s_benchmarks() {
+    let target = Folder::new();
+    copy(&released("benchmarks"), &target.0.path().join("timed-state/released"));
+    let variables =
+        [("$CARGO_TARGET_DIR", target.path()), ("$CARGO_PKG_NAME", "one"), ("BENCH_TIME", "20ms")];
+    let mut bench = scenario("two_benchmarks", &variables);
+    let text = Ran::of(bench.args(["--bench", "--baseline=released"])).ok().stdout;
+    assert_eq!(text.matches("Against the baseline \"released\"").count(), 2, "{text}");
+    assert!(text.contains("One run is of an earlier release"), "{text}");
+}
