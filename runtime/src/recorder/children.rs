@@ -136,3 +136,48 @@ impl Drop for Children {
         self.clear();
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use timed_state_profile::StateId;
+
+    use super::super::key::Extent;
+    use super::super::log::PathIndex;
+    use super::super::node::{OwnedNode, Timing};
+    use super::*;
+
+    fn table(keys: &[Key]) -> (Children, Vec<OwnedNode>) {
+        let node = |&key| OwnedNode::new(key, Timing::Exact, PathIndex::ROOT, None);
+        let (children, nodes) = (Children::new(), keys.iter().map(node).collect::<Vec<_>>());
+        nodes.iter().for_each(|node| children.insert(node.key, node.get()));
+        (children, nodes)
+    }
+
+    #[test]
+    fn every_key_is_found_and_the_table_stays_small() {
+        for seed in 0..200 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let stride = 1 << rng.u32(..20);
+            let mut keys: Vec<_> = (0..rng.u32(1..200))
+                .map(|_| Key::of(StateId(rng.u32(..100) * stride)).sampled(rng.bool()))
+                .collect();
+            keys.sort_by_key(|key| key.0);
+            keys.dedup();
+            rng.shuffle(&mut keys);
+            let (children, nodes) = table(&keys);
+            for node in &nodes {
+                assert!(children.first(node.key).is_none_or(|found| found == node.get()));
+                assert!(children.find(node.key) == Some(node.get()));
+                assert!(children.find(node.key.within(Extent::Span)).is_none());
+            }
+            assert!(children.entries().len() <= MAX_SLOTS_EACH * keys.len());
+        }
+    }
+
+    #[test]
+    fn siblings_with_neighbouring_ids_are_all_on_the_hot_path() {
+        let keys: Vec<_> = (0..128).map(|id| Key::of(StateId(1000 + 3 * id))).collect();
+        let (children, nodes) = table(&keys);
+        assert!(nodes.iter().all(|node| children.first(node.key) == Some(node.get())));
+    }
+}

@@ -67,7 +67,7 @@ fn main() {
     drop(timed!("only ours", (kept.2.states(), kept.2.paths().next())));
     drop(kept);
 
-    // More than one tally holds, while another thread keeps reading the tally that is growing.
+    // Another thread keeps reading the counts while they grow.
     let done = AtomicBool::new(false);
     thread::scope(|scope| {
         scope.spawn(|| {

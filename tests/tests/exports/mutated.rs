@@ -9,24 +9,26 @@ use timed_state_tests::{Ran, command};
 
 use crate::runs;
 
-/// A section is all numbers. Changing one whole leaves the rest readable, so that extreme values get
-/// past the decoder.
+/// Most of a section is numbers, each of which ends in a byte below 128. Changing one whole leaves the
+/// rest readable, so that extreme values get past the decoder.
 fn mutate(content: &mut Vec<u8>, rng: &mut Rng) {
-    let mut input = Input(content);
-    let mut numbers: Vec<u64> = std::iter::from_fn(|| input.get().ok()).collect();
+    let mut numbers: Vec<_> =
+        content.split_inclusive(|&byte| byte < 0x80).map(<[u8]>::to_vec).collect();
     let (at, other) = (rng.usize(..numbers.len()), rng.usize(..numbers.len()));
-    match rng.u8(..8) {
-        0 => numbers[at] = rng.u64(..8),
-        1 => numbers[at] ^= 1 << rng.u32(..8),
-        2 => numbers[at] = numbers[other],
-        3 => numbers.truncate(at.max(1)),
-        4 => numbers[at] = u32::MAX.into(),
-        5 => numbers[at] = u64::MAX,
+    let value = |at: usize| Input(&numbers[at]).get::<u64>().unwrap_or(0);
+    let wrong = match rng.u8(..8) {
+        0 => rng.u64(..8),
+        1 => value(at) ^ (1 << rng.u32(..8)),
+        2 => value(other),
+        3 => return *content = numbers[..at.max(1)].concat(),
+        4 => u32::MAX.into(),
+        5 => u64::MAX,
         // The two lowest bits may be an event's kind.
-        _ => numbers[at] |= (u64::MAX >> rng.u32(..3)) & !3,
-    }
-    content.clear();
-    numbers.iter().for_each(|number| number.put(content));
+        _ => value(at) | ((u64::MAX >> rng.u32(..3)) & !3),
+    };
+    numbers[at].clear();
+    wrong.put(&mut numbers[at]);
+    *content = numbers.concat();
 }
 
 fn mutated(trace: &[u8], rng: &mut Rng) -> Vec<u8> {
