@@ -47,14 +47,12 @@ pub(crate) fn render(
     for (path, depth) in view.paths() {
         let node = &summary.tree.nodes()[path.index()];
         let stats = &node.value.stats;
-        let time = |ns, estimated| {
-            format!("{}{}", if estimated { "~" } else { "" }, fine_duration(each(ns)))
-        };
+        let time = |ns| fine_duration(each(ns));
         let mut cells = vec![amount(each(stats.calls))];
         let totals = view.totals(&node.value).into_iter();
-        cells.extend(totals.map(|ns| time(ns, stats.estimate.covers_total())));
+        cells.extend(totals.map(|ns| view.marked_total(stats, time(ns))));
         cells.extend([
-            time(stats.own_ns(), stats.estimate.covers_self()),
+            view.marked_self(stats, time(stats.own_ns())),
             share(node.value.threads.sum_ns, summary.thread_ns),
             duration(stats.durations.quantile(0.5)),
             duration(stats.durations.quantile(0.99)),
@@ -63,11 +61,14 @@ pub(crate) fn render(
         table.rows.push(timed_state_profile::report::Row { depth, ..view.row(node.state, cells) });
     }
     table.render(&mut out, std::io::stdout().is_terminal() && color_allowed());
-    let overhead = format!(
-        "Estimated overhead: {} an iteration, {}. Shares are of thread time.",
+    let mut overhead = format!(
+        "Estimated overhead: {} an iteration, {}, which is in no state's time. Shares are of thread time.",
         fine_duration(each(summary.overhead_ns)),
         share(summary.overhead_ns, summary.thread_ns)
     );
+    if summary.tree.nodes().iter().any(|node| view.is_too_short(&node.value.stats)) {
+        overhead += " Times marked ? are of calls too short to measure.";
+    }
     wrap(&mut out, if table.rows.is_empty() { "It entered no state." } else { &overhead }, COLUMNS);
     if let Some(folder) = saved {
         let here = std::env::current_dir().unwrap_or_default();

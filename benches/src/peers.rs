@@ -6,8 +6,11 @@ use fastrace::collector::{Config, Reporter, SpanContext, SpanRecord};
 use crate::programs;
 use crate::rounds::{CALLS, round_of_steps};
 
+/// It returns the nanoseconds for each call.
+type Round = fn() -> f64;
+
 /// Each peer's name, and one round under it.
-pub const ALL: [(&str, fn() -> f64); 3] =
+pub const ALL: [(&str, Round); 3] =
     [("fastrace", fastrace), ("hotpath", hotpath), ("puffin", puffin)];
 
 struct Discard;

@@ -79,3 +79,9 @@ fn a_run_without_states_has_a_page() {
 fn wall_time_and_thread_time_of_a_pool_stand_apart() {
     check("pooled", &save([runs::pooled()]));
 }
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn overhead_has_a_row_and_a_frame_and_doubtful_times_are_marked() {
+    check("distorted", &save([runs::distorted()]));
+}

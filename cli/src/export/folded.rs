@@ -22,7 +22,9 @@ pub(super) fn write(summary: &Summary, out: &mut dyn Write) -> Result<()> {
         if let Some(at) = frame.rfind(' ').filter(|&at| frame[at + 1..].parse::<f64>().is_ok()) {
             frame.replace_range(at..=at, "_");
         }
-        if stats.estimate.covers_total() {
+        if stats.stopped {
+            frame += " (stopped)";
+        } else if stats.estimate.covers_total() {
             frame += &format!(" (~, ±{})", share(stats.estimate.total_error_ns(), stats.total_ns));
         }
         stack.truncate(depth);

@@ -6,11 +6,15 @@ use timed_state_profile::text::printable;
 
 pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, findings: &[Table]) {
     let summary = view.summary;
-    let process = &summary.origin.process;
+    let (process, advice) = (&summary.origin.process, view.advice());
     page.object("run", |run| {
         run.field("program", &*printable(process.program()))
             .field("heading", lines(&view.heading()))
-            .field("notes", lines(&[view.notes(), view.advice().into_lines()].concat()))
+            .field("notes", lines(&[view.notes(), advice.sentences].concat()))
+            .field(
+                "setting",
+                advice.setting.as_deref().map(|setting| printable(setting).into_owned()),
+            )
             .field("complete", view.is_complete())
             .field("pooled", view.is_pooled)
             .field("command", &*printable(&process.command.join(" ")))
@@ -27,6 +31,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, findings: &[Table]) 
             .field("threadTime", summary.thread_ns)
             .field("untimed", summary.untimed_ns())
             .field("overhead", summary.all_overhead_ns())
+            .field("overheadApart", summary.overhead_ns)
             .field("version", env!("CARGO_PKG_VERSION"))
             .objects("metadata", &summary.metadata, |pair, (key, (_, value))| {
                 pair.field("key", &*printable(key)).field("value", &*printable(value));

@@ -23,20 +23,23 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>) {
             .field("description", &*printable(&info.description.replace('\n', " ")))
             .field("file", &*printable(&info.file))
             .field("line", info.line);
-        figures(out, state, summary.ranks.len());
+        figures(out, view, state);
         latency(out, &state.stats.durations);
     });
     page.objects("paths", view.paths(), |out, (path, depth)| {
         let node = &summary.tree.nodes()[path.index()];
         out.field("state", node.state.0).field("depth", depth);
         out.field("width", node.value.threads.sum_ns).field("wall", node.value.threads.wall_ns);
-        figures(out, &node.value, summary.ranks.len());
+        figures(out, view, &node.value);
     });
 }
 
 /// An error is present exactly where its figure is an estimate.
-fn figures(out: &mut Object<'_>, merged: &Merged, ranks: u64) {
-    let stats = &merged.stats;
+fn figures(out: &mut Object<'_>, view: &View<'_>, merged: &Merged) {
+    let (stats, ranks) = (&merged.stats, view.summary.ranks.len());
+    if let Some(mark) = view.caveat(stats) {
+        out.field("caveat", mark.to_string()).field("stopped", stats.stopped);
+    }
     out.field("calls", stats.calls).field("total", stats.total_ns).field("self", stats.own_ns());
     out.field("imbalance", (merged.ranks.imbalance(ranks) * 1e3).round() / 1e3);
     if !stats.durations.is_empty() {

@@ -111,7 +111,8 @@ fn part(
                 part.field("rank", rank)
                     .field("host", host)
                     .field("thread", &thread)
-                    .field("thread_ns", summary.thread_ns);
+                    .field("thread_ns", summary.thread_ns)
+                    .field("overhead_ns", summary.overhead_ns);
                 view.write_states(part, view.entered());
             });
             Part::Text(out)

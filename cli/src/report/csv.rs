@@ -6,10 +6,12 @@ use timed_state_profile::text::csv_field;
 
 const COLUMNS: &str = "name,group,role,file,line,calls,total_ns,self_ns,helper_ns,thread_ns,min_ns,max_ns,p50_ns,p90_ns,p99_ns,elapsed_ns,\
 ranks,rank_min_ns,rank_mean_ns,rank_max_ns,imbalance,slowest_rank,slowest_host,threads,busiest_thread_ns,wall_ns,estimated,total_error_ns,self_error_ns";
+const ON_OVERHEAD: &str = "overhead_ns,too_short,stopped";
 
 /// `leading` names the columns that come before the state's.
 pub(super) fn heading(leading: &[&str]) -> String {
-    [leading, &[COLUMNS, "peak_heap_bytes"], &Counters::NAMES].concat().join(",") + "\n"
+    [leading, &[COLUMNS, "peak_heap_bytes"], &Counters::NAMES, &[ON_OVERHEAD]].concat().join(",")
+        + "\n"
 }
 
 /// Entered states come first, in the view's order. `leading` fields are written as they are.
@@ -57,6 +59,8 @@ pub(super) fn rows(view: &View<'_>, leading: &[String]) -> String {
         // The process's, in every row: a CSV has no other place for it.
         fields.push(view.summary.peak_heap_bytes.to_string());
         fields.extend(stats.counters.values().map(|count| count.to_string()));
+        fields.push(stats.overhead_ns.to_string());
+        fields.extend([view.is_too_short(stats), stats.stopped].map(|flag| flag.to_string()));
         out += &(fields.join(",") + "\n");
     }
     out

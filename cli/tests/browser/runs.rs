@@ -140,3 +140,21 @@ pub(crate) fn pooled() -> Profile {
     }));
     profile
 }
+
+/// A second of work, half a second of overhead, a state too short to measure and a stopped one.
+pub(crate) fn distorted() -> Profile {
+    const MS: u64 = 1_000_000;
+    let states = ["walk", "Body::mass", "Vec3::dot"].map(|name| StateInfo::new("nbody", name));
+    let mut tree = Tree::<Stats>::default();
+    let walk = tree.child(None, StateId(0));
+    for (state, calls, self_ns) in [(0, 1, 950 * MS), (1, 20_000_000, 40 * MS), (2, 500, 10 * MS)] {
+        let path = if state == 0 { walk } else { tree.child(Some(walk), StateId(state)) };
+        let total_ns = if state == 0 { 1000 * MS } else { self_ns };
+        tree[path] = Stats { calls, total_ns, self_ns, stopped: state == 2, ..Stats::default() };
+        tree[path].durations.record(total_ns / calls, calls);
+    }
+    let mut profile = rank_of(0, 1, states.into(), tree);
+    profile.clock.call_cost_ps = 25_000;
+    (profile.threads[0].span_ns, profile.threads[0].overhead_ns) = (1500 * MS, 500 * MS);
+    profile
+}

@@ -49,7 +49,9 @@ pub(super) struct Levels {
 }
 
 impl Levels {
-    pub(super) fn of(side: &Side, by_samples: bool) -> Self {
+    /// `cost_error` is the share of a timed call's cost by which its own and its caller's self time may
+    /// differ from the other side's for that cost alone.
+    pub(super) fn of(side: &Side, by_samples: bool, cost_error: f64) -> Self {
         let by_state = side.summary.by_state();
         let (mut states, reference) = match side.benchmark.as_ref().filter(|_| by_samples) {
             Some(benchmark) => {
@@ -59,19 +61,20 @@ impl Levels {
             }
             None => (of_calls(side), side.summary.origin.clock.call_cost_ps as f64),
         };
-        // Self times hold the cost of timing, which a different build can move by itself.
-        let call_ns = side.summary.origin.clock.call_cost_ps as f64 / 1e3 / side.iterations();
+        let call_ns = side.summary.origin.clock.call_cost_ps as f64 / 1e3;
         for node in side.summary.tree.nodes() {
             let (stats, parent) = (
                 &node.value.stats,
                 node.parent.map(|parent| side.summary.tree.nodes()[parent.index()].state),
             );
-            let slack =
-                stats.calls.saturating_sub(stats.estimate.untimed_calls) as f64 * call_ns / 8.0;
-            parent
-                .into_iter()
-                .chain([node.state])
-                .for_each(|state| states[state.index()].noise_ns += slack);
+            let timed = stats.calls.saturating_sub(stats.estimate.untimed_calls) as f64;
+            // The moment of a stop decides how this time is split between the state and its caller.
+            let moved_ns = if stats.stopped { stats.total_ns as f64 } else { 0.0 };
+            for state in parent.into_iter().chain([node.state]) {
+                let level = &mut states[state.index()];
+                level.noise_ns += (timed * call_ns * cost_error + moved_ns) / side.iterations();
+                level.scatter_ns += moved_ns / side.iterations();
+            }
         }
         let mut whole = Level::default();
         for ((level, state), info) in

@@ -12,6 +12,8 @@ use crate::{Merged, StateInfo, StateTable, Summary};
 const MIN_SHARE: f64 = 0.01;
 /// Without a threshold, changes below this are not called out.
 const DEFAULT_THRESHOLD: f64 = 0.05;
+/// A different build can by itself move a self time by this share of the cost of each timed call.
+const COST_ERROR: f64 = 0.125;
 
 /// One side of a comparison.
 #[derive(Clone, Debug)]
@@ -182,7 +184,9 @@ impl Diff {
     #[must_use]
     pub fn new(old: &Side, new: &Side, threshold: Option<f64>) -> Option<Self> {
         let by_samples = old.benchmark.is_some() && new.benchmark.is_some();
-        let (old_levels, new_levels) = (Levels::of(old, by_samples), Levels::of(new, by_samples));
+        let cost_error = if has_overhead_in_one(old, new) { 0.5 } else { COST_ERROR };
+        let [old_levels, new_levels] =
+            [old, new].map(|side| Levels::of(side, by_samples, cost_error));
         let mut all = StateTable::default();
         let (mut before, after) =
             (old.entered(&old_levels, &mut all), new.entered(&new_levels, &mut all));
@@ -281,6 +285,12 @@ fn sum(changes: &[Change], side: fn(&Change) -> Option<Figures>) -> Figures {
     }
 }
 
+/// Whether just one run is of version 1, which leaves half of each call's cost in its time, and half in
+/// its caller's.
+fn has_overhead_in_one(old: &Side, new: &Side) -> bool {
+    (old.summary.overhead_in_times_ns > 0) != (new.summary.overhead_in_times_ns > 0)
+}
+
 /// What makes the runs less comparable.
 fn remarks(old: &Side, new: &Side, machine: Option<f64>) -> Vec<String> {
     let differs = |what: &str, of: fn(&Side) -> String| {
@@ -289,6 +299,12 @@ fn remarks(old: &Side, new: &Side, machine: Option<f64>) -> Vec<String> {
     };
     let incomplete = |side: &Side, which| {
         (!side.summary.is_complete()).then(|| format!("The {which} run is incomplete."))
+    };
+    let stopped = |side: &Side, which| {
+        let any = side.summary.tree.nodes().iter().any(|node| node.value.stats.stopped);
+        any.then(|| {
+            format!("The budget stopped states in the {which} run, so their callers' self time includes theirs.")
+        })
     };
     let remarks = [
         differs("host", |side| side.summary.origin.process.host.clone()),
@@ -299,6 +315,11 @@ fn remarks(old: &Side, new: &Side, machine: Option<f64>) -> Vec<String> {
         }),
         incomplete(old, "old"),
         incomplete(new, "new"),
+        stopped(old, "old"),
+        stopped(new, "new"),
+        has_overhead_in_one(old, new).then(|| {
+            "One run is of an earlier release, whose times include the cost of timing. That is allowed for.".to_owned()
+        }),
         machine.filter(|ratio| (ratio - 1.0).abs() > 0.03).map(|ratio| {
             format!(
                 "The machine's speed differs: fixed work took {:+.1}%, which is allowed for.{}",

@@ -70,7 +70,7 @@ fn ranks(view: &View<'_>) -> Table {
         &["state", "ranks", "min", "mean", "max", "imbalance", "slowest rank"],
         |state| {
             let spread = &state.ranks;
-            let time = |ns| marked(duration(ns), state.stats.estimate.covers_total());
+            let time = |ns| view.marked_total(&state.stats, duration(ns));
             (ranks > 1).then(|| {
                 (
                     spread.max_ns,
@@ -95,7 +95,7 @@ fn threads(view: &View<'_>) -> Table {
         &["state", "threads", "wall", "thread time", "busiest thread", "imbalance"],
         |state| {
             let spread = &state.threads;
-            let time = |ns| marked(duration(ns), state.stats.estimate.covers_total());
+            let time = |ns| view.marked_total(&state.stats, duration(ns));
             (spread.threads > state.ranks.ranks.into()).then(|| {
                 (
                     spread.sum_ns,
@@ -196,7 +196,8 @@ fn sampling(view: &View<'_>) -> Table {
         &["state", "calls timed", "total", "error", "self", "error"],
         |Merged { stats, .. }| {
             let estimate = &stats.estimate;
-            estimate.covers_self().then(|| {
+            // The error of a time that was not measured would only mislead.
+            (estimate.covers_self() && view.caveat(stats).is_none()).then(|| {
                 (
                     stats.total_ns,
                     [

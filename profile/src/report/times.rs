@@ -61,14 +61,11 @@ fn row(view: &View<'_>, state: StateId, merged: &Merged, share_ns: u64) -> Row {
             marked(duration(ns), estimate.covers_total())
         }
     };
-    let of_sum = |figure: String, estimated| view.mark(stats, estimated).to_owned() + &figure;
     let mut cells = vec![format!("{}{}", if stats.stopped { "≥" } else { "" }, count(stats.calls))];
-    cells.extend(
-        view.totals(merged).into_iter().map(|ns| of_sum(duration(ns), estimate.covers_total())),
-    );
+    cells.extend(view.totals(merged).into_iter().map(|ns| view.marked_total(stats, duration(ns))));
     cells.extend([
-        of_sum(duration(stats.own_ns()), estimate.covers_self()),
-        of_sum(share(share_ns, view.summary.thread_ns), estimate.covers_total()),
+        view.marked_self(stats, duration(stats.own_ns())),
+        view.marked_total(stats, share(share_ns, view.summary.thread_ns)),
     ]);
     cells.extend(
         [stats.durations.quantile(0.5), stats.durations.quantile(0.99), stats.durations.max()]
@@ -85,14 +82,29 @@ pub(super) fn marked(figure: String, estimated: bool) -> String {
 }
 
 impl View<'_> {
-    /// What stands before a sum of times, to say how far it can be trusted.
+    /// The mark of times that say less than an estimate does: `≥` if the budget stopped the state, and
+    /// `?` if its calls are too short to measure.
     #[must_use]
-    pub fn mark(&self, stats: &Stats, estimated: bool) -> &'static str {
-        match (stats.stopped, self.is_too_short(stats)) {
-            (true, _) => "≥",
-            (false, true) => "?",
-            (false, false) if estimated => "~",
-            (false, false) => "",
+    pub fn caveat(&self, stats: &Stats) -> Option<char> {
+        if stats.stopped { Some('≥') } else { self.is_too_short(stats).then_some('?') }
+    }
+
+    /// A figure that comes from the total of `stats`, with the mark that says how far to trust it.
+    #[must_use]
+    pub fn marked_total(&self, stats: &Stats, figure: String) -> String {
+        self.marked_sum(stats, figure, stats.estimate.covers_total())
+    }
+
+    /// The same for its self time.
+    #[must_use]
+    pub fn marked_self(&self, stats: &Stats, figure: String) -> String {
+        self.marked_sum(stats, figure, stats.estimate.covers_self())
+    }
+
+    fn marked_sum(&self, stats: &Stats, figure: String, estimated: bool) -> String {
+        match self.caveat(stats) {
+            Some(mark) => format!("{mark}{figure}"),
+            None => marked(figure, estimated),
         }
     }
 

@@ -211,3 +211,34 @@ fn nothing_to_compare_is_an_error_and_a_closed_pipe_is_no_pass() {
         Some(1)
     );
 }
+
+#[test]
+fn the_moment_at_which_the_budget_stopped_a_state_is_no_change() {
+    let stopped_after = |count: usize| {
+        saved(&[("a", calls(100)[..count].to_vec()), ("b", calls(100))], |profile| {
+            let mut stats: Vec<_> = profile.threads[0].tree.values_mut().collect();
+            let later_ns = calls(100)[count..].iter().sum::<u64>();
+            (stats[0].self_ns, stats[0].total_ns) = (MS + later_ns, stats[0].total_ns + later_ns);
+            stats[1].stopped = true;
+        })
+    };
+    for (old, new) in [(10, 90), (90, 10)] {
+        let ran = diff(&stopped_after(old), &stopped_after(new), &["--fail-above", "10%"]).ok();
+        assert!(ran.stdout.contains("The budget stopped states in the new run"), "{}", ran.stdout);
+    }
+}
+
+#[test]
+fn the_overhead_that_an_earlier_release_left_in_its_times_is_no_change() {
+    // A call costs 20 ns, of which 10 were in its own time, and 10 in its caller's.
+    let earlier = saved(&[("a", vec![60; 100_000])], |profile| {
+        profile.overhead_in_times_ns = 2 * MS;
+        let step = profile.threads[0].tree.values_mut().next().unwrap();
+        (step.self_ns, step.total_ns) = (step.self_ns + MS, step.total_ns + MS);
+    });
+    let today = |ns| saved(&[("a", vec![ns; 100_000])], |_| ());
+    let ran = diff(&today(50), &earlier, &["--fail-above", "10%"]).ok();
+    assert!(ran.stdout.contains("One run is of an earlier release"), "{}", ran.stdout);
+    assert!(!diff(&earlier, &today(50), &[]).ok().stdout.to_lowercase().contains("faster"));
+    assert_eq!(diff(&earlier, &today(90), &["--fail-above", "10%"]).code, Some(1));
+}

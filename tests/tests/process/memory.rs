@@ -56,7 +56,7 @@ fn heap_use_reaches_every_output_and_the_merge() {
     for (line, expected) in [
         ("report", "Peak heap: 50."),
         ("report", "600,620"),
-        ("report --format csv", ",4,16484,4,4\n"),
+        ("report --format csv", ",4,16484,4,4,"),
         ("report --format html", "600,620"),
     ] {
         assert!(folder.cli(line).ok().stdout.contains(expected), "{line}");
@@ -65,7 +65,7 @@ fn heap_use_reaches_every_output_and_the_merge() {
     assert!(diff.contains("600,620") && diff.contains("Peak heap: 50."), "{diff}");
     let peak = &folder.report().0["peak_heap_bytes"];
     let csv = folder.cli("report --format csv").ok().stdout;
-    assert!(csv.contains(&format!(",{peak},0,0,4,16484,4,4\n")), "{csv}");
+    assert!(csv.contains(&format!(",{peak},0,0,4,16484,4,4,")), "{csv}");
     let diff = folder.cli(&format!("diff {} --format json", folder.path())).ok().report();
     assert_eq!(&diff.0["comparisons"][0]["peak_heap_bytes"]["new"], peak);
 }

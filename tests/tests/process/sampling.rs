@@ -1,7 +1,7 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
 
-use timed_state_tests::{Doomed, Ran};
+use timed_state_tests::{Doomed, Ran, command};
 
 use crate::{Folder, MS, json, run, scenario};
 
@@ -87,6 +87,10 @@ fn a_budget_that_cannot_be_met_says_so() {
     let (mut stderr, mut text) = (BufReader::new(program.0.stderr.take().unwrap()), String::new());
     stderr.read_line(&mut text).unwrap();
     assert!(text.contains("the budget of 1.0% cannot be met"), "{text}");
+    assert!(
+        text.contains("counting the calls alone") && text.ends_with("FILTER='-leaf'\n"),
+        "{text}"
+    );
     drop(program.0.stdin.take());
     stderr.read_to_string(&mut text).unwrap();
     assert!(
@@ -108,4 +112,58 @@ fn without_a_budget_the_report_names_what_distorts_the_run() {
     );
     assert_eq!(json("futures").0["advice"].to_string(), "[]");
     assert!(run("plain", &[("BUDGET", "0.01")]).ok().warnings()[0].contains("such as 1%"));
+}
+
+#[test]
+fn a_budget_reaches_a_recursive_state() {
+    let ran = run("recurses_until_sampled", &[("BUDGET", "1%"), ("REPORT", "json")]).ok();
+    let report = ran.report();
+    assert_eq!(report.paths(), [format!("descend: {}", ran.stdout.trim())]);
+    assert!(report.get("descend", "total_ns") <= report.0["thread_ns"].as_u64().unwrap());
+}
+
+#[test]
+fn a_strict_budget_stops_a_state_and_every_output_says_so() {
+    let folder = Folder::new();
+    let ran = Ran::of(&mut folder.rank("until_stopped", 0, 1, &[("BUDGET", "1%,strict")])).ok();
+    let (made, report) = (ran.stdout.trim().parse::<u64>().unwrap(), folder.report());
+    assert!((1..=made - 100_000).contains(&report.get("leaf", "calls")));
+    assert!(
+        report.state("leaf")["stopped"] == true && report.path("outer > leaf")["stopped"] == true
+    );
+    assert!(report.state("outer")["stopped"].is_null() && report.path("outer > nap")["calls"] == 1);
+    for (line, mark) in [
+        ("report", "leaf (stopped)"),
+        ("report --format flat", "The budget stopped 1 state."),
+        ("report --by rank", "leaf (stopped)"),
+        ("report --format csv", ",true\n"),
+        ("report --format html", "\"stopped\":true"),
+    ] {
+        assert!(folder.cli(line).ok().stdout.contains(mark), "{line}");
+    }
+}
+
+#[test]
+fn the_report_s_filter_line_can_be_pasted_into_a_shell() {
+    let report = run("too_hot", &[("BUDGET", "1%"), ("FILTER", "-nap"), ("REPORT", "tree")]).ok();
+    let line = report.stderr.lines().last().unwrap();
+    assert_eq!(line, "TIMED_STATE_FILTER='-nap,-leaf'", "{}", report.stderr);
+    let script = format!("TIMED_STATE_REPORT=json {line} \"$0\" plain");
+    let pasted = Ran::of(command("sh").args(["-c", &script, env!("CARGO_BIN_EXE_scenario")])).ok();
+    assert_eq!(pasted.report().paths(), ["outer: 1"]);
+}
+
+#[test]
+fn a_budget_is_read_as_people_type_it() {
+    let note = |budget| {
+        let ran = run("plain", &[("BUDGET", budget), ("REPORT", "tree")]).ok();
+        let note = ran.stderr.lines().find_map(|line| line.strip_prefix("Overhead budget: "));
+        note.map(str::to_owned).ok_or_else(|| ran.warnings().concat())
+    };
+    for budget in ["0.5%,strict", " 0.5 %, Strict\r", "strict,0.5%", "0.5% strict"] {
+        assert_eq!(note(budget).as_deref(), Ok("0.5%, strict."), "{budget:?}");
+    }
+    for budget in ["strict", "1%,strikt", "0,5%,strict", "0%,strict"] {
+        assert!(note(budget).is_err_and(|warning| warning.contains("0.5%,strict")), "{budget:?}");
+    }
 }

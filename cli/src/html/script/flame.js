@@ -13,17 +13,21 @@
 
   function describe(path) {
     if (path === root) return ["All threads", duration(root.width), `${duration(run.untimed)} in no state`];
+    const share = `${percent(shareOf(path.width))} of thread time`;
+    if (path === overhead) return ["Recording, which is in no state's time", `${duration(path.width)}, ${share}`];
+    const sum = (ns, error) => withCaveat(path, duration(ns), estimate(ns, error));
     return [
       path.state.label,
-      `${marked(duration(path.width), path.totalError)}, ${percent(shareOf(path.width))} of thread time`,
-      `${counted(path.calls, "call")}, total ${estimate(path.total, path.totalError)}`,
-      `self ${estimate(path.self, path.selfError)}`,
+      `${withCaveat(path, duration(path.width), marked(duration(path.width), path.totalError))}, ${share}`,
+      `${atLeast(path)}${counted(path.calls, "call")}, total ${sum(path.total, path.totalError)}`,
+      `self ${sum(path.self, path.selfError)}`,
+      caveatOf(path),
     ];
   }
 
   function frame(path, left, width) {
     const { state } = path;
-    const label = state?.label ?? "all threads";
+    const label = state?.label ?? path.label ?? "all threads";
     const onclick = () => {
       zoom(path);
       if (state) choose(state);
@@ -51,7 +55,7 @@
     const place = (path, left, width) => {
       frames.push(frame(path, left, width));
       deepest = Math.max(deepest, path.depth);
-      for (const child of path.children) {
+      for (const child of path === root ? [...root.children, overhead] : path.children) {
         const part = child.width / (zoomed.width || 1);
         if (part >= MIN_WIDTH) place(child, left, part);
         left += part;

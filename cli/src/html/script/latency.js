@@ -55,15 +55,15 @@
     const state = chosen;
     const declared = state.file && `${state.file}:${state.line}`;
     $("#latency-state").value = state.id;
-    $("#latency-about").textContent = [state.description, state.group, state.role.replaceAll("_", " "), declared]
+    $("#latency-about").textContent = [state.description, state.group, state.role.replaceAll("_", " "), declared, caveatOf(state)]
       .filter(Boolean).join(" · ");
     $("#latency-plot").setAttribute("aria-label", `Durations of the calls of ${state.label}`);
     setChildren($("#latency-plot"), state.bars ? plot(state) : [text(200, 105, "middle", "No call has ended.")]);
     const ofCall = state.bars ? ["min", "p50", "p90", "p99", "max"] : [];
     setTerms($("#latency-figures"), [
-      ["calls", count(state.calls)],
+      ["calls", atLeast(state) + count(state.calls)],
       ...ofCall.map((key) => [key, marked(duration(state[key]), state.totalError)]),
-      ...(state.selfError === undefined ? [] : [
+      ...(state.selfError === undefined || state.caveat ? [] : [
         ["total", estimate(state.total, state.totalError)],
         ["self", estimate(state.self, state.selfError)],
       ]),

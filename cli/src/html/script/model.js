@@ -9,6 +9,9 @@ const shareOf = (ns) => (run.threadTime > 0 ? ns / run.threadTime : 0);
 /** Stands above the outermost paths. */
 const root = { depth: -1, width: run.threadTime, children: [] };
 
+/** The time that recording took. It is drawn like an outermost path. */
+const overhead = { label: "(overhead)", depth: 0, width: run.overheadApart, parent: root, children: [] };
+
 {
   // Paths come depth first, so a path's parent is the latest one of the depth above.
   const latest = [root];

@@ -39,6 +39,7 @@
   ];
   setTerms($("#facts"), [...facts.filter(([, value]) => value), ...run.metadata.map(({ key, value }) => [key, value])]);
   setChildren($("#notes"), run.notes.map((note) => el("li", {}, note)));
+  if (run.setting) $("#notes").lastChild.append(el("code", { class: "setting" }, run.setting));
 
   $("#findings").hidden = data.findings.length === 0;
   $("#details").hidden = data.details.length === 0;

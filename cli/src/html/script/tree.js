@@ -5,22 +5,23 @@
   const SMALL_TREE = 60;
 
   const time = (key, errorKey) => (path) => {
+    if (path.caveat) return el("td", {}, path.caveat + duration(path[key]));
     const error = path[errorKey];
     const margin = error === undefined ? "" : el("small", {}, ` ±${duration(error)}`);
     return el("td", {}, marked(duration(path[key]), error), margin);
   };
   const ofCall = (key) => (path) =>
     el("td", {}, path[key] === undefined ? "-" : marked(duration(path[key]), path.totalError));
-  const shareCell = ({ width, totalError }) => {
-    const share = percent(shareOf(width));
-    return el("td", { class: "share", style: { "--share": share } }, marked(share, totalError));
+  const shareCell = (path) => {
+    const share = percent(shareOf(path.width));
+    return el("td", { class: "share", style: { "--share": share } }, withCaveat(path, share, marked(share, path.totalError)));
   };
   // Where threads work for each other's calls, a total would mix wall time and summed time.
   const totals = run.pooled ? [["wall", "wall"], ["threads", "width"]] : [["total", "total"]];
   const columns = [
     { heading: "state", cell: nameCell },
     { heading: "share", key: "width", cell: shareCell },
-    { heading: "calls", key: "calls", cell: (path) => el("td", {}, count(path.calls)) },
+    { heading: "calls", key: "calls", cell: (path) => el("td", {}, atLeast(path) + count(path.calls)) },
     ...totals.map(([heading, key]) => ({ heading, key, cell: time(key, "totalError") })),
     { heading: "self", key: "self", cell: time("self", "selfError") },
     ...["p50", "p99", "max"].map((key) => ({ heading: key, key, cell: ofCall(key) })),
@@ -49,7 +50,17 @@
       onclick,
     }, open.has(path) ? "▾" : "▸");
     const name = el("button", { class: "plain", onclick: () => choose(path.state) }, nameTag(path.state));
-    return el("td", { style: { "padding-left": `${4 + 14 * path.depth}px` } }, twist, name);
+    return el("td", { style: { "padding-left": `${4 + 14 * path.depth}px` } }, twist, name, path.stopped ? " (stopped)" : "");
+  }
+
+  /** @returns {HTMLElement} The row of the time that recording took. */
+  function overheadRow() {
+    const cell = ({ heading, key }) => {
+      if (heading === "state") return el("td", { style: { "padding-left": "4px" } }, el("span", { class: "twist" }), overhead.label);
+      if (heading === "share") return shareCell(overhead);
+      return el("td", {}, ["total", "width", "self"].includes(key) ? duration(overhead.width) : "");
+    };
+    return el("tr", { id: "tree-overhead" }, ...columns.map(cell));
   }
 
   function draw() {
@@ -64,6 +75,7 @@
     if (rows.length === 0) {
       rows.push(el("tr", {}, el("td", { colspan: columns.length }, found ? "No state matches." : "No state to show.")));
     }
+    if (overhead.width > 0 && !found) rows.push(overheadRow());
     setChildren($("#tree tbody"), rows);
     markChosen();
   }
@@ -99,6 +111,8 @@
     run.pooled && "Wall is the longest that one thread spent in the calls; threads and self are sums.",
     run.ranks > 1 && "Imbalance is the slowest rank over the mean.",
     data.paths.some((path) => path.selfError !== undefined) && "~ marks an estimate from sampled calls, ± its 95% interval.",
+    data.paths.some((path) => path.caveat === "?") && "? marks calls too short to measure; most of their time shows in their caller's.",
+    data.paths.some((path) => path.stopped) && "≥ marks what was recorded until the budget stopped the state.",
   ].filter(Boolean).join(" ");
   draw();
 }

@@ -35,6 +35,28 @@ const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const marked = (text, error) => (error === undefined ? text : `~${text}`);
 const estimate = (ns, error) => (error === undefined ? duration(ns) : `~${duration(ns)} ±${duration(error)}`);
 
+/**
+ * A sum of times, as `plain` writes it unless the state was stopped or is too short to measure.
+ * @param {{caveat?: string}} figures A state or a path.
+ * @param {string} text The sum without a mark.
+ * @param {string} plain
+ * @returns {string}
+ */
+const withCaveat = ({ caveat }, text, plain) => (caveat ? caveat + text : plain);
+
+/**
+ * A stopped state had more calls than were counted.
+ * @param {{stopped?: boolean}} figures A state or a path.
+ * @returns {string}
+ */
+const atLeast = ({ stopped }) => (stopped ? "≥" : "");
+
+/**
+ * @param {{caveat?: string, stopped?: boolean}} figures A state or a path.
+ * @returns {string | undefined} What the mark of its times means, if they have one.
+ */
+const caveatOf = ({ caveat, stopped }) => caveat && (stopped ? "stopped by the budget" : "too short to measure");
+
 const UNIT_SIZES = new Map([
   ...TIME_UNITS.map(([, size, unit]) => [unit, size]),
   ...BYTE_UNITS.map((unit, power) => [unit, 1000 ** (power + 1)]),
@@ -42,6 +64,6 @@ const UNIT_SIZES = new Map([
 
 /** The number that a table's cell starts with, in its smallest unit, or NaN. */
 function magnitude(text) {
-  const [, number, unit] = /^[~±]?([+-]?\d[\d,.]*) ?(\S*)/.exec(text) ?? [];
+  const [, number, unit] = /^[~±?≥]?([+-]?\d[\d,.]*) ?(\S*)/.exec(text) ?? [];
   return Number(number?.replaceAll(",", "")) * (UNIT_SIZES.get(unit) ?? 1);
 }

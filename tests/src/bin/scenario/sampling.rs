@@ -5,7 +5,7 @@ use timed_state::{State, declare_states, snapshot, timed, timed_state};
 
 use crate::{leaf, nap, outer};
 
-crate::scenarios![declared_rates, changes_phase, too_hot];
+crate::scenarios![declared_rates, changes_phase, too_hot, until_stopped, recurses_until_sampled];
 
 declare_states! {
     #[states(sample = 16)]
@@ -58,4 +58,40 @@ fn too_hot() {
     for _ in (0..).take_while(|&round| round < 20 || !more.is_finished()) {
         (0..10_000).for_each(|_| leaf());
     }
+}
+
+/// Calls `leaf` until a strict budget has stopped it, and then some more. Prints all its calls.
+fn until_stopped() {
+    let (began, mut calls) = (Instant::now(), 0_u64);
+    let mut burst = || {
+        (0..100_000).for_each(|_| leaf());
+        calls += 100_000;
+    };
+    outer(|| {
+        while !snapshot().find("leaf").is_some_and(|leaf| leaf.is_stopped()) {
+            assert!(began.elapsed().as_secs() < 60, "the budget never stopped it");
+            burst();
+        }
+        burst();
+        nap(1);
+    });
+    println!("{calls}");
+}
+
+#[timed_state]
+fn descend(depth: u32) {
+    if depth > 0 {
+        (0..2).for_each(|_| descend(black_box(depth - 1)));
+    }
+}
+
+/// Prints the calls of `descend`.
+fn recurses_until_sampled() {
+    let (began, mut calls) = (Instant::now(), 0_u64);
+    while snapshot().find("descend").and_then(|state| state.total_error()).is_none() {
+        assert!(began.elapsed().as_secs() < 60, "the budget never sampled it");
+        descend(13);
+        calls += (1 << 14) - 1;
+    }
+    println!("{calls}");
 }
