@@ -12,17 +12,22 @@
 //! level            0     0     1     1     2
 //! ```
 //!
-//! The nodes are only a cache of those answers. When there are too many, all that are not open are
-//! dropped, and made again as they are needed.
+//! A recursive-descent parser has millions of such sets, but most of its calls are to small functions
+//! for which the set does not matter. It matters only for a *sensitive* state: one that has been open
+//! during a call that left the tree's plain order, or during a call of another sensitive state. Any
+//! other state cannot be open unless it is on the caller's own path, so its calls have one *plain* node
+//! for each path. Plain nodes lead only to plain nodes.
+//!
+//! The nodes are only a cache of those answers. When there are too many, or a state turns out to be
+//! sensitive, all that are not open are dropped, and made again as they are needed.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
+use timed_state_profile::StateId;
 use timed_state_profile::trace::ShortState;
 
 use super::costs::Tariff;
 use super::key::{Extent, Key};
 use super::log::{EdgeId, PathIndex, Record};
+use super::mix::{Map, Set, hash};
 use super::node::{NodeRef, OwnedNode, Timing, Token};
 use super::paths::{Paths, Step};
 use crate::clock::{self, Ticks};
@@ -54,6 +59,21 @@ struct Context {
     /// itself without raising this, so none is ever open twice.
     level: u32,
     guards: u16,
+    /// Whether it stands for all sets of open paths. Only `edge` is then set.
+    is_plain: bool,
+}
+
+impl Context {
+    /// That of a call along `edge` from this one. It `shows` its path if that was not visible.
+    fn then(self, edge: Edge, shows: bool, key: Key) -> Self {
+        Self {
+            edge,
+            open: self.open ^ if edge.outermost { hash(edge.path) } else { 0 },
+            visible: self.visible ^ if shows { hash(edge.path) } else { 0 },
+            guards: self.guards + u16::from(key.extent().is_guard()),
+            ..self
+        }
+    }
 }
 
 /// A node, with what only the ledger needs of it.
@@ -62,7 +82,8 @@ pub(super) struct Entry {
     context: Context,
     /// Whether its calls add to the set of open or of visible paths.
     opens: bool,
-    /// The nearest entry below it of which that is true, on any stack that leads to it.
+    /// The nearest entry below it of which that is true, on any stack that leads to it. It means nothing
+    /// for a plain node.
     opener_below: Option<u32>,
     /// How much of the node's sums the figures have absorbed.
     pub(super) absorbed: Sums,
@@ -112,15 +133,12 @@ pub(super) struct Cache {
     /// The root comes first.
     entries: Vec<Entry>,
     /// By a hash of their context, key and timing.
-    known: HashMap<u64, u32>,
+    known: Map<u64, u32>,
+    sensitive: Set<StateId>,
     links: usize,
     /// How many nodes the latest eviction had to keep.
     kept: usize,
     tokens: usize,
-}
-
-fn hash(value: impl std::hash::Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
 impl Default for Cache {
@@ -132,7 +150,8 @@ impl Default for Cache {
             opener_below: None,
             absorbed: Sums::default(),
         };
-        Self { entries: vec![root], known: HashMap::new(), links: 0, kept: 0, tokens: 0 }
+        let (known, sensitive) = Default::default();
+        Self { entries: vec![root], known, sensitive, links: 0, kept: 0, tokens: 0 }
     }
 }
 
@@ -158,11 +177,18 @@ impl Cache {
         &mut self.entries
     }
 
-    /// The entries that opened the paths which are open in a call of `node`, the latest first.
+    /// The entries that opened the paths which are open in the open call of `node`, the latest first.
     fn openers(&self, node: NodeRef) -> impl Iterator<Item = &Entry> {
-        let below = |entry: &Entry| Some(&self.entries[entry.opener_below? as usize]);
+        let below = |entry: &Entry| match entry.context.is_plain {
+            true => Some(self.entry(entry.node.caller()?)),
+            false => Some(&self.entries[entry.opener_below? as usize]),
+        };
         std::iter::successors(Some(self.entry(node)), move |entry| below(entry))
             .filter(|entry| entry.opens)
+    }
+
+    fn is_sensitive(&self, state: StateId) -> bool {
+        self.sensitive.contains(&state)
     }
 
     /// The path to which a call of `key`'s state is recursive, if it is.
@@ -173,33 +199,54 @@ impl Cache {
         paths.upward(found).find(is_it)
     }
 
-    /// Decides where a call from `caller` goes, and adds its path if that is new.
+    /// Decides where a call from `caller`, the innermost open call, goes. Adds its path if that is new.
+    ///
+    /// `None` if that shows a state to be sensitive. Then `evict`, and ask again.
     pub(super) fn place(
-        &self,
+        &mut self,
         paths: &mut Paths,
         caller: NodeRef,
         key: Key,
         target: Target,
-    ) -> Placement {
-        let (below, mut context) = (self.entry(caller), self.entry(caller).context);
+    ) -> Option<Placement> {
         let (path, shows) = match target {
-            Target::Adopted(path) => {
-                context.visible = 0;
-                (path, true)
-            }
+            Target::Adopted(path) => (path, true),
             Target::State => match self.visible(paths, caller, key) {
                 Some(path) => (path, false),
                 None => (paths.child(caller.path, Step::State(key.state())), true),
             },
         };
+        let is_in_order = paths.parent(path) == caller.path;
+        let is_plain = is_in_order && shows && matches!(target, Target::State);
+        if is_plain && !self.is_sensitive(key.state()) && !paths.is_folded(path) {
+            let edge = Edge { caller: caller.path, path, outermost: true };
+            let context = Context { edge, is_plain, ..Context::default() };
+            return Some(Placement { context, opens: true, opener_below: None });
+        }
+        if self.make_sensitive(paths, caller, path) {
+            return None;
+        }
+        let below = self.entry(caller);
         let outermost = self.openers(caller).all(|entry| entry.node.path != path);
-        context.edge = Edge { caller: caller.path, path, outermost };
-        context.open ^= if outermost { hash(path) } else { 0 };
-        context.visible ^= if shows { hash(path) } else { 0 };
-        context.level += u32::from(paths.parent(path) != caller.path);
-        context.guards += u16::from(key.extent().is_guard());
+        let mut context = below.context;
+        context.visible = if matches!(target, Target::Adopted(_)) { 0 } else { context.visible };
+        context.level += u32::from(!is_in_order);
+        let context = context.then(Edge { caller: caller.path, path, outermost }, shows, key);
         let opener_below = if below.opens { Some(caller.index.get()) } else { below.opener_below };
-        Placement { context, opens: outermost || shows, opener_below }
+        Some(Placement { context, opens: outermost || shows, opener_below })
+    }
+
+    /// Marks the states that are open at a call from `caller` to `path`, and those that the path makes
+    /// visible. True if any of them is new.
+    fn make_sensitive(&mut self, paths: &Paths, caller: NodeRef, path: PathIndex) -> bool {
+        let plain = self.openers(caller).take_while(|entry| entry.context.is_plain);
+        let visible =
+            paths.upward(path).take(if paths.state(path).is_some() { 1 } else { usize::MAX });
+        let states =
+            plain.map(|entry| entry.node.path).chain(visible).filter_map(|path| paths.state(path));
+        let new: Vec<_> = states.filter(|&state| !self.is_sensitive(state)).collect();
+        self.sensitive.extend(&new);
+        !new.is_empty()
     }
 
     /// If a call from `caller` that has this placement is indirectly recursive, the paths of its cycle.
@@ -267,7 +314,13 @@ impl Cache {
         let mut old: Vec<_> = self.entries.drain(..).map(Some).collect();
         self.known.clear();
         let mut opener_below = None;
-        for entry in open.into_iter().rev().filter_map(|index| old[index as usize].take()) {
+        for mut entry in open.into_iter().rev().filter_map(|index| old[index as usize].take()) {
+            if let Some(below) = self.entries.last()
+                && entry.context.is_plain
+                && self.is_sensitive(entry.node.key.state())
+            {
+                entry.context = below.context.then(entry.edge(), true, entry.node.key);
+            }
             let (node, index) = (&entry.node, self.entries.len() as u32);
             node.children.clear();
             node.sample.set(None);

@@ -67,10 +67,12 @@ impl Ledger {
             return Some(known);
         }
         if self.cache.is_full(&self.paths) {
-            self.absorb();
-            self.cache.evict(stack.top.read());
+            self.evict(stack);
         }
-        let placement = self.cache.place(&mut self.paths, caller, key, target);
+        let placement = self.cache.place(&mut self.paths, caller, key, target).or_else(|| {
+            self.evict(stack);
+            self.cache.place(&mut self.paths, caller, key, target)
+        })?;
         let edge = placement.edge();
         self.figures.make_room(self.paths.len());
         if placement.has_too_many_guards() {
@@ -89,6 +91,12 @@ impl Ledger {
         let node = self.cache.node(placement, key, timing, sampled, &self.tariff);
         caller.children.insert(key, node);
         Some(node)
+    }
+
+    fn evict(&mut self, stack: &Stack) {
+        self.figures.make_room(self.paths.len());
+        self.absorb();
+        self.cache.evict(stack.top.read());
     }
 
     /// Where work for `route` goes.

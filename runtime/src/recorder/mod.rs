@@ -38,6 +38,7 @@ pub(crate) mod ledger;
 pub(crate) mod load;
 pub(crate) mod local;
 mod log;
+mod mix;
 pub(crate) mod node;
 pub(crate) mod notes;
 mod paths;

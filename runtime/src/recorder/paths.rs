@@ -1,11 +1,10 @@
 //! The shape of one thread's call tree. Paths are only ever added, and a parent stands before its
 //! children.
 
-use std::collections::HashMap;
-
 use timed_state_profile::{StateId, Stats, Tree};
 
 use super::log::PathIndex;
+use super::mix::Map;
 
 /// The most call paths on one thread. Past it, each state has one row below "(more call paths)".
 pub(super) const MAX_PATHS: usize = 65_536;
@@ -31,14 +30,14 @@ struct Path {
 
 pub(super) struct Paths {
     all: Vec<Path>,
-    children: HashMap<(PathIndex, Step), PathIndex>,
+    children: Map<(PathIndex, Step), PathIndex>,
 }
 
 impl Default for Paths {
     fn default() -> Self {
         // Nothing looks at the root's step.
         let root = Path { parent: PathIndex::ROOT, step: Step::Adopted, cycle: None };
-        Self { all: vec![root], children: HashMap::new() }
+        Self { all: vec![root], children: Map::default() }
     }
 }
 

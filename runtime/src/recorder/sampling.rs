@@ -6,11 +6,10 @@
 //! A long call is timed from outside: whatever lies between two looks that both find it open is known
 //! without a sample. Samples are shortened in the same way, so that no time counts twice.
 
-use std::collections::HashMap;
-
 use super::cache::Edge;
 use super::costs::Cost;
 use super::log::{EdgeId, PathIndex};
+use super::mix::Map;
 use super::node::{Timing, Token};
 use super::samples::{Guess, Samples};
 use super::stack::Look;
@@ -48,8 +47,8 @@ struct SelfTimes {
 #[derive(Default)]
 pub(super) struct Sampling {
     edges: Vec<SampledEdge>,
-    ids: HashMap<Edge, EdgeId>,
-    self_times: HashMap<PathIndex, SelfTimes>,
+    ids: Map<Edge, EdgeId>,
+    self_times: Map<PathIndex, SelfTimes>,
     /// The thread's time without our overhead, as of the latest look.
     looked_at: Ticks,
     /// Outermost first.

@@ -65,7 +65,7 @@ fn a_recursion_far_deeper_than_the_cache_is_one_path() {
 fn a_tangle_of_recursion_keeps_the_cache_bounded_and_the_counts_exact() {
     fn descend(script: &Script, rng: &mut fastrand::Rng, depth: u32, calls: &mut u64) {
         *calls += 1;
-        script.call(rng.u32(..4), if depth % 2 == 0 { 1 } else { 4 }, || {
+        script.call(rng.u32(..4), if depth.is_multiple_of(2) { 1 } else { 4 }, || {
             script.work(1);
             (0..rng.u32(1..3).min(depth)).for_each(|_| descend(script, rng, depth - 1, calls));
         });
@@ -75,6 +75,20 @@ fn a_tangle_of_recursion_keeps_the_cache_bounded_and_the_counts_exact() {
     assert_eq!(script.figures().values().map(|figures| figures[0]).sum::<u64>(), calls);
     assert!(calls > 20 * MIN_LINKS as u64);
     assert!(script.slot.with_ledger(|ledger| ledger.cache.len()).unwrap() <= MIN_LINKS + 2);
+}
+
+#[test]
+fn the_functions_that_a_recursion_calls_have_one_node_for_all_its_levels() {
+    fn descend(script: &Script, depth: u32) {
+        script.call(0, 1, || {
+            (1..10).for_each(|state| script.call(state, 1, || script.call(10, 1, || ())));
+            depth.checked_sub(1).inspect(|&depth| descend(script, depth));
+        });
+    }
+    let script = Script::new();
+    descend(&script, 49);
+    assert_eq!(script.figures()[&vec![0, 9, 10]][0], 50);
+    assert_eq!(script.slot.with_ledger(|ledger| ledger.cache.len()), Some(1 + 50 + 2 * 9));
 }
 
 /// The allocator's hooks are these functions, and no panic may leave an allocator.

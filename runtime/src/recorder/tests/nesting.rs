@@ -26,7 +26,7 @@ struct Row {
 #[derive(Default)]
 struct Reference {
     stack: Vec<Vec<u32>>,
-    rows: BTreeMap<Vec<u32>, Row>,
+    rows: Rows,
 }
 
 impl Reference {
@@ -59,7 +59,7 @@ impl Reference {
     }
 
     /// As a profile has them: an adopted step is its parent's helper time.
-    fn expected(&self) -> BTreeMap<Vec<u32>, Row> {
+    fn expected(&self) -> Rows {
         let mut rows = BTreeMap::<Vec<u32>, Row>::new();
         for (path, row) in &self.rows {
             let states: Vec<u32> = path.iter().copied().filter(|&state| state != ADOPTED).collect();
@@ -78,7 +78,10 @@ impl Reference {
     }
 }
 
-fn rows(script: &Script) -> BTreeMap<Vec<u32>, Row> {
+/// By the states of their paths.
+type Rows = BTreeMap<Vec<u32>, Row>;
+
+fn rows(script: &Script) -> Rows {
     let row = |stats: timed_state_profile::Stats| Row {
         calls: stats.calls,
         total: stats.total_ns,
@@ -90,12 +93,7 @@ fn rows(script: &Script) -> BTreeMap<Vec<u32>, Row> {
 }
 
 /// Runs a random program, and gives `check` the recorder's rows and the reference's at each snapshot.
-fn random_program(
-    seed: u64,
-    reading: u64,
-    rate: u32,
-    check: fn(BTreeMap<Vec<u32>, Row>, BTreeMap<Vec<u32>, Row>, u64),
-) {
+fn random_program(seed: u64, reading: u64, rate: u32, check: fn(Rows, Rows, u64)) {
     let mut rng = fastrand::Rng::with_seed(seed);
     let (script, mut reference, mut open) =
         (Script::with_cost(reading, seed), Reference::default(), Vec::new());
@@ -104,7 +102,7 @@ fn random_program(
         if !open.is_empty() && (open.len() > 9 || rng.bool()) {
             script.end(open.pop().unwrap());
             reference.stack.pop();
-        } else if seed % 3 == 0 && rng.u8(..8) == 0 {
+        } else if seed.is_multiple_of(3) && rng.u8(..8) == 0 {
             let mut route: Vec<u32> = (0..states).collect();
             rng.shuffle(&mut route);
             route.truncate(rng.usize(..3));
@@ -167,7 +165,7 @@ fn they_still_match_when_reading_the_clock_takes_time() {
 fn sampled_calls_and_their_allocations_are_counted_exactly_whenever_they_are_read() {
     for seed in 0..30 {
         random_program(seed, 0, 8, |found, expected, seed| {
-            let counts = |rows: BTreeMap<Vec<u32>, Row>| {
+            let counts = |rows: Rows| {
                 Vec::from_iter(rows.into_iter().map(|(path, row)| (path, row.calls, row.allocs)))
             };
             assert_eq!(counts(found), counts(expected), "seed {seed}");
