@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use timed_state_profile::benchmark::{LATEST, PREVIOUS};
-use timed_state_profile::units::parse_duration;
+use timed_state_report::units::parse_duration;
 
 pub(crate) struct Options {
     /// False in test mode.

@@ -3,12 +3,12 @@
 use std::io::IsTerminal;
 use std::path::Path;
 
-use timed_state_profile::diff::{self, Diff, DiffFormat, Side};
 use timed_state_profile::file::ReadError;
-use timed_state_profile::report::{COLUMNS, Table, View, ViewOptions, color_allowed};
-use timed_state_profile::text::{printable, wrap};
-use timed_state_profile::units::{amount, counted, duration, fine_duration, share};
 use timed_state_profile::{Profile, Summary};
+use timed_state_report::diff::{self, Diff, DiffFormat, Side};
+use timed_state_report::text::{printable, wrap};
+use timed_state_report::units::{amount, counted, duration, fine_duration, share};
+use timed_state_report::{COLUMNS, Table, View, ViewOptions, color_allowed};
 
 fn side(profile: &Profile) -> Side {
     Side { summary: Summary::of(profile), benchmark: profile.benchmark.clone() }
@@ -58,7 +58,7 @@ pub(crate) fn render(
             duration(stats.durations.quantile(0.99)),
             amount(each(stats.counters.allocs)),
         ]);
-        table.rows.push(timed_state_profile::report::Row { depth, ..view.row(node.state, cells) });
+        table.rows.push(timed_state_report::Row { depth, ..view.row(node.state, cells) });
     }
     table.render(&mut out, std::io::stdout().is_terminal() && color_allowed());
     let mut overhead = format!(

@@ -7,7 +7,7 @@ use std::panic::Location;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use timed_state::{__job as job, Backend, Snapshot, StateInfo};
-use timed_state_profile::text::printable;
+use timed_state_report::text::printable;
 
 use crate::options::Options;
 use crate::store::Store;

@@ -6,7 +6,7 @@ use std::{fs, io};
 use timed_state_profile::Profile;
 use timed_state_profile::benchmark::{LATEST, PREVIOUS, baselines};
 use timed_state_profile::file::{self, ReadError, Reader};
-use timed_state_profile::text::stable_hash;
+use timed_state_profile::stable_hash;
 
 /// One name for all runs, so that a new one replaces the old in a single rename.
 const FILE: &str = "benchmark.tsp";

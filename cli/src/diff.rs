@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use timed_state_profile::benchmark::baselines;
-use timed_state_profile::diff::{Diff, DiffFormat, Side, render};
-use timed_state_profile::units::parse_percent;
+use timed_state_report::diff::{Diff, DiffFormat, Side, render};
+use timed_state_report::units::parse_percent;
 
 use crate::load::load;
 use crate::output::{is_closed_pipe, write_to};

@@ -81,6 +81,6 @@ pub fn main() -> ExitCode {
 }
 
 fn duration(text: &str) -> Result<std::time::Duration, &'static str> {
-    timed_state_profile::units::parse_duration(text)
+    timed_state_report::units::parse_duration(text)
         .ok_or("write a time such as 250ms, 2.5s or 10min")
 }

@@ -4,8 +4,8 @@ use std::thread;
 
 use anyhow::{Result, bail};
 use timed_state_profile::file::Reader;
-use timed_state_profile::report::ViewOptions;
 use timed_state_profile::{Profile, Summary};
+use timed_state_report::{Label, ViewOptions, shortcomings};
 
 use crate::output::{Progress, tell};
 use crate::runs::{Run, Source, Unreadable};
@@ -24,7 +24,7 @@ pub(crate) struct Loaded<T> {
 impl<T> Loaded<T> {
     /// For output that has no place for the remarks.
     pub(crate) fn tell_remarks(&self) {
-        self.summary.shortcomings().iter().chain(&self.options.remarks).for_each(tell);
+        shortcomings(&self.summary).iter().chain(&self.options.remarks).for_each(tell);
     }
 }
 

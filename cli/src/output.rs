@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use timed_state_profile::text::printable;
+use timed_state_report::text::printable;
 
 pub(crate) fn print(text: &str) -> Result<()> {
     write_to(None, |out| Ok(out.write_all(text.as_bytes())?))
@@ -30,9 +30,7 @@ pub(crate) fn file_of(path: Option<&Path>) -> Option<&Path> {
 
 /// Whether what goes to `path` may have colours.
 pub(crate) fn wants_color(path: Option<&Path>) -> bool {
-    file_of(path).is_none()
-        && io::stdout().is_terminal()
-        && timed_state_profile::report::color_allowed()
+    file_of(path).is_none() && io::stdout().is_terminal() && timed_state_report::color_allowed()
 }
 
 /// Has `fill` write to a file, or to stdout. A file that was there stays unless all goes well.

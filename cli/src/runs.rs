@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use timed_state_profile::file::{EXTENSION, FileName, Header, ReadError, Reader};
-use timed_state_profile::report::{Row, Table};
 use timed_state_profile::{Ending, RankSet};
+use timed_state_report::Label;
+use timed_state_report::{Row, Table};
 
 /// Which run a command reads.
 #[derive(clap::Args, Clone)]

@@ -6,10 +6,11 @@ use std::ops::RangeInclusive;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
-use timed_state_profile::report::COLUMNS;
-use timed_state_profile::text::wrap;
-use timed_state_profile::units::{self, counted};
 use timed_state_profile::{Ending, Profile, RankSet, ThreadStatus};
+use timed_state_report::COLUMNS;
+use timed_state_report::Label;
+use timed_state_report::text::wrap;
+use timed_state_report::units::{self, counted};
 
 use crate::load::load;
 use crate::output::print;

@@ -238,8 +238,16 @@ fn state(state: Expr) -> Result<Expr> {
     }
 }
 
+/// How many letters the longer word has that the other lacks, wherever they stand.
+fn unshared_letters(word: &str, other: &str) -> usize {
+    let mut left: Vec<char> = other.chars().collect();
+    let mut take = |letter| left.iter().position(|&own| own == letter).map(|at| left.remove(at));
+    let lacking = word.chars().filter(|&letter| take(letter).is_none()).count();
+    lacking.max(left.len())
+}
+
 fn unknown(kind: &str, word: &str, span: Span, valid: &[&str]) -> Error {
-    let distance = |candidate: &&str| strsim::damerau_levenshtein(&word.to_lowercase(), candidate);
+    let distance = |candidate: &&str| unshared_letters(&word.to_lowercase(), candidate);
     let advice =
         match valid.iter().copied().min_by_key(distance).filter(|nearest| distance(nearest) <= 2) {
             Some(nearest) => format!("did you mean `{nearest}`?"),

@@ -4,8 +4,8 @@ use std::fmt;
 
 use timed_state::__job as job;
 use timed_state::{Format, Totals};
-use timed_state_profile::report::{View, ViewOptions};
 use timed_state_profile::{Stats, Summary, merge_partners};
+use timed_state_report::{View, ViewOptions};
 
 use crate::channel::{CHANNEL, Channel, GatherError};
 use crate::ffi::lock;

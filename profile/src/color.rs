@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::text::stable_hash;
+use crate::stable_hash;
 
 /// A state's colour. It prints as `#rrggbb`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -1,5 +1,3 @@
-use crate::units;
-
 /// Something that made a profile less exact than usual.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Incident {
@@ -50,48 +48,6 @@ impl Incident {
             Incident::TraceUnwritable => "traces_unwritable",
             Incident::BudgetMissed => "budgets_missed",
             Incident::BackendOverrun => "backends_overrun",
-        }
-    }
-
-    /// A sentence for the reader of a report.
-    #[must_use]
-    pub fn explain(self, times: u64) -> String {
-        let count = |noun| units::counted(times, noun);
-        match self {
-            Incident::ClockWentBack => {
-                format!("The clock went backwards in {}; each counts as zero time.", count("call"))
-            }
-            Incident::PathFolded => format!(
-                "The limit on call paths was reached: {} are folded into \"(more call paths)\".",
-                count("call")
-            ),
-            Incident::StateFolded => format!(
-                "The limit on run-time states was reached: {} folded into \"(more states)\".",
-                count("definition")
-            ),
-            Incident::GuardCut => format!(
-                "{} outlived the enclosing state and ended with it. For a span that outlives its function, use start() in place of enter().",
-                count("guard")
-            ),
-            Incident::TooManyOpen => format!(
-                "The limit on open calls was reached: {} counted but not timed.",
-                count("call")
-            ),
-            Incident::TraceAtLimit => format!(
-                "The trace of {} ended early, at its size limit (TIMED_STATE_TRACE_LIMIT). The profile is whole.",
-                count("rank")
-            ),
-            Incident::TraceUnwritable => format!(
-                "The trace of {} ended early because it could not be written. The profile is whole.",
-                count("rank")
-            ),
-            Incident::BackendOverrun => format!(
-                "On {}, a backend fell too far behind and got no further events.",
-                count("rank")
-            ),
-            Incident::BudgetMissed => {
-                format!("The overhead budget could not be met on {}.", count("rank"))
-            }
         }
     }
 }

@@ -1,5 +1,5 @@
-//! What `timed-state` measured, as plain data, and what can be done with it away from the measured
-//! program: merging, files and tables.
+//! What `timed-state` measured, as plain data: the model, merging, and files. Text for people is the
+//! job of `timed-state-report`.
 //!
 //! This crate serves `timed-state` and its command, which pin it to one version. Only the items
 //! that `timed-state` re-exports are a stable interface.
@@ -8,32 +8,28 @@
 
 pub mod benchmark;
 mod color;
-pub mod diff;
 pub mod file;
 mod filter;
+mod hash;
 mod histogram;
 mod incident;
-pub mod json;
 mod mpi_time;
 mod process;
 mod profile;
 mod rank_set;
-pub mod relief;
-pub mod report;
 mod role;
 mod schedule;
 mod spread;
 mod state;
 mod stats;
 mod summary;
-pub mod text;
 pub mod trace;
 mod traffic;
 mod tree;
-pub mod units;
 
 pub use color::Color;
 pub use filter::{Filter, FilterError, Rule};
+pub use hash::stable_hash;
 pub use histogram::Histogram;
 pub use incident::{Incident, Incidents};
 pub use mpi_time::MPI_GROUP;

@@ -102,16 +102,6 @@ impl Thread {
         }
     }
 
-    /// A name for tables, such as `thread 2 (worker)`.
-    #[must_use]
-    pub fn label(&self) -> String {
-        match self.status {
-            ThreadStatus::Folded(count) => crate::units::counted(count, "more ended thread"),
-            _ if self.name.is_empty() => format!("thread {}", self.number),
-            _ => format!("thread {} ({})", self.number, self.name),
-        }
-    }
-
     /// Adds an ended thread to this entry, which becomes a sum.
     pub fn fold(&mut self, ended: &Thread) {
         let before = if self.number == Self::FOLDED { self.count() } else { 0 };

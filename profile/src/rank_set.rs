@@ -68,12 +68,6 @@ impl RankSet {
         }
         missing
     }
-
-    /// `rank 3`, or `ranks 0-2, 5`.
-    #[must_use]
-    pub fn label(&self) -> String {
-        format!("rank{} {self}", if self.len() == 1 { "" } else { "s" })
-    }
 }
 
 impl FromIterator<u32> for RankSet {

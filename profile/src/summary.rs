@@ -233,22 +233,6 @@ impl Summary {
         known.complement(self.size)
     }
 
-    /// Sentences that name the missing and the unfinished ranks.
-    #[must_use]
-    pub fn shortcomings(&self) -> Vec<String> {
-        let missing = self.missing();
-        let sentences = [
-            (!missing.is_empty()).then(|| format!("Incomplete: missing {}.", missing.label())),
-            (!self.unfinished.is_empty()).then(|| {
-                format!(
-                    "Incomplete: unfinished {}; figures reach to the last checkpoint.",
-                    self.unfinished.label()
-                )
-            }),
-        ];
-        sentences.into_iter().flatten().collect()
-    }
-
     /// Whether every rank is here and finished.
     #[must_use]
     pub fn is_complete(&self) -> bool {

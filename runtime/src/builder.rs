@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-use timed_state_profile::report::Format;
+use timed_state_report::Format;
 
 use crate::backend::{Backend, Log};
 use crate::config::{Budget, Checkpoints, Destination, Report, Settings, anchored};

@@ -3,9 +3,9 @@
 use std::fmt::Display;
 use std::sync::atomic::Ordering;
 
-use timed_state_profile::report::View;
 use timed_state_profile::trace::{Communicator, Mark};
 use timed_state_profile::{Ending, FileIo, Process, Profile, Stats, Summary};
+use timed_state_report::View;
 
 use crate::config::Destination;
 pub use crate::heap::Ours;

@@ -80,8 +80,8 @@ pub use snapshot::Snapshot;
 pub use state::future::TimedFuture;
 pub use state::guard::{Guard, Span};
 pub use state::{State, StateBuilder};
-pub use timed_state_profile::report::Format;
 pub use timed_state_profile::{Color, FilterError, Role, StateInfo};
+pub use timed_state_report::Format;
 pub use totals::Totals;
 
 /// False with the feature `off`. Every entry point tests it, and the optimiser removes the rest.

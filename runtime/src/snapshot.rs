@@ -5,8 +5,8 @@ use std::ops::Sub;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use timed_state_profile::report::{Format, View, ViewOptions};
 use timed_state_profile::{Ending, Profile, StateInfo, Summary};
+use timed_state_report::{Format, View, ViewOptions};
 
 use crate::heap::Ours;
 use crate::recorder::ledger::Reader;

@@ -4,9 +4,9 @@ use std::io::Write;
 
 use anyhow::Result;
 use timed_state_profile::Summary;
-use timed_state_profile::report::{View, ViewOptions};
-use timed_state_profile::text::printable;
-use timed_state_profile::units::share;
+use timed_state_report::text::printable;
+use timed_state_report::units::share;
+use timed_state_report::{View, ViewOptions};
 
 pub(super) fn write(summary: &Summary, out: &mut dyn Write) -> Result<()> {
     let options = ViewOptions::default();

@@ -8,8 +8,8 @@ use anyhow::{Result, anyhow};
 use hdrhistogram::serialization::V2DeflateSerializer;
 use hdrhistogram::serialization::interval_log::{IntervalLogWriterBuilder, Tag};
 use timed_state_profile::Summary;
-use timed_state_profile::text::printable;
-use timed_state_profile::units::share;
+use timed_state_report::text::printable;
+use timed_state_report::units::share;
 
 pub(super) fn write(summary: &Summary, out: &mut dyn Write) -> Result<()> {
     let started = UNIX_EPOCH + Duration::from_nanos(summary.origin.process.started_unix_ns);

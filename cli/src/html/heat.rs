@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use timed_state_profile::json::Object;
-use timed_state_profile::report::View;
-use timed_state_profile::text::printable;
+use timed_state_report::View;
+use timed_state_report::json::Object;
+use timed_state_report::text::printable;
 
 use super::rank_row::{RankRow, identity};
 

@@ -9,8 +9,8 @@ mod run;
 mod times;
 mod traffic;
 
-use timed_state_profile::json;
-use timed_state_profile::report::{Table, View};
+use timed_state_report::json;
+use timed_state_report::{Table, View};
 
 pub(crate) use self::rank_row::RankRow;
 

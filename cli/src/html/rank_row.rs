@@ -1,6 +1,6 @@
 //! What the page keeps of each rank.
 
-use timed_state_profile::text::stable_hash;
+use timed_state_profile::stable_hash;
 use timed_state_profile::{Ending, Profile, StateInfo};
 
 use super::traffic::Sent;

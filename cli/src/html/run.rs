@@ -1,8 +1,8 @@
 //! The page's data about the run as a whole: its description and its tables.
 
-use timed_state_profile::json::Object;
-use timed_state_profile::report::{Table, View};
-use timed_state_profile::text::printable;
+use timed_state_report::json::Object;
+use timed_state_report::text::printable;
+use timed_state_report::{Table, View};
 
 pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, findings: &[Table]) {
     let summary = view.summary;

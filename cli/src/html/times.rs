@@ -1,9 +1,9 @@
 //! The page's data about states and call paths.
 
-use timed_state_profile::json::Object;
-use timed_state_profile::report::View;
-use timed_state_profile::text::printable;
 use timed_state_profile::{Histogram, Merged, StateId};
+use timed_state_report::View;
+use timed_state_report::json::Object;
+use timed_state_report::text::printable;
 
 /// The bars of a latency plot.
 const BARS: usize = 60;

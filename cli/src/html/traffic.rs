@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use timed_state_profile::json::Object;
 use timed_state_profile::{Messages, Profile};
+use timed_state_report::json::Object;
 
 use super::RankRow;
 

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use timed_state_profile::report::{Table, View, ViewOptions};
-use timed_state_profile::text::csv_field;
-use timed_state_profile::{
-    PathId, Profile, StateInfo, StateTable, Stats, Summary, Thread, Tree, json,
-};
+use timed_state_profile::{PathId, Profile, StateInfo, StateTable, Stats, Summary, Thread, Tree};
+use timed_state_report::Label;
+use timed_state_report::json;
+use timed_state_report::text::csv_field;
+use timed_state_report::{Table, View, ViewOptions};
 
 use super::{Arguments, Format, csv};
 

@@ -1,8 +1,8 @@
 //! The CSV report: a row for each state, with times in nanoseconds.
 
 use timed_state_profile::Counters;
-use timed_state_profile::report::View;
-use timed_state_profile::text::csv_field;
+use timed_state_report::View;
+use timed_state_report::text::csv_field;
 
 const COLUMNS: &str = "name,group,role,file,line,calls,total_ns,self_ns,helper_ns,thread_ns,min_ns,max_ns,p50_ns,p90_ns,p99_ns,elapsed_ns,\
 ranks,rank_min_ns,rank_mean_ns,rank_max_ns,imbalance,slowest_rank,slowest_host,threads,busiest_thread_ns,wall_ns,estimated,total_error_ns,self_error_ns";

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use timed_state_profile::Filter;
-use timed_state_profile::report::{self, Sort, View, ViewOptions};
+use timed_state_report::{self as report, Sort, View, ViewOptions};
 
 use self::breakdown::By;
 use crate::html::{self, RankRow};

@@ -19,6 +19,7 @@ use rustc_hash::FxHashMap;
 use timed_state_profile::file::ReadError;
 use timed_state_profile::trace::{self, CommId, Communicator, Mark};
 use timed_state_profile::{Incident, Profile, RankSet, StateId, StateInfo, StateTable};
+use timed_state_report::{Label, explain, shortcomings};
 
 use self::clock::Clock;
 use self::index::Index;
@@ -158,7 +159,7 @@ impl Timeline {
         let sampled =
             summary.tree.nodes().iter().any(|node| node.value.stats.estimate.covers_total());
         let mut timeline = Self {
-            remarks: [summary.shortcomings(), loaded.options.remarks].concat(),
+            remarks: [shortcomings(&summary), loaded.options.remarks].concat(),
             complete: summary.is_complete() && !loaded.options.incomplete,
             size: summary.size,
             program: summary.origin.process.program().to_owned(),
@@ -171,7 +172,7 @@ impl Timeline {
         for (incident, ranks) in summary.incidents.iter().filter(|(incident, _)| {
             matches!(incident, Incident::TraceAtLimit | Incident::TraceUnwritable)
         }) {
-            timeline.fall_short(incident.explain(ranks));
+            timeline.fall_short(explain(incident, ranks));
         }
         if source.ranks.is_some() {
             timeline

@@ -9,10 +9,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use timed_state_profile::report::{COLUMNS, Row, Table};
-use timed_state_profile::text::wrap;
-use timed_state_profile::units::{count, counted, duration, share};
-use timed_state_profile::{MPI_GROUP, RankSet, StateId, json};
+use timed_state_profile::{MPI_GROUP, RankSet, StateId};
+use timed_state_report::Label;
+use timed_state_report::json;
+use timed_state_report::text::wrap;
+use timed_state_report::units::{count, counted, duration, share};
+use timed_state_report::{COLUMNS, Row, Table};
 
 use self::analysis::{Findings, Kind, Waits, analyse};
 use self::history::Cause;

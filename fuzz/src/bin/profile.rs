@@ -2,9 +2,9 @@
 
 #![no_main]
 
-use timed_state_profile::diff::{self, Diff, DiffFormat, Side};
+use timed_state_report::diff::{self, Diff, DiffFormat, Side};
 use timed_state_profile::file::{Reader, encode};
-use timed_state_profile::report::{Format, render};
+use timed_state_report::{Format, render};
 use timed_state_profile::{Profile, Summary};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -1,7 +1,7 @@
 use std::fmt;
 
 use crate::Process;
-use crate::text::stable_hash;
+use crate::stable_hash;
 
 /// How the name of a profile's file ends.
 pub const EXTENSION: &str = "tsp";

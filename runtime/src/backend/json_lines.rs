@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use timed_state_profile::json;
+use timed_state_report::json;
 
 use super::{Backend, speaks};
 use crate::StateInfo;

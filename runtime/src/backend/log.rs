@@ -2,7 +2,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use log::{Level, info, log_enabled};
-use timed_state_profile::text::printable;
+use timed_state_report::text::printable;
 
 use super::{Backend, emit_totals, run_aside, speaks};
 use crate::{Snapshot, StateInfo};

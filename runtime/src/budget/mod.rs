@@ -7,9 +7,9 @@ mod plan;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use timed_state_profile::relief::{costliest, filter_line};
-use timed_state_profile::units::percent;
 use timed_state_profile::{MPI_GROUP, StateId};
+use timed_state_report::relief::{costliest, filter_line};
+use timed_state_report::units::percent;
 
 use self::plan::{Observed, Planner};
 use crate::clock::{self, Reading, Ticks};

@@ -3,8 +3,9 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use timed_state_profile::report::Format;
-use timed_state_profile::{ClockSource, MPI_GROUP, StateInfo, units};
+use timed_state_profile::{ClockSource, MPI_GROUP, StateInfo};
+use timed_state_report::Format;
+use timed_state_report::units;
 
 use super::{Budget, Checkpoints, Destination, Report, Settings, anchored};
 use crate::warn::nearest;

@@ -6,8 +6,8 @@ pub(crate) mod launcher;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use timed_state_profile::report::Format;
 use timed_state_profile::{ClockSource, Filter};
+use timed_state_report::Format;
 
 /// Where text goes.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ mod subscribers;
 use std::cell::LazyCell;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use timed_state_profile::report::{Format, ViewOptions};
+use timed_state_report::{Format, ViewOptions};
 
 use crate::backend::{Backend, JsonLines};
 use crate::config::Destination;

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use timed_state_profile::report::ViewOptions;
+use timed_state_report::ViewOptions;
 
 use crate::config::Destination;
 use crate::warn::warn;
@@ -19,7 +19,7 @@ pub(crate) fn deliver(destination: Option<&Destination>, render: impl Fn(ViewOpt
             )),
         }
     }
-    let color = io::stderr().is_terminal() && timed_state_profile::report::color_allowed();
+    let color = io::stderr().is_terminal() && timed_state_report::color_allowed();
     sys::write_stderr(&render(ViewOptions { color, ..ViewOptions::default() }));
 }
 

@@ -19,7 +19,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use timed_state_profile::units::counted;
+use timed_state_report::units::counted;
 
 use self::comms::Comms;
 use self::definitions::Definitions;

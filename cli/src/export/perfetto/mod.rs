@@ -10,7 +10,7 @@ use std::io::Write;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use timed_state_profile::trace::{CommId, Envelope, Mark, RequestId};
-use timed_state_profile::units::{bytes, counted};
+use timed_state_report::units::{bytes, counted};
 
 use self::header::{Instant, Key, SEQUENCE, annotate, track_uuid};
 use self::schema::{annotation, event, packet, trace};

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use timed_state_profile::trace::Mark;
-use timed_state_profile::units::{counted, duration};
+use timed_state_report::units::{counted, duration};
 
 use self::sections::{HEADER, STATES, Sections};
 use self::spool::Spool;

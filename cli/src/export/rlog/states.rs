@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use timed_state_profile::text::printable;
-use timed_state_profile::units::counted;
 use timed_state_profile::{StateId, StateInfo};
+use timed_state_report::text::printable;
+use timed_state_report::units::counted;
 
 const NAME_BYTES: usize = 39;
 const COLOR_BYTES: usize = 23;

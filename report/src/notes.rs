@@ -1,8 +1,8 @@
 //! The sentences above and below a report's tables.
 
-use super::View;
+use super::{Label, View, explain, shortcomings};
 use crate::units::{bytes, counted, duration, percent, share};
-use crate::{Build, ClockSource};
+use timed_state_profile::{Build, ClockSource};
 
 impl View<'_> {
     /// What the report covers.
@@ -37,7 +37,7 @@ impl View<'_> {
             lines.push(pairs.join(", "));
         }
         if !self.options.quiet_about_ranks {
-            lines.extend(summary.shortcomings());
+            lines.extend(shortcomings(summary));
         }
         lines.extend(self.options.remarks.iter().cloned());
         lines
@@ -105,7 +105,7 @@ impl View<'_> {
                 counted(stopped as u64, "state")
             ));
         }
-        notes.extend(summary.incidents.iter().map(|(incident, times)| incident.explain(times)));
+        notes.extend(summary.incidents.iter().map(|(incident, times)| explain(incident, times)));
         notes
     }
 }

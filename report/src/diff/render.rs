@@ -2,9 +2,9 @@
 
 use super::{Change, Diff, Figures, Verdict};
 use crate::json::{self, Object};
-use crate::report::{COLUMNS, Row, Table};
 use crate::text::{markdown, wrap};
 use crate::units::{amount, bytes, fine_duration};
+use crate::{COLUMNS, Row, Table};
 
 /// The form of a comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

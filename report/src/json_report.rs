@@ -2,7 +2,7 @@
 
 use super::View;
 use crate::json::{Object, Value, array};
-use crate::{Counters, Histogram, Merged, RankSet, StateId};
+use timed_state_profile::{Counters, Histogram, Merged, RankSet, StateId};
 
 impl View<'_> {
     /// Writes the fields of the JSON report.

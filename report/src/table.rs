@@ -1,5 +1,5 @@
-use crate::Color;
 use crate::text::{markdown, printable, shorten, width, wrap};
+use timed_state_profile::Color;
 
 /// The width within which all terminal output stays.
 pub const COLUMNS: usize = 100;

@@ -1,18 +1,30 @@
-//! A [`Summary`] as text: tables for a terminal, and JSON.
+//! What the measurements of `timed-state` mean: tables for a terminal, JSON, and comparisons.
+//!
+//! This crate serves `timed-state` and its command, which pin it to one version. Only the items
+//! that `timed-state` re-exports are a stable interface.
+
+#![forbid(unsafe_code)]
 
 mod advice;
 mod details;
-mod json;
+pub mod diff;
+pub mod json;
+mod json_report;
 mod notes;
+pub mod relief;
 mod table;
+pub mod text;
 mod times;
+pub mod units;
 mod view;
+mod words;
 
 pub use advice::Advice;
 pub use table::{COLUMNS, Row, Table};
 pub use view::{Sort, View, ViewOptions};
+pub use words::{Label, explain, shortcomings};
 
-use crate::Summary;
+use timed_state_profile::Summary;
 
 /// The form of a report.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

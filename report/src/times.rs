@@ -2,7 +2,7 @@
 
 use super::{Row, Table, View};
 use crate::units::{count, duration, share};
-use crate::{Merged, StateId, Stats};
+use timed_state_profile::{Merged, StateId, Stats};
 
 pub(super) fn tree(view: &View<'_>) -> Table {
     let rows = view.paths().into_iter().map(|(path, depth)| {

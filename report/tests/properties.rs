@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use timed_state_profile::diff::{Diff, DiffFormat, Side};
 use timed_state_profile::file::wire::{Input, Wire};
 use timed_state_profile::file::{Reader, encode};
-use timed_state_profile::report::{Format, View, ViewOptions, render};
 use timed_state_profile::*;
+use timed_state_report::diff::{self, Diff, DiffFormat, Side};
+use timed_state_report::{Format, View, ViewOptions, render};
 
 fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
     let mut names: Vec<_> = (0..8).map(|number| format!("state {number} \u{1b}é")).collect();

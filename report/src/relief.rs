@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::text::is_control;
 use crate::units::percent;
-use crate::{StateId, StateInfo};
+use timed_state_profile::{StateId, StateInfo};
 
 /// What recording one state costs, in any unit.
 #[derive(Clone, Copy, Debug)]
@@ -120,7 +120,7 @@ impl Spending {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Filter;
+    use timed_state_profile::Filter;
 
     fn ids(ids: impl IntoIterator<Item = u32>) -> Vec<StateId> {
         ids.into_iter().map(StateId).collect()

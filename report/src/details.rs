@@ -3,7 +3,7 @@
 use super::times::marked;
 use super::{Row, Table, View};
 use crate::units::{bytes, count, duration, percent, share};
-use crate::{Merged, Summary};
+use timed_state_profile::{Merged, Summary};
 
 /// The ranks' table is always whole; the others stop here unless a filter chose their rows.
 const MAX_ROWS: usize = 20;

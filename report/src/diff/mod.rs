@@ -5,8 +5,8 @@ mod render;
 
 use self::level::{Level, Levels};
 pub use self::render::{DiffFormat, render};
-use crate::benchmark::Benchmark;
-use crate::{Merged, StateInfo, StateTable, Summary};
+use timed_state_profile::benchmark::Benchmark;
+use timed_state_profile::{Merged, StateInfo, StateTable, Summary};
 
 /// States below this share of the timed time never fail the gate.
 const MIN_SHARE: f64 = 0.01;

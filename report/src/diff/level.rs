@@ -2,8 +2,8 @@
 //! side of a distribution is the steady one.
 
 use super::Side;
-use crate::benchmark::Benchmark;
-use crate::{Histogram, Merged, StateId};
+use timed_state_profile::benchmark::Benchmark;
+use timed_state_profile::{Histogram, Merged, StateId};
 
 /// The share of calls or samples that are taken to have run undisturbed.
 const QUICK: f64 = 0.02;

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::StateInfo;
 use crate::text::is_control;
+use timed_state_profile::StateInfo;
 
 /// Something that can be written as JSON.
 pub trait Value {

@@ -1,7 +1,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use crate::{Filter, Merged, PathId, StateId, Summary};
+use timed_state_profile::{Filter, Merged, PathId, StateId, Summary};
 
 /// What rows are ordered by: names upward, figures downward.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

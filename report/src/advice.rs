@@ -3,7 +3,7 @@
 use super::View;
 use crate::relief::{Spending, StateCost, costliest, filter_line};
 use crate::units::{counted, duration, share};
-use crate::{Incident, Merged, StateId, Stats};
+use timed_state_profile::{Incident, Merged, StateId, Stats};
 
 /// Below this, the whole run is too short for its overhead to be worth a change.
 const LEAST_NS: u64 = 500_000;
@@ -114,7 +114,7 @@ impl View<'_> {
             (&self.summary.states[state], self.timing_ns(stats), self.summary.thread_ns);
         let rate =
             (cost_ns.saturating_mul(1000) / whole.max(1)).clamp(64, 1024).next_power_of_two();
-        let edit = if info.group == crate::MPI_GROUP {
+        let edit = if info.group == timed_state_profile::MPI_GROUP {
             String::new()
         } else {
             format!("add `sample = {rate}` to its options at {}:{}, or ", info.file, info.line)

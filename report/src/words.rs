@@ -1,0 +1,85 @@
+//! Names and sentences for the parts of a profile.
+
+use timed_state_profile::{Incident, RankSet, Summary, Thread, ThreadStatus};
+
+use crate::units::counted;
+
+/// Something that has a name in tables and sentences.
+pub trait Label {
+    /// For example `ranks 0-2, 5`, or `thread 2 (worker)`.
+    #[must_use]
+    fn label(&self) -> String;
+}
+
+impl Label for RankSet {
+    fn label(&self) -> String {
+        format!("rank{} {self}", if self.len() == 1 { "" } else { "s" })
+    }
+}
+
+impl Label for Thread {
+    fn label(&self) -> String {
+        match self.status {
+            ThreadStatus::Folded(count) => counted(count, "more ended thread"),
+            _ if self.name.is_empty() => format!("thread {}", self.number),
+            _ => format!("thread {} ({})", self.number, self.name),
+        }
+    }
+}
+
+/// Sentences that name the missing and the unfinished ranks.
+#[must_use]
+pub fn shortcomings(summary: &Summary) -> Vec<String> {
+    let missing = summary.missing();
+    let sentences = [
+        (!missing.is_empty()).then(|| format!("Incomplete: missing {}.", missing.label())),
+        (!summary.unfinished.is_empty()).then(|| {
+            format!(
+                "Incomplete: unfinished {}; figures reach to the last checkpoint.",
+                summary.unfinished.label()
+            )
+        }),
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
+/// A sentence for the reader of a report.
+#[must_use]
+pub fn explain(incident: Incident, times: u64) -> String {
+    let count = |noun| counted(times, noun);
+    match incident {
+        Incident::ClockWentBack => {
+            format!("The clock went backwards in {}; each counts as zero time.", count("call"))
+        }
+        Incident::PathFolded => format!(
+            "The limit on call paths was reached: {} are folded into \"(more call paths)\".",
+            count("call")
+        ),
+        Incident::StateFolded => format!(
+            "The limit on run-time states was reached: {} folded into \"(more states)\".",
+            count("definition")
+        ),
+        Incident::GuardCut => format!(
+            "{} outlived the enclosing state and ended with it. For a span that outlives its function, use start() in place of enter().",
+            count("guard")
+        ),
+        Incident::TooManyOpen => {
+            format!("The limit on open calls was reached: {} counted but not timed.", count("call"))
+        }
+        Incident::TraceAtLimit => format!(
+            "The trace of {} ended early, at its size limit (TIMED_STATE_TRACE_LIMIT). The profile is whole.",
+            count("rank")
+        ),
+        Incident::TraceUnwritable => format!(
+            "The trace of {} ended early because it could not be written. The profile is whole.",
+            count("rank")
+        ),
+        Incident::BackendOverrun => format!(
+            "On {}, a backend fell too far behind and got no further events.",
+            count("rank")
+        ),
+        Incident::BudgetMissed => {
+            format!("The overhead budget could not be met on {}.", count("rank"))
+        }
+    }
+}
