@@ -11,7 +11,7 @@ use std::sync::Mutex;
 use std::thread;
 
 use timed_state::sync::Barrier;
-use timed_state::{CallPath, declare_states, timed_state};
+use timed_state::{CallPath, count, declare_states, timed_state};
 
 /// The time step over the square of the cell size. The scheme is stable up to 0.25.
 const COURANT: f64 = 0.2;
@@ -61,6 +61,10 @@ impl Strip {
             }
         }
         std::mem::swap(&mut self.cells, &mut self.next);
+        // Each cell takes five additions and two multiplications, and is read once and written once.
+        let cells = (self.rows.len() * self.side) as u64;
+        count!("flops", 7 * cells);
+        count!("traffic", unit = "B", 16 * cells);
     }
 
     #[timed_state(state = Comm::Halo)]

@@ -43,7 +43,7 @@ impl Options {
             // Cargo passes `--bench` under `cargo bench`, and not under `cargo test`.
             measures: has("--bench")
                 && !["--test", "--list", "--profile-time"].into_iter().any(has)
-                && timed_state::__job::RECORDS,
+                && timed_state::__companion::RECORDS,
             save_as,
             compare_with: variable("TIMED_STATE_BASELINE")
                 .or_else(|| flag(&["--baseline", "-b", "--baseline-lenient"]))

@@ -34,14 +34,12 @@ pub(crate) fn render(
         COLUMNS,
     );
 
-    let options = ViewOptions::default();
+    let options = ViewOptions { iterations: Some(benchmark.iterations), ..ViewOptions::default() };
     let view = View::new(summary, &options);
-    let counts_heap = view.states.iter().any(|state| state.stats.counters.uses_heap());
     let headings = [
         &["for one iteration", "calls"][..],
         view.total_headings(),
         &["self", "share", "p50", "p99"],
-        if counts_heap { &["allocs"] } else { &[] },
     ];
     let mut table = Table::new("", &headings.concat());
     for (path, depth) in view.paths() {
@@ -56,11 +54,15 @@ pub(crate) fn render(
             share(node.value.threads.sum_ns, summary.thread_ns),
             duration(stats.durations.quantile(0.5)),
             duration(stats.durations.quantile(0.99)),
-            amount(each(stats.counters.allocs)),
         ]);
         table.rows.push(timed_state_report::Row { depth, ..view.row(node.state, cells) });
     }
-    table.render(&mut out, std::io::stdout().is_terminal() && color_allowed());
+    let color = std::io::stdout().is_terminal() && color_allowed();
+    table.render(&mut out, color);
+    for table in view.metric_tables() {
+        out.push('\n');
+        table.render(&mut out, color);
+    }
     let mut overhead = format!(
         "Estimated overhead: {} an iteration, {}, which is in no state's time. Shares are of thread time.",
         fine_duration(each(summary.overhead_ns)),

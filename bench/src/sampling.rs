@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use timed_state::{__job as job, snapshot};
+use timed_state::__companion::Results;
+use timed_state::snapshot;
 use timed_state_profile::benchmark::Benchmark;
 use timed_state_profile::{Ending, Profile, StateId, Thread};
 
@@ -54,7 +55,7 @@ pub(crate) fn measure<I, O>(
     let (mut sum, began) = (Sum::default(), Instant::now());
     while sum.samples() < MIN_SAMPLES || (began.elapsed() < time && sum.samples() < MAX_SAMPLES) {
         let (taken, snapshot) = sample(iterations);
-        sum.add(job::profile(&snapshot), taken.as_nanos() as u64, iterations as u64);
+        sum.add(Results::profile(&snapshot), taken.as_nanos() as u64, iterations as u64);
     }
     let own_ps = sum
         .parts
@@ -64,12 +65,17 @@ pub(crate) fn measure<I, O>(
         })
         .collect();
     let benchmark = Benchmark { name: name.to_owned(), own_ps, ..sum.benchmark };
-    Profile {
+    let mut profile = Profile {
         ending: Ending::Finished,
         threads: sum.threads.into_values().collect(),
         benchmark: Some(benchmark),
+        // Those of the whole process would include the harness and the other benchmarks.
+        counters: Default::default(),
+        state_counters: Default::default(),
         ..sum.profile
-    }
+    };
+    profile.fill_in_counters();
+    profile
 }
 
 /// The picoseconds that some fixed work takes now. It is stores that depend on nothing, so it needs

@@ -6,7 +6,8 @@ use std::io::Write;
 use std::panic::Location;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use timed_state::{__job as job, Backend, Snapshot, StateInfo};
+use timed_state::__companion::{Results, warn};
+use timed_state::{Backend, Snapshot, StateInfo};
 use timed_state_report::text::printable;
 
 use crate::options::Options;
@@ -56,7 +57,7 @@ static SET_UP: LazyLock<(Options, Store)> = LazyLock::new(|| {
                 store.baseline(missing).display()
             ));
         }
-        job::add_backend(Printer);
+        Results::add_backend(Printer);
     }
     (options, store)
 });
@@ -91,9 +92,9 @@ pub(crate) fn run<I, O>(
     }
     let profile = sampling::measure(name, options.time, most_held, setup, routine);
     let before = store.read(options.compare_with.as_deref(), name);
-    let saved = store.save(options.save_as.as_deref(), name, &profile).inspect_err(|error| {
-        job::warn(format_args!("cannot save the benchmark {name:?}: {error}"))
-    });
+    let saved = store
+        .save(options.save_as.as_deref(), name, &profile)
+        .inspect_err(|error| warn(format_args!("cannot save the benchmark {name:?}: {error}")));
     session().reports +=
         &report::render(&profile, options.compare_with.as_deref(), before, saved.ok().as_deref());
 }
@@ -105,7 +106,7 @@ fn is_new(name: &str, harness: Harness) -> bool {
         return session.seen.insert(name.to_owned(), Some(here)).is_none();
     };
     if first.take_if(|first| *first != here || harness == Harness::Divan).is_some() {
-        job::warn(format_args!("two benchmarks are named {name:?}; only the first is profiled"));
+        warn(format_args!("two benchmarks are named {name:?}; only the first is profiled"));
     }
     false
 }

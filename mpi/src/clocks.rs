@@ -3,7 +3,7 @@
 //! A rank asks its parent for the time. The answer was true at some moment between asking and
 //! hearing, which bounds the offset from both sides; several rounds narrow the bounds.
 
-use timed_state::__job as job;
+use timed_state::__companion::{Clocks, Member};
 use timed_state_profile::merge_partners;
 
 use crate::channel::{Channel, GatherError};
@@ -11,18 +11,18 @@ use crate::channel::{Channel, GatherError};
 const ROUNDS: usize = 12;
 
 pub(crate) fn align(channel: &Channel) -> Result<(), GatherError> {
-    let (partners, host) = (merge_partners(channel.rank, channel.size), job::launched_as().host);
+    let (partners, host) = (merge_partners(channel.rank, channel.size), Member::launched_as().host);
     let offset = match partners.parent {
         Some(parent) => measure(channel, parent, &host)?,
-        None => job::wall_clock_offset_ns(),
+        None => Clocks::wall_offset_ns(),
     };
-    job::clock_offset(offset);
+    Clocks::set_offset(offset);
     // The last child has the most ranks below it.
     for &child in partners.children.iter().rev() {
         channel.send(child, &[&offset.to_le_bytes(), host.as_bytes()].concat())?;
         for _ in 0..ROUNDS {
             channel.receive(child)?;
-            channel.send(child, &job::monotonic_ns().to_le_bytes())?;
+            channel.send(child, &Clocks::monotonic_ns().to_le_bytes())?;
         }
     }
     Ok(())
@@ -37,11 +37,11 @@ fn measure(channel: &Channel, parent: u32, host: &str) -> Result<i64, GatherErro
     let greeting = channel.receive(parent)?;
     let (mut least, mut most) = (i64::MIN, i64::MAX);
     for _ in 0..ROUNDS {
-        let asked = job::monotonic_ns() as i64;
+        let asked = Clocks::monotonic_ns() as i64;
         channel.send(parent, &[])?;
         let theirs = number(&channel.receive(parent)?);
         (least, most) = (
-            least.max(theirs.wrapping_sub(job::monotonic_ns() as i64)),
+            least.max(theirs.wrapping_sub(Clocks::monotonic_ns() as i64)),
             most.min(theirs.wrapping_sub(asked)),
         );
     }

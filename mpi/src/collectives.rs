@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use mpi_sys::{MPI_Comm, MPI_Request};
-use timed_state::__job as job;
+use timed_state::__companion::{Trace, Transfer};
 use timed_state_profile::trace::{Collective, Mark, Operation};
 
 use crate::comms::{self, Comm};
@@ -14,8 +14,8 @@ use crate::volume::{Each, Volume};
 
 pub(crate) fn charge(sent: Option<u64>, received: Option<u64>) {
     if is_recorded() {
-        sent.inspect(|&bytes| job::sent(bytes, None));
-        received.inspect(|&bytes| job::received(bytes));
+        sent.inspect(|&bytes| Transfer::Sent { bytes, peer: None }.charge());
+        received.inspect(|&bytes| Transfer::Received { bytes }.charge());
     }
 }
 
@@ -27,14 +27,14 @@ pub(crate) unsafe fn ran(
     request: Option<*mut MPI_Request>,
     volume: impl FnOnce(&Comm) -> Volume,
 ) -> c_int {
-    if result != SUCCESS || !(is_recorded() || job::traces()) {
+    if result != SUCCESS || !(is_recorded() || Trace::active().is_some()) {
         return result;
     }
     // SAFETY: the crate's contract.
     let comm = unsafe { comms::get(comm) };
     let Volume { sent, received, root } = volume(&comm);
     charge(sent, received);
-    if job::traces() && !comm.has_strangers() {
+    if Trace::active().is_some() && !comm.has_strangers() {
         let collective = Collective {
             operation,
             comm: comm.id,

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use mpi_sys::{MPI_Comm, MPI_Group};
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use timed_state::__job as job;
+use timed_state::__companion::Trace;
 use timed_state_profile::trace::{CommId, Communicator, Envelope};
 
 use crate::ffi::{self, Key, SUCCESS, lock, query};
@@ -81,7 +81,7 @@ impl Comm {
     fn new(rank: usize, local: Arc<[u32]>, remote: Option<Arc<[u32]>>, counted: bool) -> Arc<Self> {
         let mut comm =
             Self { id: CommId::default(), rank, local, remote, collectives: AtomicU64::new(0) };
-        if job::traces() && !comm.has_strangers() {
+        if let Some(trace) = Trace::active().filter(|_| !comm.has_strangers()) {
             let mut groups = [&comm.local[..], comm.remote.as_deref().unwrap_or_default()];
             // Both sides of an intercommunicator must list the groups in one order.
             groups.sort_by_key(|group| group.first().copied().unwrap_or(STRANGER));
@@ -92,7 +92,7 @@ impl Comm {
                 0
             };
             comm.id = CommId(FxBuildHasher.hash_one((members, ordinal)));
-            job::describe_communicator(&Communicator {
+            trace.describe(&Communicator {
                 id: comm.id,
                 members: groups.concat(),
                 first_group: groups[0].len() as u32,
@@ -209,7 +209,7 @@ unsafe fn world_ranks(mut group: MPI_Group) -> Arc<[u32]> {
 pub(crate) unsafe fn created(result: c_int, new: *mut MPI_Comm) -> c_int {
     // SAFETY: the crate's contract.
     unsafe {
-        if result == SUCCESS && job::traces() && *new != ffi::comm_null() {
+        if result == SUCCESS && Trace::active().is_some() && *new != ffi::comm_null() {
             lock(&KNOWN).unwatched.remove(&Key::of(*new));
             watch(*new, learn(*new, true));
         }
@@ -219,7 +219,7 @@ pub(crate) unsafe fn created(result: c_int, new: *mut MPI_Comm) -> c_int {
 
 /// After `MPI_Comm_idup`, whose communicator must not be touched yet.
 pub(crate) unsafe fn being_copied(result: c_int, old: MPI_Comm, new: *mut MPI_Comm) -> c_int {
-    if result == SUCCESS && job::traces() {
+    if result == SUCCESS && Trace::active().is_some() {
         // SAFETY: the crate's contract.
         let (old, new) = unsafe { (get(old), Key::of(*new)) };
         let copy = Comm::new(old.rank, Arc::clone(&old.local), old.remote.clone(), true);

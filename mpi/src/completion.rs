@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use mpi_sys::{MPI_Request, MPI_Status};
-use timed_state::__job as job;
+use timed_state::__companion::Transfer;
 use timed_state_profile::trace::Mark;
 
 use crate::ffi::{self, SUCCESS, query};
@@ -107,7 +107,9 @@ fn account(pending: &Pending, status: &MPI_Status) {
         || unsafe { query::<c_int>(|flag| mpi_sys::PMPI_Test_cancelled(status, flag)) } != 0;
     match &pending.work {
         Work::Send { message, charged_to } if cancelled() => {
-            charged_to.inspect(|&state| job::unsent(state, message.bytes, message.peer));
+            charged_to.inspect(|&state| {
+                Transfer::Unsent { state, bytes: message.bytes, peer: message.peer }.charge()
+            });
             mark(|| message.is_traced().then_some(Mark::Cancelled(pending.id)));
         }
         Work::Send { message, .. } => {

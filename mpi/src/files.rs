@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use mpi_sys::{MPI_File, MPI_Request, MPI_Status};
 use rustc_hash::FxHashMap;
-use timed_state::__job as job;
+use timed_state::__companion::Transfer;
 use timed_state_profile::FileIo;
 
 use crate::collectives::charge;
@@ -51,15 +51,13 @@ fn account(name: Option<&str>, began: Option<Instant>, written: Option<u64>, rea
     charge(written, read);
     if let Some(name) = name.filter(|_| is_recorded()) {
         let total_ns = began.map_or(0, |began| began.elapsed().as_nanos() as u64);
-        job::file_io(
-            name,
-            &FileIo {
-                calls: began.is_some().into(),
-                total_ns,
-                bytes_read: read.unwrap_or(0),
-                bytes_written: written.unwrap_or(0),
-            },
-        );
+        let io = FileIo {
+            calls: began.is_some().into(),
+            total_ns,
+            bytes_read: read.unwrap_or(0),
+            bytes_written: written.unwrap_or(0),
+        };
+        Transfer::File { name, io }.charge();
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use timed_state::__job as job;
+use timed_state::__companion::{RECORDS, Results, warn};
 use timed_state::{Format, Totals};
 use timed_state_profile::{Stats, Summary, merge_partners};
 use timed_state_report::{View, ViewOptions};
@@ -26,7 +26,7 @@ use crate::ffi::lock;
 ///
 /// Outside `MPI_Init` and `MPI_Finalize`, with `TIMED_STATE_GATHER=off`, or if MPI fails.
 pub fn gather() -> Result<Option<JobProfile>, GatherError> {
-    if !job::RECORDS {
+    if !RECORDS {
         return Ok(None);
     }
     let channel = lock(&CHANNEL);
@@ -35,13 +35,13 @@ pub fn gather() -> Result<Option<JobProfile>, GatherError> {
 
 /// A rank holds its own summary and one child's, whatever the size of the job.
 pub(crate) fn merge(channel: &Channel) -> Result<Option<Summary>, GatherError> {
-    let (partners, mut summary) = (merge_partners(channel.rank, channel.size), job::summary());
+    let (partners, mut summary) = (merge_partners(channel.rank, channel.size), Results::summary());
     for child in partners.children {
         // The parent is waiting, so go on: the report will name these ranks as missing.
         match channel.receive(child).map(|bytes| Summary::decode(&bytes)) {
             Ok(Ok(theirs)) => summary.merge(&theirs),
-            Ok(Err(error)) => job::warn(format_args!("the summary from rank {child} {error}")),
-            Err(error) => job::warn(format_args!("no summary came from rank {child}: {error}")),
+            Ok(Err(error)) => warn(format_args!("the summary from rank {child} {error}")),
+            Err(error) => warn(format_args!("no summary came from rank {child}: {error}")),
         }
     }
     match partners.parent {
@@ -75,7 +75,7 @@ impl JobProfile {
         {
             sum.get_or_insert_with(Stats::default).merge(&state.stats);
         }
-        sum.map(job::totals)
+        sum.map(|stats| Results::totals(stats, &self.0.metrics))
     }
 
     /// The report, without colour.

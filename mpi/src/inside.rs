@@ -2,8 +2,7 @@
 
 use std::cell::Cell;
 
-use timed_state::__job as job;
-use timed_state::__private::Scope;
+use timed_state::__companion::{LibraryCall, Trace, Unrecorded};
 use timed_state::State;
 use timed_state_profile::trace::Mark;
 
@@ -20,14 +19,13 @@ enum Depth {
 thread_local! {
     static DEPTH: Cell<Depth> = const { Cell::new(Depth::Outside) };
     /// For a trace: the latest call that was off, and when it began.
-    static MUTED: Cell<Option<(State, u64)>> = const { Cell::new(None) };
+    static MUTED: Cell<Option<Unrecorded>> = const { Cell::new(None) };
 }
 
 /// A wrapped call.
 pub(crate) struct Inside {
     before: Depth,
-    _scope: Scope,
-    _ours: job::Ours,
+    _call: LibraryCall,
 }
 
 impl Inside {
@@ -39,11 +37,11 @@ impl Inside {
         if !crate::preload::is_active() || (before != Depth::Outside && !outer) {
             return None;
         }
-        let scope = Scope::enter(state);
+        let call = LibraryCall::enter(state);
         if !outer {
-            DEPTH.set(if scope.is_recorded() { Depth::Recorded } else { mute(state) });
+            DEPTH.set(if call.is_recorded() { Depth::Recorded } else { mute(state) });
         }
-        Some(Self { before, _scope: scope, _ours: job::Ours::begin() })
+        Some(Self { before, _call: call })
     }
 }
 
@@ -51,14 +49,14 @@ impl Drop for Inside {
     #[inline(always)]
     fn drop(&mut self) {
         if DEPTH.replace(self.before) == Depth::Marked && self.before == Depth::Outside {
-            job::exit_in_trace();
+            Trace::active().into_iter().for_each(Trace::exit);
         }
     }
 }
 
 #[inline]
 fn mute(state: State) -> Depth {
-    MUTED.set(job::traces().then(|| (state, job::trace_ticks())));
+    MUTED.set(Trace::active().map(|trace| trace.begin_unrecorded(state)));
     Depth::Muted
 }
 
@@ -78,17 +76,17 @@ pub(crate) fn is_recorded() -> bool {
 /// Adds a mark to the trace. Also for a call that is off, or later messages would match wrongly.
 #[inline(always)]
 pub(crate) fn mark(mark: impl FnOnce() -> Option<Mark>) {
-    if job::traces() {
-        mark().into_iter().for_each(add_mark);
+    if let Some(trace) = Trace::active() {
+        mark().into_iter().for_each(|mark| add_mark(trace, mark));
     }
 }
 
-fn add_mark(mark: Mark) {
+fn add_mark(trace: Trace, mark: Mark) {
     if DEPTH.get() == Depth::Muted
-        && let Some((state, began)) = MUTED.take()
+        && let Some(call) = MUTED.take()
     {
-        job::enter_in_trace(state, began);
+        trace.enter(call);
         DEPTH.set(Depth::Marked);
     }
-    job::mark(mark);
+    trace.mark(mark);
 }

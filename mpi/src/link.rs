@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use timed_state::__job as job;
+use timed_state::__companion::{Member, warn};
 
 use crate::ffi::TS_OPEN_MPI;
 
@@ -40,9 +40,9 @@ pub(crate) fn next_symbol(name: &CStr) -> Option<*const c_void> {
 }
 
 pub(crate) fn warn_of(other: &str) {
-    if job::launched_as().rank == 0 {
+    if Member::launched_as().rank == 0 {
         let own = if TS_OPEN_MPI == 1 { "Open MPI" } else { "MPICH" };
-        job::warn(format_args!(
+        warn(format_args!(
             "this library was built for {own}, and the program uses {other}; MPI calls are not timed. Build it with that MPI's MPICC"
         ));
     }

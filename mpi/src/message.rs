@@ -1,4 +1,4 @@
-use timed_state::__job as job;
+use timed_state::__companion::Transfer;
 use timed_state_profile::trace::{Envelope, Mark, RequestId};
 
 use crate::inside::{is_recorded, mark};
@@ -16,7 +16,7 @@ impl Message {
     #[inline(always)]
     pub(crate) fn send(&self, request: Option<RequestId>) {
         if is_recorded() {
-            job::sent(self.bytes, self.peer);
+            Transfer::Sent { bytes: self.bytes, peer: self.peer }.charge();
         }
         mark(|| Some(Mark::Send { envelope: self.envelope?, bytes: self.bytes, request }));
     }

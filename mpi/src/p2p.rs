@@ -6,7 +6,7 @@ use std::sync::{LazyLock, Mutex};
 
 use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Message, MPI_Request, MPI_Status};
 use rustc_hash::FxHashMap;
-use timed_state::__job as job;
+use timed_state::__companion::{Trace, Transfer};
 use timed_state::State;
 use timed_state_profile::trace::{Mark, RequestId};
 
@@ -44,7 +44,7 @@ impl Outgoing {
         // SAFETY: the crate's contract.
         (result == SUCCESS && self.to != PROC_NULL).then(|| unsafe {
             let envelope =
-                job::traces().then(|| comms::get(self.comm).envelope(self.to, self.tag)).flatten();
+                Trace::active().and_then(|_| comms::get(self.comm).envelope(self.to, self.tag));
             Message {
                 bytes: ffi::bytes_of(self.count, self.kind),
                 peer: comms::world_rank(self.comm, self.to),
@@ -100,7 +100,7 @@ pub(crate) fn received(status: &MPI_Status, posting: Option<&Posting>, request: 
     }
     let bytes = ffi::bytes_in(status);
     if is_recorded() {
-        job::received(bytes);
+        Transfer::Received { bytes }.charge();
     }
     mark(|| {
         let Posting { comm, order } = posting?;
@@ -112,7 +112,7 @@ pub(crate) fn received(status: &MPI_Status, posting: Option<&Posting>, request: 
 
 unsafe fn if_traced(comm: MPI_Comm) -> Option<Posting> {
     // SAFETY: the crate's contract.
-    job::traces().then(|| Posting { comm: unsafe { comms::get(comm) }, order: None })
+    Trace::active().map(|_| Posting { comm: unsafe { comms::get(comm) }, order: None })
 }
 
 /// A blocking receive, with the send of an `MPI_Sendrecv`.
@@ -194,7 +194,7 @@ pub(crate) unsafe fn matched(
 /// Before the call, which clears the handle.
 unsafe fn take_matched(message: *mut MPI_Message) -> Option<Posting> {
     // SAFETY: the crate's contract.
-    let message = unsafe { message.as_ref() }.filter(|_| job::traces())?;
+    let message = unsafe { message.as_ref() }.filter(|_| Trace::active().is_some())?;
     lock(&MATCHED).remove(&Key::of(*message))
 }
 

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use timed_state::__job as job;
+use timed_state::__companion::{Member, RECORDS, warn};
 
 use crate::ffi::query;
 use crate::link;
@@ -25,7 +25,7 @@ fn entries() -> (Vec<String>, Vec<String>) {
 #[inline(always)]
 pub(crate) fn is_active() -> bool {
     static ACTIVE: OnceLock<bool> = OnceLock::new();
-    job::RECORDS && *ACTIVE.get_or_init(activate)
+    RECORDS && *ACTIVE.get_or_init(activate)
 }
 
 fn activate() -> bool {
@@ -77,9 +77,9 @@ extern "C" fn exiting() {
         && !has_yielded()
         && link::other_mpi().is_none()
         && started()
-        && job::launched_as().rank == 0
+        && Member::launched_as().rank == 0
     {
-        job::warn(
+        warn(
             "MPI_Init did not pass through this library, so calls are missing and ranks are not merged; Fortran bindings, or a tool earlier in LD_PRELOAD, may call PMPI_* directly",
         );
     }
@@ -87,7 +87,7 @@ extern "C" fn exiting() {
 
 extern "C" fn loaded() {
     if is_preloaded() {
-        job::stay_dormant();
+        Member::stay_dormant();
         #[cfg(target_os = "linux")]
         leave_if_in_the_way();
         // SAFETY: the hook is a safe function, and a preloaded library is never unloaded.
@@ -119,7 +119,7 @@ fn leave_if_in_the_way() {
         let mut again = std::process::Command::new(program);
         again.arg0(words.next().unwrap_or_default()).args(words);
         let error = again.env("LD_PRELOAD", entries().1.join(":")).exec();
-        job::warn(format_args!("cannot start the program without this library: {error}"));
+        warn(format_args!("cannot start the program without this library: {error}"));
     }
 }
 

@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
 use mpi_sys::MPI_Comm;
-use timed_state::__job as job;
+use timed_state::__companion::{Member, Results, Trace, warn};
 use timed_state_profile::Ending;
 
 use crate::channel::{CHANNEL, Channel, checked};
@@ -23,20 +23,19 @@ pub(crate) fn initialise(call: impl FnOnce() -> c_int) -> c_int {
                 query::<c_int>(|size| mpi_sys::PMPI_Comm_size(ffi::world(), size)) as u32,
             )
         };
-        job::set_exit(Ending::Aborted);
         // SAFETY: MPI is initialised.
         if unsafe { query::<MPI_Comm>(|parent| mpi_sys::PMPI_Comm_get_parent(parent)) }
             != ffi::comm_null()
         {
-            job::set_spawned();
+            Member::set_spawned();
         }
         if is_launched_rightly(size) {
-            job::place(|process| (process.rank, process.size) = (rank, Some(size)));
-            if job::gathers() {
+            Member::set_rank(rank, size);
+            if Member::may_gather() {
                 *lock(&CHANNEL) = open_channel(rank, size);
             }
         }
-        job::set_in_mpi(true);
+        Member::join();
     }
     result
 }
@@ -44,12 +43,12 @@ pub(crate) fn initialise(call: impl FnOnce() -> c_int) -> c_int {
 /// Another MPI's launcher starts processes that each take themselves for a whole job. They then
 /// keep the launcher's ranks, so that only one speaks and their files stay apart.
 fn is_launched_rightly(size: u32) -> bool {
-    let launched = job::launched_as();
+    let launched = Member::launched_as();
     let Some(started) = launched.size.filter(|&started| started > 1 && size == 1) else {
         return true;
     };
     if launched.rank == 0 {
-        job::warn(format_args!(
+        warn(format_args!(
             "the launcher started {started} processes, but each is alone in MPI_COMM_WORLD; use the mpiexec of the MPI that the program was built with"
         ));
     }
@@ -58,7 +57,7 @@ fn is_launched_rightly(size: u32) -> bool {
 
 fn open_channel(rank: u32, size: u32) -> Option<Channel> {
     static KEY: OnceLock<c_int> = OnceLock::new();
-    let own = [job::launched_as().started_unix_ns as i64, job::traces().into()];
+    let own = [Member::launched_as().started_unix_ns as i64, Trace::active().is_some().into()];
     let (mut comm, mut all) = (ffi::comm_null(), [0_i64; 2]);
     // SAFETY: MPI is initialised, and both arrays hold two integers.
     unsafe {
@@ -77,11 +76,7 @@ fn open_channel(rank: u32, size: u32) -> Option<Channel> {
         // follows whatever libraries do in their own such hooks, and cannot block their messages.
         ffi::on_free(ffi::comm_self(), &KEY, finalising);
     }
-    job::place(|process| {
-        if process.job.is_empty() {
-            process.job = all[0].to_string();
-        }
-    });
+    Member::name_job(all[0].to_string());
     let channel = Channel { comm, rank, size, traced: all[1] != 0 };
     channel.align_clocks();
     Some(channel)
@@ -92,7 +87,7 @@ impl Channel {
         if self.traced
             && let Err(error) = clocks::align(self)
         {
-            job::warn(format_args!("cannot align the clocks: {error}"));
+            warn(format_args!("cannot align the clocks: {error}"));
         }
     }
 }
@@ -103,18 +98,18 @@ fn ending() -> Ending {
 }
 
 pub(crate) fn finalise(call: impl FnOnce() -> c_int) -> c_int {
-    job::set_in_mpi(false);
-    job::save(Some(ending()));
+    Member::end(ending());
+    Results::save();
     call()
 }
 
 extern "C" fn finalising(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
     let Some(mut channel) = lock(&CHANNEL).take() else { return SUCCESS };
-    job::set_ending(ending());
+    Member::end(ending());
     match gather::merge(&channel) {
-        Ok(Some(summary)) => job::report(&summary),
+        Ok(Some(summary)) => Results::report(&summary),
         Ok(None) => {}
-        Err(error) => job::warn(format_args!("cannot merge the ranks' profiles: {error}")),
+        Err(error) => warn(format_args!("cannot merge the ranks' profiles: {error}")),
     }
     channel.align_clocks();
     // SAFETY: the communicator is ours, and MPI is still whole while these hooks run.
@@ -123,7 +118,8 @@ extern "C" fn finalising(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) 
 }
 
 pub(crate) fn abort(call: impl FnOnce() -> c_int) -> c_int {
-    job::save(Some(Ending::Aborted));
+    Member::end(Ending::Aborted);
+    Results::save();
     call()
 }
 
@@ -132,7 +128,7 @@ pub(crate) fn control(level: c_int, call: impl FnOnce() -> c_int) -> c_int {
     match level {
         0 => timed_state::pause(),
         1 => timed_state::resume(),
-        2 => job::save(None),
+        2 => Results::save(),
         _ => {}
     }
     call()

@@ -19,11 +19,13 @@ pub enum Incident {
     BudgetMissed,
     /// A backend fell too far behind the events.
     BackendOverrun,
+    /// A thread could not read all of `TIMED_STATE_COUNTERS`, or not to its end.
+    CountersMissing,
 }
 
 impl Incident {
     /// Every kind.
-    pub const ALL: [Incident; 9] = [
+    pub const ALL: [Incident; 10] = [
         Incident::ClockWentBack,
         Incident::PathFolded,
         Incident::StateFolded,
@@ -33,6 +35,7 @@ impl Incident {
         Incident::TraceUnwritable,
         Incident::BudgetMissed,
         Incident::BackendOverrun,
+        Incident::CountersMissing,
     ];
 
     /// The key in JSON and in files.
@@ -48,6 +51,7 @@ impl Incident {
             Incident::TraceUnwritable => "traces_unwritable",
             Incident::BudgetMissed => "budgets_missed",
             Incident::BackendOverrun => "backends_overrun",
+            Incident::CountersMissing => "threads_missing_counters",
         }
     }
 }

@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod amounts;
 pub mod benchmark;
 mod color;
 pub mod file;
@@ -13,12 +14,15 @@ mod filter;
 mod hash;
 mod histogram;
 mod incident;
+mod metric;
 mod mpi_time;
 mod process;
 mod profile;
 mod rank_set;
+pub mod recursion;
 mod role;
 mod schedule;
+mod scheduling;
 mod spread;
 mod state;
 mod stats;
@@ -26,21 +30,26 @@ mod summary;
 pub mod trace;
 mod traffic;
 mod tree;
+mod work;
 
+pub use amounts::Amounts;
 pub use color::Color;
 pub use filter::{Filter, FilterError, Rule};
 pub use hash::stable_hash;
 pub use histogram::Histogram;
 pub use incident::{Incident, Incidents};
+pub use metric::{Merging, Metric, MetricId, MetricTable, Ratio, Topic};
 pub use mpi_time::MPI_GROUP;
 pub use process::{Build, ClockInfo, ClockSource, Ending, Process};
 pub use profile::{OpenState, Profile, Thread, ThreadStatus};
 pub use rank_set::RankSet;
 pub use role::Role;
 pub use schedule::{Partners, merge_partners};
+pub use scheduling::{CoreSet, Placement, Scheduling};
 pub use spread::{Place, RankSpread, ThreadSpread};
 pub use state::{StateId, StateInfo, StateTable};
-pub use stats::{Counters, Estimate, Stats};
+pub use stats::{Estimate, Stats};
 pub use summary::{Efficiency, Merged, Origin, Summary};
 pub use traffic::{FileIo, Messages};
 pub use tree::{Node, PathId, Tree};
+pub use work::Work;

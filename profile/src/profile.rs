@@ -4,7 +4,8 @@ use std::sync::Arc;
 use crate::benchmark::Benchmark;
 use crate::histogram::scale;
 use crate::{
-    ClockInfo, Ending, FileIo, Incidents, Messages, Process, StateId, StateInfo, Stats, Tree,
+    Amounts, ClockInfo, CoreSet, Ending, FileIo, Incidents, Messages, MetricTable, Process,
+    StateId, StateInfo, Stats, Tree,
 };
 
 /// Everything measured in one process up to one moment.
@@ -29,8 +30,12 @@ pub struct Profile {
     /// The estimated cost of recording that was left in the states' times. Only files of version 1
     /// have any; see [`Thread::overhead_ns`].
     pub overhead_in_times_ns: u64,
-    /// The most heap in use at once, or 0 where allocations are not counted.
-    pub peak_heap_bytes: u64,
+    /// The metrics of all amounts in the profile.
+    pub metrics: MetricTable,
+    /// The amounts of the whole process, in states or not.
+    pub counters: Amounts,
+    /// Amounts that are known for a state, and not for its threads or call paths.
+    pub state_counters: BTreeMap<StateId, Amounts>,
     /// Every registered state, by id.
     pub states: Arc<Vec<StateInfo>>,
     /// Every thread that entered a state.
@@ -62,6 +67,10 @@ pub struct Thread {
     pub span_ns: u64,
     /// The part of that time which recording took. It is in no state's time.
     pub overhead_ns: u64,
+    /// The amounts of the whole thread, in states or not.
+    pub counters: Amounts,
+    /// The cores that it was allowed to run on, or none if that is unknown.
+    pub cores: CoreSet,
     /// Its call paths.
     pub tree: Tree<Stats>,
     /// The states that it is in, outermost first.
@@ -114,12 +123,15 @@ impl Thread {
     pub fn extend(&mut self, other: &Thread) {
         self.span_ns = self.span_ns.saturating_add(other.span_ns);
         self.overhead_ns = self.overhead_ns.saturating_add(other.overhead_ns);
+        self.counters.extend(other.counters.iter());
+        self.cores.merge(&other.cores);
         self.tree.merge(&other.tree);
     }
 
     fn subtract(&mut self, earlier: &Thread) {
         self.span_ns = self.span_ns.saturating_sub(earlier.span_ns);
         self.overhead_ns = self.overhead_ns.saturating_sub(earlier.overhead_ns);
+        self.counters.subtract(&earlier.counters);
         for (place, node) in
             self.tree.graft(&earlier.tree, |state| state).into_iter().zip(earlier.tree.nodes())
         {
@@ -143,6 +155,8 @@ impl Profile {
         if earlier.states.len() > self.states.len() {
             self.states = Arc::clone(&earlier.states);
         }
+        _ = self.metrics.absorb(&earlier.metrics);
+        self.metrics.subtract(&mut self.counters, &earlier.counters);
         for before in &earlier.threads {
             // A thread that is no longer listed has since been folded.
             let place = |number| self.threads.iter().position(|thread| thread.number == number);
@@ -162,6 +176,17 @@ impl Profile {
             io.combine(&earlier.files.get(name).copied().unwrap_or_default(), u64::saturating_sub);
             io.calls > 0
         });
+    }
+
+    /// Gives each thread the sums of its call paths' amounts, and the process the sums of its threads'.
+    /// An amount that was measured for the whole thread or process stays as it is.
+    pub fn fill_in_counters(&mut self) {
+        for thread in &mut self.threads {
+            let paths = thread.tree.nodes().iter().flat_map(|node| node.value.counters.iter());
+            thread.counters.fill_from(&paths.collect());
+        }
+        self.counters
+            .fill_from(&self.threads.iter().flat_map(|thread| thread.counters.iter()).collect());
     }
 
     /// Multiplies every measured time by `factor`, to turn clock ticks into nanoseconds.

@@ -1,51 +1,5 @@
-use crate::Histogram;
 use crate::histogram::scale;
-
-/// Amounts charged to a call path.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counters {
-    /// Bytes sent, or written to files.
-    pub bytes_sent: u64,
-    /// Bytes received, or read from files.
-    pub bytes_received: u64,
-    /// Heap allocations.
-    pub allocs: u64,
-    /// Bytes allocated, with the growth of reallocations.
-    pub alloc_bytes: u64,
-    /// Heap reallocations.
-    pub reallocs: u64,
-    /// Heap deallocations.
-    pub frees: u64,
-}
-
-impl Counters {
-    /// The names of the counters in JSON and CSV, in the order of [`Self::values`].
-    pub const NAMES: [&'static str; 6] =
-        ["bytes_sent", "bytes_received", "allocs", "alloc_bytes", "reallocs", "frees"];
-
-    /// The counters, in the order of [`Self::NAMES`].
-    #[must_use]
-    pub fn values(mut self) -> [u64; 6] {
-        self.fields().map(|field| *field)
-    }
-
-    pub(crate) fn fields(&mut self) -> [&mut u64; 6] {
-        [
-            &mut self.bytes_sent,
-            &mut self.bytes_received,
-            &mut self.allocs,
-            &mut self.alloc_bytes,
-            &mut self.reallocs,
-            &mut self.frees,
-        ]
-    }
-
-    /// Whether any use of the heap was counted.
-    #[must_use]
-    pub fn uses_heap(&self) -> bool {
-        self.allocs | self.reallocs | self.frees != 0
-    }
-}
+use crate::{Amounts, Histogram, MetricId};
 
 /// How far the times of a sampled call path are estimates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -105,8 +59,11 @@ pub struct Stats {
     pub elapsed: Histogram,
     /// The size of each message, in bytes.
     pub message_sizes: Histogram,
-    /// Bytes and allocations.
-    pub counters: Counters,
+    /// What was charged to it while no other state was innermost, such as bytes and declared work.
+    pub counters: Amounts,
+    /// Whether reading `TIMED_STATE_COUNTERS` for its calls would have cost too much, on some thread.
+    /// That thread's counts are then its caller's.
+    pub counters_in_caller: bool,
     /// The error of sampled times.
     pub estimate: Estimate,
 }
@@ -114,6 +71,13 @@ pub struct Stats {
 impl Stats {
     /// Adds `other`.
     pub fn merge(&mut self, other: &Self) {
+        self.merge_renamed(other, |metric| metric);
+    }
+
+    /// Adds `other`, whose metrics have the ids here that `rename` gives.
+    pub fn merge_renamed(&mut self, other: &Self, rename: impl Fn(MetricId) -> MetricId) {
+        self.counters.extend(other.counters.renamed(rename));
+        self.counters_in_caller |= other.counters_in_caller;
         self.combine(other, u64::saturating_add, u128::saturating_add, Histogram::merge);
         self.stopped |= other.stopped;
     }
@@ -121,6 +85,7 @@ impl Stats {
     /// Removes what an earlier reading of the same path held.
     pub fn subtract(&mut self, earlier: &Self) {
         self.combine(earlier, u64::saturating_sub, u128::saturating_sub, Histogram::subtract);
+        self.counters.subtract(&earlier.counters);
         self.self_ns = self.self_ns.min(self.total_ns);
     }
 
@@ -139,9 +104,6 @@ impl Stats {
         histogram(&mut self.durations, &other.durations);
         histogram(&mut self.elapsed, &other.elapsed);
         histogram(&mut self.message_sizes, &other.message_sizes);
-        for (own, other) in self.counters.fields().into_iter().zip(other.counters.values()) {
-            *own = narrow(*own, other);
-        }
         let (own, other) = (&mut self.estimate, &other.estimate);
         own.untimed_calls = narrow(own.untimed_calls, other.untimed_calls);
         own.total_variance = wide(own.total_variance, other.total_variance);
@@ -175,7 +137,7 @@ impl Stats {
             && self.total_ns == 0
             && self.helper_ns == 0
             && self.overhead_ns == 0
-            && self.counters == Counters::default()
+            && self.counters.is_zero()
             && self.durations.is_empty()
     }
 }

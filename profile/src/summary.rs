@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    ClockInfo, Ending, FileIo, Incidents, Place, Process, Profile, RankSet, RankSpread, StateId,
-    StateTable, Stats, Thread, ThreadSpread, Tree, mpi_time,
+    Amounts, ClockInfo, Ending, FileIo, Incidents, MetricId, MetricTable, Place, Process, Profile,
+    RankSet, RankSpread, Scheduling, StateId, StateTable, Stats, Thread, ThreadSpread, Tree, Work,
+    mpi_time, work,
 };
 
 /// A call path or a state, over all threads and ranks.
@@ -14,6 +15,8 @@ pub struct Merged {
     pub ranks: RankSpread,
     /// The time of each thread here and below, its work for other threads' calls included.
     pub threads: ThreadSpread,
+    /// For a state, each kind of work that was declared in it or below it.
+    pub work: BTreeMap<MetricId, Work>,
 }
 
 /// What the lowest rank of a [`Summary`] said about itself.
@@ -64,8 +67,12 @@ pub struct Summary {
     pub overhead_ns: u64,
     /// The estimated cost of recording that files of version 1 left in their states' times.
     pub overhead_in_times_ns: u64,
-    /// The largest peak heap of any rank.
-    pub peak_heap_bytes: u64,
+    /// Every metric of every rank.
+    pub metrics: MetricTable,
+    /// The amounts of the whole job, in states or not.
+    pub counters: Amounts,
+    /// The ranks that had to wait for cores.
+    pub scheduling: Scheduling,
     /// Every state of every rank.
     pub states: StateTable,
     /// Every call path.
@@ -76,7 +83,8 @@ pub struct Summary {
     pub files: BTreeMap<String, FileIo>,
     /// What made the profiles less exact.
     pub incidents: Incidents,
-    /// By state id. The stats stay empty here: they are summed from the tree when asked for.
+    /// By state id. The stats have only the amounts that no call path has; the rest is summed from the
+    /// tree when asked for.
     pub(crate) spreads: Vec<Merged>,
 }
 
@@ -105,7 +113,7 @@ impl Summary {
         self.add_mpi_time(profile, &place);
         self.overhead_in_times_ns =
             self.overhead_in_times_ns.saturating_add(profile.overhead_in_times_ns);
-        self.peak_heap_bytes = self.peak_heap_bytes.max(profile.peak_heap_bytes);
+        self.scheduling.add(profile);
         self.incidents.merge(&profile.incidents);
         self.add_files(&profile.files);
         for (key, value) in &profile.metadata {
@@ -114,9 +122,22 @@ impl Summary {
 
         let ids = self.states.absorb(&profile.states);
         self.spreads.resize_with(self.states.as_slice().len(), Merged::default);
+        let metric = self.metrics.absorb(&profile.metrics);
+        self.metrics.merge(&mut self.counters, profile.counters.renamed(&metric));
+        for (state, amounts) in &profile.state_counters {
+            let own = &mut self.spreads[ids[state.index()].index()].stats.counters;
+            self.metrics.merge(own, amounts.renamed(&metric));
+        }
+        for (state, id, work) in work::of(profile) {
+            self.spreads[ids[state.index()].index()]
+                .work
+                .entry(metric(id))
+                .or_default()
+                .merge(&work);
+        }
         let (mut by_path, mut by_state) = (Vec::new(), vec![OnRank::default(); self.spreads.len()]);
         for thread in &profile.threads {
-            self.add_thread(thread, &ids, &mut by_path, &mut by_state);
+            self.add_thread(thread, &ids, &metric, &mut by_path, &mut by_state);
         }
         let paths = self.tree.values_mut().zip(by_path);
         for (merged, own) in paths.chain(self.spreads.iter_mut().zip(by_state)) {
@@ -131,6 +152,7 @@ impl Summary {
         &mut self,
         thread: &Thread,
         ids: &[StateId],
+        metric: &impl Fn(MetricId) -> MetricId,
         by_path: &mut Vec<OnRank>,
         by_state: &mut [OnRank],
     ) {
@@ -144,7 +166,7 @@ impl Summary {
         let below = thread.tree.inclusive(|node| node.value.own_ns());
         let mut times: Vec<[Option<u64>; 2]> = vec![[None; 2]; by_state.len()];
         for ((path, node), below) in places.into_iter().zip(thread.tree.nodes()).zip(below) {
-            self.tree[path].stats.merge(&node.value);
+            self.tree[path].stats.merge_renamed(&node.value, metric);
             by_path[path.index()].add(thread, below, node.value.total_ns);
             let [thread_ns, total_ns] = &mut times[ids[node.state.index()].index()];
             accumulate(thread_ns, below);
@@ -198,7 +220,9 @@ impl Summary {
         self.overhead_ns = self.overhead_ns.saturating_add(other.overhead_ns);
         self.overhead_in_times_ns =
             self.overhead_in_times_ns.saturating_add(other.overhead_in_times_ns);
-        self.peak_heap_bytes = self.peak_heap_bytes.max(other.peak_heap_bytes);
+        self.scheduling.merge(&other.scheduling);
+        let metric = self.metrics.absorb(&other.metrics);
+        self.metrics.merge(&mut self.counters, other.counters.renamed(&metric));
         self.incidents.merge(&other.incidents);
         self.add_files(&other.files);
         for (key, (rank, value)) in &other.metadata {
@@ -207,11 +231,14 @@ impl Summary {
         let ids = self.states.absorb(other.states.as_slice());
         self.spreads.resize_with(self.states.as_slice().len(), Merged::default);
         for (id, spread) in ids.iter().zip(&other.spreads) {
-            self.spreads[id.index()].merge(spread);
+            let own = &mut self.spreads[id.index()];
+            self.metrics.merge(&mut own.stats.counters, spread.stats.counters.renamed(&metric));
+            own.merge_spreads(spread, &metric);
         }
         let places = self.tree.graft(&other.tree, |state| ids[state.index()]);
         for (path, node) in places.into_iter().zip(other.tree.nodes()) {
-            self.tree[path].merge(&node.value);
+            self.tree[path].stats.merge_renamed(&node.value.stats, &metric);
+            self.tree[path].merge_spreads(&node.value, &metric);
         }
     }
 
@@ -270,8 +297,10 @@ impl Merged {
         self.ranks.ranks > 0
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.stats.merge(&other.stats);
+    fn merge_spreads(&mut self, other: &Self, metric: impl Fn(MetricId) -> MetricId) {
+        for (&id, work) in &other.work {
+            self.work.entry(metric(id)).or_default().merge(work);
+        }
         self.ranks.merge(&other.ranks);
         self.threads.merge(&other.threads);
     }

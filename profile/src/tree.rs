@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 
-use crate::StateId;
+use crate::{Amounts, StateId};
 
 /// A call path's position in a [`Tree`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -106,11 +106,30 @@ impl<T> Tree<T> {
         sums
     }
 
+    /// For each path, the sum of `own` amounts over it and all paths below.
+    #[must_use]
+    pub fn inclusive_amounts(&self, own: impl Fn(&T) -> &Amounts) -> Vec<Amounts> {
+        let mut sums: Vec<Amounts> =
+            self.nodes.iter().map(|node| own(&node.value).clone()).collect();
+        for (at, node) in self.nodes.iter().enumerate().rev() {
+            if let Some(parent) = node.parent {
+                let (above, below) = sums.split_at_mut(at);
+                above[parent.index()].extend(below[0].iter());
+            }
+        }
+        sums
+    }
+
+    /// `path`, and then those above it.
+    pub fn upward(&self, path: PathId) -> impl Iterator<Item = PathId> {
+        std::iter::successors(Some(path), |path| self.nodes[path.index()].parent)
+    }
+
     /// The states of a path, outermost first.
     #[must_use]
     pub fn states_to(&self, path: PathId) -> Vec<StateId> {
-        let upward = std::iter::successors(Some(path), |path| self.nodes[path.index()].parent);
-        let mut states: Vec<_> = upward.map(|path| self.nodes[path.index()].state).collect();
+        let mut states: Vec<_> =
+            self.upward(path).map(|path| self.nodes[path.index()].state).collect();
         states.reverse();
         states
     }

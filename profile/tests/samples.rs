@@ -14,6 +14,10 @@ fn histogram(values: &[u64]) -> Histogram {
     histogram
 }
 
+fn counters() -> Amounts {
+    (0..6).map(MetricId).zip(6..).collect()
+}
+
 fn profile_v1() -> Profile {
     let mut states = StateTable::default();
     let roles = "function code point_to_point barrier one_to_all all_to_one all_to_all collective file_io rma allocate reallocate deallocate lock";
@@ -37,14 +41,7 @@ fn profile_v1() -> Profile {
         durations: histogram(&[0, 255, 256, 1 << 50]),
         elapsed: histogram(&[1000]),
         message_sizes: histogram(&[8, 4096]),
-        counters: Counters {
-            bytes_sent: 6,
-            bytes_received: 7,
-            allocs: 8,
-            alloc_bytes: 9,
-            reallocs: 10,
-            frees: 11,
-        },
+        counters: counters(),
         estimate: Estimate { untimed_calls: 12, total_variance: 1 << 100, self_variance: 13 },
         ..Stats::default()
     };
@@ -57,6 +54,8 @@ fn profile_v1() -> Profile {
             started_ns: 41,
             span_ns: 15,
             overhead_ns: 0,
+            counters: counters(),
+            cores: CoreSet::default(),
             tree,
             open,
         },
@@ -108,7 +107,9 @@ fn profile_v1() -> Profile {
         parallel_ns: 38,
         trace_bytes: 39,
         overhead_in_times_ns: 24,
-        peak_heap_bytes: 25,
+        metrics: MetricTable::default(),
+        counters: counters().iter().chain([(MetricId::PEAK_HEAP, 25)]).collect(),
+        state_counters: Default::default(),
         states: Arc::new(states.as_slice().to_vec()),
         threads,
         metadata: [("cells".into(), "1e6".into())].into(),

@@ -25,24 +25,18 @@ impl View<'_> {
     }
 
     fn details_within(&self, rows: usize) -> Vec<Table> {
-        let others = [
-            threads(self),
-            futures(self),
-            communication(self),
-            files(self.summary),
-            memory(self),
-            sampling(self),
-        ];
+        let others = [threads(self), futures(self)].into_iter().chain(self.metric_tables());
+        let others = others.chain([files(self.summary), sampling(self)]);
         let tables = std::iter::once(ranks(self)).chain(others.map(|table| table.limited_to(rows)));
         tables.filter(|table| !table.rows.is_empty()).collect()
     }
 
     /// A table of the entered states for which `cells` gives a weight and a row, heaviest first.
-    fn detail<const N: usize>(
+    pub(super) fn detail<W: Ord + Copy, C: Into<Vec<String>>>(
         &self,
         title: &str,
-        headings: &[&'static str],
-        cells: impl Fn(&Merged) -> Option<(u64, [String; N])>,
+        headings: &[&str],
+        cells: impl Fn(&Merged) -> Option<(W, C)>,
     ) -> Table {
         let mut rows: Vec<_> = self
             .entered()
@@ -135,24 +129,6 @@ fn futures(view: &View<'_>) -> Table {
     )
 }
 
-fn communication(view: &View<'_>) -> Table {
-    view.detail(
-        "Bytes moved, and the sizes of messages.",
-        &["state", "sent", "received", "size p50", "size p99", "size max"],
-        |Merged { stats, .. }| {
-            let (sent, received, sizes) =
-                (stats.counters.bytes_sent, stats.counters.bytes_received, &stats.message_sizes);
-            (sent | received != 0).then(|| {
-                (
-                    sent.saturating_add(received),
-                    [sent, received, sizes.quantile(0.5), sizes.quantile(0.99), sizes.max()]
-                        .map(bytes),
-                )
-            })
-        },
-    )
-}
-
 fn files(summary: &Summary) -> Table {
     let mut files: Vec<_> = summary.files.iter().collect();
     files.sort_by_key(|(_, io)| std::cmp::Reverse(io.total_ns));
@@ -166,27 +142,6 @@ fn files(summary: &Summary) -> Table {
         rows: rows.collect(),
         ..Table::new("MPI-IO by file.", &["file", "calls", "time", "read", "written"])
     }
-}
-
-fn memory(view: &View<'_>) -> Table {
-    view.detail(
-        "Heap use, charged to the innermost state.",
-        &["state", "allocs", "bytes", "reallocs", "frees"],
-        |state| {
-            let heap = &state.stats.counters;
-            heap.uses_heap().then(|| {
-                (
-                    heap.alloc_bytes,
-                    [
-                        count(heap.allocs),
-                        bytes(heap.alloc_bytes),
-                        count(heap.reallocs),
-                        count(heap.frees),
-                    ],
-                )
-            })
-        },
-    )
 }
 
 fn sampling(view: &View<'_>) -> Table {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::text::is_control;
-use timed_state_profile::StateInfo;
+use timed_state_profile::{RankSet, StateInfo};
 
 /// Something that can be written as JSON.
 pub trait Value {
@@ -150,7 +150,16 @@ macro_rules! displayed {
     )*};
 }
 
-displayed!(bool, u32, u64, usize);
+displayed!(bool, u32, u64, u128, usize);
+
+/// A damaged size could claim billions of missing ranks, so the list has an end.
+impl Value for RankSet {
+    fn write(&self, out: &mut String) {
+        array(out, self.ranges().iter().cloned().flatten().take(1 << 20), |out, rank| {
+            rank.write(out)
+        });
+    }
+}
 
 impl<T: Value + ?Sized> Value for &T {
     fn write(&self, out: &mut String) {

@@ -1,8 +1,8 @@
 //! The JSON report. Its keys are a public contract: add some, but change none.
 
 use super::View;
-use crate::json::{Object, Value, array};
-use timed_state_profile::{Counters, Histogram, Merged, RankSet, StateId};
+use crate::json::Object;
+use timed_state_profile::{Amounts, Histogram, Merged, Merging, MetricId, StateId, Stats};
 
 impl View<'_> {
     /// Writes the fields of the JSON report.
@@ -11,8 +11,9 @@ impl View<'_> {
         let (process, clock) = (&summary.origin.process, &summary.origin.clock);
         report.field("format", 1_u32).field("ranks", summary.ranks.len());
         report.field("complete", self.is_complete()).field("size", summary.size);
-        rank_list(report.key("missing_ranks"), &summary.missing());
-        rank_list(report.key("unfinished_ranks"), &summary.unfinished);
+        report
+            .field("missing_ranks", summary.missing())
+            .field("unfinished_ranks", &summary.unfinished);
         report.field("command", &process.command).field("host", &process.host);
         report
             .field("build", process.build.name())
@@ -23,9 +24,8 @@ impl View<'_> {
         if summary.overhead_in_times_ns > 0 {
             report.field("overhead_in_times_ns", summary.overhead_in_times_ns);
         }
-        if summary.peak_heap_bytes > 0 {
-            report.field("peak_heap_bytes", summary.peak_heap_bytes);
-        }
+        self.write_job_metrics(report);
+        crate::scheduling::write_json(&summary.scheduling, report);
         report.object("clock", |object| {
             object.field("source", clock.source.name()).field("reason", &clock.reason);
             object
@@ -68,7 +68,9 @@ impl View<'_> {
         states: impl IntoIterator<Item = (StateId, &'s Merged)>,
     ) {
         report.objects("states", states, |object, (id, state)| {
-            self.write_figures(object.state(&self.summary.states[id]), state)
+            self.write_figures(object.state(&self.summary.states[id]), state);
+            self.write_amounts(object, &state.stats, &self.below_states[id.index()], |_| true);
+            crate::work::write_json(self, object, state);
         });
         report.tree("tree", self.paths(), |object, path| {
             let node = &self.summary.tree.nodes()[path.index()];
@@ -77,7 +79,76 @@ impl View<'_> {
                 object.field("name", &state.name).field("group", &state.group),
                 &node.value,
             );
+            // Peaks are known only for states.
+            let adds_up = |metric| self.summary.metrics[metric].merging == Merging::Sum;
+            self.write_amounts(object, &node.value.stats, &self.below_paths[path.index()], adds_up);
         });
+    }
+
+    fn write_job_metrics(&self, report: &mut Object<'_>) {
+        let (table, counters) = (&self.summary.metrics, &self.summary.counters);
+        if let peak @ 1.. = counters.of(MetricId::PEAK_HEAP) {
+            report.field("peak_heap_bytes", peak);
+        }
+        if let Some((name, _)) = self.peak_heap_owner() {
+            report.field("peak_heap_state", name);
+        }
+        self.write_counters(report);
+        let is_used = |id: &MetricId| counters.get(*id).is_some() || self.metrics.contains(id);
+        let mut used: Vec<_> =
+            table.iter().filter(|(id, _)| is_used(id)).map(|(_, metric)| metric).collect();
+        used.sort_by_key(|metric| &metric.name);
+        report.objects("metrics", used, |object, metric| {
+            object.field("name", &*metric.name).field("unit", &*metric.unit);
+            object.field("topic", metric.topic.name());
+            object.field("merging", if metric.merging == Merging::Sum { "sum" } else { "max" });
+        });
+    }
+
+    /// Writes the field `counters`, with the amounts of all that the summary covers.
+    pub fn write_counters(&self, report: &mut Object<'_>) {
+        // These keys are always there. A run that did not measure them has null.
+        const PROMISED: [MetricId; 3] =
+            [MetricId::CPU_TIME, MetricId::PAGE_FAULTS, MetricId::FORCED_SWITCHES];
+        report.object("counters", |object| {
+            for (id, metric) in self.summary.metrics.iter() {
+                let amount = self.summary.counters.get(id);
+                if amount.is_some() || PROMISED.contains(&id) {
+                    object.field(&metric.name, amount);
+                }
+            }
+        });
+    }
+
+    /// Writes the `wanted` amounts of a state or a path, whose sums with all below it are `below`.
+    fn write_amounts(
+        &self,
+        object: &mut Object<'_>,
+        stats: &Stats,
+        below: &Amounts,
+        wanted: impl Fn(MetricId) -> bool,
+    ) {
+        let table = &self.summary.metrics;
+        for (key, amounts) in [("counters", &stats.counters), ("counters_total", below)] {
+            object.object(key, |object| {
+                for &metric in self.metrics.iter().filter(|&&metric| wanted(metric)) {
+                    if let Some(amount) = self.amount(stats, amounts, metric) {
+                        object.field(&table[metric].name, amount);
+                    }
+                }
+            });
+        }
+        if stats.counters_in_caller {
+            object.field("counters_in_caller", true);
+        }
+        let ratios = crate::metrics::ratios(table, &self.metrics);
+        if !ratios.is_empty() {
+            object.object("derived", |object| {
+                for derived in ratios {
+                    object.field(&derived.ratio.name, derived.value(&stats.counters));
+                }
+            });
+        }
     }
 
     fn write_figures(&self, object: &mut Object<'_>, merged: &Merged) {
@@ -102,10 +173,13 @@ impl View<'_> {
             distribution(object, "elapsed_", "_ns", &stats.elapsed);
         }
         let moves_bytes = !stats.message_sizes.is_empty();
-        for (name, value) in Counters::NAMES.into_iter().zip(stats.counters.values()) {
-            if if name.starts_with("bytes_") { moves_bytes } else { stats.counters.uses_heap() } {
-                object.field(name, value);
-            }
+        // These metrics also have keys of their own, beside `counters`.
+        let bytes = [MetricId::BYTES_SENT, MetricId::BYTES_RECEIVED];
+        let heap = [MetricId::ALLOCS, MetricId::ALLOC_BYTES, MetricId::REALLOCS, MetricId::FREES];
+        let uses_heap = heap.iter().any(|&metric| stats.counters.of(metric) > 0);
+        for &metric in bytes.iter().filter(|_| moves_bytes).chain(heap.iter().filter(|_| uses_heap))
+        {
+            object.field(&self.summary.metrics[metric].name, stats.counters.of(metric));
         }
         if moves_bytes {
             object.field("messages", stats.message_sizes.count());
@@ -150,9 +224,4 @@ fn distribution(object: &mut Object<'_>, prefix: &str, suffix: &str, histogram: 
     for (name, value) in figures.into_iter().chain(quantiles) {
         object.field(&format!("{prefix}{name}{suffix}"), value);
     }
-}
-
-/// A damaged size could claim billions of missing ranks, so the list has an end.
-fn rank_list(out: &mut String, ranks: &RankSet) {
-    array(out, ranks.ranges().iter().cloned().flatten().take(1 << 20), |out, rank| rank.write(out));
 }

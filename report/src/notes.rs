@@ -1,8 +1,8 @@
 //! The sentences above and below a report's tables.
 
 use super::{Label, View, explain, shortcomings};
-use crate::units::{bytes, counted, duration, percent, share};
-use timed_state_profile::{Build, ClockSource};
+use crate::units::{counted, duration, percent, share};
+use timed_state_profile::{Build, ClockSource, Incident, Topic};
 
 impl View<'_> {
     /// What the report covers.
@@ -28,6 +28,7 @@ impl View<'_> {
                 percent(efficiency.communication),
             ));
         }
+        lines.extend(crate::scheduling::warning(&summary.scheduling, summary.size));
         if !summary.metadata.is_empty() {
             let pairs: Vec<_> = summary
                 .metadata
@@ -80,10 +81,7 @@ impl View<'_> {
             ),
             format!("Clock: {source}, because {}.", clock.reason),
         ];
-        if summary.peak_heap_bytes > 0 {
-            let whose = if summary.ranks.len() > 1 { " on the largest rank" } else { "" };
-            notes.push(format!("Peak heap: {}{whose}.", bytes(summary.peak_heap_bytes)));
-        }
+        notes.extend(self.metric_notes());
         if clock.budget_ppm > 0 {
             let strict = if clock.budget_is_strict { ", strict" } else { "" };
             notes
@@ -105,7 +103,19 @@ impl View<'_> {
                 counted(stopped as u64, "state")
             ));
         }
-        notes.extend(summary.incidents.iter().map(|(incident, times)| explain(incident, times)));
+        // Counters that no thread could read have no figures that could mislead.
+        let has_counters =
+            self.metrics.iter().any(|&id| summary.metrics[id].topic == Topic::Processor);
+        let matters = |&(incident, _): &(Incident, u64)| {
+            incident != Incident::CountersMissing || has_counters
+        };
+        notes.extend(
+            summary
+                .incidents
+                .iter()
+                .filter(matters)
+                .map(|(incident, times)| explain(incident, times)),
+        );
         notes
     }
 }

@@ -34,15 +34,19 @@ pub struct Table {
     /// A sentence above the table, or empty.
     pub title: String,
     /// The heading of every column.
-    pub headings: Vec<&'static str>,
+    pub headings: Vec<String>,
     /// The rows.
     pub rows: Vec<Row>,
 }
 
 impl Table {
     /// A table without rows.
-    pub fn new(title: impl Into<String>, headings: &[&'static str]) -> Self {
-        Self { title: title.into(), headings: headings.to_vec(), rows: Vec::new() }
+    pub fn new(title: impl Into<String>, headings: &[&str]) -> Self {
+        Self {
+            title: title.into(),
+            headings: headings.iter().map(ToString::to_string).collect(),
+            rows: Vec::new(),
+        }
     }
 
     /// The table with about `rows` rows, and one that counts the rest.
@@ -56,10 +60,39 @@ impl Table {
         self
     }
 
+    /// The table as several that fit a terminal side by side with their labels. The first has the title.
+    #[must_use]
+    pub fn split(self) -> Vec<Self> {
+        const ROOM: usize = COLUMNS - 20;
+        let (mut parts, mut used) = (Vec::<Self>::new(), ROOM);
+        for (at, heading) in self.headings.iter().skip(1).enumerate() {
+            let cells =
+                || self.rows.iter().map(|row| row.cells.get(at).cloned().unwrap_or_default());
+            let widest = cells().map(|cell| width(&cell)).fold(width(heading), usize::max);
+            used += widest.min(MAX_CELL) + 2;
+            if used > ROOM {
+                used = widest.min(MAX_CELL) + 2;
+                parts.push(Self {
+                    title: if parts.is_empty() { self.title.clone() } else { String::new() },
+                    headings: self.headings[..1].to_vec(),
+                    rows: self
+                        .rows
+                        .iter()
+                        .map(|row| Row { cells: Vec::new(), ..row.clone() })
+                        .collect(),
+                });
+            }
+            let Some(part) = parts.last_mut() else { continue };
+            part.headings.push(heading.clone());
+            part.rows.iter_mut().zip(cells()).for_each(|(row, cell)| row.cells.push(cell));
+        }
+        parts
+    }
+
     /// Appends the table as Markdown.
     pub fn render_markdown(&self, out: &mut String) {
         let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-        *out += &line(self.headings.iter().map(ToString::to_string).collect());
+        *out += &line(self.headings.iter().map(|text| markdown(text)).collect());
         *out += &line(
             (0..self.headings.len())
                 .map(|at| if at == 0 { "---" } else { "--:" }.to_owned())
@@ -74,7 +107,7 @@ impl Table {
     /// Appends the table. A label too long for its column gets a line of its own.
     pub fn render(&self, out: &mut String, color: bool) {
         let Some((first, others)) = self.headings.split_first() else { return };
-        let heading = Row::new(*first, others.iter().map(ToString::to_string).collect::<Vec<_>>());
+        let heading = Row::new(first, others);
         let rows = || std::iter::once(&heading).chain(&self.rows);
         let cell = |row: &Row, at: usize| {
             row.cells

@@ -33,16 +33,37 @@ pub fn fine_duration(ns: f64) -> String {
 /// A size in three digits, such as `1.25 MB`.
 #[must_use]
 pub fn bytes(bytes: u64) -> String {
-    let mut value = bytes as f64;
-    if bytes >= 1000 {
-        for unit in ["kB", "MB", "GB", "TB", "PB", "EB"] {
-            value /= 1e3;
-            if value < 999.5 {
-                return three_digits(value, unit);
-            }
+    if bytes < 1000 { format!("{bytes} B") } else { with_prefix(bytes as f64, "B") }
+}
+
+/// A quantity in three digits, such as `1.25 GFLOP/s`.
+fn with_prefix(mut value: f64, unit: &str) -> String {
+    for prefix in ["", "k", "M", "G", "T", "P", "E", "Z"] {
+        if value < 999.5 {
+            return three_digits(value, &format!("{prefix}{unit}")).trim_end().to_owned();
         }
+        value /= 1e3;
     }
-    format!("{bytes} B")
+    three_digits(value, &format!("Y{unit}"))
+}
+
+/// An amount of a metric that has `unit`. A plain count is exact up to a thousand million.
+#[must_use]
+pub fn in_unit(value: f64, unit: &str) -> String {
+    match unit {
+        "ns" if value.fract() == 0.0 => duration(value as u64),
+        "ns" => fine_duration(value),
+        _ if value < if unit.is_empty() { 1e9 } else { 999.5 } => {
+            format!("{} {unit}", amount(value)).trim_end().to_owned()
+        }
+        _ => with_prefix(value, unit),
+    }
+}
+
+/// The rate of a metric that has `unit`, such as `1.25 GB/s`.
+#[must_use]
+pub fn rate(per_second: f64, unit: &str) -> String {
+    with_prefix(per_second, &format!("{unit}/s"))
 }
 
 /// An exact count, such as `1,250,000`.
@@ -145,6 +166,10 @@ mod tests {
         assert_eq!(shown, ["999 ns", "1.00 µs", "999 µs", "1.00 ms", "10.0 ms", "4.00 min"]);
         assert_eq!([999, 999_600].map(bytes), ["999 B", "1.00 MB"]);
         assert_eq!(count(1_002_003), "1,002,003");
+        let amounts = [(999.0, "B"), (2.5e21, "FLOP"), (1250.0, ""), (2e9, ""), (1500.0, "ns")];
+        let shown = amounts.map(|(value, unit)| in_unit(value, unit));
+        assert_eq!(shown, ["999 B", "2.50 ZFLOP", "1,250", "2.00 G", "1.50 µs"]);
+        assert_eq!([rate(999.6e6, "B"), rate(1500.0, "")], ["1.00 GB/s", "1.50 k/s"]);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use timed_state_profile::{Filter, Merged, PathId, StateId, Summary};
+use timed_state_profile::{Amounts, Filter, Merged, MetricId, PathId, StateId, Summary};
 
 /// What rows are ordered by: names upward, figures downward.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,6 +46,8 @@ pub struct ViewOptions {
     pub incomplete: bool,
     /// Whether the heading leaves out the missing and unfinished ranks, as a remark covers them.
     pub quiet_about_ranks: bool,
+    /// For a benchmark, its iterations. Tables of metrics then give the amounts of one.
+    pub iterations: Option<u64>,
 }
 
 /// A summary, selected and ordered for display.
@@ -59,6 +61,12 @@ pub struct View<'a> {
     ambiguous: Vec<bool>,
     /// Whether any thread adopted another's call path.
     pub is_pooled: bool,
+    /// The metrics of which any state has an amount.
+    pub metrics: Vec<MetricId>,
+    /// The amounts of each path with all below it.
+    pub(super) below_paths: Vec<Amounts>,
+    /// The same for each state.
+    pub(super) below_states: Vec<Amounts>,
 }
 
 impl<'a> View<'a> {
@@ -74,8 +82,18 @@ impl<'a> View<'a> {
         let ambiguous =
             infos.iter().map(|info| uses.get(&*info.name).is_some_and(|&uses| uses > 1)).collect();
         let is_pooled = states.iter().any(|state| state.stats.helper_ns > 0);
-        let mut view =
-            Self { summary, is_pooled, states, options, children: HashMap::new(), ambiguous };
+        let below_paths = summary.tree.inclusive_amounts(|merged| &merged.stats.counters);
+        let mut view = Self {
+            summary,
+            is_pooled,
+            metrics: crate::metrics::in_use(&states),
+            below_states: crate::metrics::below_states(summary, &states, &below_paths),
+            below_paths,
+            states,
+            options,
+            children: HashMap::new(),
+            ambiguous,
+        };
 
         let nodes = summary.tree.nodes();
         let wanted = summary.tree.inclusive(|node| view.shows(node.state).into());

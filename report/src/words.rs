@@ -78,6 +78,10 @@ pub fn explain(incident: Incident, times: u64) -> String {
             "On {}, a backend fell too far behind and got no further events.",
             count("rank")
         ),
+        Incident::CountersMissing => format!(
+            "Some of the processor's counters could not be read on {}, so their sums may be too low.",
+            count("thread")
+        ),
         Incident::BudgetMissed => {
             format!("The overhead budget could not be met on {}.", count("rank"))
         }

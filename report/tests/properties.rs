@@ -9,6 +9,14 @@ use timed_state_profile::*;
 use timed_state_report::diff::{self, Diff, DiffFormat, Side};
 use timed_state_report::{Format, View, ViewOptions, render};
 
+static ADDED: [Metric; 4] = [
+    Metric::new("flops", "flops", Topic::Work).in_unit("FLOP"),
+    Metric::new("cells \u{1b}", "cells \u{1b}", Topic::Work),
+    Metric::new("cycles", "cycles", Topic::Processor),
+    Metric::new("instructions", "instructions", Topic::Processor).with_ratios(&IPC),
+];
+static IPC: [Ratio; 1] = [Ratio::new("instructions_per_cycle", "IPC", "cycles", 1)];
+
 fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
     let mut names: Vec<_> = (0..8).map(|number| format!("state {number} \u{1b}é")).collect();
     rng.shuffle(&mut names);
@@ -18,6 +26,15 @@ fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
         .take(rng.usize(4..9))
         .for_each(|name| _ = table.insert(StateInfo::new(MPI_GROUP, name)));
     let number = |rng: &mut Rng| rng.u64(..) >> rng.u32(20..64);
+    let (mut metrics, mut added) = (MetricTable::default(), ADDED.to_vec());
+    rng.shuffle(&mut added);
+    let mut sums = vec![MetricId::ALLOCS, MetricId::CPU_TIME, MetricId::CORE_WAIT];
+    sums.extend(added.iter().take(rng.usize(..5)).map(|metric| metrics.insert(metric)));
+    let amounts = |rng: &mut Rng, metrics: &[MetricId]| -> Amounts {
+        let some = rng.usize(..=metrics.len());
+        let chosen = rng.choose_multiple(metrics, some);
+        chosen.into_iter().map(|&metric| (metric, number(rng).into())).collect()
+    };
     let mut threads = Vec::new();
     for thread in 0..rng.u32(0..3) {
         let (mut tree, mut paths) = (Tree::<Stats>::default(), vec![None]);
@@ -28,8 +45,8 @@ fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
             (0..rng.usize(0..9)).for_each(|_| stats.durations.record(number(rng), rng.u64(1..4)));
             (stats.calls, stats.total_ns, stats.self_ns) = (number(rng), number(rng), number(rng));
             (stats.overhead_ns, stats.stopped) = (number(rng), rng.u8(..4) == 0);
-            (stats.counters.allocs, stats.estimate.total_variance) =
-                (number(rng), rng.u128(..) >> 20);
+            (stats.counters, stats.counters_in_caller) = (amounts(rng, &sums), rng.u8(..4) == 0);
+            stats.estimate.total_variance = rng.u128(..) >> 20;
         }
         let open = vec![OpenState { state: StateId(1), open_ns: number(rng) }];
         threads.push(Thread {
@@ -39,6 +56,8 @@ fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
             started_ns: number(rng),
             span_ns: number(rng),
             overhead_ns: number(rng),
+            counters: amounts(rng, &sums),
+            cores: CoreSet::from_iter([rng.u32(0..2)]),
             tree,
             open,
         });
@@ -46,6 +65,9 @@ fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
     let mut profile = Profile {
         states: Arc::new(table.as_slice().to_vec()),
         threads,
+        metrics,
+        counters: amounts(rng, &[MetricId::PEAK_HEAP, MetricId::CPU_TIME]),
+        state_counters: [(StateId(1), amounts(rng, &[MetricId::HELD_AT_PEAK]))].into(),
         wall_ns: number(rng),
         parallel_ns: number(rng),
         ending: *rng.choice(&Ending::ALL).unwrap(),
@@ -123,7 +145,7 @@ fn nonsense_with_a_right_checksum_is_refused_or_reported() {
 #[test]
 fn vast_numbers_overflow_nothing() {
     let (mut rng, mut accepted) = (Rng::with_seed(5), 0);
-    for _ in 0..2000 {
+    for _ in 0..3000 {
         let whole = encode(&random_profile(&mut rng, 0));
         let (mut rest, mut bytes, mut content) = (&whole[12..], whole[..12].to_vec(), Vec::new());
         while file::read_section(&mut rest, usize::MAX, &mut content).is_ok() {
@@ -247,4 +269,42 @@ fn imbalance_between_ranks_is_none_between_threads() {
         summary.by_state()[0].threads.imbalance()
     };
     assert_eq!([imbalance([[300, 300], [20, 20]]), imbalance([[300, 100], [10, 30]])], [1.0, 1.5]);
+}
+
+#[test]
+fn a_summary_of_another_release_is_refused_with_the_cure() {
+    for version in [1_u32, 3] {
+        let mut bytes = Summary::default().encode();
+        bytes[8..12].copy_from_slice(&version.to_le_bytes());
+        let message = Summary::decode(&bytes).unwrap_err().to_string();
+        assert!(
+            message.contains("another release") && message.contains("build all ranks"),
+            "{message}"
+        );
+    }
+}
+
+/// A rank whose threads each do 1,000 flops in 10 ns of one state. `starts` tells when each thread began.
+fn working(rank: u32, starts: &[u64]) -> Profile {
+    let mut profile =
+        Profile { states: Arc::new(vec![StateInfo::new("", "sweep")]), ..Profile::default() };
+    profile.process.rank = rank;
+    let mut tree = Tree::<Stats>::default();
+    let path = tree.child(None, StateId(0));
+    tree[path] = Stats { calls: 1, total_ns: 10, self_ns: 10, ..Stats::default() };
+    tree[path].counters.add(profile.metrics.insert(&ADDED[0]), 1000);
+    let thread =
+        |&started_ns| Thread { started_ns, span_ns: 10, tree: tree.clone(), ..Thread::default() };
+    Profile { threads: starts.iter().map(thread).collect(), ..profile }
+}
+
+#[test]
+fn threads_that_overlap_add_their_rates_and_those_that_follow_each_other_do_not() {
+    let mut summary = Summary::of(&working(0, &[0, 0, 0]));
+    summary.add(&working(1, &[0, 10]));
+    let rates = &content(&summary)["states"][0]["rates"]["flops"];
+    let figures = ["max_per_second", "min_per_second", "slowest_rank", "max", "min", "imbalance"];
+    let figures = figures.map(|key| rates["by_rank"][key].as_f64().unwrap());
+    assert_eq!(figures, [300e9, 100e9, 1.0, 3000.0, 2000.0, 1.2]);
+    assert_eq!(rates["per_second"].as_f64(), Some(250e9));
 }

@@ -2,10 +2,12 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
+use timed_state_profile::MetricId;
+
 use crate::ON;
-use crate::heap::{Ours, level};
+use crate::heap::{self, level, owners};
 use crate::probe::{self, Unasked};
-use crate::recorder::figures::Amount;
+use crate::recorder::local::{self, Suspension};
 use crate::recorder::node::Token;
 use crate::recorder::{notes, threads};
 use crate::registry::heap_sites::SITES;
@@ -26,8 +28,9 @@ use crate::registry::site::Site;
 /// # }
 /// ```
 ///
-/// It also gives the report the peak heap, and the states `malloc`, `realloc` and `free` in the
-/// group `MEM`, which are timed if the filter turns them on: `TIMED_STATE_FILTER=+group:MEM`.
+/// It also gives the report the peak heap with the states that held it, and
+/// the states `malloc`, `realloc` and `free` in the group `MEM`, which are timed if the filter turns
+/// them on: `TIMED_STATE_FILTER=+group:MEM`.
 #[derive(Debug, Default)]
 pub struct TimedAlloc<A = System>(A);
 
@@ -54,7 +57,7 @@ fn timed<R>(site: &'static Site, work: impl FnOnce() -> R) -> R {
     fn enter(site: &'static Site) -> Token {
         // An allocation may come before `main`, under any lock, or after the thread's last
         // destructor. So it never starts the runtime, nor brings an ended thread back.
-        if Ours::is_on() || threads::has_ended() {
+        if !heap::is_counting() || threads::has_ended() {
             Token::NONE
         } else {
             probe::enter::<Unasked>(site)
@@ -68,10 +71,41 @@ fn timed<R>(site: &'static Site, work: impl FnOnce() -> R) -> R {
 }
 
 #[inline(always)]
-fn count(what: Amount, bytes: Option<usize>) {
-    if !Ours::is_on() {
+fn count(what: MetricId, bytes: Option<usize>) {
+    if heap::is_counting() {
         notes::add(what, 1);
-        bytes.inspect(|&bytes| notes::add(Amount::AllocBytes, bytes as u64));
+        bytes.inspect(|&bytes| notes::add(MetricId::ALLOC_BYTES, bytes as u64));
+    }
+}
+
+/// Notes that the innermost state owns `block`.
+#[inline(always)]
+fn own(block: *mut u8, size: usize) {
+    #[cold]
+    #[inline(never)]
+    fn list(address: usize, size: usize) {
+        let suspension = Suspension::begin();
+        local::contain(|| {
+            let slot =
+                suspension.as_ref().and_then(Suspension::slot).filter(|_| heap::is_counting());
+            owners::insert(address, size, slot.and_then(notes::innermost_state));
+        });
+    }
+    if owners::is_listed(block.addr(), size) {
+        list(block.addr(), size);
+    }
+}
+
+#[inline(always)]
+fn disown(block: *mut u8, size: usize) {
+    #[cold]
+    #[inline(never)]
+    fn unlist(address: usize) {
+        let _suspension = Suspension::begin();
+        local::contain(|| owners::remove(address));
+    }
+    if ON && owners::is_listed(block.addr(), size) {
+        unlist(block.addr());
     }
 }
 
@@ -80,7 +114,8 @@ fn allocated(layout: Layout, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
     let block = timed(&SITES[0], allocate);
     if ON && !block.is_null() {
         level::grow(layout.size());
-        count(Amount::Allocs, Some(layout.size()));
+        own(block, layout.size());
+        count(MetricId::ALLOCS, Some(layout.size()));
     }
     block
 }
@@ -103,24 +138,29 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for TimedAlloc<A> {
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        disown(block, layout.size());
         // SAFETY: as above.
         let moved = timed(&SITES[1], || unsafe { self.0.realloc(block, layout, size) });
         if ON && !moved.is_null() {
             let growth = size.saturating_sub(layout.size());
             level::grow(growth);
             level::shrink(layout.size().saturating_sub(size));
-            count(Amount::Reallocs, Some(growth));
+            count(MetricId::REALLOCS, Some(growth));
+            own(moved, size);
+        } else if ON {
+            own(block, layout.size());
         }
         moved
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        disown(block, layout.size());
         // SAFETY: as above.
         timed(&SITES[2], || unsafe { self.0.dealloc(block, layout) });
         if ON {
             level::shrink(layout.size());
-            count(Amount::Frees, None);
+            count(MetricId::FREES, None);
         }
     }
 }

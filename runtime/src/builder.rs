@@ -8,7 +8,7 @@ use timed_state_report::Format;
 
 use crate::backend::{Backend, Log};
 use crate::config::{Budget, Checkpoints, Destination, Report, Settings, anchored};
-use crate::{output, shared};
+use crate::{heap, output};
 
 /// Describes the states to the `log` crate now, and prints the report when the process exits, also
 /// by `process::exit` or after a panic. Calling it again does nothing.
@@ -19,8 +19,7 @@ use crate::{output, shared};
 pub fn init() {
     static FIRST: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(true);
     if FIRST.swap(false, std::sync::atomic::Ordering::Relaxed) {
-        let _ours = crate::heap::Ours::begin();
-        builder().backend(Log::new()).init();
+        heap::uncounted(|| builder().backend(Log::new()).init());
     }
 }
 
@@ -161,20 +160,23 @@ impl Builder {
 
     /// Applies the choices.
     pub fn init(self) {
-        let _ours = crate::heap::Ours::begin();
+        heap::uncounted(|| self.apply());
+    }
+
+    fn apply(self) {
         if crate::ON && self.backends.iter().any(|backend| backend.wants_events()) {
             output::events::subscribe();
         }
-        let applied = shared::with(|shared| {
+        let applied = output::change(|shared| {
             if let (None, Some(filter)) = (&shared.settings.filter, &self.settings.filter) {
                 shared.registry.set_filter(filter.clone());
                 shared.complaints.extend(shared.registry.filter_complaints(false));
             }
             if let Some((rank, size)) = self.rank {
-                (shared.process.rank, shared.process.size) = (rank, Some(size));
+                (shared.run.process.rank, shared.run.process.size) = (rank, Some(size));
             }
             if let Some(job) = self.job {
-                shared.process.job = job;
+                shared.run.process.job = job;
             }
             shared.settings.fill_from(self.settings);
             shared.complaints.extend(self.complaints);

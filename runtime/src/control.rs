@@ -4,16 +4,9 @@ use std::fmt::Display;
 
 use timed_state_profile::{Ending, Filter, FilterError, StateInfo};
 
-use crate::heap::Ours;
-use crate::shared::{self, Shared};
-use crate::{ON, Snapshot, output};
-
-/// Runs `work` under the shared lock, then tells the backends and the user of whatever is new.
-fn steer<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
-    let result = shared::with(work);
-    output::announce();
-    result
-}
+use crate::output::change;
+use crate::recorder::ledger::Reader;
+use crate::{ON, Snapshot, heap};
 
 /// Every state of every linked crate, entered or not, by id.
 ///
@@ -27,7 +20,7 @@ fn steer<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
 /// ```
 #[must_use]
 pub fn states() -> Vec<StateInfo> {
-    steer(|shared| shared.registry.states().to_vec()).unwrap_or_default()
+    change(|shared| shared.registry.states().to_vec()).unwrap_or_default()
 }
 
 /// Replaces the filter, which has the form of `TIMED_STATE_FILTER`. Open calls end as they began.
@@ -42,9 +35,8 @@ pub fn states() -> Vec<StateInfo> {
 ///
 /// If a sign or `group:` lacks its pattern. The filter then stays as it was.
 pub fn set_filter(filter: &str) -> Result<(), FilterError> {
-    let _ours = Ours::begin();
-    let filter: Filter = filter.parse()?;
-    steer(|shared| {
+    let filter: Filter = heap::uncounted(|| filter.parse())?;
+    change(|shared| {
         shared.registry.set_filter(filter);
         shared.complaints.extend(shared.registry.filter_complaints(false));
     });
@@ -53,12 +45,12 @@ pub fn set_filter(filter: &str) -> Result<(), FilterError> {
 
 /// Turns every state off, on all threads, until [`resume`]. Open calls go on being timed.
 pub fn pause() {
-    steer(|shared| shared.set_paused(true));
+    change(|shared| shared.set_paused(true));
 }
 
 /// Undoes [`pause`].
 pub fn resume() {
-    steer(|shared| shared.set_paused(false));
+    change(|shared| shared.set_paused(false));
 }
 
 /// Attaches a fact to the profile, replacing an earlier one with the same key.
@@ -69,9 +61,8 @@ pub fn resume() {
 /// ```
 pub fn set_metadata(key: &str, value: impl Display) {
     if ON {
-        let _ours = Ours::begin();
-        let value = value.to_string();
-        steer(|shared| shared.metadata.insert(key.to_owned(), value));
+        let value = heap::uncounted(|| value.to_string());
+        change(|shared| shared.run.metadata.insert(key.to_owned(), value));
     }
 }
 
@@ -92,7 +83,5 @@ pub fn set_metadata(key: &str, value: impl Display) {
 /// ```
 #[must_use]
 pub fn snapshot() -> Snapshot {
-    let snapshot = Snapshot::take(Ending::Running);
-    output::announce();
-    snapshot
+    Snapshot::of(change(|shared| shared.measure(Ending::Running, Reader::Program)))
 }

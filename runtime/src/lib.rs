@@ -18,7 +18,7 @@
 //!
 //! A *state* is a function or a stretch of code with an identity, `(group, name)`. Declare states
 //! with [`macro@timed_state`], [`timed!`] and [`declare_states!`], or name them at run time with
-//! [`State::new`].
+//! [`State::new`]. [`count!`] declares their work, such as flops.
 //!
 //! Recording is always on. Output happens only when it is asked for: by [`init`], by [`builder`],
 //! or by a `TIMED_STATE_*` variable. [`snapshot()`] gives the figures to the program itself.
@@ -32,11 +32,13 @@ extern crate self as timed_state;
 
 mod allocator;
 pub mod backend;
+mod background;
 mod budget;
 mod builder;
 mod clock;
 mod config;
 mod control;
+mod count;
 mod files;
 mod heap;
 mod lifecycle;
@@ -50,6 +52,7 @@ mod recorder;
 mod registry;
 mod shared;
 mod snapshot;
+mod sources;
 mod state;
 pub mod sync;
 mod sys;
@@ -63,8 +66,8 @@ mod warn;
 pub mod __private;
 
 #[doc(hidden)]
-#[path = "job.rs"]
-pub mod __job;
+#[path = "companion/mod.rs"]
+pub mod __companion;
 
 pub use allocator::TimedAlloc;
 pub use backend::Backend;

@@ -8,11 +8,11 @@ use std::sync::MutexGuard;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::config::environment;
-use crate::output;
 use crate::recorder::local::Suspension;
 use crate::recorder::threads::Threads;
 use crate::shared::{self, Shared};
 use crate::sys::hooks;
+use crate::{heap, output, sources};
 
 /// Whether variables alone are no reason for output at exit.
 pub(crate) static DORMANT: AtomicBool = AtomicBool::new(false);
@@ -33,7 +33,7 @@ extern "C" fn exiting() {
     if started || (environment::is_set() && !DORMANT.load(Ordering::Relaxed)) {
         // After `process::exit`, these calls will never return.
         Threads::end_own_calls();
-        output::finish();
+        heap::uncounted(output::finish);
     }
 }
 
@@ -60,6 +60,7 @@ extern "C" fn after_fork_in_parent() {
 }
 
 extern "C" fn after_fork_in_child() {
+    sources::after_fork();
     let Some(mut forking) = FORKING.take().map(ManuallyDrop::into_inner) else { return };
     let own = forking.suspension.slot();
     if let Some(shared) = &mut *forking.shared {

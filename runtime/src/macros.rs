@@ -103,6 +103,45 @@ macro_rules! timed {
     };
 }
 
+/// Declares work, which reports show with its rate, such as GFLOP/s or GB/s.
+///
+/// ```
+/// use timed_state::{count, timed_state};
+///
+/// #[timed_state]
+/// fn scale(x: &mut [f64]) {
+///     x.iter_mut().for_each(|x| *x *= 0.5);
+///     count!("flops", x.len() as u64);
+///     count!("traffic", unit = "B", 16 * x.len() as u64);
+/// }
+///
+/// scale(&mut [1.0; 100]);
+/// assert_eq!(timed_state::snapshot().find("scale").unwrap().counter("flops"), 100);
+/// ```
+///
+/// The name and the unit are constants, and the amount is a `u64`. It is charged to the innermost state,
+/// exactly, also where that is sampled. All uses of one name add to one metric. The name `flops` has the
+/// unit `FLOP` unless you give another.
+#[macro_export]
+macro_rules! count {
+    ($name:expr, unit = $unit:expr, $amount:expr $(,)?) => {
+        $crate::__private::CountSite::add(
+            {
+                static __TIMED_STATE_COUNT: $crate::__private::CountSite =
+                    $crate::__private::CountSite::new($name, $unit);
+                &__TIMED_STATE_COUNT
+            },
+            $amount,
+        )
+    };
+    ($name:expr, $amount:expr $(,)?) => {
+        $crate::count!($name, unit = "", $amount)
+    };
+    ($($other:tt)*) => {
+        $crate::__private::compile_error!("`count!` takes a name and an amount: `count!(\"flops\", n)` or `count!(\"traffic\", unit = \"B\", n)`")
+    };
+}
+
 /// Its argument. As a macro's input, the expression keeps its grouping and needs no parentheses.
 #[doc(hidden)]
 #[macro_export]

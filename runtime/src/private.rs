@@ -19,6 +19,7 @@ pub use timed_state_macros::{
 pub use timed_state_profile::{Color, Role};
 
 use crate::State;
+pub use crate::count::CountSite;
 pub use crate::registry::site::{Declaration, Name, Site, Sites};
 pub use crate::state::future::{AsyncCall, Wait, timed};
 pub use crate::state::guard::Scope;

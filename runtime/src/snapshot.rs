@@ -5,43 +5,41 @@ use std::ops::Sub;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use timed_state_profile::{Ending, Profile, StateInfo, Summary};
+use timed_state_profile::{Profile, StateInfo, Summary};
 use timed_state_report::{Format, View, ViewOptions};
 
-use crate::heap::Ours;
-use crate::recorder::ledger::Reader;
+use crate::Totals;
+use crate::heap::{self, Internal};
 use crate::tick_profile::TickProfile;
-use crate::{Totals, shared};
 
 /// A profile of this process. Subtracting an earlier one leaves what happened in between. It prints
 /// as the tree report.
 #[derive(Clone)]
 pub struct Snapshot {
-    ticks: TickProfile,
-    summary: OnceLock<Summary>,
+    ticks: Internal<TickProfile>,
+    summary: Internal<OnceLock<Summary>>,
 }
 
 impl Snapshot {
-    pub(crate) fn take(ending: Ending) -> Self {
-        let ticks = shared::with(|shared| shared.measure(ending, Reader::Program));
-        Self { ticks: ticks.unwrap_or_default(), summary: OnceLock::new() }
+    /// `None` is a profile of nothing.
+    pub(crate) fn of(ticks: Option<TickProfile>) -> Self {
+        Self {
+            ticks: Internal::new(|| ticks.unwrap_or_default()),
+            summary: Internal::new(OnceLock::new),
+        }
     }
 
     /// The profile in nanoseconds.
     pub(crate) fn profile(&self) -> Profile {
-        let _ours = Ours::begin();
-        self.ticks.clone().into_ns()
+        self.ticks.with(|ticks| ticks.clone().into_ns())
     }
 
-    fn summary(&self) -> &Summary {
-        let _ours = Ours::begin();
-
-        self.summary.get_or_init(|| Summary::of(&self.profile()))
+    fn with_summary<'a, R>(&'a self, work: impl FnOnce(&'a Summary) -> R) -> R {
+        self.summary.with(|summary| work(summary.get_or_init(|| Summary::of(&self.profile()))))
     }
 
     pub(crate) fn totals(&self, wanted: impl Fn(&StateInfo) -> bool) -> Totals {
-        let _ours = Ours::begin();
-        Totals(self.ticks.sum(wanted))
+        self.ticks.with(|ticks| Totals::new(ticks.sum(wanted), ticks.metrics()))
     }
 
     /// The figures of the states called `name`, in any group. `None` if there is no such state.
@@ -49,41 +47,40 @@ impl Snapshot {
     #[must_use]
     pub fn find(&self, name: &str) -> Option<Totals> {
         let named = |state: &StateInfo| state.name == name;
-        (!crate::ON || self.ticks.states().iter().any(named)).then(|| self.totals(named))
+        (!crate::ON || self.ticks.with(TickProfile::states).iter().any(named))
+            .then(|| self.totals(named))
     }
 
     /// Every state, entered or not, with its figures.
     pub fn states(&self) -> impl Iterator<Item = (&StateInfo, Totals)> {
-        let (summary, _ours) = (self.summary(), Ours::begin());
-        summary
-            .states
-            .as_slice()
-            .iter()
-            .zip(summary.by_state())
-            .map(|(state, merged)| (state, Totals(merged.stats)))
+        self.with_summary(|summary| {
+            let states = summary.states.as_slice().iter().zip(summary.by_state());
+            states.map(|(state, merged)| (state, Totals::new(merged.stats, &summary.metrics)))
+        })
     }
 
     /// Every call path, outermost state first, with its figures over all threads.
     pub fn paths(&self) -> impl Iterator<Item = (Vec<&StateInfo>, Totals)> {
-        let summary = self.summary();
+        let summary = self.with_summary(|summary| summary);
         (0..).map(timed_state_profile::PathId).zip(summary.tree.nodes()).map(|(path, node)| {
-            let _ours = Ours::begin();
-            let states =
-                summary.tree.states_to(path).into_iter().map(|state| &summary.states[state]);
-            (states.collect(), Totals(node.value.stats.clone()))
+            heap::uncounted(|| {
+                let states =
+                    summary.tree.states_to(path).into_iter().map(|state| &summary.states[state]);
+                (states.collect(), Totals::new(node.value.stats.clone(), &summary.metrics))
+            })
         })
     }
 
     /// The wall time covered.
     #[must_use]
     pub fn wall_time(&self) -> Duration {
-        self.ticks.wall_time()
+        self.ticks.with(TickProfile::wall_time)
     }
 
     /// What [`set_metadata`](crate::set_metadata) attached under `key`.
     #[must_use]
     pub fn metadata(&self, key: &str) -> Option<&str> {
-        self.ticks.metadata(key)
+        self.ticks.with(|ticks| ticks.metadata(key))
     }
 
     /// The report, without colour.
@@ -98,9 +95,8 @@ impl Snapshot {
                 .to_owned();
         }
 
-        let _ours = Ours::begin();
         options.quiet_about_ranks = true;
-        View::new(self.summary(), &options).render(format)
+        self.with_summary(|summary| View::new(summary, &options).render(format))
     }
 }
 
@@ -108,9 +104,8 @@ impl Sub<&Snapshot> for Snapshot {
     type Output = Snapshot;
 
     fn sub(mut self, earlier: &Snapshot) -> Snapshot {
-        let _ours = Ours::begin();
-        self.ticks.subtract(&earlier.ticks);
-        Self { summary: OnceLock::new(), ..self }
+        earlier.ticks.with(|earlier| self.ticks.change(|ticks| ticks.subtract(earlier)));
+        Self { summary: Internal::new(OnceLock::new), ..self }
     }
 }
 
@@ -126,7 +121,6 @@ impl Sub for &Snapshot {
     type Output = Snapshot;
 
     fn sub(self, earlier: &Snapshot) -> Snapshot {
-        let _ours = Ours::begin();
         self.clone() - earlier
     }
 }

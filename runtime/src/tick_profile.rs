@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use timed_state_profile::{Profile, StateInfo, Stats};
+use timed_state_profile::{MetricTable, Profile, StateInfo, Stats};
 
 #[derive(Clone)]
 pub(crate) struct TickProfile {
@@ -46,6 +46,10 @@ impl TickProfile {
 
     pub(crate) fn states(&self) -> &[StateInfo] {
         &self.ticks.states
+    }
+
+    pub(crate) fn metrics(&self) -> &MetricTable {
+        &self.ticks.metrics
     }
 
     pub(crate) fn metadata(&self, key: &str) -> Option<&str> {

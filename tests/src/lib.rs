@@ -1,6 +1,7 @@
 //! Running a program and reading what it printed. This is also the second crate of the scenarios,
 //! which shows that states are listed across crates.
 
+pub mod cores;
 pub mod synthetic;
 
 use std::process::{Command, Output, Stdio};

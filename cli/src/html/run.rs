@@ -45,7 +45,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, findings: &[Table]) 
 }
 
 fn table(out: &mut Object<'_>, table: &Table) {
-    out.field("title", &*printable(&table.title)).field("headings", &table.headings);
+    out.field("title", &*printable(&table.title)).field("headings", lines(&table.headings));
     out.objects("rows", &table.rows, |out, row| {
         out.field("label", &*printable(&row.label))
             .field("depth", row.depth)

@@ -1,13 +1,16 @@
 //! `--by`: the same figures for each rank, thread or group.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use timed_state_profile::{PathId, Profile, StateInfo, StateTable, Stats, Summary, Thread, Tree};
-use timed_state_report::Label;
+use timed_state_profile::{
+    Amounts, CoreSet, PathId, Profile, StateInfo, StateTable, Stats, Summary, Thread, Tree,
+};
 use timed_state_report::json;
 use timed_state_report::text::csv_field;
+use timed_state_report::{Label, describe_thread};
 use timed_state_report::{Table, View, ViewOptions};
 
 use super::{Arguments, Format, csv};
@@ -25,7 +28,8 @@ pub(super) enum By {
 /// One rank or thread, ready to print.
 enum Part {
     Table(Table),
-    Text(String),
+    Json(String),
+    Csv(Vec<csv::Row>),
 }
 
 pub(super) fn render(arguments: &Arguments, by: By) -> Result<String> {
@@ -41,7 +45,11 @@ pub(super) fn render(arguments: &Arguments, by: By) -> Result<String> {
                 part(
                     arguments.format,
                     &selection,
-                    &Profile { threads: vec![thread.clone()], ..bare(profile) },
+                    &Profile {
+                        threads: vec![thread.clone()],
+                        counters: thread.counters.clone(),
+                        ..bare(profile)
+                    },
                     Some(thread),
                 )
             })
@@ -49,17 +57,17 @@ pub(super) fn render(arguments: &Arguments, by: By) -> Result<String> {
         _ => vec![part(arguments.format, &selection, profile, None)],
     })?;
     let view = View::new(&loaded.summary, &loaded.options);
-    let (mut tables, mut texts) = (Vec::new(), Vec::new());
+    let (mut tables, mut texts, mut rows) = (Vec::new(), Vec::new(), Vec::new());
     for part in loaded.ranks.into_iter().flatten() {
         match part {
             Part::Table(table) => tables.push(table),
-            Part::Text(text) => texts.push(text),
+            Part::Json(text) => texts.push(text),
+            Part::Csv(part) => rows.extend(part),
         }
     }
     Ok(match arguments.format {
         Format::Csv => {
-            csv::heading(&["rank", "host", "thread"][..if by == By::Thread { 3 } else { 2 }])
-                + &texts.concat()
+            csv::render(&["rank", "host", "thread"][..if by == By::Thread { 3 } else { 2 }], &rows)
         }
         Format::Json => {
             let mut out = String::new();
@@ -81,6 +89,7 @@ fn bare(profile: &Profile) -> Profile {
         process,
         clock,
         states,
+        metrics: profile.metrics.clone(),
         ending: profile.ending,
         wall_ns: profile.wall_ns,
         ..Profile::default()
@@ -95,6 +104,9 @@ fn part(
 ) -> Part {
     let summary = Summary::of(profile);
     let view = View::new(&summary, selection);
+    let totals = thread.map(|thread| describe_thread(profile, thread)).unwrap_or_default();
+    let mut cores = CoreSet::default();
+    profile.threads.iter().for_each(|thread| cores.merge(&thread.cores));
     let (rank, host, thread) =
         (profile.process.rank, &profile.process.host, thread.map(Thread::label));
     match format {
@@ -103,7 +115,7 @@ fn part(
                 .into_iter()
                 .chain(thread.as_deref().map(csv_field))
                 .collect();
-            Part::Text(csv::rows(&view, &leading))
+            Part::Csv(csv::rows(&view, &leading))
         }
         Format::Json => {
             let mut out = String::new();
@@ -112,16 +124,18 @@ fn part(
                     .field("host", host)
                     .field("thread", &thread)
                     .field("thread_ns", summary.thread_ns)
-                    .field("overhead_ns", summary.overhead_ns);
+                    .field("overhead_ns", summary.overhead_ns)
+                    .field("cores", &cores);
+                view.write_counters(part);
                 view.write_states(part, view.entered());
             });
-            Part::Text(out)
+            Part::Json(out)
         }
         text => {
             let table = view.main_table(text.for_view());
             let thread = thread.map(|thread| format!(", {thread}")).unwrap_or_default();
             Part::Table(Table {
-                title: format!("Rank {rank} on {host}{thread}. {}", table.title),
+                title: format!("Rank {rank} on {host}{thread}. {totals}{}", table.title),
                 ..table
             })
         }
@@ -138,7 +152,7 @@ fn by_group(arguments: &Arguments) -> Result<String> {
     let options = ViewOptions { filter: Default::default(), of_groups: true, ..loaded.options };
     let view = View::new(&summary, &options);
     Ok(match arguments.format {
-        Format::Csv => csv::heading(&[]) + &csv::rows(&view, &[]),
+        Format::Csv => csv::render(&[], &csv::rows(&view, &[])),
         Format::Json => view.render(Format::Json.for_view()),
         _ => view.render(Format::Flat.for_view()),
     })
@@ -162,27 +176,39 @@ fn grouped(profile: &Profile, shown: impl Fn(&StateInfo) -> bool) -> Profile {
                 places.push(parent);
                 continue;
             };
-            let above = std::iter::successors(node.parent, |path| nodes[path.index()].parent);
+            let above = || node.parent.into_iter().flat_map(|parent| thread.tree.upward(parent));
             let mut stats = node.value.clone();
             // A path that the thread only adopted has no total to count the call in.
-            if above
+            if above()
                 .map(|path| &nodes[path.index()])
                 .any(|node| ids[node.state.index()] == Some(group) && node.value.total_ns > 0)
             {
                 (stats.total_ns, stats.estimate.total_variance) = (0, 0);
             }
-            let open = std::iter::successors(parent, |path| tree.nodes()[path.index()].parent)
-                .find(|path| tree.nodes()[path.index()].state == group);
-            let path = open.unwrap_or_else(|| tree.child(parent, group));
+            let path = tree.enter(above().filter_map(|path| places[path.index()]), group);
             tree[path].merge(&stats);
             places.push(Some(path));
         }
         tree.values_mut().for_each(|stats| stats.total_ns = stats.total_ns.max(stats.self_ns));
-        Thread { tree, name: thread.name.clone(), open: Vec::new(), ..*thread }
+        Thread {
+            tree,
+            name: thread.name.clone(),
+            open: Vec::new(),
+            counters: thread.counters.clone(),
+            cores: thread.cores.clone(),
+            ..*thread
+        }
     };
     let threads = profile.threads.iter().map(regroup).collect();
+    let mut state_counters = BTreeMap::<_, Amounts>::new();
+    for (state, amounts) in &profile.state_counters {
+        ids[state.index()]
+            .inspect(|&group| state_counters.entry(group).or_default().extend(amounts.iter()));
+    }
     Profile {
         threads,
+        counters: profile.counters.clone(),
+        state_counters,
         states: Arc::new(groups.as_slice().to_vec()),
         overhead_in_times_ns: profile.overhead_in_times_ns,
         incidents: profile.incidents,

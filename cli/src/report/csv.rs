@@ -1,26 +1,77 @@
 //! The CSV report: a row for each state, with times in nanoseconds.
 
-use timed_state_profile::Counters;
+use std::collections::{BTreeMap, BTreeSet};
+
+use timed_state_profile::{Merged, MetricId};
 use timed_state_report::View;
 use timed_state_report::text::csv_field;
 
+/// Scripts may rely on the positions of these. The columns of other metrics follow them.
 const COLUMNS: &str = "name,group,role,file,line,calls,total_ns,self_ns,helper_ns,thread_ns,min_ns,max_ns,p50_ns,p90_ns,p99_ns,elapsed_ns,\
-ranks,rank_min_ns,rank_mean_ns,rank_max_ns,imbalance,slowest_rank,slowest_host,threads,busiest_thread_ns,wall_ns,estimated,total_error_ns,self_error_ns";
-const ON_OVERHEAD: &str = "overhead_ns,too_short,stopped";
+ranks,rank_min_ns,rank_mean_ns,rank_max_ns,imbalance,slowest_rank,slowest_host,threads,busiest_thread_ns,wall_ns,estimated,total_error_ns,self_error_ns,\
+peak_heap_bytes,bytes_sent,bytes_received,allocs,alloc_bytes,reallocs,frees,overhead_ns,too_short,stopped,counters_in_caller";
+/// The metrics of states that are among those columns.
+const IN_COLUMNS: [MetricId; 6] = [
+    MetricId::BYTES_SENT,
+    MetricId::BYTES_RECEIVED,
+    MetricId::ALLOCS,
+    MetricId::ALLOC_BYTES,
+    MetricId::REALLOCS,
+    MetricId::FREES,
+];
+
+/// One state. Which metrics have columns is known only when all rows are.
+pub(super) struct Row {
+    fixed: String,
+    /// By heading.
+    metrics: BTreeMap<String, String>,
+}
 
 /// `leading` names the columns that come before the state's.
-pub(super) fn heading(leading: &[&str]) -> String {
-    [leading, &[COLUMNS, "peak_heap_bytes"], &Counters::NAMES, &[ON_OVERHEAD]].concat().join(",")
-        + "\n"
+pub(super) fn render(leading: &[&str], rows: &[Row]) -> String {
+    let fixed = [leading, &[COLUMNS]].concat().join(",");
+    let metrics: BTreeSet<&String> = rows.iter().flat_map(|row| row.metrics.keys()).collect();
+    let heading = |&name: &&String| match fixed.split(',').any(|taken| taken == name) {
+        true => format!(",{}", csv_field(&format!("{name} [metric]"))),
+        false => format!(",{}", csv_field(name)),
+    };
+    let mut out = format!("{fixed}{}\n", metrics.iter().map(heading).collect::<String>());
+    for row in rows {
+        out += &row.fixed;
+        out.extend(
+            metrics
+                .iter()
+                .flat_map(|&name| [",", row.metrics.get(name).map_or("", String::as_str)]),
+        );
+        out.push('\n');
+    }
+    out
+}
+
+/// The state's own amounts, and the rates of the work that was declared in it and below it.
+fn metrics(view: &View<'_>, state: &Merged) -> BTreeMap<String, String> {
+    let name = |metric: MetricId| &view.summary.metrics[metric].name;
+    let amounts =
+        view.metrics.iter().filter(|metric| !IN_COLUMNS.contains(metric)).filter_map(|&metric| {
+            Some((
+                name(metric).to_string(),
+                view.amount(&state.stats, &state.stats.counters, metric)?.to_string(),
+            ))
+        });
+    let rates = state
+        .work
+        .iter()
+        .map(|(&metric, work)| (format!("{}_per_second", name(metric)), work.rate().to_string()));
+    rates.chain(amounts).collect()
 }
 
 /// Entered states come first, in the view's order. `leading` fields are written as they are.
-pub(super) fn rows(view: &View<'_>, leading: &[String]) -> String {
+pub(super) fn rows(view: &View<'_>, leading: &[String]) -> Vec<Row> {
     let ranks = view.summary.ranks.len();
     let mut states = view.entered();
     // A breakdown would repeat these for each of its parts.
     states.extend(view.listed().filter(|(_, state)| !state.was_entered() && leading.is_empty()));
-    let mut out = String::new();
+    let mut rows = Vec::new();
     for (id, state) in states {
         let (info, stats, spread) = (&view.summary.states[id], &state.stats, &state.ranks);
         let [p50, p90, p99] = [0.5, 0.9, 0.99].map(|quantile| stats.durations.quantile(quantile));
@@ -57,11 +108,12 @@ pub(super) fn rows(view: &View<'_>, leading: &[String]) -> String {
         let errors = [stats.estimate.total_error_ns(), stats.estimate.self_error_ns()];
         fields.extend(errors.map(|error| error.to_string()));
         // The process's, in every row: a CSV has no other place for it.
-        fields.push(view.summary.peak_heap_bytes.to_string());
-        fields.extend(stats.counters.values().map(|count| count.to_string()));
+        fields.push(view.summary.counters.of(MetricId::PEAK_HEAP).to_string());
+        fields.extend(IN_COLUMNS.map(|metric| stats.counters.of(metric).to_string()));
         fields.push(stats.overhead_ns.to_string());
-        fields.extend([view.is_too_short(stats), stats.stopped].map(|flag| flag.to_string()));
-        out += &(fields.join(",") + "\n");
+        let flags = [view.is_too_short(stats), stats.stopped, stats.counters_in_caller];
+        fields.extend(flags.map(|flag| flag.to_string()));
+        rows.push(Row { fixed: fields.join(","), metrics: metrics(view, state) });
     }
-    out
+    rows
 }

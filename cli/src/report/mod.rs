@@ -150,7 +150,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
             let loaded = arguments.load(|_| ())?;
             let view = View::new(&loaded.summary, &loaded.options);
             match format {
-                Format::Csv => csv::heading(&[]) + &csv::rows(&view, &[]),
+                Format::Csv => csv::render(&[], &csv::rows(&view, &[])),
                 text => view.render(text.for_view()),
             }
         }

@@ -6,7 +6,7 @@
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use timed_state_profile::trace::{Collective, CommId, Mark, Operation};
-use timed_state_profile::{MPI_GROUP, PathId, RankSet, StateId, StateInfo, Stats, Tree};
+use timed_state_profile::{MPI_GROUP, PathId, RankSet, StateId, StateInfo, Tree};
 
 use super::history::{Cause, History};
 use crate::timeline::{Event, Timeline, What, Window};
@@ -285,15 +285,9 @@ impl Analysis<'_> {
 /// The call path of a stack that is not empty. As in a profile, recursion does not lengthen it.
 fn path_of(stack: &mut [Frame], paths: &mut Tree<()>) -> PathId {
     let known = stack.iter().rposition(|frame| frame.path.is_some());
-    let mut path = known.and_then(|at| stack[at].path);
-    for frame in &mut stack[known.map_or(0, |at| at + 1)..] {
-        let above = std::iter::successors(path, |path| paths.nodes()[path.index()].parent);
-        let found = above.enumerate().find(|&(depth, above)| {
-            paths.nodes()[above.index()].state == frame.state
-                || depth + 1 == Tree::<Stats>::MAX_DEPTH
-        });
-        path = Some(found.map_or_else(|| paths.child(path, frame.state), |(_, above)| above));
-        frame.path = path;
+    for at in known.map_or(0, |at| at + 1)..stack.len() {
+        let open = stack[..at].iter().rev().filter_map(|frame| frame.path);
+        stack[at].path = Some(paths.enter(open, stack[at].state));
     }
-    path.unwrap_or(PathId(0))
+    stack.last().and_then(|frame| frame.path).unwrap_or(PathId(0))
 }

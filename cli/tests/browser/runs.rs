@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use timed_state_profile::{
-    Ending, Messages, PathId, Process, Profile, StateId, StateInfo, Stats, Thread, Tree,
+    Ending, Messages, MetricId, PathId, Process, Profile, StateId, StateInfo, Stats, Thread, Tree,
 };
 
 /// The ranks on which `stencil` is slow, and by what factor. All others wait for them.
@@ -108,7 +108,7 @@ pub(crate) fn hostile(rank: u32) -> Profile {
         let stats = &mut tree[path];
         (stats.calls, stats.total_ns, stats.self_ns) = (1, ns, ns);
         stats.durations.record(ns, 1);
-        (stats.counters.allocs, stats.counters.alloc_bytes) = (1, 64);
+        stats.counters.extend([(MetricId::ALLOCS, 1), (MetricId::ALLOC_BYTES, 64)]);
     }
     let mut profile = rank_of(rank, 3, states, tree);
     profile.process.host = MARKUP.into();

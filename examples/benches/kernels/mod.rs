@@ -1,6 +1,6 @@
 //! The code that both benchmarks measure: conjugate gradients on a 1-D Laplacian.
 
-use timed_state::timed_state;
+use timed_state::{count, timed_state};
 
 #[timed_state]
 pub fn right_hand_side(size: usize) -> Vec<f64> {
@@ -12,10 +12,12 @@ pub fn apply(x: &[f64], out: &mut [f64]) {
     for (out, x) in out[1..].iter_mut().zip(x.windows(3)) {
         *out = 2.0 * x[1] - x[0] - x[2];
     }
+    count!("flops", 3 * (x.len() as u64 - 2));
 }
 
 #[timed_state]
 fn dot(a: &[f64], b: &[f64]) -> f64 {
+    count!("flops", 2 * a.len() as u64);
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
@@ -23,6 +25,7 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 #[timed_state]
 fn update(a: f64, x: &[f64], b: f64, y: &mut [f64]) {
     y.iter_mut().zip(x).for_each(|(y, x)| *y = a * x + b * *y);
+    count!("flops", 3 * x.len() as u64);
 }
 
 #[timed_state]

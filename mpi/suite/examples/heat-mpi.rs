@@ -14,7 +14,7 @@ use mpi::collective::SystemOperation;
 use mpi::point_to_point::send_receive_into;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
-use timed_state::timed_state;
+use timed_state::{count, timed_state};
 use timed_state_mpi as _;
 
 /// The time step over the square of the cell size. The scheme is stable up to 0.25.
@@ -50,6 +50,10 @@ impl Strip {
             }
         }
         std::mem::swap(&mut self.cells, &mut self.next);
+        // Each cell takes five additions and two multiplications, and is read once and written once.
+        let cells = (self.rows.len() * self.side) as u64;
+        count!("flops", 7 * cells);
+        count!("traffic", unit = "B", 16 * cells);
     }
 
     /// Trades edge rows with the neighbouring ranks.

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use tempfile::TempDir;
 use timed_state_profile::file::{EXTENSION, Reader};
-use timed_state_profile::{Profile, Summary};
+use timed_state_profile::{MetricId, Profile, Summary};
 use timed_state_tests::{Ran, command};
 
 /// One of the two MPIs that Debian installs side by side.
@@ -201,7 +201,9 @@ impl Ended {
             let summary = Summary::of(profile);
             let at = summary.states.as_slice().iter().position(|state| state.name == name);
             let state = &summary.by_state()[at.unwrap_or_else(|| panic!("no state {name}"))];
-            (state.stats.counters.bytes_sent, state.stats.counters.bytes_received)
+            [MetricId::BYTES_SENT, MetricId::BYTES_RECEIVED]
+                .map(|metric| state.stats.counters.narrow(metric))
+                .into()
         };
         self.profiles().iter().map(of).collect()
     }

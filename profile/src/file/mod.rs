@@ -39,6 +39,8 @@ pub enum ReadError {
     Foreign(&'static str),
     /// It has this version, which a later release wrote.
     Newer(u32),
+    /// It is a summary from a rank whose release writes this other version.
+    OtherRelease(u32),
     /// It ends before it should.
     Cut,
     /// A checksum does not match.
@@ -66,6 +68,10 @@ impl fmt::Display for ReadError {
             Self::Newer(version) => write!(
                 f,
                 "has format version {version}, newer than the {VERSION} that this release reads; upgrade timed-state"
+            ),
+            Self::OtherRelease(version) => write!(
+                f,
+                "is from another release of timed-state, with format version {version} where this one has {VERSION}; build all ranks with one release, or set TIMED_STATE_DIR and let the newer `timed-state report` merge their files"
             ),
             Self::Cut => write!(f, "is cut short"),
             Self::Checksum => write!(f, "is damaged: its checksum does not match"),
@@ -271,7 +277,11 @@ impl Summary {
     /// Reads what [`Summary::encode`] wrote.
     pub fn decode(mut bytes: &[u8]) -> Result<Self, ReadError> {
         let mut section = Vec::new();
-        read_preamble(&mut bytes, MAGIC, "summary")?;
+        match read_preamble(&mut bytes, MAGIC, "summary") {
+            Ok(VERSION) => {}
+            Ok(other) | Err(ReadError::Newer(other)) => return Err(ReadError::OtherRelease(other)),
+            Err(error) => return Err(error),
+        }
         read_section(&mut bytes, MAX_SECTION, &mut section)?;
         let summary = read_whole(&section)?;
         validate::summary(&summary)?;

@@ -1,5 +1,7 @@
 //! The fields of each record in a profile, with their tags. `docs/formats.md` lists them too.
 
+use std::borrow::Cow;
+
 use super::tagged::{
     Shape, Tagged, end_record, fields, plain, read_fields, read_length, via, write_field,
     write_list,
@@ -8,11 +10,13 @@ use super::wire::{Input, Wire, choice};
 use super::{Header, ReadError, validate};
 use crate::benchmark::Benchmark;
 use crate::histogram::Bucket;
+use crate::work::Range;
 use crate::{
-    Build, ClockInfo, ClockSource, Color, Counters, Ending, Estimate, FileIo, Histogram, Incident,
-    Incidents, Merged, Messages, Node, OpenState, Origin, PathId, Place, Process, Profile, RankSet,
-    RankSpread, Role, StateId, StateInfo, StateTable, Stats, Summary, Thread, ThreadSpread,
-    ThreadStatus, Tree,
+    Amounts, Build, ClockInfo, ClockSource, Color, Ending, Estimate, FileIo, Histogram, Incident,
+    Incidents, Merged, Merging, Messages, Metric, MetricId, MetricTable, Node, OpenState, Origin,
+    PathId, Place, Placement, Process, Profile, RankSet, RankSpread, Ratio, Role, Scheduling,
+    StateId, StateInfo, StateTable, Stats, Summary, Thread, ThreadSpread, ThreadStatus, Topic,
+    Tree, Work,
 };
 
 fields!(Header { 1 process, 2 ending, 3 taken_unix_ns });
@@ -25,7 +29,8 @@ fields!(StateInfo {
 }, validate::STATES);
 fields!(Profile {
     1 clock, 2 next_checkpoint_ns, 3 wall_ns, 4 parallel_ns, 5 trace_bytes, 6 overhead_in_times_ns,
-    7 peak_heap_bytes, 8 metadata, 9 incidents, 10 peers, 11 files, 12 benchmark, 13 threads,
+    7 counters, 8 metadata, 9 incidents, 10 peers, 11 files, 12 benchmark, 13 threads, 14 metrics,
+    15 state_counters,
 });
 fields!(Benchmark { 1 name, 2 iterations, 3 own_ps, 4 reference_ps });
 fields!(ClockInfo {
@@ -36,23 +41,29 @@ fields!(Messages { 1 count, 2 bytes }, validate::PEERS);
 fields!(FileIo { 1 calls, 2 total_ns, 3 bytes_read, 4 bytes_written });
 fields!(Thread {
     1 number, 2 name, 3 status, 4 started_ns, 5 span_ns, 6 open, 7 tree, 8 overhead_ns,
+    9 counters, 10 cores,
 }, validate::THREADS);
 fields!(OpenState { 1 state, 2 open_ns }, validate::OPEN_STATES);
 fields!(Stats {
     1 calls, 2 total_ns, 3 self_ns, 4 helper_ns, 5 durations, 6 elapsed, 7 message_sizes,
-    8 counters, 9 estimate, 10 overhead_ns, 11 stopped,
+    8 counters, 9 estimate, 10 overhead_ns, 11 stopped, 12 counters_in_caller,
 });
-fields!(Counters { 1 bytes_sent, 2 bytes_received, 3 allocs, 4 alloc_bytes, 5 reallocs, 6 frees });
+fields!(Metric { 1 name, 2 label, 3 unit, 4 merging, 5 topic, 6 ratios }, validate::METRICS);
+fields!(Ratio { 1 name, 2 label, 3 per, 4 factor }, validate::RATIOS);
 fields!(Estimate { 1 untimed_calls, 2 total_variance, 3 self_variance });
 
 // Ranks send these to each other, and no file holds them.
 fields!(Summary {
     1 origin, 2 size, 3 ranks, 4 unfinished, 5 left_out, 6 wall, 7 parallel, 8 useful, 9 threads,
-    10 thread_ns, 11 overhead_ns, 12 peak_heap_bytes, 13 states, 14 tree, 15 metadata, 16 files,
-    17 incidents, 18 spreads, 19 overhead_in_times_ns,
+    10 thread_ns, 11 overhead_ns, 12 counters, 13 states, 14 tree, 15 metadata, 16 files,
+    17 incidents, 18 spreads, 19 overhead_in_times_ns, 20 metrics, 21 scheduling,
 });
 fields!(Origin { 1 process, 2 clock });
-fields!(Merged { 1 stats, 2 ranks, 3 threads });
+fields!(Merged { 1 stats, 2 ranks, 3 threads, 4 work });
+fields!(Work { 1 ranks, 2 slowest_rank, 3 amounts, 4 rates, 5 longest_ns });
+fields!(Range { 1 least, 2 sum, 3 most });
+fields!(Scheduling { 1 descheduled, 2 ready_ns, 3 wait_ns, 4 placements });
+fields!(Placement { 1 host, 2 cores, 3 ranks, 4 threads, 5 ready_ns, 6 cpu_ns, 7 wall_ns });
 fields!(RankSpread { 1 ranks, 2 sum_ns, 3 least_ns, 4 max_ns, 5 slowest });
 fields!(ThreadSpread { 1 threads, 2 sum_ns, 3 max_ns, 4 wall_ns, 5 full_ns });
 fields!(Place { 1 rank, 2 host });
@@ -60,9 +71,20 @@ fields!(Place { 1 rank, 2 host });
 choice!(Build, [Build::Release, Build::Debug], "its build profile is unknown");
 choice!(ClockSource, ClockSource::ALL, "its clock is unknown");
 choice!(Ending, Ending::ALL, "its ending is unknown");
-plain!(Number: Build, ClockSource, Ending, StateId);
+choice!(Merging, [Merging::Sum, Merging::Max], "a metric has an unknown rule for merging");
+plain!(Number: Build, ClockSource, Ending, Merging, StateId);
+via!(MetricId as u32, |metric| metric.0, MetricId);
+via!(Amounts as Vec<(MetricId, u128)>, |amounts| amounts.iter().collect(), Amounts::from_iter);
+via!(MetricTable as Vec<Metric>, |table| table.added.to_vec(), |rows| MetricTable {
+    added: rows.into()
+});
+via!(Cow<'static, str> as String, |text| text.to_string(), Cow::Owned);
+via!(Cow<'static, [Ratio]> as Vec<Ratio>, |ratios| ratios.to_vec(), Cow::Owned);
 
-// Roles and incidents go by name, so that a reader can pass over those of a later release.
+// Topics, roles and incidents go by name, so that a reader can pass over those of a later release.
+via!(Topic as String, |topic| topic.name().to_owned(), |name| {
+    Topic::ALL.into_iter().find(|topic| topic.name() == name).unwrap_or_default()
+});
 via!(Role as String, |role| role.name().to_owned(), |name| {
     Role::ALL.iter().copied().find(|role| role.name() == name).unwrap_or_default()
 });

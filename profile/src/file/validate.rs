@@ -1,8 +1,10 @@
 //! Checks between the parts of a file, so that code which reads a profile can index freely.
 
+use std::collections::HashSet;
+
 use super::ReadError;
 use crate::histogram::bucket_of;
-use crate::{Node, Process, Profile, StateId, Summary, Tree};
+use crate::{MetricId, MetricTable, Node, Process, Profile, StateId, Summary, Tree};
 
 /// The largest job.
 pub(super) const MAX_RANKS: u32 = 1 << 24;
@@ -11,6 +13,8 @@ pub(super) const MAX_RANKS: u32 = 1 << 24;
 type Limit = (&'static str, usize);
 
 pub(super) const STATES: Limit = ("states", 1 << 20);
+pub(super) const METRICS: Limit = ("metrics", MetricTable::MAX_ADDED);
+pub(super) const RATIOS: Limit = ("derived figures of a metric", 16);
 pub(super) const THREADS: Limit = ("threads", 1 << 20);
 pub(super) const PEERS: Limit = ("peers", MAX_RANKS as usize);
 pub(super) const PATHS: Limit = ("call paths", 1 << 22);
@@ -58,7 +62,25 @@ fn known(mut used: impl Iterator<Item = StateId>, states: usize) -> Result<(), R
     )
 }
 
+fn metrics(table: &MetricTable, mut used: impl Iterator<Item = MetricId>) -> Result<(), ReadError> {
+    let mut names = HashSet::new();
+    require(
+        table.iter().all(|(_, metric)| names.insert(&metric.name)),
+        "two metrics have one name",
+    )?;
+    require(used.all(|metric| table.has(metric)), "an amount has a metric that is not described")
+}
+
 pub(super) fn profile(profile: &Profile) -> Result<(), ReadError> {
+    let of_threads = profile.threads.iter().flat_map(|thread| {
+        thread.tree.nodes().iter().map(|node| &node.value.counters).chain([&thread.counters])
+    });
+    let amounts = of_threads.chain(profile.state_counters.values()).chain([&profile.counters]);
+    metrics(
+        &profile.metrics,
+        amounts.flat_map(|amounts| amounts.iter().map(|(metric, _)| metric)),
+    )?;
+    known(profile.state_counters.keys().copied(), profile.states.len())?;
     for thread in &profile.threads {
         let paths = thread.tree.nodes().iter().map(|node| node.state);
         known(paths.chain(thread.open.iter().map(|open| open.state)), profile.states.len())?;
@@ -72,5 +94,10 @@ pub(super) fn profile(profile: &Profile) -> Result<(), ReadError> {
 pub(super) fn summary(summary: &Summary) -> Result<(), ReadError> {
     let states = summary.states.as_slice().len();
     require(summary.spreads.len() == states, "its states are not distinct")?;
+    let all = || summary.tree.nodes().iter().map(|node| &node.value).chain(&summary.spreads);
+    let amounts =
+        all().flat_map(|merged| merged.stats.counters.iter()).chain(summary.counters.iter());
+    let work = all().flat_map(|merged| merged.work.keys().copied());
+    metrics(&summary.metrics, amounts.map(|(metric, _)| metric).chain(work))?;
     known(summary.tree.nodes().iter().map(|node| node.state), states)
 }

@@ -8,8 +8,8 @@ use super::wire::{Input, Wire};
 use super::{Header, ReadError, records, validate};
 use crate::benchmark::Benchmark;
 use crate::{
-    Build, ClockInfo, ClockSource, Counters, Ending, Estimate, FileIo, Histogram, Incident,
-    Messages, Node, OpenState, PathId, Process, Profile, Role, StateInfo, Stats, Thread,
+    Amounts, Build, ClockInfo, ClockSource, Ending, Estimate, FileIo, Histogram, Incident,
+    Messages, MetricId, Node, OpenState, PathId, Process, Profile, Role, StateInfo, Stats, Thread,
 };
 
 type Result<T> = std::result::Result<T, ReadError>;
@@ -92,7 +92,7 @@ pub(super) fn measurements(input: &mut Input<'_>) -> Result<Profile> {
         Incident::BackendOverrun,
     ];
     let sources = [ClockSource::Os, ClockSource::Tsc, ClockSource::Quanta];
-    Ok(Profile {
+    let mut profile = Profile {
         clock: ClockInfo {
             source: one_of(input, &sources, "its clock is unknown")?,
             reason: input.get()?,
@@ -106,7 +106,7 @@ pub(super) fn measurements(input: &mut Input<'_>) -> Result<Profile> {
         parallel_ns: input.get()?,
         trace_bytes: input.get()?,
         overhead_in_times_ns: input.get()?,
-        peak_heap_bytes: input.get()?,
+        counters: amounts(input, &[MetricId::PEAK_HEAP])?,
         metadata: input.get()?,
         incidents: list(input, String::LIST, |input| {
             Ok((one_of(input, &INCIDENTS, "it has an unknown incident")?, input.get()?))
@@ -118,7 +118,20 @@ pub(super) fn measurements(input: &mut Input<'_>) -> Result<Profile> {
         benchmark: list::<_, Vec<_>>(input, String::LIST, benchmark)?.pop(),
         threads: list(input, validate::THREADS, thread)?,
         ..Profile::default()
-    })
+    };
+    profile.fill_in_counters();
+    Ok(profile)
+}
+
+/// A number for each of `metrics`. This version has zeros for what was not measured.
+fn amounts(input: &mut Input<'_>, metrics: &[MetricId]) -> Result<Amounts> {
+    let mut amounts = Amounts::default();
+    for &metric in metrics {
+        if let amount @ 1.. = input.get::<u64>()? {
+            amounts.set(metric, amount.into());
+        }
+    }
+    Ok(amounts)
 }
 
 fn file_io(input: &mut Input<'_>) -> Result<FileIo> {
@@ -155,6 +168,14 @@ fn thread(input: &mut Input<'_>) -> Result<Thread> {
 }
 
 fn path(input: &mut Input<'_>) -> Result<Node<Stats>> {
+    const COUNTERS: [MetricId; 6] = [
+        MetricId::BYTES_SENT,
+        MetricId::BYTES_RECEIVED,
+        MetricId::ALLOCS,
+        MetricId::ALLOC_BYTES,
+        MetricId::REALLOCS,
+        MetricId::FREES,
+    ];
     Ok(Node {
         parent: input.get::<Option<u32>>()?.map(PathId),
         state: input.get()?,
@@ -166,14 +187,7 @@ fn path(input: &mut Input<'_>) -> Result<Node<Stats>> {
             durations: histogram(input)?,
             elapsed: histogram(input)?,
             message_sizes: histogram(input)?,
-            counters: Counters {
-                bytes_sent: input.get()?,
-                bytes_received: input.get()?,
-                allocs: input.get()?,
-                alloc_bytes: input.get()?,
-                reallocs: input.get()?,
-                frees: input.get()?,
-            },
+            counters: amounts(input, &COUNTERS)?,
             estimate: Estimate {
                 untimed_calls: input.get()?,
                 total_variance: input.get()?,

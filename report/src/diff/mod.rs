@@ -1,10 +1,13 @@
 //! Comparing two runs, and telling a change from noise. `docs/benchmarks.md` gives the method.
 
+mod amounts;
 mod level;
 mod render;
 
+use self::amounts::Compared;
 use self::level::{Level, Levels};
 pub use self::render::{DiffFormat, render};
+use crate::units::percent;
 use timed_state_profile::benchmark::Benchmark;
 use timed_state_profile::{Merged, StateInfo, StateTable, Summary};
 
@@ -33,11 +36,6 @@ struct Figures {
     thread_ns: f64,
     p50_ns: f64,
     p99_ns: f64,
-    allocs: f64,
-    alloc_bytes: f64,
-    reallocs: f64,
-    frees: f64,
-    bytes: f64,
     /// Half the 95% interval of the self time, if it is estimated from sampled calls.
     self_error_ns: Option<f64>,
 }
@@ -70,8 +68,7 @@ pub struct Diff {
     /// The cause first.
     changes: Vec<Change>,
     whole: Change,
-    /// Before and now, if both runs know it. A benchmark's would include its harness and its neighbours.
-    peak_heap_bytes: Option<[u64; 2]>,
+    amounts: Compared,
     remarks: Vec<String>,
 }
 
@@ -92,11 +89,6 @@ impl Side {
             thread_ns: each(merged.threads.sum_ns),
             p50_ns: stats.durations.quantile(0.5) as f64,
             p99_ns: stats.durations.quantile(0.99) as f64,
-            allocs: each(stats.counters.allocs),
-            alloc_bytes: each(stats.counters.alloc_bytes),
-            reallocs: each(stats.counters.reallocs),
-            frees: each(stats.counters.frees),
-            bytes: each(stats.counters.bytes_sent.saturating_add(stats.counters.bytes_received)),
             self_error_ns: stats
                 .estimate
                 .covers_self()
@@ -237,7 +229,7 @@ impl Diff {
 
         let (verdict, steady) = bar.judge(old_levels.whole, new_levels.whole, &others(usize::MAX));
         let whole = Change {
-            state: StateInfo::new("", "(all states)"),
+            state: all_states(),
             old: Some(sum(&changes, |change| change.old)),
             new: Some(sum(&changes, |change| change.new)),
             verdict,
@@ -249,8 +241,7 @@ impl Diff {
             name,
             changes,
             whole,
-            peak_heap_bytes: Some([old, new].map(|side| side.summary.peak_heap_bytes))
-                .filter(|peaks| !by_samples && !peaks.contains(&0)),
+            amounts: Compared::new(old, new),
             remarks: remarks(old, new, by_samples.then_some(machine)),
         })
     }
@@ -268,6 +259,11 @@ impl Change {
     }
 }
 
+/// What stands for the sum of all states.
+fn all_states() -> StateInfo {
+    StateInfo::new("", "(all states)")
+}
+
 fn sum(changes: &[Change], side: fn(&Change) -> Option<Figures>) -> Figures {
     let add = |figure: fn(Figures) -> f64| changes.iter().filter_map(side).map(figure).sum::<f64>();
     let self_ns = add(|figures| figures.self_ns);
@@ -276,11 +272,6 @@ fn sum(changes: &[Change], side: fn(&Change) -> Option<Figures>) -> Figures {
         self_ns,
         total_ns: self_ns,
         thread_ns: self_ns,
-        allocs: add(|figures| figures.allocs),
-        alloc_bytes: add(|figures| figures.alloc_bytes),
-        reallocs: add(|figures| figures.reallocs),
-        frees: add(|figures| figures.frees),
-        bytes: add(|figures| figures.bytes),
         ..Figures::default()
     }
 }
@@ -306,6 +297,12 @@ fn remarks(old: &Side, new: &Side, machine: Option<f64>) -> Vec<String> {
             format!("The budget stopped states in the {which} run, so their callers' self time includes theirs.")
         })
     };
+    let descheduled = |side: &Side, which| {
+        let share = percent(side.summary.scheduling.wait_share()?);
+        Some(format!(
+            "The {which} run was descheduled: its threads waited for a core in {share} of the time that they were ready to run."
+        ))
+    };
     let remarks = [
         differs("host", |side| side.summary.origin.process.host.clone()),
         differs("rank count", |side| side.summary.ranks.len().to_string()),
@@ -315,6 +312,8 @@ fn remarks(old: &Side, new: &Side, machine: Option<f64>) -> Vec<String> {
         }),
         incomplete(old, "old"),
         incomplete(new, "new"),
+        descheduled(old, "old"),
+        descheduled(new, "new"),
         stopped(old, "old"),
         stopped(new, "new"),
         has_overhead_in_one(old, new).then(|| {

@@ -1,9 +1,9 @@
 //! Comparisons as text, Markdown and JSON.
 
-use super::{Change, Diff, Figures, Verdict};
+use super::{Change, Compared, Diff, Figures, Verdict};
 use crate::json::{self, Object};
 use crate::text::{markdown, wrap};
-use crate::units::{amount, bytes, fine_duration};
+use crate::units::{amount, fine_duration};
 use crate::{COLUMNS, Row, Table};
 
 /// The form of a comparison.
@@ -45,7 +45,7 @@ pub fn render(diffs: &[Diff], remarks: &[String], format: DiffFormat) -> String 
         }
         std::iter::once(&diff.verdict())
             .chain(&diff.remarks)
-            .chain(&diff.peak_heap())
+            .chain(&diff.amounts.sentences().collect::<Vec<_>>())
             .for_each(|text| sentence(&mut out, text));
         for table in diff.tables() {
             if format == DiffFormat::Text {
@@ -71,7 +71,7 @@ impl Verdict {
     }
 }
 
-fn signed(fraction: f64) -> String {
+pub(super) fn signed(fraction: f64) -> String {
     match fraction {
         _ if !fraction.is_finite() => "from 0".to_owned(),
         10.0.. => format!("×{:.0}", fraction + 1.0),
@@ -128,12 +128,6 @@ impl Diff {
         if self.name.is_empty() { verdict } else { format!("{}: {verdict}", self.name) }
     }
 
-    fn peak_heap(&self) -> Option<String> {
-        let [old, new] = self.peak_heap_bytes?;
-        let change = signed(new as f64 / old as f64 - 1.0);
-        Some(format!("Peak heap: {} before, {} now ({change}).", bytes(old), bytes(new)))
-    }
-
     fn label(&self, change: &Change) -> String {
         let state = &change.state;
         let shared = self.changes.iter().filter(|other| other.state.name == state.name).count() > 1;
@@ -174,42 +168,31 @@ impl Diff {
             ];
             Row::new(self.label(change), cells)
         }));
-        let mut amounts = Table::new(
-            "",
-            &[
-                "state",
-                "allocs now",
-                "allocs",
-                "alloc bytes",
-                "reallocs",
-                "frees",
-                "bytes moved",
-                "thread time",
-            ],
-        );
-        let has_more = |change: &&Change| {
-            change.old.iter().chain(&change.new).any(|side| {
-                side.allocs + side.reallocs + side.frees + side.bytes > 0.0
-                    || side.thread_ns > side.total_ns * 1.05
-            })
+        let tables = std::iter::once(times).chain(self.amounts_table().split());
+        tables.filter(|table| !table.rows.is_empty()).collect()
+    }
+
+    /// Each metric's amount now, with its change.
+    fn amounts_table(&self) -> Table {
+        let is_pooled = |change: &Change| {
+            change.old.iter().chain(&change.new).any(|side| side.thread_ns > side.total_ns * 1.05)
         };
-        amounts.rows.extend(self.changes.iter().filter(has_more).map(|change| {
-            let size = |figure| change.cell(figure, |value| bytes(value as u64));
-            let now = change.new.map_or("-".to_owned(), |side| amount(side.allocs));
-            Row::new(
-                self.label(change),
-                [
-                    now,
-                    change.cell(|side| side.allocs, amount),
-                    size(|side| side.alloc_bytes),
-                    change.cell(|side| side.reallocs, amount),
-                    change.cell(|side| side.frees, amount),
-                    size(|side| side.bytes),
-                    change.cell(|side| side.thread_ns, fine_duration),
-                ],
-            )
-        }));
-        [times, amounts].into_iter().filter(|table| !table.rows.is_empty()).collect()
+        let (columns, any_pooled) = (self.amounts.columns(), self.changes.iter().any(is_pooled));
+        let headings =
+            columns.iter().map(|&(_, heading)| heading).chain(any_pooled.then_some("thread time"));
+        let mut table =
+            Table::new("", &std::iter::once("state").chain(headings).collect::<Vec<_>>());
+        for change in &self.changes {
+            let mut cells: Vec<_> = columns
+                .iter()
+                .map(|&(metric, _)| self.amounts.cell(&change.state, metric))
+                .collect();
+            if is_pooled(change) || cells.iter().any(|cell| !cell.is_empty()) {
+                cells.extend(any_pooled.then(|| change.cell(|side| side.thread_ns, fine_duration)));
+                table.rows.push(Row::new(self.label(change), cells));
+            }
+        }
+        table
     }
 
     fn write_json(&self, object: &mut Object<'_>) {
@@ -217,22 +200,22 @@ impl Diff {
             .field("benchmark", Some(&self.name).filter(|name| !name.is_empty()))
             .field("regression", self.has_regression())
             .field("remarks", &self.remarks);
-        if let Some([old, new]) = self.peak_heap_bytes {
-            object.object("peak_heap_bytes", |peak| _ = peak.field("old", old).field("new", new));
-        }
+        self.amounts.write_job(object);
         object
-            .objects("states", &self.changes, write_change)
-            .object("all_states", |object| write_change(object, &self.whole));
+            .objects("states", &self.changes, |object, change| {
+                write_change(object, change, &self.amounts)
+            })
+            .object("all_states", |object| write_change(object, &self.whole, &self.amounts));
     }
 }
 
-fn write_change(object: &mut Object<'_>, change: &Change) {
+fn write_change(object: &mut Object<'_>, change: &Change, amounts: &Compared) {
     object
         .field("name", &change.state.name)
         .field("group", &change.state.group)
         .field("verdict", change.verdict.word())
         .field("change", change.steady);
-    for (key, side) in [("old", change.old), ("new", change.new)] {
+    for (run, (key, side)) in [("old", change.old), ("new", change.new)].into_iter().enumerate() {
         let Some(side) = side else {
             object.field(key, None::<bool>);
             continue;
@@ -247,12 +230,7 @@ fn write_change(object: &mut Object<'_>, change: &Change) {
                 .field("p50_ns", side.p50_ns)
                 .field("p99_ns", side.p99_ns)
                 .field("self_error_ns", side.self_error_ns);
-            object
-                .field("allocs", side.allocs)
-                .field("alloc_bytes", side.alloc_bytes)
-                .field("reallocs", side.reallocs)
-                .field("frees", side.frees)
-                .field("bytes_moved", side.bytes);
+            amounts.write_state(object, &change.state, run);
         });
     }
 }

@@ -68,7 +68,7 @@ pub trait Backend: Send + 'static {
 
 /// Whether the shipped backends speak: under a launcher, only rank 0 does.
 fn speaks() -> bool {
-    crate::shared::with(|shared| shared.prints()).unwrap_or(false)
+    crate::shared::with(|shared| shared.run.prints()).unwrap_or(false)
 }
 
 /// Gives `emit` each entered state, on a new thread: loggers keep buffers in thread-local values,
@@ -91,7 +91,7 @@ fn emit_totals(profile: &Snapshot, emit: fn(&StateInfo, &crate::Totals)) {
 /// Runs `work` on a new thread. False if it is not done within `patience`.
 fn run_aside(patience: Duration, work: impl FnOnce() + Send + 'static) -> bool {
     let (done, wait) = mpsc::sync_channel(1);
-    let spawned = crate::sys::spawn_quiet("ts-log", move || {
+    let spawned = crate::background::spawn("ts-log", move || {
         work();
         _ = done.send(());
     });

@@ -7,18 +7,17 @@ mod plan;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use timed_state_profile::{MPI_GROUP, StateId};
+use timed_state_profile::StateId;
 use timed_state_report::relief::{costliest, filter_line};
 use timed_state_report::units::percent;
 
 use self::plan::{Observed, Planner};
 use crate::clock::{self, Reading, Ticks};
-use crate::config::Budget;
-use crate::heap::Ours;
+use crate::config::{Budget, companions};
 use crate::recorder::load::Load;
 use crate::shared::{self, Shared};
 use crate::warn::warn;
-use crate::{sys, trace};
+use crate::{background, trace};
 
 const PERIOD: Duration = Duration::from_millis(10);
 /// The first looks come sooner, each twice as late as the one before, so that a short program is
@@ -37,7 +36,7 @@ pub(crate) fn start(budget: Budget) {
     }
     let keeper =
         Keeper { budget, planner: Planner::new(budget.share), looked: clock::now(), missed: 0 };
-    if let Err(error) = sys::spawn_quiet("ts-budget", || keeper.run()) {
+    if let Err(error) = background::spawn("ts-budget", || keeper.run()) {
         warn(format_args!("cannot start the thread that keeps the budget: {error}"));
     }
 }
@@ -62,7 +61,6 @@ struct Observation {
 
 impl Keeper {
     fn run(mut self) {
-        let _ours = Ours::begin();
         let mut wait = FIRST_PERIOD;
         loop {
             std::thread::sleep(wait);
@@ -80,7 +78,8 @@ impl Keeper {
         let (costs, seen) = (shared.threads.costs(), self.observe(shared));
         self.planner.observe(&seen.states, &costs, seen.program_time);
         if self.budget.is_strict {
-            let stopped = self.planner.stop(&seen.states, HORIZON_NS / shared.clock.ns_per_tick());
+            let stopped =
+                self.planner.stop(&seen.states, HORIZON_NS / shared.time.clock.ns_per_tick());
             stopped.into_iter().for_each(|state| shared.registry.stop(state));
         }
         let rates = self.planner.rates(&seen.states, &costs);
@@ -88,7 +87,7 @@ impl Keeper {
 
         let is_missed = self.budget.is_missed_by(seen.overhead) || self.missed >= PATIENCE;
         self.missed = if is_missed { self.missed.saturating_add(1) } else { 0 };
-        (self.missed == PATIENCE && shared.prints()).then(|| {
+        (self.missed == PATIENCE && shared.run.prints()).then(|| {
             let reason = plan::spending(&seen.states, &rates, &costs, seen.overhead).reason();
             format!(
                 "the budget of {} cannot be met: {reason}{}",
@@ -120,11 +119,10 @@ impl Keeper {
         loads.chain([(ended, lived.max(window))]).for_each(|(load, time)| seen.add(load, time));
 
         for (info, state) in shared.registry.states().iter().zip(&mut seen.states) {
-            // The verdict on a job rests on its MPI calls and their bytes.
-            state.may_stop = info.group != MPI_GROUP;
+            state.may_stop = !companions::is_wrapped_call(info);
             state.declared_rate = shared.registry.declared_rate(StateId(info.id));
             // A trace's messages would lose the calls around them.
-            if info.group == MPI_GROUP && trace::is_active() {
+            if !state.may_stop && trace::is_active() {
                 state.unavoidable += std::mem::take(&mut state.calls);
             }
         }

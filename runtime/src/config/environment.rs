@@ -3,11 +3,12 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use timed_state_profile::{ClockSource, MPI_GROUP, StateInfo};
+use timed_state_profile::{ClockSource, MetricId};
 use timed_state_report::Format;
 use timed_state_report::units;
 
-use super::{Budget, Checkpoints, Destination, Report, Settings, anchored};
+use super::{Budget, Checkpoints, Destination, Report, Settings, anchored, companions};
+use crate::sources;
 use crate::warn::nearest;
 
 const PREFIX: &str = "TIMED_STATE_";
@@ -57,10 +58,7 @@ const VARIABLES: &[(&str, Reader)] = &[
             limit.ok_or_else(|| "it takes a size of 1kB or more, such as 500MB".to_owned()),
         )
     }),
-    // These are for `timed-state-bench`.
-    ("BASELINE", |_, _| Ok(())),
-    ("SAVE_BASELINE", |_, _| Ok(())),
-    ("BENCH_TIME", |_, _| Ok(())),
+    ("COUNTERS", |settings, value| counters(&value.to_string_lossy(), &mut settings.counters)),
     ("BUDGET", |settings, value| set(&mut settings.budget, budget(&value.to_string_lossy()))),
     ("DIR", |settings, value| set(&mut settings.dir, Ok(anchored(Path::new(value))))),
     ("CHECKPOINT", |settings, value| {
@@ -76,6 +74,21 @@ fn budget(value: &str) -> Result<Budget, String> {
     share.and_then(|share| Budget::new(share, !strict.is_empty())).ok_or_else(|| {
         "it takes a percentage above 0 with its sign, such as 1% or 0.5%,strict".to_owned()
     })
+}
+
+/// A misspelt name is no reason to lose the others' counts, so those are kept.
+fn counters(value: &str, wanted: &mut Vec<MetricId>) -> Result<(), String> {
+    let choices: Vec<_> =
+        sources::per_state().map(|id| (&*sources::table()[id].name, id)).collect();
+    let mut wrong = Ok(());
+    for word in value.split([',', ' ', '\t', '\r', '\n']).filter(|word| !word.is_empty()) {
+        // `perf` writes these names with hyphens.
+        match one_of(word.replace('-', "_").as_ref(), &choices) {
+            Ok(metric) => wanted.push(metric),
+            Err(why) => wrong = wrong.and(Err(format!("{word:?} is no counter; {why}"))),
+        }
+    }
+    wrong
 }
 
 fn checkpoints(value: &str) -> Result<Checkpoints, String> {
@@ -123,26 +136,22 @@ pub(crate) fn read() -> (Settings, Vec<String>) {
     let (mut settings, mut complaints) = (Settings::default(), Vec::new());
     for (name, value) in variables() {
         match VARIABLES.iter().find(|(known, _)| *known == name) {
-            Some((_, read)) => complaints.extend(
-                read(&mut settings, &value)
-                    .err()
-                    .map(|why| format!("{PREFIX}{name}={value:?} is ignored: {why}")),
-            ),
+            Some((_, read)) => complaints.extend(read(&mut settings, &value).err().map(|why| {
+                let extent = if name == "COUNTERS" && !settings.counters.is_empty() {
+                    "partly "
+                } else {
+                    ""
+                };
+                format!("{PREFIX}{name}={value:?} is {extent}ignored: {why}")
+            })),
+            None if companions::VARIABLES.contains(&&*name) => {}
             None => {
-                let meant =
-                    nearest(&name, VARIABLES.iter().map(|&(known, _)| known)).unwrap_or_default();
+                let known = VARIABLES.iter().map(|&(known, _)| known).chain(companions::VARIABLES);
+                let meant = nearest(&name, known).unwrap_or_default();
                 complaints
                     .push(format!("{PREFIX}{name} is no setting; did you mean {PREFIX}{meant}?"));
             }
         }
     }
     (settings, complaints)
-}
-
-/// The preloaded library has a runtime of its own, which knows nothing of this one's `states`.
-pub(crate) fn preload_complaint(states: &[StateInfo]) -> Option<String> {
-    let preloaded = std::env::var("LD_PRELOAD").ok()?.contains("libtimed_state_mpi");
-    (preloaded && states.iter().all(|state| state.group != MPI_GROUP)).then(|| {
-        "the preloaded library and the program make separate profiles; for one, add `use timed_state_mpi as _;` to the program".to_owned()
-    })
 }

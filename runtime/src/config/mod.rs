@@ -1,12 +1,13 @@
 //! Settings, from the environment and from the program.
 
+pub(crate) mod companions;
 pub(crate) mod environment;
 pub(crate) mod launcher;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use timed_state_profile::{ClockSource, Filter};
+use timed_state_profile::{ClockSource, Filter, MetricId};
 use timed_state_report::Format;
 
 /// Where text goes.
@@ -89,6 +90,8 @@ pub(crate) struct Settings {
     pub(crate) trace: Option<bool>,
     pub(crate) trace_limit: Option<u64>,
     pub(crate) checkpoints: Option<Checkpoints>,
+    /// The metrics to read around each call.
+    pub(crate) counters: Vec<MetricId>,
     /// Whether a report was asked for in no particular format.
     pub(crate) wants_report: bool,
 }
@@ -103,6 +106,7 @@ impl Settings {
             filter: self.filter.take().or(other.filter),
             clock: self.clock,
             gather: self.gather,
+            counters: std::mem::take(&mut self.counters),
             budget: self.budget.or(other.budget),
             trace: self.trace.or(other.trace),
             trace_limit: self.trace_limit.or(other.trace_limit),

@@ -1,34 +1,74 @@
 //! The heap's level, and whose allocations are whose.
 
 pub(crate) mod level;
+pub(crate) mod owners;
 
 use std::cell::Cell;
 
 thread_local! {
-    static OURS: Cell<bool> = const { Cell::new(false) };
+    static IS_COUNTING: Cell<bool> = const { Cell::new(true) };
 }
 
-/// While this lives, the thread's allocations are ours, and are charged to no state.
-#[doc(hidden)]
-pub struct Ours {
-    before: bool,
+/// Whether the thread's allocations are the program's, and so are charged to its states.
+#[inline(always)]
+pub(crate) fn is_counting() -> bool {
+    IS_COUNTING.get()
 }
 
-impl Ours {
+/// Runs `work`, whose allocations are ours.
+pub(crate) fn uncounted<R>(work: impl FnOnce() -> R) -> R {
+    let _uncounted = Uncounted::begin();
+    work()
+}
+
+/// While this lives, the thread's allocations are charged to no state.
+pub(crate) struct Uncounted {
+    was_counting: bool,
+}
+
+impl Uncounted {
     #[inline(always)]
-    pub(crate) fn is_on() -> bool {
-        OURS.get()
-    }
-
-    #[inline(always)]
-    pub fn begin() -> Self {
-        Self { before: OURS.replace(true) }
+    pub(crate) fn begin() -> Self {
+        Self { was_counting: IS_COUNTING.replace(false) }
     }
 }
 
-impl Drop for Ours {
+impl Drop for Uncounted {
     #[inline(always)]
     fn drop(&mut self) {
-        OURS.set(self.before);
+        IS_COUNTING.set(self.was_counting);
+    }
+}
+
+/// Data of ours that the program holds. No way of using, cloning or dropping it is charged to a state.
+pub(crate) struct Internal<T> {
+    value: T,
+    /// Set by `drop`. Fields drop in order, so it outlasts the value.
+    dropping: Option<Uncounted>,
+}
+
+impl<T> Internal<T> {
+    pub(crate) fn new(make: impl FnOnce() -> T) -> Self {
+        Self { value: uncounted(make), dropping: None }
+    }
+
+    pub(crate) fn with<'a, R>(&'a self, work: impl FnOnce(&'a T) -> R) -> R {
+        uncounted(|| work(&self.value))
+    }
+
+    pub(crate) fn change(&mut self, work: impl FnOnce(&mut T)) {
+        uncounted(|| work(&mut self.value));
+    }
+}
+
+impl<T: Clone> Clone for Internal<T> {
+    fn clone(&self) -> Self {
+        Self::new(|| self.value.clone())
+    }
+}
+
+impl<T> Drop for Internal<T> {
+    fn drop(&mut self) {
+        self.dropping = Some(Uncounted::begin());
     }
 }

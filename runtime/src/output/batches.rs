@@ -20,7 +20,7 @@ pub(super) fn next_batch() -> Option<(u32, Vec<Event>)> {
         return None;
     }
     let (start, ns_per_tick) =
-        shared::with(|shared| (shared.clock.start.ticks, shared.steady_ns_per_tick()))?;
+        shared::with(|shared| (shared.time.clock.start.ticks, shared.time.steady_ns_per_tick()))?;
     let (thread, mut decoder) = queue::take()?;
     let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
     let stacks = open.get_or_insert_default();

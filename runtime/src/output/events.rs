@@ -4,8 +4,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::subscribers;
-use crate::heap::Ours;
-use crate::sys;
+use crate::background;
 use crate::trace::{self, queue};
 use crate::warn::warn;
 
@@ -14,7 +13,7 @@ static CLOSING: AtomicBool = AtomicBool::new(false);
 /// Notes that a backend wants events.
 pub(crate) fn subscribe() {
     if queue::want()
-        && let Err(error) = sys::spawn_quiet("ts-events", deliver)
+        && let Err(error) = background::spawn("ts-events", deliver)
     {
         warn(format_args!(
             "cannot start the thread for events: {error}; backends get them at exit"
@@ -23,7 +22,6 @@ pub(crate) fn subscribe() {
 }
 
 fn deliver() {
-    let _ours = Ours::begin();
     trace::exempt_this_thread();
     while !CLOSING.load(Relaxed) {
         queue::wait();

@@ -13,25 +13,28 @@ use timed_state_report::{Format, ViewOptions};
 
 use crate::backend::{Backend, JsonLines};
 use crate::config::Destination;
-use crate::heap::Ours;
+use crate::recorder::ledger::Reader;
+use crate::shared::{self, Shared};
 use crate::warn::warn;
-use crate::{Snapshot, files, shared, sys};
+use crate::{Snapshot, files, heap, sys};
 
-/// Adds backends, and tells them of the states.
-pub(crate) fn subscribe(backends: Vec<Box<dyn Backend>>) {
-    let _ours = Ours::begin();
-
-    subscribers::add(backends);
-    announce();
+/// Runs `work` under the shared lock, and then tells the backends and the user of whatever is new. This is
+/// the way in for all that may start the runtime, define a state or change a setting.
+pub(crate) fn change<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
+    let result = shared::with(work);
+    heap::uncounted(announce);
+    result
 }
 
-/// Does what has become due under the shared lock and could not be done there. Whatever may start
-/// the runtime, define a state or change a setting calls this afterwards.
-pub(crate) fn announce() {
+/// Adds backends, and tells them of the states.
+pub(crate) fn subscribe(backends: impl IntoIterator<Item = Box<dyn Backend>>) {
+    change(|_| subscribers::add(backends.into_iter().collect()));
+}
+
+/// Does what has become due under the shared lock and could not be done there.
+fn announce() {
     static DESCRIBING: AtomicBool = AtomicBool::new(false);
     static TOLD_OF_FOLDER: AtomicBool = AtomicBool::new(false);
-    let _ours = Ours::begin();
-
     let Some(Some((complaints, describe, states, saves, budget))) = shared::with(|shared| {
         if shared.settings.trace == Some(true)
             && shared.settings.dir.is_none()
@@ -41,14 +44,14 @@ pub(crate) fn announce() {
                 "a trace needs a folder: set TIMED_STATE_DIR beside TIMED_STATE_TRACE".to_owned(),
             );
         }
-        let (prints, complaints) = (shared.prints(), std::mem::take(&mut shared.complaints));
+        let (prints, complaints) = (shared.run.prints(), std::mem::take(&mut shared.complaints));
         let describe = shared
             .settings
             .describe
             .as_ref()
             .filter(|_| prints && !DESCRIBING.swap(true, Ordering::Relaxed))
             .cloned();
-        (!shared.forked).then(|| {
+        (!shared.run.forked).then(|| {
             (
                 if prints { complaints } else { Vec::new() },
                 describe,
@@ -83,7 +86,7 @@ pub(crate) fn report_once(render: impl Fn(Format, ViewOptions) -> String) {
     static DONE: AtomicBool = AtomicBool::new(false);
     let wanted = shared::with(|shared| {
         Some((
-            shared.settings.report_format().filter(|_| shared.prints())?,
+            shared.settings.report_format().filter(|_| shared.run.prints())?,
             shared.settings.report_file.clone(),
         ))
     });
@@ -96,17 +99,16 @@ pub(crate) fn report_once(render: impl Fn(Format, ViewOptions) -> String) {
 
 /// The process is exiting.
 pub(crate) fn finish() {
-    let _ours = Ours::begin();
-
-    let ending = shared::with(|shared| {
+    let ending = change(|shared| {
         shared.complaints.extend(shared.registry.filter_complaints(true));
-        (!shared.forked).then_some(shared.ending_at_exit)
+        (!shared.run.forked).then_some(shared.run.ending_at_exit)
     });
-    announce();
     let Some(Some(ending)) = ending else { return };
     events::close();
     saving::spill_traces();
-    let snapshot = LazyCell::new(|| Snapshot::take(ending));
+    let snapshot = LazyCell::new(|| {
+        Snapshot::of(shared::with(|shared| shared.measure(ending, Reader::Program)))
+    });
     saving::save_last(|| snapshot.profile());
     report_once(|format, options| snapshot.render(format, report::with_rank_remark(options)));
     if subscribers::any() {

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use timed_state_report::ViewOptions;
 
-use crate::config::Destination;
+use crate::config::{Destination, companions};
 use crate::warn::warn;
 use crate::{shared, sys};
 
@@ -25,9 +25,8 @@ pub(crate) fn deliver(destination: Option<&Destination>, render: impl Fn(ViewOpt
 
 /// Says so where a report covers one rank of several.
 pub(super) fn with_rank_remark(mut options: ViewOptions) -> ViewOptions {
-    if shared::with(|shared| shared.process.size != Some(1)).unwrap_or(false) {
-        let remark = "This report covers rank 0 only. For all ranks, let timed-state-mpi gather them at MPI_Finalize, or set TIMED_STATE_DIR and run `timed-state report` on that folder.";
-        options.remarks.push(remark.to_owned());
+    if shared::with(|shared| shared.run.process.size != Some(1)).unwrap_or(false) {
+        options.remarks.push(companions::ONE_RANK_REMARK.to_owned());
     }
     options
 }

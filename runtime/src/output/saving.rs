@@ -11,10 +11,9 @@ use timed_state_profile::file::{self, EXTENSION, FileName};
 
 use crate::config::Checkpoints;
 use crate::files::{self, complain};
-use crate::heap::Ours;
 use crate::recorder::ledger::Reader;
 use crate::warn::warn;
-use crate::{shared, sys};
+use crate::{background, shared};
 
 /// The file last written. The lock is held from measuring to renaming, so that an earlier profile
 /// never replaces a later one. A forked child never takes it.
@@ -23,7 +22,7 @@ static STARTED: AtomicBool = AtomicBool::new(false);
 static EXITING: AtomicBool = AtomicBool::new(false);
 
 fn folder() -> Option<PathBuf> {
-    shared::with(|shared| shared.settings.dir.clone().filter(|_| !shared.forked)).flatten()
+    shared::with(|shared| shared.settings.dir.clone().filter(|_| !shared.run.forked)).flatten()
 }
 
 /// Makes the folder and starts the checkpoints, the first time that it is called.
@@ -36,7 +35,7 @@ pub(super) fn start() {
         complain(&folder, &error);
     }
     if next_wait(Duration::ZERO).is_some()
-        && let Err(error) = sys::spawn_quiet("ts-checkpoints", checkpoint_for_ever)
+        && let Err(error) = background::spawn("ts-checkpoints", checkpoint_for_ever)
     {
         warn(format_args!(
             "cannot start the thread for checkpoints: {error}; the run is saved only at its end"
@@ -45,7 +44,6 @@ pub(super) fn start() {
 }
 
 fn checkpoint_for_ever() {
-    let _ours = Ours::begin();
     let began = Instant::now();
     let mut elapsed = Duration::ZERO;
     while let Some(wait) = next_wait(elapsed) {
@@ -59,7 +57,7 @@ fn next_wait(elapsed: Duration) -> Option<Duration> {
     shared::with(|shared| {
         wait(
             shared.settings.checkpoints.unwrap_or(Checkpoints::DEFAULT),
-            shared.process.rank,
+            shared.run.process.rank,
             elapsed,
         )
     })
@@ -96,7 +94,7 @@ pub(crate) fn save() {
     save_from(false, || {
         spill_traces();
         let mut profile =
-            shared::with(|shared| shared.measure(shared.ending, Reader::Checkpoint))?.into_ns();
+            shared::with(|shared| shared.measure(shared.run.ending, Reader::Checkpoint))?.into_ns();
         let next = next_wait(Duration::from_nanos(profile.wall_ns));
         profile.next_checkpoint_ns = next.map_or(0, |wait| wait.as_nanos() as u64);
         Some(profile)
@@ -104,8 +102,6 @@ pub(crate) fn save() {
 }
 
 fn save_from(last: bool, measure: impl FnOnce() -> Option<Profile>) {
-    let _ours = Ours::begin();
-
     let Some(folder) = folder() else { return };
     let mut saved = SAVED.lock().unwrap_or_else(PoisonError::into_inner);
     // After the last save, the process could end between any two steps of another.

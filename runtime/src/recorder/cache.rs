@@ -1,7 +1,7 @@
 //! Making nodes, and so deciding where each call goes.
 //!
-//! A call goes to a child of its caller's path, unless its state is open: then it goes to the path
-//! where it is open, so that recursion does not grow the tree. Where a call goes thus depends on the
+//! By the rule of [`recursion`], a call whose state is open goes to the path where it is open, and any
+//! other to a child of its caller's path. Where a call goes thus depends on the
 //! *set* of open paths, and calls that agree in that set, in their paths and in their level of
 //! recursion share a node, however they got there:
 //!
@@ -21,8 +21,8 @@
 //! The nodes are only a cache of those answers. When there are too many, or a state turns out to be
 //! sensitive, all that are not open are dropped, and made again as they are needed.
 
-use timed_state_profile::StateId;
 use timed_state_profile::trace::ShortState;
+use timed_state_profile::{StateId, recursion};
 
 use super::costs::Tariff;
 use super::key::{Extent, Key};
@@ -93,7 +93,7 @@ pub(super) struct Entry {
 pub(super) struct Sums {
     pub(super) calls: u64,
     pub(super) time: Ticks,
-    pub(super) amounts: Box<[u64]>,
+    pub(super) amounts: Vec<u64>,
 }
 
 impl Entry {
@@ -193,10 +193,14 @@ impl Cache {
 
     /// The path to which a call of `key`'s state is recursive, if it is.
     fn visible(&self, paths: &Paths, caller: NodeRef, key: Key) -> Option<PathIndex> {
-        let is_it = |path: &PathIndex| paths.state(*path) == Some(key.state());
-        let mut opened = self.openers(caller).map(|entry| entry.node.path);
-        let found = opened.find(|path| is_it(path) || paths.step(*path) == Step::Adopted)?;
-        paths.upward(found).find(is_it)
+        let opened = || self.openers(caller).map(|entry| entry.node.path);
+        let is_own = |path: &PathIndex| paths.step(*path) != Step::Adopted;
+        // An adopted path hides what was open before it, and shows the states that lead to it.
+        let adopted =
+            opened().filter(|path| !is_own(path)).take(1).flat_map(|path| paths.upward(path));
+        recursion::target(key.state(), opened().take_while(is_own).chain(adopted), |path| {
+            paths.state(path)
+        })
     }
 
     /// Decides where a call from `caller`, the innermost open call, goes. Adds its path if that is new.
@@ -334,13 +338,16 @@ impl Cache {
     }
 }
 
-/// How a call with `key` is measured, when `caller` makes it.
-pub(super) fn timing(caller: NodeRef, key: Key) -> Timing {
+/// How a call with `key` is measured, when `caller` makes it. Sampling goes before metering.
+pub(super) fn timing(caller: NodeRef, key: Key, is_metered: bool) -> Timing {
     let is_special = matches!(key.extent(), Extent::Poll | Extent::Adoption) || key.is_continued();
-    if is_special || caller.timing == Timing::SelfSample {
-        Timing::Exact
-    } else if key.is_sampled() {
+    let must_be_timed = is_special || caller.timing == Timing::SelfSample;
+    if key.is_sampled() && !must_be_timed {
         Timing::Counted
+    } else if is_metered && !key.is_sampled() {
+        Timing::Metered
+    } else if must_be_timed {
+        Timing::Exact
     } else if clock::uses_tsc() && !key.is_traced() {
         Timing::Plain
     } else if clock::uses_tsc() && ShortState::of(key.state()).is_some() {

@@ -172,6 +172,9 @@ fn calls_to_skip(slot: &Slot, rate: u32) -> i64 {
 
 #[inline(never)]
 fn begin_timed(slot: &'static Slot, node: NodeRef) -> Token {
+    if node.timing == Timing::Metered {
+        slot.with_ledger(|ledger| ledger.meter_entry(&slot.stack));
+    }
     slot.stack.begin_timed(slot.stack.top.get(), node, clock::now);
     if node.key.is_traced() { trace_entry(slot, node) } else { node.serial() }
 }
@@ -261,7 +264,7 @@ fn exit_other(slot: &'static Slot, top: NodeRef, token: Token) {
 
 #[inline(never)]
 fn exit_now(slot: &'static Slot, token: Token) {
-    end_on(slot, token, clock::now());
+    end_on(slot, token);
 }
 
 #[cold]
@@ -273,12 +276,16 @@ fn exit_backwards(slot: &'static Slot) {
 
 /// Ends a timed call, for a caller that wants to know how it ended. `None` if it had ended before.
 pub(crate) fn end(token: Token) -> Option<Ended> {
-    end_on(local::current(), token, clock::now())
+    end_on(local::current(), token)
 }
 
 #[inline(always)]
-fn end_on(slot: &'static Slot, token: Token, now: Reading) -> Option<Ended> {
+fn end_on(slot: &'static Slot, token: Token) -> Option<Ended> {
     let top = slot.stack.top.get();
+    if top.timing == Timing::Metered {
+        slot.with_ledger(|ledger| ledger.meter_exit(&slot.stack));
+    }
+    let now = clock::now();
     let wall = now - Reading(top.start.get());
     if top.serial() != token || wall < Ticks::ZERO {
         return end_out_of_order(token, now);

@@ -128,7 +128,7 @@ impl Tariff {
     pub(super) fn price(&self, node: &Node) {
         let cost = match node.timing {
             Timing::Counted => Cost { whole: self.costs.counted, inner: 0.0 },
-            Timing::Plain | Timing::Traced | Timing::Exact => self.costs.timed,
+            Timing::Plain | Timing::Traced | Timing::Exact | Timing::Metered => self.costs.timed,
             Timing::Sample | Timing::SelfSample => self.costs.sample,
         };
         let whole_ticks = |ticks: f64| Ticks((ticks + self.rounding) as i64);

@@ -13,7 +13,7 @@
 use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
-use timed_state_profile::{Counters, Incidents, Messages};
+use timed_state_profile::{Amounts, Incidents, Messages, MetricId};
 
 use super::cache::{Edge, Entry};
 use super::durations::Durations;
@@ -21,19 +21,6 @@ use super::key::Extent;
 use super::log::{self, PathIndex};
 use super::node::Timing;
 use crate::clock::Ticks;
-
-/// Something other than time that is charged to the innermost call, by its place in a node's amounts.
-#[derive(Clone, Copy)]
-pub(crate) enum Amount {
-    Allocs,
-    AllocBytes,
-    Reallocs,
-    Frees,
-}
-
-impl Amount {
-    pub(super) const COUNT: usize = 4;
-}
 
 /// A path's two times.
 #[derive(Clone, Copy, Debug, Default)]
@@ -61,6 +48,8 @@ pub(super) struct PathFigures {
     pub(super) timings: u64,
     /// Those of the timings that were polls.
     pub(super) polls: u64,
+    /// Those of the timings around which the gauges were read.
+    pub(super) metered: u64,
     pub(super) times: Times,
     /// What was taken out of its self time.
     pub(super) overhead: Ticks,
@@ -72,14 +61,14 @@ pub(super) struct PathFigures {
 /// What few paths need.
 #[derive(Default)]
 pub(super) struct Extra {
-    pub(super) counters: Counters,
+    pub(super) counters: Amounts,
     pub(super) message_sizes: Durations,
     pub(super) elapsed: Durations,
     pub(super) elapsed_sum: u64,
 }
 
 impl PathFigures {
-    fn extra(&mut self) -> &mut Extra {
+    pub(super) fn extra(&mut self) -> &mut Extra {
         self.extra.get_or_insert_default()
     }
 
@@ -96,7 +85,7 @@ impl PathFigures {
     pub(super) fn add_received(&mut self, bytes: u64) {
         let extra = self.extra();
         extra.message_sizes.record(bytes.try_into().unwrap_or(i64::MAX), 1);
-        extra.counters.bytes_received = extra.counters.bytes_received.saturating_add(bytes);
+        extra.counters.add(MetricId::BYTES_RECEIVED, bytes.into());
     }
 }
 
@@ -177,18 +166,16 @@ impl Figures {
         *if node.timing == Timing::Counted { &mut path.untimed } else { &mut path.timings } +=
             new_calls;
         path.polls += if node.key.extent() == Extent::Poll { new_calls } else { 0 };
+        path.metered += if node.timing == Timing::Metered { new_calls } else { 0 };
 
-        if let [allocs, bytes, reallocs, frees] = node.amounts() {
-            let now = [allocs, bytes, reallocs, frees].map(|amount| amount.read());
-            let before = std::mem::replace(&mut absorbed.amounts, now.into());
-            let new = |amount: Amount| {
-                now[amount as usize].wrapping_sub(before.get(amount as usize).copied().unwrap_or(0))
-            };
-            let counters = &mut path.extra().counters;
-            counters.allocs += new(Amount::Allocs);
-            counters.alloc_bytes = counters.alloc_bytes.wrapping_add(new(Amount::AllocBytes));
-            counters.reallocs += new(Amount::Reallocs);
-            counters.frees += new(Amount::Frees);
+        absorbed.amounts.resize(node.amounts().len(), 0);
+        for (metric, (sum, before)) in
+            (0..).map(MetricId).zip(node.amounts().iter().zip(&mut absorbed.amounts))
+        {
+            let now = sum.read();
+            if let new @ 1.. = now - std::mem::replace(before, now) {
+                path.extra().counters.add(metric, new.into());
+            }
         }
         new_calls
     }
@@ -196,7 +183,7 @@ impl Figures {
     pub(super) fn add_sent(&mut self, path: PathIndex, bytes: u64, peer: Option<u32>) {
         let extra = self[path].extra();
         extra.message_sizes.record(bytes.try_into().unwrap_or(i64::MAX), 1);
-        extra.counters.bytes_sent = extra.counters.bytes_sent.saturating_add(bytes);
+        extra.counters.add(MetricId::BYTES_SENT, bytes.into());
         if let Some(peer) = peer {
             self.peers.entry(peer).or_default().merge(&Messages { count: 1, bytes });
         }
@@ -211,10 +198,16 @@ impl Figures {
         peer: Option<u32>,
     ) {
         let has_sent = |path: &PathIndex| {
-            self[*path].extra.as_ref().is_some_and(|extra| extra.counters.bytes_sent >= bytes)
+            self[*path]
+                .extra
+                .as_ref()
+                .is_some_and(|extra| extra.counters.narrow(MetricId::BYTES_SENT) >= bytes)
         };
         let Some(sender) = senders.find(has_sent) else { return };
-        self[sender].extra().counters.bytes_sent -= bytes;
+        self[sender]
+            .extra()
+            .counters
+            .subtract(&Amounts::from_iter([(MetricId::BYTES_SENT, bytes.into())]));
         if let Some(messages) = peer.and_then(|peer| self.peers.get_mut(&peer)) {
             *messages = Messages {
                 count: messages.count.saturating_sub(1),

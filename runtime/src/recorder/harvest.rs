@@ -1,13 +1,16 @@
 //! From a ledger's working form to the profile's. The profile's fields then hold ticks, until a
 //! `Snapshot` converts them.
 
-use timed_state_profile::{Estimate, Incident, Incidents, OpenState, PathId, StateId, Stats, Tree};
+use timed_state_profile::{
+    Amounts, Estimate, Incident, Incidents, MetricId, OpenState, PathId, StateId, Stats, Tree,
+};
 
 use super::cache::Cache;
 use super::costs::Cost;
 use super::durations::Durations;
 use super::figures::{Figures, PathFigures, Times, charge};
 use super::fit::{Evidence, Fitted, fit};
+use super::gauges::Gauges;
 use super::log::PathIndex;
 use super::paths::{Paths, Step};
 use super::samples::Guess;
@@ -18,6 +21,8 @@ use crate::clock::Ticks;
 /// One thread's figures at one moment.
 pub(super) struct Harvest {
     pub(super) tree: Tree<Stats>,
+    /// What was charged to no state.
+    pub(super) outside: Amounts,
     pub(super) open: Vec<OpenState>,
     pub(super) overhead: Ticks,
     pub(super) incidents: Incidents,
@@ -29,6 +34,7 @@ pub(super) struct Reaper<'a> {
     pub(super) cache: &'a Cache,
     pub(super) figures: &'a Figures,
     pub(super) sampling: &'a Sampling,
+    pub(super) gauges: &'a Gauges,
     pub(super) sample_cost: Cost,
     pub(super) look: &'a Look,
 }
@@ -52,8 +58,10 @@ impl Reaper<'_> {
         let mut incidents = self.figures.incidents;
         let rows = self.paths.iter().filter(|&path| self.paths.is_folded(path));
         incidents.add(Incident::PathFolded, rows.map(|path| self.figures[path].calls).sum());
+        let mut amounts = self.amounts();
         Harvest {
-            tree: self.tree(&fitted, folded),
+            outside: std::mem::take(&mut amounts[PathIndex::ROOT.index()]),
+            tree: self.tree(&fitted, amounts, folded),
             open: self.open_states(),
             overhead: overhead - fitted.iter().map(|path| path.given_back).sum(),
             incidents,
@@ -74,7 +82,34 @@ impl Reaper<'_> {
         times
     }
 
-    fn tree(&self, fitted: &[Fitted], folded: &mut dyn FnMut() -> StateId) -> Tree<Stats> {
+    /// Whether the gauges were read on this thread, but not for all calls of `path`.
+    fn lacks_readings(&self, path: PathIndex) -> bool {
+        let figures = &self.figures[path];
+        self.gauges.metrics().next().is_some()
+            && figures.metered < figures.timings + figures.untimed
+    }
+
+    /// Each path's amounts. A path that lacks readings has left some of the gauges' counts to its caller.
+    /// The rest would pass for the whole, so the caller gets that too.
+    fn amounts(&self) -> Vec<Amounts> {
+        let own = |path: &PathFigures| path.extra.as_ref().map(|extra| extra.counters.clone());
+        let mut all: Vec<_> =
+            self.figures.paths.iter().map(|path| own(path).unwrap_or_default()).collect();
+        for path in self.paths.iter().rev().filter(|&path| self.lacks_readings(path)) {
+            for metric in self.gauges.metrics() {
+                let part = all[path.index()].remove(metric);
+                all[self.paths.parent(path).index()].extend(part.map(|part| (metric, part)));
+            }
+        }
+        all
+    }
+
+    fn tree(
+        &self,
+        fitted: &[Fitted],
+        mut amounts: Vec<Amounts>,
+        folded: &mut dyn FnMut() -> StateId,
+    ) -> Tree<Stats> {
         let mut wanted: Vec<bool> =
             self.figures.paths.iter().map(PathFigures::was_visited).collect();
         for path in self.paths.iter().rev() {
@@ -89,14 +124,23 @@ impl Reaper<'_> {
                 &self.figures.durations[path.index()],
                 &fitted[path.index()],
             );
+            stats.counters = std::mem::take(&mut amounts[path.index()]);
+            stats.counters_in_caller = self.lacks_readings(path);
             places[path.index()] = match self.paths.step(path) {
                 Step::Adopted => {
-                    let Stats { self_ns: helper_ns, overhead_ns, counters, message_sizes, .. } =
-                        stats;
+                    let Stats {
+                        self_ns: helper_ns,
+                        overhead_ns,
+                        counters,
+                        counters_in_caller,
+                        message_sizes,
+                        ..
+                    } = stats;
                     stats = Stats {
                         helper_ns,
                         overhead_ns,
                         counters,
+                        counters_in_caller,
                         message_sizes,
                         ..Stats::default()
                     };
@@ -147,11 +191,11 @@ fn stats(path: &PathFigures, durations: &Durations, fitted: &Fitted) -> Stats {
         ..Stats::default()
     };
     if let Some(extra) = &path.extra {
-        stats.counters = extra.counters;
+        let bytes = [MetricId::BYTES_SENT, MetricId::BYTES_RECEIVED]
+            .map(|metric| extra.counters.narrow(metric));
         stats.elapsed = extra.elapsed.to_histogram(Some(extra.elapsed_sum));
-        stats.message_sizes = extra.message_sizes.to_histogram(Some(
-            extra.counters.bytes_sent.saturating_add(extra.counters.bytes_received),
-        ));
+        stats.message_sizes =
+            extra.message_sizes.to_histogram(Some(bytes[0].saturating_add(bytes[1])));
     }
     stats
 }

@@ -2,13 +2,14 @@
 //! them in step: every path has figures, and a node's sums are absorbed before its costs change or it
 //! is dropped.
 
-use timed_state_profile::{Incident, StateId};
+use timed_state_profile::{Incident, MetricId, StateId};
 
 use super::cache::{self, Cache, Edge, Target};
 use super::calibration;
 use super::costs::{Costs, Progress, Tariff};
 use super::disorder::Moves;
-use super::figures::{Amount, Figures, PathFigures, charge};
+use super::figures::{Figures, PathFigures, charge};
+use super::gauges::Gauges;
 use super::harvest::{Harvest, Reaper};
 use super::key::Key;
 use super::load::{Load, Meter};
@@ -21,6 +22,7 @@ use super::sampling::Sampling;
 use super::stack::{Look, Stack};
 use super::timeline::Tracer;
 use crate::clock::{self, Reading, Ticks};
+use crate::sources::Gauge;
 
 /// A thread measures its costs again when recording has taken this many times as long as that did.
 const OVERHEAD_BETWEEN_REVISIONS: u64 = 512;
@@ -34,6 +36,7 @@ pub(crate) struct Ledger {
     pub(super) figures: Figures,
     pub(super) sampling: Sampling,
     pub(super) moves: Moves,
+    gauges: Gauges,
     tariff: Tariff,
     meter: Meter,
     cursor: Cursor,
@@ -86,7 +89,7 @@ impl Ledger {
             // The samples of these paths have to measure self time from now on.
             self.cache.entries_mut().iter().for_each(|entry| entry.node.sample.set(None));
         }
-        let timing = cache::timing(caller, key);
+        let timing = cache::timing(caller, key, self.gauges.meters(edge.path));
         let sampled = (timing == Timing::Counted).then(|| self.sampling.id(edge));
         let node = self.cache.node(placement, key, timing, sampled, &self.tariff);
         caller.children.insert(key, node);
@@ -116,9 +119,29 @@ impl Ledger {
         counted.sample.set(Some(node));
     }
 
-    pub(super) fn add_amount(&mut self, node: NodeRef, amount: Amount, more: u64) {
-        self.cache.entry_mut(node).node.grow_amounts(Amount::COUNT);
-        node.amounts()[amount as usize].add(more);
+    /// Charges `more` to the calls of `node`, and makes room there for the next amount of `metric`.
+    pub(super) fn add_amount(&mut self, node: NodeRef, metric: MetricId, more: u64) {
+        self.cache.entry_mut(node).node.grow_amounts((metric.index() + 1).next_multiple_of(8));
+        self.figures[node.path].extra().counters.add(metric, more.into());
+    }
+
+    /// Has the thread's calls charged with what `gauges` count from now on.
+    pub(super) fn open_gauges(&mut self, stack: &Stack, gauges: Vec<Box<dyn Gauge>>) {
+        self.gauges = Gauges::new(gauges);
+        self.read_gauges(stack);
+    }
+
+    /// For when a metered call is about to begin. It drops no node.
+    pub(super) fn meter_entry(&mut self, stack: &Stack) {
+        self.gauges.read_for_call(stack, &mut self.figures);
+    }
+
+    /// For when a metered call is about to end.
+    pub(super) fn meter_exit(&mut self, stack: &Stack) {
+        if self.gauges.read_for_call(stack, &mut self.figures) {
+            self.evict(stack);
+            self.gauges.cut(&self.figures);
+        }
     }
 
     /// Empties the full log.
@@ -194,7 +217,7 @@ impl Ledger {
         self.figures.restart();
         self.sampling.restart();
         self.moves.restart();
-        (self.meter, self.tracer) = Default::default();
+        (self.meter, self.tracer, self.gauges) = Default::default();
         for node in stack.top.read().filter(|node| node.caller().is_some()) {
             node.start.set(now.0);
             node.overhead_at_start.set(Ticks::ZERO);
@@ -211,6 +234,11 @@ impl Ledger {
 
     pub(super) fn set_tracer(&mut self, tracer: Option<Tracer>) {
         self.tracer = tracer;
+    }
+
+    /// Brings the counts of the open calls up to the present.
+    pub(super) fn read_gauges(&mut self, stack: &Stack) {
+        self.gauges.read(stack, &mut self.figures);
     }
 
     /// Hands on the trace's events so far.
@@ -285,12 +313,17 @@ impl Ledger {
         reader: Reader,
         folded: &mut dyn FnMut() -> StateId,
     ) -> (Harvest, Ticks) {
+        self.read_gauges(stack);
         let look = &self.catch_up(stack).0;
         if reader == Reader::Program {
             self.moves.note_shown(look);
         }
-        let Self { paths, cache, figures, sampling, .. } = self;
+        let Self { paths, cache, figures, sampling, gauges, .. } = self;
         let (sample_cost, span) = (self.tariff.costs.sample, (look.now - started).max(Ticks::ZERO));
-        (Reaper { paths, cache, figures, sampling, sample_cost, look }.harvest(span, folded), span)
+        (
+            Reaper { paths, cache, figures, sampling, gauges, sample_cost, look }
+                .harvest(span, folded),
+            span,
+        )
     }
 }

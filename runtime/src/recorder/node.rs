@@ -36,6 +36,8 @@ pub(super) enum Timing {
     Traced,
     /// Each is timed, by any clock, with whatever else its key asks for.
     Exact,
+    /// The same, and the thread's gauges are read around each.
+    Metered,
     /// Each is timed, and stands for calls that were only counted.
     Sample,
     /// The same, and so are all calls that it makes itself, which gives its self time.
@@ -180,7 +182,7 @@ impl Node {
         }
     }
 
-    /// Sums of other things than time that were charged to its calls, such as allocations.
+    /// Sums of other things than time that were charged to its calls, such as allocations, by metric id.
     #[inline(always)]
     pub(super) fn amounts(&self) -> &[SharedWord] {
         // SAFETY: only `OwnedNode::grow_amounts` writes to the vector, and excludes all borrows of it.

@@ -1,30 +1,39 @@
 //! Charging other things than time to the calling thread's innermost call, and adding to its trace.
-//! On a thread that is in no state, or is suspended, nothing is charged.
+//! On a thread that has no slot, or is suspended, nothing is charged.
 
-use timed_state_profile::StateId;
 use timed_state_profile::trace::Events;
+use timed_state_profile::{MetricId, StateId};
 
 use super::calls::{self, Ended};
-use super::figures::Amount;
-use super::local;
+use super::local::{self, Slot};
 use super::log::{PathIndex, Record};
 use super::node::Token;
 use crate::clock::{Reading, Ticks};
 
+/// Charges `more` of the metric with the id `index`, if the innermost node has room for it.
 #[inline(always)]
-pub(crate) fn add(amount: Amount, more: u64) {
+pub(crate) fn try_add(index: usize, more: u64) -> Option<()> {
+    let top = local::current().stack.top.get();
+    let sum = top.amounts().get(index)?;
+    sum.set(sum.get().checked_add(more)?);
+    Some(())
+}
+
+#[inline(always)]
+pub(crate) fn add(metric: MetricId, more: u64) {
     #[inline(never)]
-    fn add_first(amount: Amount, more: u64) {
-        let slot = local::current();
-        let top = slot.stack.top.get();
-        if top.serial() != Token::NONE {
-            slot.with_ledger(|ledger| ledger.add_amount(top, amount, more));
+    fn add_slowly(metric: MetricId, more: u64) {
+        if let Some(slot) = local::attached() {
+            slot.with_ledger(|ledger| ledger.add_amount(slot.stack.top.get(), metric, more));
         }
     }
-    match local::current().stack.top.get().amounts().get(amount as usize) {
-        Some(sum) => sum.add(more),
-        None => add_first(amount, more),
-    }
+    try_add(metric.index(), more).unwrap_or_else(|| add_slowly(metric, more));
+}
+
+/// The state that the calling thread is in, or works for. The slot is its own, and it is suspended.
+pub(crate) fn innermost_state(slot: &Slot) -> Option<StateId> {
+    let path = slot.stack.top.get().path;
+    slot.read(|ledger| ledger.paths.upward(path).find_map(|path| ledger.paths.state(path)))?
 }
 
 #[inline(always)]

@@ -3,7 +3,9 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use timed_state_profile::{Incidents, Messages, Profile, StateId, Thread, ThreadStatus};
+use timed_state_profile::{
+    Amounts, Incident, Incidents, Messages, MetricId, Profile, StateId, Thread, ThreadStatus,
+};
 
 use super::costs::Costs;
 use super::ledger::{Ledger, Reader};
@@ -12,6 +14,8 @@ use super::local::{self, Slot};
 use super::timeline::Tracer;
 use super::{calibration, disorder};
 use crate::clock::{self, Reading, Ticks};
+use crate::sources::{self, Gauge};
+use crate::sys::task::Task;
 use crate::{sys, trace};
 
 /// Ended threads are listed one by one until they are this many, or have this many paths between
@@ -38,6 +42,9 @@ struct Live {
     number: u32,
     name: String,
     started: Reading,
+    task: Task,
+    /// They count for the whole thread.
+    watches: Vec<Box<dyn Gauge>>,
 }
 
 /// What is summed over threads, apart from their trees.
@@ -73,21 +80,36 @@ impl Threads {
     }
 
     /// Gives the calling thread a number and a slot. Its time counts from `started`, or else from now.
-    pub(crate) fn attach(&mut self, started: Option<Reading>) -> &'static Slot {
+    /// The gauges of the metrics `per_state` are read around its calls.
+    pub(crate) fn attach(
+        &mut self,
+        started: Option<Reading>,
+        per_state: &[MetricId],
+    ) -> &'static Slot {
         let slot = self.spare.pop().unwrap_or_else(|| Box::leak(Box::new(Slot::new())));
         let number = NUMBER.get().unwrap_or(self.next_number);
         if NUMBER.replace(Some(number)).is_none() {
             self.next_number = (number + 1).min(Thread::FOLDED - 1);
         }
         let costs = *self.costs.get_or_insert_with(calibration::measure);
-        let (name, now) = (sys::thread_name(), clock::now());
+        let opened = sources::open(per_state);
+        // A thread that comes back after its end has had its totals taken already.
+        let watches = if has_ended() { Vec::new() } else { sources::watch_thread() };
+        let (task, name, now) = (Task::current(), sys::thread_name(), clock::now());
         slot.open(costs, now.0);
         let tracer = self
             .trace_state
             .filter(|_| trace::wants_this_thread())
             .map(|state| Tracer::new(state, number));
-        slot.read(|ledger| ledger.set_tracer(tracer));
-        self.live.push(Live { slot, number, name, started: started.unwrap_or(now) });
+        slot.read(|ledger| {
+            ledger.set_tracer(tracer);
+            ledger.open_gauges(&slot.stack, opened.gauges);
+            ledger
+                .figures
+                .incidents
+                .add(Incident::CountersMissing, (!opened.refusals.is_empty()).into());
+        });
+        self.live.push(Live { slot, number, name, started: started.unwrap_or(now), task, watches });
         slot
     }
 
@@ -187,7 +209,12 @@ impl Threads {
             old.live.into_iter().filter(|live| own.is_some_and(|own| std::ptr::eq(own, live.slot)))
         {
             live.slot.read(|ledger| ledger.restart(&live.slot.stack, now));
-            self.live.push(Live { started: now, ..live });
+            self.live.push(Live {
+                started: now,
+                task: Task::current(),
+                watches: sources::watch_thread(),
+                ..live
+            });
         }
     }
 }
@@ -204,7 +231,15 @@ fn harvest(
     for (peer, messages) in &ledger.figures.peers {
         sums.peers.entry(*peer).or_default().merge(messages);
     }
+    let mut counters = Amounts::default();
+    for watch in &live.watches {
+        _ = watch.read(&mut |metric, count| counters.set(metric, count.into()));
+    }
+    let in_states = harvest.tree.nodes().iter().flat_map(|node| node.value.counters.iter());
+    counters.fill_from(&in_states.chain(harvest.outside.iter()).collect());
     Thread {
+        counters,
+        cores: live.task.cores(),
         number: live.number,
         name: live.name.clone(),
         status: ThreadStatus::Live,

@@ -176,10 +176,6 @@ impl Registry {
         self.selection.filter()
     }
 
-    pub(crate) fn is_paused(&self) -> bool {
-        self.paused
-    }
-
     pub(crate) fn set_paused(&mut self, paused: bool) {
         self.paused = paused;
         self.ids().for_each(|id| self.set_gates(id));

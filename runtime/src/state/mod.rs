@@ -36,8 +36,7 @@ impl Ask for Lazily {
     #[cold]
     #[inline(never)]
     fn ask(site: &'static Site) {
-        shared::with(|shared| shared.registry.id(site));
-        output::announce();
+        output::change(|shared| shared.registry.id(site));
     }
 }
 
@@ -100,11 +99,7 @@ impl State {
     }
 
     pub(crate) fn id(self) -> Option<StateId> {
-        self.0.id().or_else(|| {
-            let id = shared::with(|shared| shared.registry.id(self.0));
-            output::announce();
-            id
-        })
+        self.0.id().or_else(|| output::change(|shared| shared.registry.id(self.0)))
     }
 
     fn key(self) -> Key {
@@ -216,8 +211,7 @@ impl<'a> StateBuilder<'a> {
         if !ON {
             return State(unrecorded::intern(self.group, self.name, declare).unwrap_or(&NOWHERE));
         }
-        let site = shared::with(|shared| shared.registry.intern(self.group, self.name, declare));
-        output::announce();
+        let site = output::change(|shared| shared.registry.intern(self.group, self.name, declare));
         State(site.unwrap_or(&NOWHERE))
     }
 }

@@ -28,7 +28,7 @@ pub use self::barrier::Barrier;
 pub use self::mutex::{Condvar, Mutex, MutexGuard};
 pub use self::rw_lock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use crate::State;
-use crate::heap::Ours;
+use crate::heap;
 use crate::state::NOWHERE;
 use crate::state::guard::{Hold, Scope};
 
@@ -50,13 +50,15 @@ impl<const N: usize> Label<N> {
         if !crate::ON {
             return [State(&NOWHERE); N];
         }
-        self.states.get().copied().unwrap_or_else(|| self.define(role, suffixes))
+        self.states
+            .get()
+            .copied()
+            .unwrap_or_else(|| heap::uncounted(|| self.define(role, suffixes)))
     }
 
     /// Not inside the `OnceLock`: a backend that hears of the states may use this very lock.
     #[cold]
     fn define(&self, role: Role, suffixes: [&str; N]) -> [State; N] {
-        let _ours = Ours::begin();
         let name = self
             .name
             .clone()

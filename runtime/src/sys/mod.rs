@@ -3,6 +3,9 @@
 #![allow(unsafe_code)]
 
 pub(crate) mod hooks;
+#[cfg(target_os = "linux")]
+pub(crate) mod perf;
+pub(crate) mod task;
 
 use std::ffi::CStr;
 use std::fs::File;
@@ -85,6 +88,14 @@ pub(crate) fn file_size_limit() -> u64 {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
     // SAFETY: the pointer is to a live `rlimit`.
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    limit.rlim_cur
+}
+
+#[cfg(target_os = "linux")]
+fn open_files_limit() -> u64 {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the pointer is to a live `rlimit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) };
     limit.rlim_cur
 }
 

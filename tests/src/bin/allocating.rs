@@ -51,7 +51,23 @@ impl Drop for AllocatesOnDrop {
     }
 }
 
+/// `mesh` and `particles` set the peak, while `churn` and `earlier` allocate more in all.
+fn hold_and_churn() {
+    timed!("earlier", drop(black_box(vec![0_u8; 40_000_000])));
+    let boxed = || (0..300_000).map(|_| black_box(Box::new([0_u8; 100]))).collect::<Vec<_>>();
+    let path = timed!("particles", timed_state::CallPath::current());
+    let particles = thread::spawn(move || path.run(boxed)).join().unwrap();
+    let mut mesh = timed!("draft", black_box(vec![0_u8; 1_000_000]));
+    timed!("mesh", mesh.reserve_exact(19_000_000));
+    let outside = black_box(vec![0_u8; 5_000_000]);
+    timed!("churn", (0..600).for_each(|_| drop(black_box(vec![0_u8; 1_000_000]))));
+    timed!("release", drop((particles, mesh, outside)));
+}
+
 fn main() {
+    if std::env::args().nth(1).is_some() {
+        return hold_and_churn();
+    }
     timed!("outer", {
         let mut grown = black_box(Vec::<u8>::with_capacity(1000));
         boxes(10);
@@ -65,7 +81,8 @@ fn main() {
         (State::new("run", "new"), snapshot().report(timed_state::Format::Tree), snapshot())
     });
     drop(timed!("only ours", (kept.2.states(), kept.2.paths().next())));
-    drop(kept);
+    timed!("snapshots", drop((kept.2.clone() - &kept.2, kept.2)));
+    drop(kept.1);
 
     // Another thread keeps reading the counts while they grow.
     let done = AtomicBool::new(false);

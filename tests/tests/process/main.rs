@@ -2,6 +2,8 @@
 
 mod benchmarks;
 mod command;
+#[cfg(target_os = "linux")]
+mod counters;
 mod damage;
 mod describing;
 mod diff;
@@ -16,6 +18,7 @@ mod saving;
 mod settings;
 mod tracing;
 mod waits;
+mod work;
 
 use std::path::PathBuf;
 use std::process::Command;

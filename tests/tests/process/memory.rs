@@ -23,6 +23,8 @@ fn allocations_are_charged_exactly_whether_or_not_they_are_timed() {
         assert_eq!(heap(&report, "outer"), [2, 1000 + 3000 + 4242, 2, 2]);
         assert_eq!(heap(&report, "boxes"), [300_310, 300_310 * 24, 0, 300_310]);
         assert_eq!(heap(&report, "only ours")[..3], [0, 0, 0]);
+        assert_eq!(heap(&report, "snapshots"), [0; 4]);
+        assert_eq!(report.0["peak_heap_state"], "peak");
         assert!((50_000_000..51_000_000).contains(&report.0["peak_heap_bytes"].as_u64().unwrap()));
         assert_eq!(
             (&report.state("malloc")["group"], &report.state("free")["role"]),
@@ -78,4 +80,30 @@ fn a_program_without_the_allocator_has_no_trace_of_it() {
             && !report.contains("peak_heap")
             && !report.contains("\"allocs\"")
     );
+}
+
+#[test]
+fn the_peak_belongs_to_those_that_held_it_and_not_to_those_that_allocated_most() {
+    let folder = Folder::new();
+    let mut program = command(env!("CARGO_BIN_EXE_allocating"));
+    Ran::of(program.arg("hold-and-churn").env("TIMED_STATE_DIR", folder.path())).ok();
+    let report = folder.report();
+    assert_eq!(report.0["peak_heap_state"], "particles");
+    let near = |held: &serde_json::Value, megabytes: f64| {
+        (held.as_f64().unwrap() / 1e6 - megabytes).abs() <= 0.25 * megabytes
+    };
+    for (name, megabytes) in
+        [("particles", 32.4), ("mesh", 20.0), ("churn", 1.0), ("earlier", 0.0), ("draft", 0.0)]
+    {
+        assert!(
+            near(&report.state(name)["counters"]["held_at_peak_bytes"], megabytes),
+            "{}",
+            report.state(name)
+        );
+    }
+    assert!(near(&report.0["counters"]["held_by_no_state_bytes"], 5.2), "{}", report.0["counters"]);
+    let text = folder.cli("report").ok().stdout;
+    let table = text.split_once("Heap use").unwrap().1.lines().skip(2);
+    let order: Vec<_> = table.take(3).filter_map(|row| row.split(' ').next()).collect();
+    assert_eq!(order, ["particles", "mesh", "churn"]);
 }

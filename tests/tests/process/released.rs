@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use timed_state_profile::file::{Reader, encode};
+use timed_state_profile::{Metric, PathId, Topic};
 use timed_state_tests::Ran;
 
 use crate::{Folder, cli, scenario};
@@ -74,4 +76,26 @@ fn a_baseline_of_version_1_is_compared_with_today_s_benchmarks() {
     let text = Ran::of(bench.args(["--bench", "--baseline=released"])).ok().stdout;
     assert_eq!(text.matches("Against the baseline \"released\"").count(), 2, "{text}");
     assert!(text.contains("One run is of an earlier release"), "{text}");
+}
+
+#[test]
+fn ranks_of_version_1_and_of_today_merge_and_compare() {
+    let (mixed, today) = (Folder::new(), Folder::new());
+    copy(&released("mpi"), mixed.0.path());
+    let (before, files) = (mixed.report(), mixed.files());
+    assert!(before.0["counters"]["cpu_ns"].is_null());
+
+    // Rank 1 is saved anew in today's format, with a metric that version 1 cannot hold.
+    let mut profile = Reader::default().open(&files[1]).unwrap();
+    let flops = profile.metrics.insert(&Metric::new("flops", "flops", Topic::Work));
+    profile.threads[0].tree[PathId(0)].counters.add(flops, 77);
+    profile.fill_in_counters();
+    fs::write(&files[1], encode(&profile)).unwrap();
+    let after = mixed.report();
+    assert_eq!((after.paths(), &after.0["counters"]["flops"]), (before.paths(), &77.into()));
+    assert_eq!(after.0["counters"]["bytes_sent"], before.0["counters"]["bytes_sent"]);
+
+    today.run_ranks(&["works"]);
+    let diff = Ran::of(cli().arg("diff").arg(released("sampled")).arg(today.path())).ok().stdout;
+    assert!(diff.contains("1.00 MFLOP (new)") && !diff.contains("CPU time"), "{diff}");
 }

@@ -136,7 +136,7 @@ fn a_strict_budget_stops_a_state_and_every_output_says_so() {
         ("report", "leaf (stopped)"),
         ("report --format flat", "The budget stopped 1 state."),
         ("report --by rank", "leaf (stopped)"),
-        ("report --format csv", ",true\n"),
+        ("report --format csv", ",true,false\n"),
         ("report --format html", "\"stopped\":true"),
     ] {
         assert!(folder.cli(line).ok().stdout.contains(mark), "{line}");

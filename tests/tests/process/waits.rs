@@ -170,3 +170,16 @@ fn a_damaged_trace_is_named_and_used_up_to_the_damage() {
     std::fs::remove_file(file).unwrap();
     assert_eq!(waits(&folder)["remarks"][0], "Incomplete: no trace of rank 1.");
 }
+
+#[test]
+fn a_wait_below_indirect_recursion_has_the_path_that_a_profile_gives_it() {
+    let folder = Folder::new();
+    let mut ranks = [0, 1].map(|rank| Rank::new(folder.0.path(), rank, 2, Skew::default()));
+    let calls = ["a", "b", "c", "a", "c"];
+    calls.iter().for_each(|state| ranks[0].enter(state));
+    ranks[1].work("compute", 10 * MS);
+    allreduce(&mut ranks);
+    calls.iter().for_each(|_| ranks[0].exit());
+    finish(ranks);
+    assert_eq!(waits(&folder)["waits"][0]["path"], json!(["a", "b", "c", "MPI_Allreduce"]));
+}

@@ -1,7 +1,7 @@
 //! Jobs in which rank 1 ends badly.
 
 use timed_state_mpi_suite::Ended;
-use timed_state_profile::{Ending, Summary};
+use timed_state_profile::{Ending, MetricId, Summary};
 
 use crate::rust;
 
@@ -10,7 +10,10 @@ fn check_rank_1(job: &Ended) {
     let profiles = job.profiles();
     let profile = profiles.iter().find(|profile| profile.process.rank == 1).unwrap();
     assert_eq!(profile.ending, Ending::Aborted);
-    let sent = Summary::of(profile).by_state().into_iter().map(|s| s.stats.counters.bytes_sent);
+    let sent = Summary::of(profile)
+        .by_state()
+        .into_iter()
+        .map(|s| s.stats.counters.narrow(MetricId::BYTES_SENT));
     assert_eq!(sent.sum::<u64>(), 4);
 }
 

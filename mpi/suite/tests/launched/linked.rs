@@ -200,3 +200,13 @@ fn a_spawned_job_leaves_its_parent_s_report_alone() {
     assert_eq!(ranks("report".into()), Some(2));
     assert_eq!(ranks(format!("report.{}", child.process.pid)), Some(1));
 }
+
+#[test]
+fn two_ranks_on_one_core_are_named_and_their_work_is_gathered() {
+    let report = rust(2, "one-core").run().ok().report();
+    let shared = &report.0["descheduled"]["shared_cores"][0];
+    assert_eq!([&shared["ranks"][0], &shared["ranks"][1]], [0, 1], "{}", report.0["descheduled"]);
+    assert_eq!(shared["cores"].as_array().unwrap().len(), 1);
+    assert_eq!(report.state("compute")["counters"]["flops"], 3000);
+    assert_eq!(report.state("compute")["rates"]["flops"]["by_rank"]["max"], 2000);
+}

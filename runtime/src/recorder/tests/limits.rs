@@ -5,9 +5,9 @@ use timed_state_profile::{Incident, Stats, Tree};
 use super::{Script, expect};
 use crate::clock::script;
 use crate::recorder::cache::{MAX_GUARDS, MIN_LINKS};
-use crate::recorder::figures::Amount;
 use crate::recorder::notes;
 use crate::recorder::paths::MAX_PATHS;
+use timed_state_profile::MetricId;
 
 #[test]
 fn paths_past_the_limit_fold_and_keep_their_counts() {
@@ -98,7 +98,7 @@ fn a_panic_in_our_own_work_does_not_reach_the_program() {
     let outer = script.function(0);
     for call in 0..2000 {
         let inner = script.function(1);
-        notes::add(Amount::Allocs, 1);
+        notes::add(MetricId::ALLOCS, 1);
         // The end of the call reads the clock, then our suspension does, and then the emptying of the log.
         if call == 511 {
             script::break_after(2);
@@ -107,5 +107,8 @@ fn a_panic_in_our_own_work_does_not_reach_the_program() {
     }
     script.end(outer);
     let stats = &script.stats()[&vec![0, 1]];
-    assert_eq!((stats.calls, stats.counters.allocs, script::is_broken()), (2000, 2000, false));
+    assert_eq!(
+        (stats.calls, stats.counters.narrow(MetricId::ALLOCS), script::is_broken()),
+        (2000, 2000, false)
+    );
 }

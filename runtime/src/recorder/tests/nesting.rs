@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use timed_state_profile::{Incident, StateId};
 
 use super::{Call, Script, expect};
-use crate::recorder::figures::Amount;
 use crate::recorder::key::Extent;
 use crate::recorder::route::Route;
 use crate::recorder::{calls, notes};
+use timed_state_profile::MetricId;
 
 /// Stands for the step into an adopted path, in the reference's own paths.
 const ADOPTED: u32 = u32::MAX;
@@ -87,7 +87,7 @@ fn rows(script: &Script) -> Rows {
         total: stats.total_ns,
         own: stats.self_ns,
         helper: stats.helper_ns,
-        allocs: stats.counters.allocs,
+        allocs: stats.counters.narrow(MetricId::ALLOCS),
     };
     script.stats().into_iter().map(|(path, stats)| (path, row(stats))).collect()
 }
@@ -128,7 +128,7 @@ fn random_program(seed: u64, reading: u64, rate: u32, check: fn(Rows, Rows, u64)
         }
         let (ticks, allocs) = (rng.u64(0..50), rng.u64(..3));
         script.work(ticks);
-        (0..allocs).for_each(|_| notes::add(Amount::Allocs, 1));
+        (0..allocs).for_each(|_| notes::add(MetricId::ALLOCS, 1));
         reference.pass(ticks, allocs);
         if rng.u32(0..600) == 0 {
             // An open call has been charged for a second reading of the clock that has yet to come.
@@ -202,7 +202,12 @@ fn messages_are_charged_to_the_innermost_call_across_batches() {
     }
     notes::sent(8, Some(2));
     let stats = &script.stats()[&vec![0]];
-    let figures = [stats.calls, stats.durations.count(), stats.total_ns, stats.counters.bytes_sent];
+    let figures = [
+        stats.calls,
+        stats.durations.count(),
+        stats.total_ns,
+        stats.counters.narrow(MetricId::BYTES_SENT),
+    ];
     assert_eq!(figures, [1000, 1000, 10_000, 8000]);
     assert_eq!(script.slot.with_ledger(|ledger| ledger.figures.peers[&2].count), Some(1000));
 }

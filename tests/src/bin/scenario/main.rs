@@ -3,6 +3,7 @@
 mod backends;
 mod benchmarks;
 mod endings;
+mod metrics;
 mod pools;
 mod recording;
 mod sampling;
@@ -31,6 +32,7 @@ fn main() {
     let all = [
         backends::ALL,
         endings::ALL,
+        metrics::ALL,
         recording::ALL,
         saving::ALL,
         sampling::ALL,

@@ -29,6 +29,7 @@ fn main() {
             assert_eq!(gather().err(), Some(GatherError::Unavailable));
         }
         "turns" => in_world(take_turns),
+        "one-core" => in_world(share_one_core),
         "threads" => threads(),
         "spawn" => in_world(spawn),
         "libraries" => in_world(libraries::call_each),
@@ -46,6 +47,19 @@ fn take_turns(world: &SimpleCommunicator) {
         timed!("compute", std::thread::sleep(std::time::Duration::from_millis(milliseconds)));
         world.all_reduce_into(&1, &mut 0, SystemOperation::sum());
     }
+}
+
+/// All ranks move to the core that rank 0 names, and compute there.
+fn share_one_core(world: &SimpleCommunicator) {
+    let mut core = timed_state_tests::cores::pin_to_first();
+    world.process_at_rank(0).broadcast_into(&mut core);
+    timed_state_tests::cores::pin_to(core);
+    timed!("compute", {
+        let began = std::time::Instant::now();
+        while began.elapsed().as_millis() < 1000 {}
+        timed_state::count!("flops", 1000 * (world.rank() as u64 + 1));
+    });
+    world.barrier();
 }
 
 /// Starts one more process, which gets the job's variables.

@@ -1,0 +1,71 @@
+use timed_state_profile::FileIo;
+
+use crate::heap::Uncounted;
+use crate::recorder::notes;
+use crate::state::guard::Scope;
+use crate::{State, shared};
+
+/// A call of a wrapped library, until this drops. The wrapper's own allocations are charged to no state.
+pub struct LibraryCall {
+    scope: Scope,
+    _uncounted: Uncounted,
+}
+
+impl LibraryCall {
+    #[inline(always)]
+    pub fn enter(state: State) -> Self {
+        Self { scope: Scope::enter(state), _uncounted: Uncounted::begin() }
+    }
+
+    /// False if its state is off.
+    #[inline(always)]
+    pub fn is_recorded(&self) -> bool {
+        self.scope.is_recorded()
+    }
+}
+
+/// Data that a call has moved.
+#[derive(Clone, Copy)]
+pub enum Transfer<'a> {
+    /// A message, to the world rank `peer` if that is known.
+    Sent {
+        bytes: u64,
+        peer: Option<u32>,
+    },
+    Received {
+        bytes: u64,
+    },
+    /// A message that this thread charged to `state`, and that was then cancelled.
+    Unsent {
+        state: State,
+        bytes: u64,
+        peer: Option<u32>,
+    },
+    /// For the table of files. Its bytes are charged to the call as `Sent` or `Received`.
+    File {
+        name: &'a str,
+        io: FileIo,
+    },
+}
+
+impl Transfer<'_> {
+    /// Charges it to the innermost state.
+    #[inline(always)]
+    pub fn charge(self) {
+        match self {
+            Self::Sent { bytes, peer } => notes::sent(bytes, peer),
+            Self::Received { bytes } => notes::received(bytes),
+            Self::Unsent { state, bytes, peer } => {
+                _ = state.id().inspect(|&state| notes::unsent(state, bytes, peer))
+            }
+            Self::File { name, io } => add_to_file(name, &io),
+        }
+    }
+}
+
+fn add_to_file(name: &str, io: &FileIo) {
+    shared::with(|shared| match shared.run.files.get_mut(name) {
+        Some(sum) => sum.merge(io),
+        None => _ = shared.run.files.insert(name.to_owned(), *io),
+    });
+}

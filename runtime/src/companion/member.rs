@@ -1,0 +1,68 @@
+use std::sync::atomic::Ordering;
+
+use timed_state_profile::{Ending, Process};
+
+use crate::config::{Destination, launcher};
+use crate::lifecycle;
+use crate::output::change;
+
+/// This process as a member of a parallel job.
+pub struct Member;
+
+impl Member {
+    /// For a preloaded library: a process that never enters a state, such as the launcher, stays silent.
+    pub fn stay_dormant() {
+        lifecycle::DORMANT.store(true, Ordering::Relaxed);
+    }
+
+    /// The process as its launcher describes it, without starting the runtime.
+    pub fn launched_as() -> Process {
+        launcher::this_process()
+    }
+
+    /// Corrects what the launcher said.
+    pub fn set_rank(rank: u32, size: u32) {
+        change(|shared| (shared.run.process.rank, shared.run.process.size) = (rank, Some(size)));
+    }
+
+    /// Gives the job a name, unless it has one.
+    pub fn name_job(name: String) {
+        change(|shared| {
+            if shared.run.process.job.is_empty() {
+                shared.run.process.job = name;
+            }
+        });
+    }
+
+    /// Says that another job started this one, and handed down its variables.
+    pub fn set_spawned() {
+        change(|shared| {
+            shared.run.process.spawned = true;
+            if let Some(Destination::File(path)) = &mut shared.settings.report_file {
+                path.as_mut_os_string().push(format!(".{}", shared.run.process.pid));
+            }
+        });
+    }
+
+    /// Whether the ranks may communicate on our behalf.
+    pub fn may_gather() -> bool {
+        change(|shared| shared.settings.gather.unwrap_or(true)).unwrap_or(false)
+    }
+
+    /// Begins the time by which the job's efficiency is judged. A process that exits after this, and
+    /// before [`Self::end`], has aborted.
+    pub fn join() {
+        change(|shared| {
+            shared.run.ending_at_exit = Ending::Aborted;
+            shared.run.parallel.set_in_job(true);
+        });
+    }
+
+    /// Ends that time, and says how the process has ended, whatever it does from here on.
+    pub fn end(ending: Ending) {
+        change(|shared| {
+            shared.run.parallel.set_in_job(false);
+            shared.run.end(ending);
+        });
+    }
+}

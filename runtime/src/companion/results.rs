@@ -1,0 +1,40 @@
+use timed_state_profile::{MetricTable, Profile, Stats, Summary};
+use timed_state_report::View;
+
+use crate::recorder::ledger::Reader;
+use crate::{Backend, Snapshot, Totals, heap, output};
+
+/// The figures so far, and where they go.
+pub struct Results;
+
+impl Results {
+    /// Saves the profile now, if the run has a folder.
+    pub fn save() {
+        heap::uncounted(output::saving::save);
+    }
+
+    /// This rank's figures.
+    pub fn summary() -> Summary {
+        let ticks = output::change(|shared| shared.measure(shared.run.ending, Reader::Program));
+        heap::uncounted(|| Summary::of(&ticks.unwrap_or_default().into_ns()))
+    }
+
+    /// Makes the whole job's report, if one is wanted, in place of this rank's own at exit.
+    pub fn report(summary: &Summary) {
+        output::report_once(|format, options| View::new(summary, &options).render(format));
+    }
+
+    /// A snapshot's figures, in nanoseconds.
+    pub fn profile(snapshot: &Snapshot) -> Profile {
+        snapshot.profile()
+    }
+
+    pub fn totals(stats: Stats, metrics: &MetricTable) -> Totals {
+        Totals::new(stats, metrics)
+    }
+
+    /// Adds a backend without asking for a report.
+    pub fn add_backend(backend: impl Backend) {
+        output::subscribe([Box::new(backend) as Box<dyn Backend>]);
+    }
+}

@@ -1,0 +1,75 @@
+use timed_state_profile::trace::{Communicator, Mark};
+
+use crate::clock::{self, Reading};
+use crate::recorder::notes;
+use crate::{State, probe, shared, sys, trace};
+
+/// The trace that is being recorded.
+#[derive(Clone, Copy)]
+pub struct Trace(());
+
+/// A call that began while its state was off. The trace shows it only if it turns out to need a mark.
+#[derive(Clone, Copy)]
+pub struct Unrecorded {
+    state: State,
+    began: Reading,
+}
+
+impl Trace {
+    /// `None` if nothing is traced.
+    #[inline]
+    pub fn active() -> Option<Self> {
+        trace::is_active().then_some(Self(()))
+    }
+
+    /// Adds a mark to the thread's events.
+    pub fn mark(self, mark: Mark) {
+        // These are known only after their call, and belong to its entry. Zero is raised to that time.
+        let ticks =
+            if matches!(mark, Mark::Send { .. } | Mark::Join(_)) { 0 } else { clock::now().0 };
+        notes::trace(|events| events.mark(mark, ticks));
+    }
+
+    /// Notes that a call of `state`, which is off, begins now.
+    pub fn begin_unrecorded(self, state: State) -> Unrecorded {
+        probe::attach();
+        Unrecorded { state, began: clock::now() }
+    }
+
+    /// Enters `call` in the trace alone, at the time when it began.
+    pub fn enter(self, call: Unrecorded) {
+        if let Some(state) = call.state.id() {
+            notes::trace(|events| events.enter(state, call.began.0));
+        }
+    }
+
+    /// Leaves the call of [`Self::enter`].
+    pub fn exit(self) {
+        notes::trace(|events| events.exit(clock::now().0));
+    }
+
+    /// Tells of a communicator, before any mark names it.
+    pub fn describe(self, communicator: &Communicator) {
+        shared::with(|_| trace::describe_communicator(communicator));
+    }
+}
+
+/// The clocks by which ranks align their traces.
+pub struct Clocks;
+
+impl Clocks {
+    /// The OS's monotonic clock, against which offsets are measured.
+    pub fn monotonic_ns() -> u64 {
+        sys::monotonic_ns()
+    }
+
+    /// What to add to that for the time by this host's wall clock.
+    pub fn wall_offset_ns() -> i64 {
+        shared::with(|shared| shared.wall_clock_offset_ns() as i64).unwrap_or(0)
+    }
+
+    /// Tells the trace that adding `offset_ns` to the monotonic clock now gives rank 0's time.
+    pub fn set_offset(offset_ns: i64) {
+        shared::with(|_| trace::note_offset(offset_ns as u64));
+    }
+}

@@ -1,0 +1,53 @@
+//! Work that the program declares with `count!`.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use timed_state_profile::{Metric, MetricId, Topic};
+
+use crate::recorder::notes;
+use crate::{ON, output, probe};
+
+/// No node has room for this many metrics, so the hot path needs no test of its own for it.
+const UNREGISTERED: usize = usize::MAX;
+
+/// The `static` that each `count!` leaves in the program.
+#[doc(hidden)]
+pub struct CountSite {
+    /// The id of its metric.
+    index: AtomicUsize,
+    name: &'static str,
+    unit: &'static str,
+}
+
+impl CountSite {
+    pub const fn new(name: &'static str, unit: &'static str) -> Self {
+        assert!(!name.is_empty(), "`count!` needs a name that is not empty, such as \"flops\"");
+        Self { index: AtomicUsize::new(UNREGISTERED), name, unit }
+    }
+
+    #[inline(always)]
+    pub fn add(&self, amount: u64) {
+        if ON && notes::try_add(self.index.load(Relaxed), amount).is_none() {
+            self.add_slowly(amount);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add_slowly(&self, amount: u64) {
+        let known =
+            u32::try_from(self.index.load(Relaxed)).ok().filter(|&id| id as usize != UNREGISTERED);
+        let register = || output::change(|shared| shared.metrics.insert(&self.metric()));
+        if let Some(metric) = known.map(MetricId).or_else(register) {
+            self.index.store(metric.index(), Relaxed);
+            probe::attach();
+            notes::add(metric, amount);
+        }
+    }
+
+    fn metric(&self) -> Metric {
+        let is_flops = ["flop", "flops"].iter().any(|name| name.eq_ignore_ascii_case(self.name));
+        let unit = if self.unit.is_empty() && is_flops { "FLOP" } else { self.unit };
+        Metric::new(self.name, self.name, Topic::Work).in_unit(unit)
+    }
+}

@@ -1,0 +1,164 @@
+//! Everything that threads share, behind one lock that the hot path never takes.
+//!
+//! Locks are taken in the order: this one, then one recorder's. No user code runs under either,
+//! and of files only the trace is written there.
+
+mod measure;
+mod run;
+mod timebase;
+
+use std::cell::Cell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use timed_state_profile::trace::{ClockOffset, file_name};
+use timed_state_profile::{MetricTable, Process};
+
+use self::run::Run;
+use self::timebase::Timebase;
+use crate::clock::{self, Clock};
+use crate::config::{Settings, companions, environment, launcher};
+use crate::recorder::local::{self, Slot, Suspension};
+use crate::recorder::threads::{Folded, Threads};
+use crate::registry::Registry;
+use crate::sys::hooks::ThreadExit;
+use crate::{ON, sources, trace};
+
+static SHARED: Mutex<Option<Shared>> = Mutex::new(None);
+
+thread_local! {
+    /// Whether this thread started the runtime, so that its time counts from then.
+    static STARTED_HERE: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(crate) struct Shared {
+    pub(crate) registry: Registry,
+    pub(crate) threads: Threads,
+    /// Those of the sources, and then those that the program declares.
+    pub(crate) metrics: MetricTable,
+    pub(crate) time: Timebase,
+    pub(crate) run: Run,
+    /// What the environment asks for, and then the builder.
+    pub(crate) settings: Settings,
+    /// Complaints about the settings that have yet to be printed.
+    pub(crate) complaints: Vec<String>,
+    /// Whether the trace's file has been tried.
+    trace_opened: bool,
+    thread_exit: Option<ThreadExit>,
+}
+
+/// Runs `work` under the lock, starting the runtime if need be. `None` with the feature `off`, and on
+/// a thread that is in our code already.
+///
+/// What the program calls goes through `output::change`, which also tells of whatever is new.
+pub(crate) fn with<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
+    if !ON {
+        return None;
+    }
+    let _suspension = Suspension::begin()?;
+    Some(work(lock().get_or_insert_with(Shared::start)))
+}
+
+/// The caller is suspended.
+pub(crate) fn lock() -> MutexGuard<'static, Option<Shared>> {
+    SHARED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Gives the calling thread a slot.
+pub(crate) fn attach(suspension: &mut Suspension) {
+    let mut shared = lock();
+    let shared = shared.get_or_insert_with(Shared::start);
+    let started = STARTED_HERE.take().then_some(shared.time.began);
+    let slot = shared.threads.attach(started, &shared.settings.counters);
+    if let Some(thread_exit) = shared.thread_exit {
+        thread_exit.arm();
+    }
+    suspension.set_slot(Some(slot));
+}
+
+extern "C" fn detach(_: *mut std::ffi::c_void) {
+    let Some(mut suspension) = Suspension::begin() else { return };
+    if let (Some(slot), Some(shared)) = (suspension.slot(), &mut *lock()) {
+        local::contain(|| shared.with_threads(|threads, folded| threads.detach(slot, folded)));
+    }
+    suspension.set_slot(None);
+}
+
+impl Shared {
+    fn start() -> Self {
+        let (settings, mut complaints) = environment::read();
+        let mut registry = Registry::collect(settings.filter.clone().unwrap_or_default());
+        complaints.extend(registry.filter_complaints(false));
+        complaints.extend(companions::preload_complaint(registry.states()));
+        complaints.extend(sources::open(&settings.counters).refusals);
+        let (process, clock) = (launcher::this_process(), Clock::start(settings.clock));
+        // Both clocks are read together, because traces are aligned by their difference.
+        let process = Process { started_unix_ns: clock::unix_ns(), ..process };
+        STARTED_HERE.set(true);
+        let mut shared = Self {
+            registry,
+            threads: Threads::default(),
+            metrics: sources::table().clone(),
+            time: Timebase::new(clock),
+            run: Run::new(process),
+            settings,
+            complaints,
+            trace_opened: false,
+            thread_exit: ThreadExit::new(detach),
+        };
+        shared.start_tracing();
+        shared
+    }
+
+    fn with_threads(&mut self, work: impl FnOnce(&mut Threads, Folded<'_>)) {
+        let registry = &mut self.registry;
+        work(&mut self.threads, &mut || {
+            let site = registry.own("(more call paths)");
+            registry.id(site)
+        });
+    }
+
+    pub(crate) fn set_paused(&mut self, paused: bool) {
+        self.registry.set_paused(paused);
+        self.run.parallel.set_paused(paused);
+    }
+
+    /// In a forked child: begins a profile of its own.
+    pub(crate) fn restart(&mut self, own: Option<&'static Slot>) {
+        self.time.began = clock::now();
+        trace::abandon();
+        self.run.become_child();
+        self.threads.restart(own, self.time.began);
+    }
+
+    /// Starts tracing if the settings or a backend ask for it. It may be called again.
+    pub(crate) fn start_tracing(&mut self) {
+        let folder = self.settings.dir.as_ref().filter(|_| {
+            self.settings.trace == Some(true) && !self.run.forked && !self.trace_opened
+        });
+        let offset = ClockOffset {
+            at: self.time.clock.start,
+            offset_ns: self.wall_clock_offset_ns(),
+            measured: false,
+        };
+        let to_file = folder.is_some_and(|folder| {
+            trace::open(
+                &folder.join(file_name(&self.run.process)),
+                self.settings.trace_limit,
+                offset,
+            )
+        });
+        self.trace_opened |= folder.is_some();
+        if (to_file || trace::queue::is_wanted()) && !self.threads.is_tracing() && !self.run.forked
+        {
+            let site = self.registry.own("trace flush");
+            trace::activate();
+            self.threads.start_tracing(self.registry.id(site));
+            self.registry.start_tracing();
+        }
+    }
+
+    /// What to add, wrapping, to the OS's monotonic clock for the wall clock's time.
+    pub(crate) fn wall_clock_offset_ns(&self) -> u64 {
+        self.run.process.started_unix_ns.wrapping_sub(self.time.clock.start.os_ns)
+    }
+}

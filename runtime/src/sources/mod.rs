@@ -1,0 +1,114 @@
+//! Sources of metrics. A source describes its metrics and reads them, and the rest of the runtime knows
+//! it only through [`Source`]. To add one, write its module and list it in [`SOURCES`].
+
+mod heap;
+mod os;
+#[cfg(target_os = "linux")]
+mod perf;
+
+use std::sync::LazyLock;
+
+use timed_state_profile::{Metric, MetricId, MetricTable, Profile};
+
+static SOURCES: &[&dyn Source] = &[
+    &heap::Heap,
+    &os::Os,
+    #[cfg(target_os = "linux")]
+    &perf::Perf,
+];
+
+/// A source takes part in whichever of these events it has something for.
+trait Source: Sync {
+    /// The rows that it adds to the table of metrics.
+    fn metrics(&self) -> &'static [Metric] {
+        &[]
+    }
+
+    /// Those of its metrics that `TIMED_STATE_COUNTERS` can ask for.
+    fn per_state(&self) -> Vec<MetricId> {
+        Vec::new()
+    }
+
+    /// At each snapshot: adds the amounts of the whole process.
+    fn read_process(&self, _profile: &mut Profile) {}
+
+    /// On a new thread: a gauge for the whole thread, which is read at snapshots and at the thread's end.
+    fn watch_thread(&self) -> Option<Box<dyn Gauge>> {
+        None
+    }
+
+    /// On a new thread: a gauge that is read around calls. `wanted` is a part of `per_state`, and not empty.
+    fn open(&self, _wanted: &[MetricId]) -> Opened {
+        Opened::default()
+    }
+
+    /// In a forked child, before the program goes on.
+    fn after_fork(&self) {}
+}
+
+/// Counts that only grow, of the thread that opened the gauge. Any thread may read it.
+pub(crate) trait Gauge: Send {
+    /// Gives `take` each count so far.
+    fn read(&self, take: &mut dyn FnMut(MetricId, u64)) -> Result<(), Lost>;
+}
+
+/// A gauge has stopped counting for good. The text gives the cause and the cure.
+pub(crate) struct Lost(pub(crate) &'static str);
+
+/// What came of asking for some metrics.
+#[derive(Default)]
+pub(crate) struct Opened {
+    /// For those that can be read.
+    pub(crate) gauges: Vec<Box<dyn Gauge>>,
+    /// Sentences that name the others, with the cause and the cure.
+    pub(crate) refusals: Vec<String>,
+}
+
+/// The metrics of all sources. The program's own are added to a copy of this.
+pub(crate) fn table() -> &'static MetricTable {
+    static TABLE: LazyLock<MetricTable> = LazyLock::new(|| {
+        let mut table = MetricTable::default();
+        SOURCES
+            .iter()
+            .flat_map(|source| source.metrics())
+            .for_each(|metric| _ = table.insert(metric));
+        table
+    });
+    &TABLE
+}
+
+/// The id of one of a source's `metrics`.
+fn id(metric: &Metric) -> MetricId {
+    table().clone().insert(metric)
+}
+
+/// What `TIMED_STATE_COUNTERS` can ask for.
+pub(crate) fn per_state() -> impl Iterator<Item = MetricId> {
+    SOURCES.iter().flat_map(|source| source.per_state())
+}
+
+pub(crate) fn read_process(profile: &mut Profile) {
+    SOURCES.iter().for_each(|source| source.read_process(profile));
+}
+
+pub(crate) fn watch_thread() -> Vec<Box<dyn Gauge>> {
+    SOURCES.iter().filter_map(|source| source.watch_thread()).collect()
+}
+
+/// Opens gauges for the `wanted` metrics on the calling thread.
+pub(crate) fn open(wanted: &[MetricId]) -> Opened {
+    let mut all = Opened::default();
+    for source in SOURCES.iter().filter(|_| !wanted.is_empty()) {
+        let own: Vec<_> = source.per_state().into_iter().filter(|id| wanted.contains(id)).collect();
+        if !own.is_empty() {
+            let Opened { gauges, refusals } = source.open(&own);
+            all.gauges.extend(gauges);
+            all.refusals.extend(refusals);
+        }
+    }
+    all
+}
+
+pub(crate) fn after_fork() {
+    SOURCES.iter().for_each(|source| source.after_fork());
+}
