@@ -248,11 +248,15 @@ fn unshared_letters(word: &str, other: &str) -> usize {
 
 fn unknown(kind: &str, word: &str, span: Span, valid: &[&str]) -> Error {
     let distance = |candidate: &&str| unshared_letters(&word.to_lowercase(), candidate);
-    let advice =
-        match valid.iter().copied().min_by_key(distance).filter(|nearest| distance(nearest) <= 2) {
-            Some(nearest) => format!("did you mean `{nearest}`?"),
-            None => format!("write one of {}", list(valid)),
-        };
+    let advice = match valid
+        .iter()
+        .copied()
+        .min_by_key(distance)
+        .filter(|nearest| distance(nearest) <= word.len().div_ceil(3).min(2))
+    {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None => format!("write one of {}", list(valid)),
+    };
     Error::new(span, format!("unknown {kind} `{word}`; {advice}"))
 }
 

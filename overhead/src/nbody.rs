@@ -9,14 +9,14 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use timed_state_tests::Ran;
 
-use crate::scratch::{Crate, callgrind, dependency, fresh, stdout, usage};
+use crate::scratch::{Crate, callgrind, dependency, fresh, median, stdout, usage};
 use crate::show;
 
 const SOURCE: &str = include_str!("../../examples/nbody.rs");
 const ATTRIBUTE: &str = "#[timed_state]";
 /// The machine's speed drifts by more than most effects, so all builds take turns this often, and each
 /// run is held against the others of its turn.
-const TURNS: usize = 15;
+const TURNS: usize = 11;
 
 /// The example with `attribute` on each function, `begin` first in each, and `init` for ours.
 fn ported(attribute: &str, begin: impl Fn(&str) -> &'static str, init: &str) -> String {
@@ -92,11 +92,6 @@ fn command(program: &Path, variables: &[(&str, &str)]) -> Command {
         .env("TIMED_STATE_REPORT", "json")
         .envs(variables.iter().map(|(name, value)| (format!("TIMED_STATE_{name}"), value)));
     command
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }
 
 fn number(value: &Value) -> f64 {

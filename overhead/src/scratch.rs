@@ -118,3 +118,8 @@ pub fn usage(command: &mut Command) -> Usage {
         peak_mb: used.ru_maxrss as f64 * 1024.0 / 1e6,
     }
 }
+
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}

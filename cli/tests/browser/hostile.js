@@ -24,4 +24,10 @@ await withPage(async (page) => {
   await ranks.getByRole("button", { name: "mean" }).dblclick();
   const order = await ranks.locator(".name").allTextContents();
   assert.deepEqual([order[0], order.at(-1)], ["plain 24", MARKUP]);
+
+  // So do the amounts of declared work, from 4 to over two thousand million of their unit.
+  const work = page.locator("#details > div:has-text('Declared work')").first();
+  await work.getByRole("button", { name: "amount" }).click();
+  const amounts = await work.locator("tbody td:nth-child(3)").allTextContents();
+  assert.deepEqual([amounts[0], amounts[10], amounts.at(-1)], ["2.15 G<b>", "2.10 M<b>", "4 <b>"]);
 });

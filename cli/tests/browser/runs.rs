@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use timed_state_profile::{
-    Ending, Messages, MetricId, PathId, Process, Profile, StateId, StateInfo, Stats, Thread, Tree,
+    Ending, Messages, Metric, MetricId, MetricTable, PathId, Process, Profile, StateId, StateInfo,
+    Stats, Thread, Topic, Tree,
 };
 
 /// The ranks on which `stencil` is slow, and by what factor. All others wait for them.
@@ -100,7 +101,8 @@ pub(crate) fn hostile(rank: u32) -> Profile {
     let names = [MARKUP, "<!--<script>", "\"'&amp;{data}", "__proto__", "a\u{202e}\u{1b}b"];
     let names = names.map(String::from).into_iter().chain((0..25).map(|at| format!("plain {at}")));
     let mut states: Vec<_> = names.map(|name| StateInfo::new(MARKUP, &name)).collect();
-    let mut tree = Tree::<Stats>::default();
+    let (mut tree, mut metrics) = (Tree::<Stats>::default(), MetricTable::default());
+    let work = metrics.insert(&Metric::new(MARKUP, MARKUP, Topic::Work).in_unit("<b>"));
     for (id, state) in (0..).zip(&mut states) {
         (state.description, state.file) = (MARKUP.into(), MARKUP.into());
         let path = tree.child(None, StateId(id));
@@ -108,9 +110,13 @@ pub(crate) fn hostile(rank: u32) -> Profile {
         let stats = &mut tree[path];
         (stats.calls, stats.total_ns, stats.self_ns) = (1, ns, ns);
         stats.durations.record(ns, 1);
-        stats.counters.extend([(MetricId::ALLOCS, 1), (MetricId::ALLOC_BYTES, 64)]);
+        stats.counters.extend([
+            (MetricId::ALLOCS, 1),
+            (MetricId::ALLOC_BYTES, 64),
+            (work, 2 << id),
+        ]);
     }
-    let mut profile = rank_of(rank, 3, states, tree);
+    let mut profile = Profile { metrics, ..rank_of(rank, 3, states, tree) };
     profile.process.host = MARKUP.into();
     profile.process.command = vec!["<b>program".into(), MARKUP.into()];
     profile.clock.reason = MARKUP.into();

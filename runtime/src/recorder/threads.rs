@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use timed_state_profile::{
-    Amounts, Incident, Incidents, Messages, MetricId, Profile, StateId, Thread, ThreadStatus,
+    Amounts, Incident, Incidents, Messages, Profile, StateId, Thread, ThreadStatus,
 };
 
 use super::costs::Costs;
@@ -14,7 +14,7 @@ use super::local::{self, Slot};
 use super::timeline::Tracer;
 use super::{calibration, disorder};
 use crate::clock::{self, Reading, Ticks};
-use crate::sources::{self, Gauge};
+use crate::sources::{self, Gauge, Opened};
 use crate::sys::task::Task;
 use crate::{sys, trace};
 
@@ -80,19 +80,14 @@ impl Threads {
     }
 
     /// Gives the calling thread a number and a slot. Its time counts from `started`, or else from now.
-    /// The gauges of the metrics `per_state` are read around its calls.
-    pub(crate) fn attach(
-        &mut self,
-        started: Option<Reading>,
-        per_state: &[MetricId],
-    ) -> &'static Slot {
+    /// The `opened` gauges are read around its calls.
+    pub(crate) fn attach(&mut self, started: Option<Reading>, opened: Opened) -> &'static Slot {
         let slot = self.spare.pop().unwrap_or_else(|| Box::leak(Box::new(Slot::new())));
         let number = NUMBER.get().unwrap_or(self.next_number);
         if NUMBER.replace(Some(number)).is_none() {
             self.next_number = (number + 1).min(Thread::FOLDED - 1);
         }
         let costs = *self.costs.get_or_insert_with(calibration::measure);
-        let opened = sources::open(per_state);
         // A thread that comes back after its end has had its totals taken already.
         let watches = if has_ended() { Vec::new() } else { sources::watch_thread() };
         let (task, name, now) = (Task::current(), sys::thread_name(), clock::now());

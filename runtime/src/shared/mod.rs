@@ -8,6 +8,7 @@ mod run;
 mod timebase;
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use timed_state_profile::trace::{ClockOffset, file_name};
@@ -20,6 +21,7 @@ use crate::config::{Settings, companions, environment, launcher};
 use crate::recorder::local::{self, Slot, Suspension};
 use crate::recorder::threads::{Folded, Threads};
 use crate::registry::Registry;
+use crate::sources::Opened;
 use crate::sys::hooks::ThreadExit;
 use crate::{ON, sources, trace};
 
@@ -41,6 +43,8 @@ pub(crate) struct Shared {
     pub(crate) settings: Settings,
     /// Complaints about the settings that have yet to be printed.
     pub(crate) complaints: Vec<String>,
+    /// What the sources have refused so far. Each refusal makes one complaint.
+    refusals: BTreeSet<String>,
     /// Whether the trace's file has been tried.
     trace_opened: bool,
     thread_exit: Option<ThreadExit>,
@@ -68,7 +72,8 @@ pub(crate) fn attach(suspension: &mut Suspension) {
     let mut shared = lock();
     let shared = shared.get_or_insert_with(Shared::start);
     let started = STARTED_HERE.take().then_some(shared.time.began);
-    let slot = shared.threads.attach(started, &shared.settings.counters);
+    let gauges = shared.open_gauges();
+    let slot = shared.threads.attach(started, gauges);
     if let Some(thread_exit) = shared.thread_exit {
         thread_exit.arm();
     }
@@ -89,7 +94,6 @@ impl Shared {
         let mut registry = Registry::collect(settings.filter.clone().unwrap_or_default());
         complaints.extend(registry.filter_complaints(false));
         complaints.extend(companions::preload_complaint(registry.states()));
-        complaints.extend(sources::open(&settings.counters).refusals);
         let (process, clock) = (launcher::this_process(), Clock::start(settings.clock));
         // Both clocks are read together, because traces are aligned by their difference.
         let process = Process { started_unix_ns: clock::unix_ns(), ..process };
@@ -102,11 +106,22 @@ impl Shared {
             run: Run::new(process),
             settings,
             complaints,
+            refusals: BTreeSet::new(),
             trace_opened: false,
             thread_exit: ThreadExit::new(detach),
         };
+        // A trial, so that a long job tells of a refusal at its start.
+        shared.open_gauges();
         shared.start_tracing();
         shared
+    }
+
+    /// The gauges for `TIMED_STATE_COUNTERS`, on the calling thread.
+    fn open_gauges(&mut self) -> Opened {
+        let opened = sources::open(&self.settings.counters);
+        let new = opened.refusals.iter().filter(|&refusal| self.refusals.insert(refusal.clone()));
+        self.complaints.extend(new.cloned());
+        opened
     }
 
     fn with_threads(&mut self, work: impl FnOnce(&mut Threads, Folded<'_>)) {

@@ -7,7 +7,7 @@ use std::future::{Future, ready};
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
-use timed_state::{State, declare_states, timed, timed_state};
+use timed_state::{State, count, declare_states, timed, timed_state};
 
 declare_states! {
     /// Communication.
@@ -24,7 +24,11 @@ declare_states! {
 
 /// Relaxes every cell.
 #[timed_state]
-fn sweep() -> u32 { 1 }
+fn sweep() -> u32 {
+    count!("flops", 1 << 40);
+    count!("traffic", unit = "B", 16,);
+    1
+}
 
 #[timed_state(state = Comm::Residual)]
 fn item_first() -> u32 {

@@ -62,8 +62,15 @@ const UNIT_SIZES = new Map([
   ...BYTE_UNITS.map((unit, power) => [unit, 1000 ** (power + 1)]),
 ]);
 
+/**
+ * A declared metric may have any unit, as in "1.25 GFLOP/s".
+ * @param {string | undefined} unit
+ * @returns {number} What the unit's first letter multiplies by.
+ */
+const prefixSize = (unit) => (unit ? 1000 ** ("kMGTPEZY".indexOf(unit[0]) + 1) : 1);
+
 /** The number that a table's cell starts with, in its smallest unit, or NaN. */
 function magnitude(text) {
   const [, number, unit] = /^[~±?≥]?([+-]?\d[\d,.]*) ?(\S*)/.exec(text) ?? [];
-  return Number(number?.replaceAll(",", "")) * (UNIT_SIZES.get(unit) ?? 1);
+  return Number(number?.replaceAll(",", "")) * (UNIT_SIZES.get(unit) ?? prefixSize(unit));
 }

@@ -1,0 +1,3 @@
+fn main() {
+    timed_state::count!("flops");
+}
