@@ -28,7 +28,8 @@ pub fn stdout(command: &mut Command) -> String {
 pub fn callgrind(command: &Command) -> f64 {
     let mut callgrind = Command::new("valgrind");
     callgrind
-        .args(["--tool=callgrind", "--callgrind-out-file=/dev/null"])
+        // fastrace's clock spins for a while before `main`, for a different count on every run.
+        .args(["--tool=callgrind", "--callgrind-out-file=/dev/null", "--zero-before=main"])
         .arg(command.get_program())
         .args(command.get_args());
     callgrind.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));

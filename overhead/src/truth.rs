@@ -6,6 +6,7 @@ use std::time::Instant;
 use timed_state::{snapshot, timed_state};
 
 use crate::rounds::read_tsc;
+use crate::scratch::median;
 use crate::show;
 
 /// About 70 ns, in which each step waits for the one before.
@@ -52,11 +53,12 @@ fn four_brief(x: u64) -> u64 {
     (0..4).fold(x, |x, _| brief(x))
 }
 
-/// A caller that does nothing itself, in turns with its twin, which is timed by two bare readings.
-/// Returns its self time over its total, and its median over the twin's.
-fn beside_twin() -> [f64; 2] {
+/// A caller that does nothing itself, in turns with its twin, which is timed in two ways: each call by two
+/// bare readings, and a thousand calls in a row by one pair. The first misses the tail of each call.
+/// Returns the caller's self time over its total, and its median over each of the twin's.
+fn beside_twin() -> [f64; 3] {
     let (before, began, first_tick) = (snapshot(), Instant::now(), read_tsc());
-    let (mut ticks, mut x) = (Vec::with_capacity(200_000), 1);
+    let (mut ticks, mut rows, mut x) = (Vec::with_capacity(200_000), Vec::new(), 1);
     for _ in 0..200 {
         x = (0..1000).fold(x, |x, _| annotated::both(x));
         for _ in 0..1000 {
@@ -64,26 +66,28 @@ fn beside_twin() -> [f64; 2] {
             x = twin::both(x);
             ticks.push(read_tsc() - start);
         }
+        let start = read_tsc();
+        x = (0..1000).fold(x, |x, _| twin::both(x));
+        rows.push((read_tsc() - start) as f64 / 1000.0);
     }
     let ns_per_tick = began.elapsed().as_nanos() as f64 / (read_tsc() - first_tick) as f64;
     let both = (snapshot() - before).find("both").expect("a declared state");
-    let median = *ticks.select_nth_unstable(100_000).1 as f64 * ns_per_tick;
-    [both.self_time().div_duration_f64(both.total()), both.quantile(0.5).as_nanos() as f64 / median]
+    let twins = [*ticks.select_nth_unstable(100_000).1 as f64, median(rows)];
+    let [alone, in_a_row] =
+        twins.map(|ticks| both.quantile(0.5).as_nanos() as f64 / (ticks * ns_per_tick));
+    [both.self_time().div_duration_f64(both.total()), alone, in_a_row]
 }
 
 pub fn run() {
-    let mut runs: Vec<_> = (0..21).map(|_| beside_twin()).collect();
-    let [own, ratio] = [0, 1].map(|figure| {
-        runs.sort_by(|first, second| first[figure].total_cmp(&second[figure]));
-        runs[10][figure]
-    });
+    let runs: Vec<_> = (0..21).map(|_| beside_twin()).collect();
+    let [own, alone, in_a_row] =
+        [0, 1, 2].map(|at| median(runs.iter().map(|run| run[at]).collect()));
     show("self time of a caller that does nothing, of its total", 100.0 * own, "%", Some(10.0));
-    show(
-        &format!("its p50 ({:+.1}%) is off its untimed twin's by", 100.0 * (ratio - 1.0)),
-        100.0 * (ratio - 1.0).abs(),
-        "%",
-        Some(7.0),
-    );
+    for (how, ratio) in [("call by call", alone), ("in a row", in_a_row)] {
+        let what =
+            format!("its p50 ({:+.1}%) is off its twin's, timed {how}, by", 100.0 * (ratio - 1.0));
+        show(&what, 100.0 * (ratio - 1.0).abs(), "%", Some(7.0));
+    }
 
     (0..200_000).for_each(|x| _ = black_box(four_brief(x)));
     let caller = snapshot().find("four_brief").expect("a declared state");

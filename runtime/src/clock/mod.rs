@@ -71,6 +71,13 @@ pub(crate) fn read_tsc() -> Reading {
     Reading(tsc::read())
 }
 
+/// The TSC once all earlier instructions have run. `None` for any other clock.
+#[inline(always)]
+pub(crate) fn read_tsc_after_work() -> Option<Reading> {
+    tsc::fence();
+    (uses_tsc() && overlaps_with_work()).then(read_tsc)
+}
+
 #[inline(never)]
 fn read_other() -> Reading {
     #[cfg(test)]

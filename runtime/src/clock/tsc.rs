@@ -8,7 +8,17 @@
 
 pub(super) const AVAILABLE: bool = cfg!(target_arch = "x86_64");
 
-/// There is no fence: one would double the cost, to move a reading by a few nanoseconds.
+/// Waits until all earlier instructions have run.
+#[inline(always)]
+pub(super) fn fence() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has `lfence`, and it changes nothing.
+    unsafe {
+        std::arch::x86_64::_mm_lfence();
+    }
+}
+
+/// There is no fence, which would add a third to the cost of a call. `recorder::costs` makes up for that.
 #[inline(always)]
 pub(super) fn read() -> u64 {
     #[cfg(target_arch = "x86_64")]

@@ -235,8 +235,14 @@ fn publish(slot: &'static Slot, node: NodeRef, length: Ticks) {
     #[cold]
     #[inline(never)]
     fn when_full(slot: &'static Slot, node: NodeRef, length: Ticks) {
+        let settled = clock::read_tsc_after_work();
         node.time.add(length);
-        flush(slot);
+        let lag =
+            settled.map(|now| slot.stack.length_at(node, now - Reading(node.start.get())) - length);
+        slot.with_ledger(|ledger| {
+            lag.inspect(|&lag| ledger.note_lag(node, lag));
+            ledger.flush(&slot.stack);
+        });
     }
     match slot.stack.log.append(node.head.get(), length) {
         Room::Left => node.time.add(length),

@@ -5,10 +5,13 @@
 //!          |<----- outer ------>|<-- inner -->    <-- inner -->|<----- outer ---->|
 //! ```
 //!
-//! The *outer* cost would fall to the caller's self time, and the *inner* cost to the call's own. But
-//! the processor runs the program's work while it reads an unfenced clock, so a call that has work of
-//! its own hides most of its inner cost. Taking all of it out would make the call seem faster than it
-//! can be.
+//! The *outer* cost would fall to the caller's self time, and the *inner* cost to the call's own. The
+//! clock is read without a fence, which has two effects that differ between processors and programs:
+//!
+//! - The processor may run the program's work while it reads the clock, so that a call with work of its
+//!   own *hides* some of its inner cost. Taking all of it out would make the call seem too fast.
+//! - It may read the end of a call while the last of the work is still running. That *tail* would fall
+//!   to the caller. It is measured on the call that fills each batch, and moved back on every call.
 
 use super::log::PathIndex;
 use super::node::{Node, Timing};
@@ -27,6 +30,8 @@ pub(crate) struct Costs {
     /// Of a call that is only counted.
     pub(crate) counted: f64,
     pub(crate) timed: Cost,
+    /// The whole cost of a timed call that has work of its own.
+    pub(crate) working: f64,
     /// Of a sampled call that is chosen to be timed.
     pub(crate) sample: Cost,
     /// What adding a timed call to its histogram costs. That work is timed when it is done.
@@ -48,17 +53,25 @@ impl Costs {
         Self {
             counted: combine(self.counted, other.counted),
             timed: cost(self.timed, other.timed),
+            working: combine(self.working, other.working),
             sample: cost(self.sample, other.sample),
             batch: combine(self.batch, other.batch),
         }
     }
 
+    /// The tail of calls that have this `lag`. Measuring a lag takes about as long as a timed call, and
+    /// varies by half of that.
+    fn tail(&self, lag: f64) -> f64 {
+        if lag > 1.5 * self.timed.whole { lag - self.timed.whole } else { 0.0 }
+    }
+
     /// How much of a call's inner cost is hidden, if it has `work` ticks of self time without that cost.
     fn hidden(&self, work: f64) -> f64 {
-        let inner = self.timed.inner;
+        let inner = self.timed.inner.max(0.0);
         let squared = work * work;
         if work > 0.0 && clock::overlaps_with_work() {
-            inner * squared / (squared + inner * inner)
+            (self.timed.whole - self.working).clamp(0.0, inner) * squared
+                / (squared + inner * inner)
         } else {
             0.0
         }
@@ -76,6 +89,8 @@ pub(super) struct Progress {
 struct Overlap {
     since: Progress,
     hidden: f64,
+    /// The running mean of what `note_lag` was told.
+    lag: f64,
 }
 
 /// One thread's costs as they stand. They follow the machine, whose speed changes with its clock
@@ -113,15 +128,24 @@ impl Tariff {
             if now.timed > overlap.since.timed {
                 let each = (now.own - overlap.since.own).as_f64()
                     / (now.timed - overlap.since.timed) as f64;
-                *overlap = Overlap { since: now, hidden: self.costs.hidden(each - overlap.hidden) };
+                *overlap = Overlap {
+                    since: now,
+                    hidden: self.costs.hidden(each - overlap.hidden),
+                    ..*overlap
+                };
             }
         }
         // Multiples of the golden ratio spread evenly.
         self.rounding = (self.rounding + 0.618_033_988_749_895).fract();
     }
 
-    fn hidden(&self, path: PathIndex) -> f64 {
-        self.overlaps.get(path.index()).map_or(0.0, |overlap| overlap.hidden)
+    /// Learns that a call of `path` had finished all its work `lag` after its end was read.
+    pub(super) fn note_lag(&mut self, path: PathIndex, lag: Ticks) {
+        // An interrupt takes far longer than any tail.
+        let longest = 8.0 * self.costs.timed.whole;
+        if let Some(overlap) = self.overlaps.get_mut(path.index()) {
+            overlap.lag += (lag.as_f64().min(longest) - overlap.lag) / 8.0;
+        }
     }
 
     /// Sets what `node` charges for each call.
@@ -133,7 +157,36 @@ impl Tariff {
         };
         let whole_ticks = |ticks: f64| Ticks((ticks + self.rounding) as i64);
         let outer = whole_ticks((cost.whole - cost.inner).max(0.0));
+        let overlap = self.overlaps.get(node.path.index()).copied().unwrap_or_default();
+        let has_tail = matches!(node.timing, Timing::Plain | Timing::Traced);
+        let tail = if has_tail { whole_ticks(self.costs.tail(overlap.lag)) } else { Ticks::ZERO };
         node.outer_cost.set(outer);
-        node.cost.set(outer + whole_ticks((cost.inner - self.hidden(node.path)).max(0.0)));
+        node.from_caller.set(outer + tail);
+        node.cost.set(outer + whole_ticks((cost.inner - overlap.hidden).max(0.0)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::recorder::key::Key;
+    use crate::recorder::node::OwnedNode;
+
+    #[test]
+    fn a_tail_moves_from_the_caller_to_the_call_and_is_no_overhead() {
+        let mut tariff =
+            Tariff::new(Costs { timed: Cost { whole: 50.0, inner: 20.0 }, ..Costs::default() });
+        tariff.revise([Progress::default(); 3].into_iter());
+        for _ in 0..100 {
+            tariff.note_lag(PathIndex(1), Ticks(55));
+            tariff.note_lag(PathIndex(2), Ticks(130));
+        }
+        tariff.rounding = 0.5;
+        let prices = [1, 2].map(|path| {
+            let node = OwnedNode::new(Key::OFF, Timing::Plain, PathIndex(path), None);
+            tariff.price(&node);
+            [node.cost.get().0, node.from_caller.get().0]
+        });
+        assert_eq!(prices, [[50, 30], [50, 110]]);
     }
 }

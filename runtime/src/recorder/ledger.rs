@@ -15,6 +15,7 @@ use super::key::Key;
 use super::load::{Load, Meter};
 use super::local::Slot;
 use super::log::{Cursor, PathIndex, Record};
+use super::mix::hash;
 use super::node::{NodeRef, Timing};
 use super::paths::{Paths, Step};
 use super::route::Route;
@@ -144,11 +145,20 @@ impl Ledger {
         }
     }
 
+    /// The call of `node` that filled the log had finished all its work `lag` after its end was read.
+    pub(super) fn note_lag(&mut self, node: NodeRef, lag: Ticks) {
+        if matches!(node.timing, Timing::Plain | Timing::Traced) {
+            self.tariff.note_lag(node.path, lag);
+            self.tariff.price(&node);
+        }
+    }
+
     /// Empties the full log.
     pub(super) fn flush(&mut self, stack: &Stack) {
         let began = clock::now();
         let calls = self.drain(stack);
-        stack.log.reset(&mut self.cursor);
+        // Batches of one length would always end with the same call of a loop, and time only its tail.
+        stack.log.reset_without(hash(self.batches) as usize % 32, &mut self.cursor);
         calls.inspect(|&calls| self.tariff.note_batch(clock::now() - began, calls));
         self.batches += 1;
         if EARLY_REVISIONS.contains(&self.batches) || stack.overhead() > self.next_revision {

@@ -192,7 +192,7 @@ impl Log {
         if at == 0 { Room::Full } else { Room::Left }
     }
 
-    /// The number of records published since the last reset.
+    /// It grows by one with each record that is published.
     pub(super) fn len(&self) -> usize {
         CAPACITY - self.free.read() as usize / ENTRY
     }
@@ -207,8 +207,13 @@ impl Log {
 
     /// Empties the log. For the owner alone.
     pub(super) fn reset(&self, cursor: &mut Cursor) {
-        *cursor = Cursor(0);
-        self.free.set((CAPACITY * ENTRY) as u64);
+        self.reset_without(0, cursor);
+    }
+
+    /// The same, but it will be full `unused` records sooner.
+    pub(super) fn reset_without(&self, unused: usize, cursor: &mut Cursor) {
+        *cursor = Cursor(unused);
+        self.free.set(((CAPACITY - unused) * ENTRY) as u64);
     }
 }
 

@@ -80,17 +80,19 @@ pub(super) struct Node {
     plain_token: Cell<Token>,
     /// The same if its calls are `Traced`, and otherwise `NONE`.
     traced_token: Cell<Token>,
-    /// The part of that which lies outside the call's two readings of the clock.
-    pub(super) outer_cost: Cell<Ticks>,
+    /// What each call takes out of its caller's self time besides its readings' span: `outer_cost`, and its tail.
+    pub(super) from_caller: Cell<Ticks>,
     /// The reading of the clock at which the open call began.
     pub(super) start: SharedWord,
-    /// The thread's overhead just before, with `outer_cost`.
+    /// The thread's overhead just before, with `from_caller`.
     pub(super) overhead_at_start: SharedTicks,
     /// The summed length of the timed calls that have ended.
     pub(super) time: SharedTicks,
     /// How the log lists the open call.
     pub(super) head: Cell<Head>,
     pub(super) path: PathIndex,
+    /// The part of `cost` that lies outside the call's two readings of the clock.
+    pub(super) outer_cost: Cell<Ticks>,
     /// Its place in the cache.
     pub(super) index: Cell<u32>,
     pub(super) key: Key,
@@ -123,6 +125,7 @@ macro_rules! new_node {
             plain_token: Cell::new(Token::NONE),
             traced_token: Cell::new(Token::NONE),
             cost: Cell::new(Ticks::ZERO),
+            from_caller: Cell::new(Ticks::ZERO),
             outer_cost: Cell::new(Ticks::ZERO),
             start: $word,
             overhead_at_start: $ticks,

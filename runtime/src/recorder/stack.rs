@@ -98,7 +98,7 @@ impl Stack {
         now: impl FnOnce() -> Reading,
     ) -> Reading {
         node.calls.add(1);
-        node.overhead_at_start.set(self.overhead.get() + node.outer_cost.get());
+        node.overhead_at_start.set(self.overhead.get() + node.from_caller.get());
         self.overhead.add(node.cost.get());
         self.top.push(top, node, || {
             let now = now();
@@ -119,7 +119,13 @@ impl Stack {
     #[inline(always)]
     pub(super) fn end_timed(&self, top: NodeRef, wall: Ticks) -> Ticks {
         self.top.pop(top);
-        wall + top.overhead_at_start.get() - self.overhead.get()
+        self.length_at(top, wall)
+    }
+
+    /// The length of the latest call of `node`, if it ends `wall` after its start.
+    #[inline(always)]
+    pub(super) fn length_at(&self, node: NodeRef, wall: Ticks) -> Ticks {
+        wall + node.overhead_at_start.get() - self.overhead.get()
     }
 
     /// The time from `now` until `end_own_work` is ours, and not that of the open calls.
