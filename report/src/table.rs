@@ -63,7 +63,7 @@ impl Table {
     /// The table as several that fit a terminal side by side with their labels. The first has the title.
     #[must_use]
     pub fn split(self) -> Vec<Self> {
-        const ROOM: usize = COLUMNS - 20;
+        const ROOM: usize = COLUMNS - 14;
         let (mut parts, mut used) = (Vec::<Self>::new(), ROOM);
         for (at, heading) in self.headings.iter().skip(1).enumerate() {
             let cells =
