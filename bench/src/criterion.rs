@@ -37,12 +37,48 @@ pub trait CriterionExt: private::Sealed {
 }
 
 mod private {
-    pub trait Sealed {}
+    use criterion::Bencher;
+    use criterion::measurement::Measurement;
+
+    /// `CriterionExt` rests on this, so that the compiler shows this message for any other version.
+    #[diagnostic::on_unimplemented(
+        message = "timed-state-bench works with criterion 0.8, and `{Self}` is not that version's `Bencher`",
+        label = "set `criterion = \"0.8\"` in Cargo.toml",
+        note = "with any version, call `timed_state_bench::profile(name, &mut work)` and then `timed_state_bench::unrecorded(|| bencher.iter(work))`"
+    )]
+    pub trait Sealed {
+        fn with_bencher(&mut self, user: impl User);
+    }
+
+    /// Something to do with a bencher of any measurement.
+    pub trait User {
+        fn run<M: Measurement>(self, bencher: &mut Bencher<'_, M>);
+    }
+
+    impl<M: Measurement> Sealed for Bencher<'_, M> {
+        fn with_bencher(&mut self, user: impl User) {
+            user.run(self);
+        }
+    }
 }
 
-impl<M: Measurement> private::Sealed for Bencher<'_, M> {}
+struct Iter<R>(R);
 
-impl<M: Measurement> CriterionExt for Bencher<'_, M> {
+impl<O, R: FnMut() -> O> private::User for Iter<R> {
+    fn run<M: Measurement>(self, bencher: &mut Bencher<'_, M>) {
+        bencher.iter(self.0);
+    }
+}
+
+struct IterBatched<S, R>(S, R, BatchSize);
+
+impl<I, O, S: FnMut() -> I, R: FnMut(I) -> O> private::User for IterBatched<S, R> {
+    fn run<M: Measurement>(self, bencher: &mut Bencher<'_, M>) {
+        bencher.iter_batched(self.0, self.1, self.2);
+    }
+}
+
+impl<B: private::Sealed> CriterionExt for B {
     #[track_caller]
     fn iter_timed<O>(&mut self, name: impl Display, mut routine: impl FnMut() -> O) {
         session::run(
@@ -52,7 +88,7 @@ impl<M: Measurement> CriterionExt for Bencher<'_, M> {
             || (),
             |()| drop(std::hint::black_box(routine())),
         );
-        unrecorded(|| self.iter(routine));
+        unrecorded(|| self.with_bencher(Iter(routine)));
     }
 
     #[track_caller]
@@ -71,6 +107,6 @@ impl<M: Measurement> CriterionExt for Bencher<'_, M> {
         };
         let held = held.min(most_held::<I, O>());
         session::run(&name.to_string(), Harness::Criterion, held, &mut setup, &mut routine);
-        unrecorded(|| self.iter_batched(setup, routine, size));
+        unrecorded(|| self.with_bencher(IterBatched(setup, routine, size)));
     }
 }

@@ -2,12 +2,15 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use timed_state_profile::file;
 use timed_state_report::text::printable;
 
 pub(crate) fn print(text: &str) -> Result<()> {
@@ -33,6 +36,27 @@ pub(crate) fn wants_color(path: Option<&Path>) -> bool {
     file_of(path).is_none() && io::stdout().is_terminal() && timed_state_report::color_allowed()
 }
 
+/// Whether `path` is a profile or a trace, or would be taken for one. A damaged one is known by its name, and
+/// one behind a link by its content.
+fn is_saved_run(path: &Path) -> bool {
+    let mut start = [0; 8];
+    let is_named_so = path
+        .extension()
+        .is_some_and(|extension| extension == file::EXTENSION || extension == "tst");
+    is_named_so
+        || (path.is_file()
+            && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && file::is_ours(&start))
+}
+
+fn is_same_file(path: &Path, stream: impl AsFd) -> bool {
+    let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
+    let of_stream =
+        stream.as_fd().try_clone_to_owned().and_then(|copy| File::from(copy).metadata());
+    of_stream
+        .is_ok_and(|own| fs::metadata(path).is_ok_and(|named| identity(named) == identity(own)))
+}
+
 /// Has `fill` write to a file, or to stdout. A file that was there stays unless all goes well.
 pub(crate) fn write_to(
     path: Option<&Path>,
@@ -45,6 +69,18 @@ pub(crate) fn write_to(
     }
     let Some(path) = file_of(path) else { return buffered(io::stdout().lock(), fill) };
     let cannot = || format!("cannot write {}", path.display());
+    ensure!(!is_saved_run(path), "{}: it is a file of a saved run; name another", cannot());
+    // A log that a stream is redirected to must keep what it holds.
+    if is_same_file(path, io::stdout()) {
+        return buffered(io::stdout().lock(), fill);
+    }
+    if is_same_file(path, io::stderr()) {
+        return buffered(io::stderr(), fill);
+    }
+    if ["/dev/fd", "/proc/self/fd"].iter().any(|folder| path.starts_with(folder)) {
+        let file = File::options().append(true).open(path);
+        return buffered(file.with_context(cannot)?, fill).with_context(cannot);
+    }
     // Renaming would replace a device, a pipe or a link, and not write through it.
     if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
         return buffered(File::create(path).with_context(cannot)?, fill).with_context(cannot);

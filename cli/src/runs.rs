@@ -6,7 +6,9 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use timed_state_profile::file::{EXTENSION, FileName, Header, ReadError, Reader};
+use timed_state_profile::file::{
+    EXTENSION, FileName, Header, ReadError, Reader, is_folder_of_ranks,
+};
 use timed_state_profile::{Ending, RankSet};
 use timed_state_report::Label;
 use timed_state_report::{Row, Table};
@@ -93,20 +95,40 @@ pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 pub(crate) fn is_profile(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == EXTENSION)
+    has_extension(path, EXTENSION)
+}
+
+/// macOS leaves a file of its own, `._NAME`, beside each that it copies.
+pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {
+    let is_from_macos =
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"));
+    path.extension().is_some_and(|extension| extension == wanted) && !is_from_macos
+}
+
+/// What is in a run's folder, and in the folders that a large job has there.
+pub(crate) fn files_of(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.file_name().is_some_and(is_folder_of_ranks) && path.is_dir() {
+            files.extend(files_of(&path)?);
+        } else {
+            files.push(path);
+        }
+    }
+    Ok(files)
 }
 
 pub(crate) fn has_run(folder: &Path) -> bool {
-    entries(folder).any(|path| is_profile(&path))
+    files_of(folder).is_ok_and(|files| files.iter().any(|path| is_profile(path)))
 }
 
 /// The runs, oldest first, and the files that cannot be placed in any.
 fn scan(dir: &Path) -> Result<(Vec<Vec<RankFile>>, Vec<Unreadable>)> {
     let mut paths = vec![dir.to_owned()];
     if !dir.is_file() {
-        let entries =
-            fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        paths = entries.with_context(|| format!("cannot read the folder {}", dir.display()))?;
+        paths =
+            files_of(dir).with_context(|| format!("cannot read the folder {}", dir.display()))?;
         // Opening a pipe would wait for ever.
         paths.retain(|path| is_profile(path) && path.is_file());
         paths.sort();

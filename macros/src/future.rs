@@ -14,18 +14,21 @@ use crate::tokens::{as_group, delimited, is_punct, is_word, join, rebuild, rebui
 /// async fn f(a: A, _: B) -> R {       async fn f(a: A, arg1: B) -> R {
 ///     body                       =>       let output = Output::new();
 /// }                                       if let Some(r) = output.none() { return r; }
-///                                         timed(state, async move {
+///                                         let mut call = AsyncCall::unpolled(state);
+///                                         let inner = pin!(async move {
 ///                                             if let Some(r) = output.none() { return r; }
 ///                                             capture(&a);
 ///                                             let arg1 = arg1;
 ///                                             let _ = arg1;
 ///                                             if true { body } else { unreachable() }
-///                                         }).await
+///                                         });
+///                                         call.poll_in(inner).await
 ///                                     }
 /// ```
 ///
 /// `output` carries `R` into the block, so that the body's results coerce to it. The `if` drops the
-/// body's temporaries before the arguments, as the compiler's own expansion does.
+/// body's temporaries before the arguments, as the compiler's own expansion does. The block is a local of
+/// its own, because each type around it would count against the compiler's recursion limit.
 pub(crate) fn async_fn(
     item: &Item,
     body: TokenTree,
@@ -37,7 +40,7 @@ pub(crate) fn async_fn(
     let (visibility, mut signature) = header.parse2(rebuild_deeply(item.header.clone()))?;
     let arguments = move_arguments(&mut signature, &body, private);
 
-    let [output, result, entered] = ["output", "result", "state"]
+    let [output, result, call, inner] = ["output", "result", "call", "inner"]
         .map(|name| format_ident!("__timed_{name}", span = Span::mixed_site()));
     let (declare, infer) = match &signature.output {
         ReturnType::Type(_, returned) if !matches!(**returned, Type::Never(_)) => (
@@ -47,15 +50,15 @@ pub(crate) fn async_fn(
         _ => Default::default(),
     };
     let attributes = item.attributes.iter().flatten();
+    // Coverage tools pass over a block whose braces are a macro's.
+    let block = quote!(#infer #arguments if true #body else { #private::unreachable() });
+    let block = delimited(Delimiter::Brace, body.span(), block);
     let statements = quote! {
         #declare
         #infer
-        let #entered = #state;
-        #private::timed(#entered, async move {
-            #infer
-            #arguments
-            if true #body else { #private::unreachable() }
-        }).await
+        let mut #call = #private::AsyncCall::unpolled(#state);
+        let #inner = #private::pin!(async move #block);
+        #call.poll_in(#inner).await
     };
     Ok((quote!(#(#attributes)* #visibility #signature), statements))
 }

@@ -38,13 +38,14 @@ impl Site {
         let sample = options.sample.as_ref().map_or(quote!(1), |sample| quote!(#sample));
         let enabled = options.enabled.as_ref().is_none_or(|enabled| enabled.value);
         // These macros tell the place of their own tokens.
-        let file = quote_spanned!(self.first=> ::core::file!());
-        let line = quote_spanned!(self.first=> ::core::line!());
-        let end_line = quote_spanned!(self.last=> ::core::line!());
+        let file = quote_spanned!(self.first=> __file!());
+        let line = quote_spanned!(self.first=> __line!());
+        let end_line = quote_spanned!(self.last=> __line!());
         // A closure would take longer to compile.
         quote! {
             #private::Site::new({
                 fn __declare() -> #private::Declaration {
+                    use #private::{file as __file, line as __line};
                     #private::Declaration {
                         name: #name, group: #group, role: #private::Role::#role, color: #color, description: #description,
                         file: #file, line: #line, end_line: #end_line, sample: #sample, enabled: #enabled,

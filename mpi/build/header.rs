@@ -10,6 +10,11 @@ const SOURCE: &str = "
 #include <mpi.h>
 enum : long long {
     TS_IN_PLACE = (long long)MPI_IN_PLACE,
+#ifdef MPI_ABI_VERSION
+    TS_STANDARD_ABI = 1,
+#else
+    TS_STANDARD_ABI = 0,
+#endif
 #ifdef OPEN_MPI
     TS_OPEN_MPI = 1,
     TS_NO_OP = 0,

@@ -8,8 +8,10 @@ pub(crate) struct Call {
     pub(crate) line: usize,
     /// Off unless the filter turns it on.
     pub(crate) trivial: bool,
-    /// Whether MPI calls made during this one are timed too.
-    pub(crate) outer: bool,
+    /// Whether the MPI calls made during this one are MPI's own.
+    pub(crate) closed: bool,
+    /// Whether it is handled even inside such a call.
+    pub(crate) vital: bool,
     /// Names for the first parameters.
     pub(crate) parameters: Vec<String>,
     /// An expression in which `CALL` stands for the real call.
@@ -39,7 +41,8 @@ pub(crate) fn parse(text: &str) -> Vec<Call> {
             role: section[0].clone(),
             line: *number,
             trivial: section.iter().any(|word| word == "trivial"),
-            outer: section.iter().any(|word| word == "outer"),
+            closed: section.iter().any(|word| word == "closed"),
+            vital: section.iter().any(|word| word == "vital"),
             parameters: parameters.split_whitespace().map(str::to_owned).collect(),
             handler: handler.to_owned(),
         }));

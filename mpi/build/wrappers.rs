@@ -69,15 +69,15 @@ fn wrapper(name: &str, state: &str, call: &Call, signature: &Signature) -> Strin
         .zip(&types)
         .map(|(name, own)| format!("let {name}: {own} = transmute_copy(&{name});\n"))
         .collect();
-    let (arguments, output, outer) = (names.join(", "), &signature.output, call.outer);
-    let handler =
-        call.handler.replace("CALL", &format!("next({arguments})")).replace("STATE", state);
+    let (arguments, output, Call { closed, vital, .. }) =
+        (names.join(", "), &signature.output, call);
+    let handler = call.handler.replace("CALL", &format!("next({arguments})"));
     format!(
         "#[unsafe(no_mangle)]
         pub unsafe extern \"C-unwind\" fn {name}({parameters}) {output} {{
             static NEXT: Next = Next::new(c\"{name}\");
             let next = NEXT.get(mpi_sys::P{name} as *const c_void);
-            let Some(_inside) = Inside::enter({state}, {outer}) else {{
+            let Some(_inside) = Inside::enter({state}, Nesting {{ closed: {closed}, vital: {vital} }}) else {{
                 return transmute::<*const c_void, {outer_pointer}>(next)({arguments});
             }};
             let next = transmute::<*const c_void, {typed_pointer}>(next);

@@ -1,12 +1,21 @@
 //! The communicator on which ranks speak on our behalf.
+//!
+//! Some ranks of a job may lack the wrappers, and nothing can ask them without a message that their program
+//! might take for its own. So we make no collective call before `MPI_Finalize`. By then the program has made
+//! all its own, and none is left that could match ours.
 
 use std::ffi::c_int;
 use std::fmt;
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use mpi_sys::MPI_Comm;
+use timed_state::__companion::{Trace, warn};
 
-use crate::ffi::{self, SUCCESS};
+use crate::ffi::{self, SUCCESS, query};
+
+/// After this long, a rank that waits for the others says so.
+const PATIENCE: Duration = Duration::from_secs(20);
 
 /// A copy of the world, on which no message of the program's can match one of ours.
 pub(crate) struct Channel {
@@ -20,13 +29,73 @@ pub(crate) struct Channel {
 // SAFETY: a handle is only a name, which any thread that may call MPI may use.
 unsafe impl Send for Channel {}
 
-pub(crate) static CHANNEL: Mutex<Option<Channel>> = Mutex::new(None);
+/// Whether the ranks may gather.
+pub(crate) enum Link {
+    Unavailable,
+    Unopened { rank: u32, size: u32 },
+    Open(Channel),
+}
+
+pub(crate) static LINK: Mutex<Link> = Mutex::new(Link::Unavailable);
+
+impl Link {
+    /// The channel. The first call is collective on the world; `during` names the call that the program is in.
+    pub(crate) fn open(&mut self, during: &str) -> Result<&mut Channel, GatherError> {
+        if let Self::Unopened { rank, size } = *self {
+            *self = Self::Unavailable;
+            wait_for_all(rank, size, during)?;
+            *self = Self::Open(Channel::open(rank, size)?);
+        }
+        if let Self::Open(channel) = self { Ok(channel) } else { Err(GatherError::Unavailable) }
+    }
+}
+
+/// A rank that is late cannot be told from one that will never come, so this waits without end.
+fn wait_for_all(rank: u32, size: u32, during: &str) -> Result<(), GatherError> {
+    // Rank 0 may be one of those without the wrappers, and all ranks of a large job must not speak.
+    let mut speaks = rank == 0 || rank.is_power_of_two() || rank == size - 1;
+    let began = Instant::now();
+    // SAFETY: MPI is running, and the request is ours.
+    unsafe {
+        let mut request = mpi_sys::RSMPI_REQUEST_NULL;
+        checked(mpi_sys::PMPI_Ibarrier(ffi::world(), &mut request))?;
+        loop {
+            let mut result = SUCCESS;
+            let is_done: c_int = query(|flag| {
+                result = mpi_sys::PMPI_Test(&mut request, flag, ffi::status_ignore());
+                result
+            });
+            if is_done != 0 || result != SUCCESS {
+                return checked(result);
+            }
+            if began.elapsed() > PATIENCE && std::mem::take(&mut speaks) {
+                warn(format_args!(
+                    "rank {rank} has waited {PATIENCE:?} in {during} for the other ranks, to merge their profiles. If they are only slow, all is well. If some lack timed-state-mpi, or have TIMED_STATE_GATHER=off, it waits for ever: set TIMED_STATE_GATHER=off for all ranks"
+                ));
+            }
+            std::thread::sleep((began.elapsed() / 100).min(Duration::from_millis(1)));
+        }
+    }
+}
 
 pub(crate) fn checked(code: c_int) -> Result<(), GatherError> {
     if code == SUCCESS { Ok(()) } else { Err(GatherError::Mpi(code)) }
 }
 
 impl Channel {
+    fn open(rank: u32, size: u32) -> Result<Self, GatherError> {
+        let (mut comm, own, mut any) =
+            (ffi::comm_null(), u8::from(Trace::active().is_some()), 0_u8);
+        // SAFETY: MPI is running, and both buffers hold one byte.
+        unsafe {
+            checked(mpi_sys::PMPI_Comm_dup(ffi::world(), &mut comm))?;
+            mpi_sys::PMPI_Comm_set_errhandler(comm, mpi_sys::RSMPI_ERRORS_RETURN);
+            let (own, any) = ((&raw const own).cast(), (&raw mut any).cast());
+            checked(mpi_sys::PMPI_Allreduce(own, any, 1, ffi::byte(), mpi_sys::RSMPI_MAX, comm))?;
+        }
+        Ok(Self { comm, rank, size, traced: any != 0 })
+    }
+
     pub(crate) fn send(&self, to: u32, bytes: &[u8]) -> Result<(), GatherError> {
         // Too long a message goes as an empty one, so that the receiver does not wait for ever.
         let length = c_int::try_from(bytes.len()).unwrap_or(0);

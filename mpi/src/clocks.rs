@@ -2,24 +2,67 @@
 //!
 //! A rank asks its parent for the time. The answer was true at some moment between asking and
 //! hearing, which bounds the offset from both sides; several rounds narrow the bounds.
+//!
+//! That is possible only at the end of the run. For the drift until then, the program's own first barrier or
+//! allreduce on the world stands in, since all ranks leave it at nearly the same moment.
+
+use std::sync::OnceLock;
 
 use timed_state::__companion::{Clocks, Member};
 use timed_state_profile::merge_partners;
+use timed_state_profile::trace::Anchor;
 
 use crate::channel::{Channel, GatherError};
 
 const ROUNDS: usize = 12;
 
+static FIRST_MEETING: OnceLock<Anchor> = OnceLock::new();
+
+/// The rank is leaving a collective that none could leave before all had come.
+pub(crate) fn note_meeting() {
+    FIRST_MEETING.get_or_init(Clocks::now);
+}
+
+/// How a rank's clock stands to rank 0's.
+struct Standing {
+    /// What to add for rank 0's time, now.
+    offset: i64,
+    /// Rank 0's time at the first meeting, or 0 if that is of no use.
+    meeting: i64,
+    /// Whether the two are one clock.
+    is_shared: bool,
+}
+
+impl Standing {
+    fn of_rank_0() -> Self {
+        let (offset, now) = (Clocks::wall_offset_ns(), Clocks::monotonic_ns() as i64);
+        let (started, met) =
+            (Clocks::started_ns() as i64, FIRST_MEETING.get().map(|at| at.os_ns as i64));
+        // The error of a late meeting would grow on its way back to the start.
+        let early = met.filter(|met| met - started < now - met);
+        Self { offset, meeting: early.map_or(0, |met| met.wrapping_add(offset)), is_shared: true }
+    }
+
+    fn encode(&self, host: &str) -> Vec<u8> {
+        let numbers = [self.offset, self.meeting, self.is_shared.into()].map(i64::to_le_bytes);
+        [numbers.as_flattened(), host.as_bytes()].concat()
+    }
+}
+
 pub(crate) fn align(channel: &Channel) -> Result<(), GatherError> {
     let (partners, host) = (merge_partners(channel.rank, channel.size), Member::launched_as().host);
-    let offset = match partners.parent {
+    let standing = match partners.parent {
         Some(parent) => measure(channel, parent, &host)?,
-        None => Clocks::wall_offset_ns(),
+        None => Standing::of_rank_0(),
     };
-    Clocks::set_offset(offset);
+    if let Some(&at) = FIRST_MEETING.get().filter(|_| standing.meeting != 0 && !standing.is_shared)
+    {
+        Clocks::set_offset(at, standing.meeting.wrapping_sub(at.os_ns as i64));
+    }
+    Clocks::set_offset(Clocks::now(), standing.offset);
     // The last child has the most ranks below it.
     for &child in partners.children.iter().rev() {
-        channel.send(child, &[&offset.to_le_bytes(), host.as_bytes()].concat())?;
+        channel.send(child, &standing.encode(&host))?;
         for _ in 0..ROUNDS {
             channel.receive(child)?;
             channel.send(child, &Clocks::monotonic_ns().to_le_bytes())?;
@@ -32,8 +75,7 @@ fn number(bytes: &[u8]) -> i64 {
     bytes.first_chunk().copied().map_or(0, i64::from_le_bytes)
 }
 
-/// What to add to this rank's clock for rank 0's time.
-fn measure(channel: &Channel, parent: u32, host: &str) -> Result<i64, GatherError> {
+fn measure(channel: &Channel, parent: u32, host: &str) -> Result<Standing, GatherError> {
     let greeting = channel.receive(parent)?;
     let (mut least, mut most) = (i64::MIN, i64::MAX);
     for _ in 0..ROUNDS {
@@ -46,6 +88,9 @@ fn measure(channel: &Channel, parent: u32, host: &str) -> Result<i64, GatherErro
         );
     }
     // Ranks of one host share the clock, unless the measurement says otherwise.
-    let shared = greeting.get(8..) == Some(host.as_bytes()) && (least..=most).contains(&0);
-    Ok(number(&greeting).wrapping_add(if shared { 0 } else { least.midpoint(most) }))
+    let shared = greeting.get(24..) == Some(host.as_bytes()) && (least..=most).contains(&0);
+    let [offset, meeting, is_shared] =
+        [0, 8, 16].map(|at| number(greeting.get(at..).unwrap_or_default()));
+    let offset = offset.wrapping_add(if shared { 0 } else { least.midpoint(most) });
+    Ok(Standing { offset, meeting, is_shared: shared && is_shared != 0 })
 }

@@ -7,7 +7,7 @@ use timed_state::__companion::{Trace, Transfer};
 use timed_state_profile::trace::{Collective, Mark, Operation};
 
 use crate::comms::{self, Comm};
-use crate::ffi::{PROC_NULL, SUCCESS, query};
+use crate::ffi::{self, PROC_NULL, SUCCESS, query};
 use crate::inside::{is_recorded, mark};
 use crate::requests::{self, Life, Work};
 use crate::volume::{Each, Volume};
@@ -30,9 +30,15 @@ pub(crate) unsafe fn ran(
     if result != SUCCESS || !(is_recorded() || Trace::active().is_some()) {
         return result;
     }
+    let is_on_world = comm == ffi::world();
     // SAFETY: the crate's contract.
     let comm = unsafe { comms::get(comm) };
     let Volume { sent, received, root } = volume(&comm);
+    let waits_for_all =
+        operation == Operation::Barrier || (operation == Operation::Allreduce && sent > Some(0));
+    if Trace::active().is_some() && is_on_world && waits_for_all && request.is_none() {
+        crate::clocks::note_meeting();
+    }
     charge(sent, received);
     if Trace::active().is_some() && !comm.has_strangers() {
         let collective = Collective {

@@ -6,23 +6,22 @@ use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-use mpi_sys::{MPI_Comm, MPI_Group};
+use mpi_sys::MPI_Comm;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use timed_state::__companion::Trace;
 use timed_state_profile::trace::{CommId, Communicator, Envelope};
 
 use crate::ffi::{self, Key, SUCCESS, lock, query};
-
-/// Stands for a process of another job, joined by `MPI_Comm_spawn` or `MPI_Comm_connect`.
-const STRANGER: u32 = u32::MAX;
+use crate::members::{Members, STRANGER, Side};
 
 pub(crate) struct Comm {
     pub(crate) id: CommId,
     /// Our rank in it.
     pub(crate) rank: usize,
-    local: Arc<[u32]>,
+    local: Members,
     /// The other group of an intercommunicator.
-    remote: Option<Arc<[u32]>>,
+    remote: Option<Members>,
+    has_strangers: bool,
     collectives: AtomicU64,
 }
 
@@ -40,7 +39,7 @@ static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
 
 impl Comm {
     /// The ranks that messages are addressed to.
-    fn addressed(&self) -> &[u32] {
+    fn addressed(&self) -> &Members {
         self.remote.as_ref().unwrap_or(&self.local)
     }
 
@@ -57,11 +56,11 @@ impl Comm {
     }
 
     pub(crate) fn own_world_rank(&self) -> Option<u32> {
-        self.local.get(self.rank).copied()
+        self.local.world_rank(self.rank as c_int)
     }
 
     pub(crate) fn world_rank(&self, rank: c_int) -> Option<u32> {
-        self.addressed().get(usize::try_from(rank).ok()?).copied().filter(|&rank| rank != STRANGER)
+        self.addressed().world_rank(rank)
     }
 
     /// `None` for a wildcard, `MPI_PROC_NULL` or a stranger.
@@ -69,8 +68,9 @@ impl Comm {
         Some(Envelope { peer: self.world_rank(rank)?, comm: self.id, tag: tag.try_into().ok()? })
     }
 
+    /// This is known only while a trace is recorded.
     pub(crate) fn has_strangers(&self) -> bool {
-        self.local.iter().chain(self.addressed()).any(|&rank| rank == STRANGER)
+        self.has_strangers
     }
 
     pub(crate) fn next_collective(&self) -> u64 {
@@ -78,11 +78,11 @@ impl Comm {
     }
 
     /// `counted` if all members are making it now, and false if we come upon it later.
-    fn new(rank: usize, local: Arc<[u32]>, remote: Option<Arc<[u32]>>, counted: bool) -> Arc<Self> {
-        let mut comm =
-            Self { id: CommId::default(), rank, local, remote, collectives: AtomicU64::new(0) };
-        if let Some(trace) = Trace::active().filter(|_| !comm.has_strangers()) {
-            let mut groups = [&comm.local[..], comm.remote.as_deref().unwrap_or_default()];
+    fn new(rank: usize, local: Members, remote: Option<Members>, counted: bool) -> Arc<Self> {
+        let mut groups = [local.listed(), remote.as_ref().map(Members::listed).unwrap_or_default()];
+        let (mut id, has_strangers) =
+            (CommId::default(), groups.iter().any(|group| group.contains(&STRANGER)));
+        if let Some(trace) = Trace::active().filter(|_| !has_strangers) {
             // Both sides of an intercommunicator must list the groups in one order.
             groups.sort_by_key(|group| group.first().copied().unwrap_or(STRANGER));
             let members = FxBuildHasher.hash_one(groups);
@@ -91,47 +91,53 @@ impl Comm {
             } else {
                 0
             };
-            comm.id = CommId(FxBuildHasher.hash_one((members, ordinal)));
-            trace.describe(&Communicator {
-                id: comm.id,
-                members: groups.concat(),
-                first_group: groups[0].len() as u32,
-            });
+            id = CommId(FxBuildHasher.hash_one((members, ordinal)));
+            match local {
+                Members::World(size) => trace.describe_world(id, size),
+                _ => trace.describe(&Communicator {
+                    id,
+                    members: groups.concat(),
+                    first_group: groups[0].len() as u32,
+                }),
+            }
         }
-        Arc::new(comm)
+        Arc::new(Self { id, rank, local, remote, has_strangers, collectives: AtomicU64::new(0) })
     }
 }
 
 /// What is known of `comm`, which a call has just used with success.
 pub(crate) unsafe fn get(comm: MPI_Comm) -> Arc<Comm> {
-    static WORLD: OnceLock<Arc<Comm>> = OnceLock::new();
     // SAFETY: the crate's contract.
-    unsafe {
-        if comm == ffi::world() {
-            return Arc::clone(WORLD.get_or_init(|| learn(comm, false)));
-        }
-        let mut known = lock(&KNOWN);
-        if let Some(found) = known.by_handle.get(&Key::of(comm)) {
-            return Arc::clone(found);
-        }
-        let copied = known.unwatched.remove(&Key::of(comm));
-        drop(known);
-        watch(comm, copied.unwrap_or_else(|| learn(comm, false)))
+    unsafe { with(comm, Arc::clone) }
+}
+
+unsafe fn find(comm: MPI_Comm) -> Arc<Comm> {
+    let mut known = lock(&KNOWN);
+    if let Some(found) = known.by_handle.get(&Key::of(comm)) {
+        return Arc::clone(found);
     }
+    let copied = known.unwatched.remove(&Key::of(comm));
+    drop(known);
+    // SAFETY: the crate's contract.
+    unsafe { watch(comm, copied.unwrap_or_else(|| learn(comm, false))) }
 }
 
 /// The world rank of `rank` in `comm`.
 #[inline]
 pub(crate) unsafe fn world_rank(comm: MPI_Comm, rank: c_int) -> Option<u32> {
-    // SAFETY: the crate's contract.
-    if comm == ffi::world() { rank.try_into().ok() } else { unsafe { translate(comm, rank) } }
+    if comm == ffi::world() {
+        rank.try_into().ok()
+    } else {
+        // SAFETY: the crate's contract.
+        unsafe { with(comm, |comm| comm.world_rank(rank)) }
+    }
 }
 
 /// How many watched communicators have been freed. Each time, a handle may change its meaning.
 static FREED: AtomicU64 = AtomicU64::new(0);
 
 /// Each thread keeps its latest communicators, because the lock would cost more than a small send.
-unsafe fn translate(comm: MPI_Comm, rank: c_int) -> Option<u32> {
+unsafe fn with<R>(comm: MPI_Comm, work: impl Fn(&Arc<Comm>) -> R) -> R {
     const KEPT: usize = 8;
     type Kept = ((Key, u64), Arc<Comm>);
     thread_local! {
@@ -139,21 +145,20 @@ unsafe fn translate(comm: MPI_Comm, rank: c_int) -> Option<u32> {
     }
     // The program itself must order a communicator's freeing before its handle's next use.
     let wanted = (Key::of(comm), FREED.load(Ordering::Relaxed));
-    let kept = RECENT.try_with(|recent| {
-        Some(recent.borrow().iter().find(|(key, _)| *key == wanted)?.1.world_rank(rank))
-    });
-    if let Ok(Some(peer)) = kept {
-        return peer;
+    let kept = RECENT
+        .try_with(|recent| Some(work(&recent.borrow().iter().find(|(key, _)| *key == wanted)?.1)));
+    if let Ok(Some(result)) = kept {
+        return result;
     }
     // SAFETY: the crate's contract.
-    let comm = unsafe { get(comm) };
-    let peer = comm.world_rank(rank);
+    let comm = unsafe { find(comm) };
+    let result = work(&comm);
     _ = RECENT.try_with(|recent| {
         let mut recent = recent.borrow_mut();
         recent.truncate(KEPT - 1);
         recent.insert(0, (wanted, comm));
     });
-    peer
+    result
 }
 
 unsafe fn watch(comm: MPI_Comm, info: Arc<Comm>) -> Arc<Comm> {
@@ -164,44 +169,37 @@ unsafe fn watch(comm: MPI_Comm, info: Arc<Comm>) -> Arc<Comm> {
         SUCCESS
     }
     // SAFETY: the crate's contract.
-    unsafe { ffi::on_free(comm, &KEY, freed) };
+    unsafe { ffi::set_attribute::<false>(comm, &KEY, freed) };
     Arc::clone(lock(&KNOWN).by_handle.entry(Key::of(comm)).or_insert(info))
+}
+
+/// The key of an attribute that the world has, and that MPI hands down to each copy of it.
+static OF_WORLD: OnceLock<c_int> = OnceLock::new();
+
+/// For the end of `MPI_Init`. `MPI_Comm_compare` would tell the copies too, but takes P² steps on Open MPI.
+pub(crate) unsafe fn mark_world() {
+    extern "C" fn freed(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
+        SUCCESS
+    }
+    // SAFETY: the crate's contract.
+    unsafe { ffi::set_attribute::<true>(ffi::world(), &OF_WORLD, freed) };
 }
 
 unsafe fn learn(comm: MPI_Comm, counted: bool) -> Arc<Comm> {
     // SAFETY: the crate's contract.
     unsafe {
+        let members = |side| Members::of(comm, side, Trace::active().is_some());
+        let local = match comm == ffi::world()
+            || OF_WORLD.get().is_some_and(|&key| ffi::has_attribute(comm, key))
+        {
+            true => {
+                Members::World(query::<c_int>(|size| mpi_sys::PMPI_Comm_size(comm, size)) as u32)
+            }
+            false => members(Side::Local),
+        };
         let is_inter = query::<c_int>(|flag| mpi_sys::PMPI_Comm_test_inter(comm, flag)) != 0;
-        let local = world_ranks(query(|group| mpi_sys::PMPI_Comm_group(comm, group)));
-        let remote = is_inter
-            .then(|| world_ranks(query(|group| mpi_sys::PMPI_Comm_remote_group(comm, group))));
-        Comm::new(
-            query::<c_int>(|rank| mpi_sys::PMPI_Comm_rank(comm, rank)) as usize,
-            local,
-            remote,
-            counted,
-        )
-    }
-}
-
-/// Also frees `group`.
-unsafe fn world_ranks(mut group: MPI_Group) -> Arc<[u32]> {
-    // SAFETY: the group is ours, and both arrays have its size.
-    unsafe {
-        let size = query(|size| mpi_sys::PMPI_Group_size(group, size));
-        let (ranks, mut world): (Vec<c_int>, _) =
-            ((0..size).collect(), query(|world| mpi_sys::PMPI_Comm_group(ffi::world(), world)));
-        let mut translated = ranks.clone();
-        mpi_sys::PMPI_Group_translate_ranks(
-            group,
-            size,
-            ranks.as_ptr(),
-            world,
-            translated.as_mut_ptr(),
-        );
-        mpi_sys::PMPI_Group_free(&mut world);
-        mpi_sys::PMPI_Group_free(&mut group);
-        translated.into_iter().map(|rank| rank.try_into().unwrap_or(STRANGER)).collect()
+        let rank = query::<c_int>(|rank| mpi_sys::PMPI_Comm_rank(comm, rank)) as usize;
+        Comm::new(rank, local, is_inter.then(|| members(Side::Remote)), counted)
     }
 }
 
@@ -222,7 +220,7 @@ pub(crate) unsafe fn being_copied(result: c_int, old: MPI_Comm, new: *mut MPI_Co
     if result == SUCCESS && Trace::active().is_some() {
         // SAFETY: the crate's contract.
         let (old, new) = unsafe { (get(old), Key::of(*new)) };
-        let copy = Comm::new(old.rank, Arc::clone(&old.local), old.remote.clone(), true);
+        let copy = Comm::new(old.rank, old.local.clone(), old.remote.clone(), true);
         lock(&KNOWN).unwatched.insert(new, copy);
     }
     result

@@ -4,12 +4,12 @@ use std::ffi::c_int;
 
 use mpi_sys::{MPI_Request, MPI_Status};
 use timed_state::__companion::Transfer;
-use timed_state_profile::trace::Mark;
+use timed_state_profile::trace::{Mark, RequestId};
 
-use crate::ffi::{self, SUCCESS, query};
+use crate::ffi::{self, Key, SUCCESS, query};
 use crate::inside::mark;
 use crate::requests::{self, Pending, Work};
-use crate::{files, p2p};
+use crate::{files, p2p, table};
 
 /// How a call tells which of several requests it completed.
 pub(crate) enum Done {
@@ -19,7 +19,60 @@ pub(crate) enum Done {
     Some(*mut c_int, *mut c_int),
 }
 
+/// The program's requests as they were before a call, which overwrites those that it completes.
+struct Before<'a> {
+    handles: &'a [MPI_Request],
+    newest: RequestId,
+}
+
+impl Before<'_> {
+    /// Runs `work` with a copy of the handles.
+    #[inline(always)]
+    unsafe fn with<R>(
+        count: c_int,
+        all: *mut MPI_Request,
+        work: impl FnOnce(Before<'_>) -> R,
+    ) -> R {
+        let (one, several);
+        // SAFETY: the crate's contract.
+        let handles: &[_] = match unsafe { requests::handles(count, all) } {
+            &[only] => {
+                one = [only];
+                &one
+            }
+            handles => {
+                several = handles.to_vec();
+                &several
+            }
+        };
+        work(Before { handles, newest: table::newest() })
+    }
+
+    /// `index` may be `MPI_UNDEFINED`, or that of a request which we do not track.
+    #[inline(always)]
+    fn complete(&self, index: c_int, status: &MPI_Status) {
+        let handle = usize::try_from(index).ok().and_then(|at| self.handles.get(at));
+        if let Some(pending) =
+            handle.and_then(|&handle| table::complete(Key::of(handle), self.newest))
+        {
+            account(&pending, status);
+        }
+    }
+
+    /// After an error, the requests that MPI has freed must not be taken for later ones.
+    #[cold]
+    unsafe fn forget_failed(&self, all: *mut MPI_Request) {
+        // SAFETY: the places are within the program's array.
+        let is_freed =
+            |&(at, _): &(usize, _)| unsafe { *all.add(at) == mpi_sys::RSMPI_REQUEST_NULL };
+        for (_, &handle) in self.handles.iter().enumerate().filter(is_freed) {
+            table::complete(Key::of(handle), self.newest);
+        }
+    }
+}
+
 /// A call that completes at most one request: the one at `index`, and only if `flag` is set.
+#[inline(always)]
 pub(crate) unsafe fn one(
     count: c_int,
     all: *mut MPI_Request,
@@ -30,19 +83,15 @@ pub(crate) unsafe fn one(
 ) -> c_int {
     // SAFETY: the crate's contract.
     unsafe {
-        let active = requests::active(requests::handles(count, all));
-        if active.is_empty() {
-            return call(status);
-        }
-        match ffi::with_status(status, call) {
-            (result, None) => forget_failed(&active, all, result),
-            (result, Some(status)) => {
-                if flag.is_none_or(|flag| *flag != 0) {
-                    complete(&active, index.map_or(0, |index| *index), &status);
-                }
-                result
+        Before::with(count, all, |before| {
+            let (result, status) = ffi::with_status(status, call);
+            match status {
+                None => before.forget_failed(all),
+                Some(_) if flag.is_some_and(|flag| *flag == 0) => {}
+                Some(status) => before.complete(index.map_or(0, |index| *index), &status),
             }
-        }
+            result
+        })
     }
 }
 
@@ -53,62 +102,35 @@ pub(crate) unsafe fn many(
     statuses: *mut MPI_Status,
     call: impl FnOnce(*mut MPI_Status) -> c_int,
 ) -> c_int {
-    // SAFETY: statuses are plain data, and by the crate's contract.
+    // SAFETY: the crate's contract, by which MPI fills the status of each request that it completes.
     unsafe {
-        let active = requests::active(requests::handles(count, all));
-        if active.is_empty() {
-            return call(statuses);
-        }
-        let mut own = Vec::new();
-        if statuses == ffi::statuses_ignore() {
-            own.resize(count as usize, std::mem::zeroed());
-        }
-        let statuses = if own.is_empty() { statuses } else { own.as_mut_ptr() };
-        let result = call(statuses);
-        match done {
-            _ if result != SUCCESS => return forget_failed(&active, all, result),
-            Done::All(Some(flag)) if *flag == 0 => {}
-            Done::All(_) => {
-                active.iter().for_each(|(at, pending)| account(pending, &*statuses.add(*at)))
+        Before::with(count, all, |before| {
+            let is_ignored = statuses == ffi::statuses_ignore() && !before.handles.is_empty();
+            let mut own = Vec::with_capacity(if is_ignored { before.handles.len() } else { 0 });
+            let statuses = if is_ignored { own.as_mut_ptr() } else { statuses };
+            let result = call(statuses);
+            match done {
+                _ if result != SUCCESS => before.forget_failed(all),
+                Done::All(Some(flag)) if *flag == 0 => {}
+                Done::All(_) => (0..before.handles.len())
+                    .for_each(|at| before.complete(at as c_int, &*statuses.add(at))),
+                Done::Some(done, indices) => (0..(*done).max(0) as usize)
+                    .for_each(|at| before.complete(*indices.add(at), &*statuses.add(at))),
             }
-            Done::Some(done, indices) => (0..(*done).max(0) as usize)
-                .for_each(|at| complete(&active, *indices.add(at), &*statuses.add(at))),
-        }
-        result
+            result
+        })
     }
 }
 
-/// After an error, the requests that MPI has freed must not be taken for later ones.
-unsafe fn forget_failed(
-    active: &[(usize, Pending)],
-    all: *mut MPI_Request,
-    result: c_int,
-) -> c_int {
-    // SAFETY: the places are within the program's array.
-    let freed =
-        active.iter().filter(|(at, _)| unsafe { *all.add(*at) == mpi_sys::RSMPI_REQUEST_NULL });
-    freed.for_each(|(_, pending)| _ = requests::retire(pending));
-    result
-}
-
-/// `index` may be `MPI_UNDEFINED`, or that of a request which we do not track.
-fn complete(active: &[(usize, Pending)], index: c_int, status: &MPI_Status) {
-    if let Ok(found) = active.binary_search_by_key(&i64::from(index), |&(at, _)| at as i64) {
-        account(&active[found].1, status);
-    }
-}
-
+#[inline]
 fn account(pending: &Pending, status: &MPI_Status) {
-    if !requests::retire(pending) {
-        return;
-    }
     // SAFETY: MPI has filled the status.
     let cancelled =
         || unsafe { query::<c_int>(|flag| mpi_sys::PMPI_Test_cancelled(status, flag)) } != 0;
     match &pending.work {
         Work::Send { message, charged_to } if cancelled() => {
-            charged_to.inspect(|&state| {
-                Transfer::Unsent { state, bytes: message.bytes, peer: message.peer }.charge()
+            charged_to.inspect(|&receipt| {
+                Transfer::Unsent { receipt, bytes: message.bytes, peer: message.peer }.charge()
             });
             mark(|| message.is_traced().then_some(Mark::Cancelled(pending.id)));
         }

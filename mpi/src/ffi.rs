@@ -113,23 +113,42 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Has `deleted` called when `comm` is freed, by whatever route. Copies of it do not inherit that.
-pub(crate) unsafe fn on_free(
+/// Whether `MPI_COMM_WORLD` exists. In a program that uses only sessions it never does.
+pub(crate) fn has_world() -> bool {
+    // SAFETY: these queries may be made at any time.
+    unsafe {
+        query::<c_int>(|flag| mpi_sys::PMPI_Initialized(flag)) != 0
+            && query::<c_int>(|flag| mpi_sys::PMPI_Finalized(flag)) == 0
+    }
+}
+
+pub(crate) unsafe fn has_attribute(comm: MPI_Comm, key: c_int) -> bool {
+    let mut value = std::ptr::null_mut::<c_void>();
+    // SAFETY: the crate's contract.
+    unsafe {
+        query::<c_int>(|found| {
+            mpi_sys::PMPI_Comm_get_attr(comm, key, (&raw mut value).cast(), found)
+        }) != 0
+    }
+}
+
+/// Gives `comm` an attribute of ours, and has `deleted` called when it is freed, by whatever route.
+pub(crate) unsafe fn set_attribute<const IS_COPIED: bool>(
     comm: MPI_Comm,
     key: &std::sync::OnceLock<c_int>,
     deleted: unsafe extern "C" fn(MPI_Comm, c_int, *mut c_void, *mut c_void) -> c_int,
 ) {
     // Open MPI aborts on a null function here.
-    unsafe extern "C" fn do_not_copy(
+    unsafe extern "C" fn copy<const IS_COPIED: bool>(
         _: MPI_Comm,
         _: c_int,
         _: *mut c_void,
         _: *mut c_void,
-        _: *mut c_void,
+        value: *mut c_void,
         copied: *mut c_int,
     ) -> c_int {
-        // SAFETY: MPI passes a pointer to its flag.
-        unsafe { *copied = 0 };
+        // SAFETY: MPI passes pointers to the copy's value and to its flag.
+        unsafe { (*value.cast::<usize>(), *copied) = (0, IS_COPIED.into()) };
         SUCCESS
     }
     // SAFETY: the crate's contract; the attribute's value is never read.
@@ -137,7 +156,7 @@ pub(crate) unsafe fn on_free(
         let key = *key.get_or_init(|| {
             query(|key| {
                 mpi_sys::PMPI_Comm_create_keyval(
-                    Some(do_not_copy),
+                    Some(copy::<IS_COPIED>),
                     Some(deleted),
                     key,
                     std::ptr::null_mut(),
@@ -145,11 +164,7 @@ pub(crate) unsafe fn on_free(
             })
         });
         // Setting it twice would call `deleted` for the first.
-        let mut value = std::ptr::null_mut::<c_void>();
-        if query::<c_int>(|found| {
-            mpi_sys::PMPI_Comm_get_attr(comm, key, (&raw mut value).cast(), found)
-        }) == 0
-        {
+        if !has_attribute(comm, key) {
             mpi_sys::PMPI_Comm_set_attr(comm, key, std::ptr::null_mut());
         }
     }

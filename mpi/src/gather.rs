@@ -7,13 +7,13 @@ use timed_state::{Format, Totals};
 use timed_state_profile::{Stats, Summary, merge_partners};
 use timed_state_report::{View, ViewOptions};
 
-use crate::channel::{CHANNEL, Channel, GatherError};
+use crate::channel::{Channel, GatherError, LINK};
 use crate::ffi::lock;
 
 /// Merges what all ranks have measured so far. Rank 0 gets the result, and the others `None`.
 ///
 /// This is a collective call: every rank of `MPI_COMM_WORLD` must make it, from a thread that may
-/// call MPI.
+/// call MPI, and in the same order as its other collectives there.
 ///
 /// ```no_run
 /// if let Some(job) = timed_state_mpi::gather()? {
@@ -29,8 +29,7 @@ pub fn gather() -> Result<Option<JobProfile>, GatherError> {
     if !RECORDS {
         return Ok(None);
     }
-    let channel = lock(&CHANNEL);
-    Ok(merge(channel.as_ref().ok_or(GatherError::Unavailable)?)?.map(JobProfile))
+    Ok(merge(lock(&LINK).open("timed_state_mpi::gather")?)?.map(JobProfile))
 }
 
 /// A rank holds its own summary and one child's, whatever the size of the job.

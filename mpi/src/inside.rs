@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use timed_state::__companion::{LibraryCall, Trace, Unrecorded};
+use timed_state::__companion::{LibraryCall, Receipt, Trace, Unrecorded};
 use timed_state::State;
 use timed_state_profile::trace::Mark;
 
@@ -18,38 +18,64 @@ enum Depth {
 
 thread_local! {
     static DEPTH: Cell<Depth> = const { Cell::new(Depth::Outside) };
-    /// For a trace: the latest call that was off, and when it began.
+    /// Whether the thread is in a closed call.
+    static IS_CLOSED: Cell<bool> = const { Cell::new(false) };
+    /// For a trace: the innermost call that is off, and when it began.
     static MUTED: Cell<Option<Unrecorded>> = const { Cell::new(None) };
+}
+
+/// What a call means for those that are made inside it, and the reverse.
+///
+/// A call inside another is usually the program's own, from a callback such as an attribute's destructor.
+/// But ROMIO and `MPI_Init` use the public functions too, and their calls are not the program's.
+#[derive(Clone, Copy)]
+pub(crate) struct Nesting {
+    /// The calls inside this one are MPI's own.
+    pub(crate) closed: bool,
+    /// This one is handled even there.
+    pub(crate) vital: bool,
 }
 
 /// A wrapped call.
 pub(crate) struct Inside {
     before: Depth,
+    closes: bool,
+    /// What `MUTED` held for the call around this one.
+    outer: Option<Unrecorded>,
     _call: LibraryCall,
 }
 
 impl Inside {
-    /// `None` for a call that MPI itself makes inside another, as ROMIO does. An `outer` call is
-    /// timed even there, and so are those that its callbacks make.
+    /// `None` for a call that is only to be passed on.
     #[inline(always)]
-    pub(crate) fn enter(state: State, outer: bool) -> Option<Self> {
+    pub(crate) fn enter(state: State, nesting: Nesting) -> Option<Self> {
         let before = DEPTH.get();
-        if !crate::preload::is_active() || (before != Depth::Outside && !outer) {
+        let is_closed = before != Depth::Outside && IS_CLOSED.get();
+        if !crate::preload::is_active() || (is_closed && !nesting.vital) {
             return None;
         }
-        let call = LibraryCall::enter(state);
-        if !outer {
-            DEPTH.set(if call.is_recorded() { Depth::Recorded } else { mute(state) });
+        let (outer, closes) =
+            (if before == Depth::Muted { MUTED.get() } else { None }, nesting.closed && !is_closed);
+        if closes {
+            IS_CLOSED.set(true);
         }
-        Some(Self { before, _call: call })
+        let call = LibraryCall::enter(state);
+        DEPTH.set(if call.is_recorded() { Depth::Recorded } else { mute(state) });
+        Some(Self { before, closes, outer, _call: call })
     }
 }
 
 impl Drop for Inside {
     #[inline(always)]
     fn drop(&mut self) {
-        if DEPTH.replace(self.before) == Depth::Marked && self.before == Depth::Outside {
+        if DEPTH.replace(self.before) == Depth::Marked {
             Trace::active().into_iter().for_each(Trace::exit);
+        }
+        if self.closes {
+            IS_CLOSED.set(false);
+        }
+        if self.outer.is_some() {
+            MUTED.set(self.outer);
         }
     }
 }
@@ -60,12 +86,10 @@ fn mute(state: State) -> Depth {
     Depth::Muted
 }
 
-/// Runs `work` with the wrappers passing calls on, for MPI's calls to itself during start-up.
-pub(crate) fn muted<R>(work: impl FnOnce() -> R) -> R {
-    let before = DEPTH.replace(Depth::Muted);
-    let result = work();
-    DEPTH.set(before);
-    result
+/// Where this call's bytes go, if it is recorded.
+#[inline]
+pub(crate) fn receipt() -> Option<Receipt> {
+    is_recorded().then(LibraryCall::receipt)?
 }
 
 #[inline(always)]

@@ -23,12 +23,15 @@ mod files;
 mod gather;
 mod inside;
 mod link;
+mod members;
 mod message;
 mod p2p;
 mod preload;
 mod requests;
 mod rma;
 mod session;
+mod strides;
+mod table;
 mod volume;
 mod wrappers;
 

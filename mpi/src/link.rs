@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use timed_state::__companion::{Member, warn};
 
-use crate::ffi::TS_OPEN_MPI;
+use crate::ffi::{TS_OPEN_MPI, TS_STANDARD_ABI};
 
 /// The function that a call would have reached without us: another tool's wrapper, or MPI's own.
 pub(crate) struct Next {
@@ -61,7 +61,14 @@ pub(crate) fn other_mpi() -> Option<String> {
     let text = CStr::from_bytes_until_nul(&text).ok()?.to_string_lossy();
     let name = text.split(['\n', ',']).next()?.split_whitespace().collect::<Vec<_>>().join(" ");
     // Vendors rename Open MPI, but its objects keep their names.
-    (is_open_mpi(version) != (TS_OPEN_MPI == 1)).then_some(name)
+    let is_other = is_open_mpi(version) != (TS_OPEN_MPI == 1);
+    // MPI 5 fixes the name of the library that has the standard ABI, whose handles are like no other's.
+    let file =
+        library_of(version).and_then(|path| path.to_bytes().rsplit(|&byte| byte == b'/').next());
+    match file.is_some_and(|file| file.starts_with(b"libmpi_abi")) != (TS_STANDARD_ABI == 1) {
+        true if TS_STANDARD_ABI == 0 => Some(format!("{name} through MPI's standard ABI")),
+        differs => (differs || is_other).then_some(name),
+    }
 }
 
 fn is_open_mpi(function: *const c_void) -> bool {

@@ -7,14 +7,13 @@ use std::sync::{LazyLock, Mutex};
 use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Message, MPI_Request, MPI_Status};
 use rustc_hash::FxHashMap;
 use timed_state::__companion::{Trace, Transfer};
-use timed_state::State;
 use timed_state_profile::trace::{Mark, RequestId};
 
-use crate::comms;
 use crate::ffi::{self, Key, PROC_NULL, SUCCESS, lock};
-use crate::inside::{is_recorded, mark};
+use crate::inside::{is_recorded, mark, receipt};
 use crate::message::Message;
 use crate::requests::{self, Life, Posting, Work};
+use crate::{comms, table};
 
 /// A send's arguments.
 #[derive(Clone, Copy)]
@@ -65,14 +64,13 @@ pub(crate) unsafe fn send(outgoing: Outgoing, result: c_int) -> c_int {
 
 pub(crate) unsafe fn start_send(
     outgoing: Outgoing,
-    state: State,
     request: *mut MPI_Request,
     result: c_int,
 ) -> c_int {
     // SAFETY: the crate's contract.
     unsafe {
         if let Some(message) = outgoing.message(result) {
-            let work = Work::Send { message, charged_to: is_recorded().then_some(state) };
+            let work = Work::Send { message, charged_to: receipt() };
             message.send(Some(requests::track(*request, Life::Once, work)));
         }
     }
@@ -94,6 +92,7 @@ pub(crate) unsafe fn prepare_send(
 }
 
 /// Accounts for a completed receive.
+#[inline]
 pub(crate) fn received(status: &MPI_Status, posting: Option<&Posting>, request: Option<RequestId>) {
     if status.MPI_SOURCE == PROC_NULL {
         return;
@@ -105,7 +104,7 @@ pub(crate) fn received(status: &MPI_Status, posting: Option<&Posting>, request: 
     mark(|| {
         let Posting { comm, order } = posting?;
         let envelope = comm.envelope(status.MPI_SOURCE, status.MPI_TAG)?;
-        let order = order.or(request).unwrap_or_else(requests::next_id).0;
+        let order = order.or(request).unwrap_or_else(table::next_id).0;
         Some(Mark::Receive { envelope, bytes, request, order })
     });
 }
@@ -136,6 +135,7 @@ pub(crate) unsafe fn receive(
     }
 }
 
+#[inline]
 pub(crate) unsafe fn post_receive(
     from: c_int,
     comm: MPI_Comm,
@@ -184,7 +184,7 @@ pub(crate) unsafe fn matched(
             && flag.is_none_or(|flag| *flag != 0)
             && let Some(posting) = if_traced(comm)
         {
-            let order = Some(requests::next_id());
+            let order = Some(table::next_id());
             lock(&MATCHED).insert(Key::of(*message), Posting { order, ..posting });
         }
     }

@@ -4,17 +4,17 @@ use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
 use mpi_sys::MPI_Comm;
-use timed_state::__companion::{Member, Results, Trace, warn};
+use timed_state::__companion::{Member, Results, warn};
 use timed_state_profile::Ending;
+use timed_state_report::differences;
 
-use crate::channel::{CHANNEL, Channel, checked};
+use crate::channel::{LINK, Link};
 use crate::ffi::{self, SUCCESS, lock, query};
-use crate::gather;
-use crate::{clocks, inside, preload};
+use crate::{clocks, comms, gather, preload, table};
 
 pub(crate) fn initialise(call: impl FnOnce() -> c_int) -> c_int {
     preload::saw_init();
-    let result = inside::muted(call);
+    let result = call();
     if result == SUCCESS {
         // SAFETY: MPI is initialised.
         let (rank, size) = unsafe {
@@ -32,7 +32,16 @@ pub(crate) fn initialise(call: impl FnOnce() -> c_int) -> c_int {
         if is_launched_rightly(size) {
             Member::set_rank(rank, size);
             if Member::may_gather() {
-                *lock(&CHANNEL) = open_channel(rank, size);
+                gather_at_the_end(rank, size);
+            }
+        }
+        // SAFETY: MPI is initialised.
+        unsafe {
+            comms::mark_world();
+            if query::<c_int>(|level| mpi_sys::PMPI_Query_thread(level))
+                < mpi_sys::RSMPI_THREAD_MULTIPLE
+            {
+                table::do_without_locks();
             }
         }
         Member::join();
@@ -55,41 +64,13 @@ fn is_launched_rightly(size: u32) -> bool {
     false
 }
 
-fn open_channel(rank: u32, size: u32) -> Option<Channel> {
+fn gather_at_the_end(rank: u32, size: u32) {
     static KEY: OnceLock<c_int> = OnceLock::new();
-    let own = [Member::launched_as().started_unix_ns as i64, Trace::active().is_some().into()];
-    let (mut comm, mut all) = (ffi::comm_null(), [0_i64; 2]);
-    // SAFETY: MPI is initialised, and both arrays hold two integers.
-    unsafe {
-        checked(mpi_sys::PMPI_Comm_dup(ffi::world(), &mut comm)).ok()?;
-        mpi_sys::PMPI_Comm_set_errhandler(comm, mpi_sys::RSMPI_ERRORS_RETURN);
-        checked(mpi_sys::PMPI_Allreduce(
-            own.as_ptr().cast(),
-            all.as_mut_ptr().cast(),
-            2,
-            mpi_sys::RSMPI_INT64_T,
-            mpi_sys::RSMPI_MAX,
-            comm,
-        ))
-        .ok()?;
-        // `MPI_Finalize` first frees `MPI_COMM_SELF`'s attributes, the oldest last. So the gather
-        // follows whatever libraries do in their own such hooks, and cannot block their messages.
-        ffi::on_free(ffi::comm_self(), &KEY, finalising);
-    }
-    Member::name_job(all[0].to_string());
-    let channel = Channel { comm, rank, size, traced: all[1] != 0 };
-    channel.align_clocks();
-    Some(channel)
-}
-
-impl Channel {
-    fn align_clocks(&self) {
-        if self.traced
-            && let Err(error) = clocks::align(self)
-        {
-            warn(format_args!("cannot align the clocks: {error}"));
-        }
-    }
+    *lock(&LINK) = Link::Unopened { rank, size };
+    // `MPI_Finalize` first frees `MPI_COMM_SELF`'s attributes, the oldest last. So the gather
+    // follows whatever libraries do in their own such hooks, and cannot block or match their messages.
+    // SAFETY: MPI is initialised.
+    unsafe { ffi::set_attribute::<false>(ffi::comm_self(), &KEY, finalising) };
 }
 
 /// A panic unwinds into `MPI_Finalize`, where the rank may then wait for ever.
@@ -104,16 +85,26 @@ pub(crate) fn finalise(call: impl FnOnce() -> c_int) -> c_int {
 }
 
 extern "C" fn finalising(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
-    let Some(mut channel) = lock(&CHANNEL).take() else { return SUCCESS };
     Member::end(ending());
-    match gather::merge(&channel) {
-        Ok(Some(summary)) => Results::report(&summary),
+    let mut link = std::mem::replace(&mut *lock(&LINK), Link::Unavailable);
+    let merged = link.open("MPI_Finalize").and_then(|channel| gather::merge(channel));
+    match merged {
+        Ok(Some(summary)) => {
+            differences(&summary).for_each(warn);
+            Results::report(&summary);
+        }
         Ok(None) => {}
         Err(error) => warn(format_args!("cannot merge the ranks' profiles: {error}")),
     }
-    channel.align_clocks();
-    // SAFETY: the communicator is ours, and MPI is still whole while these hooks run.
-    unsafe { mpi_sys::PMPI_Comm_free(&mut channel.comm) };
+    if let Link::Open(mut channel) = link {
+        if channel.traced
+            && let Err(error) = clocks::align(&channel)
+        {
+            warn(format_args!("cannot align the clocks: {error}"));
+        }
+        // SAFETY: the communicator is ours, and MPI is still whole while these hooks run.
+        unsafe { mpi_sys::PMPI_Comm_free(&mut channel.comm) };
+    }
     SUCCESS
 }
 

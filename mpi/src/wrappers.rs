@@ -19,7 +19,7 @@ use timed_state_profile::trace::Operation::*;
 
 use crate::collectives::{self, Share};
 use crate::completion::{self, Done};
-use crate::inside::Inside;
+use crate::inside::{Inside, Nesting};
 use crate::link::Next;
 use crate::p2p::{self, Outgoing};
 use crate::requests::{self, Life};

@@ -21,11 +21,13 @@ pub enum Incident {
     BackendOverrun,
     /// A thread could not read all of `TIMED_STATE_COUNTERS`, or not to its end.
     CountersMissing,
+    /// A trace ended because its storage was too slow.
+    TraceTooSlow,
 }
 
 impl Incident {
     /// Every kind.
-    pub const ALL: [Incident; 10] = [
+    pub const ALL: [Incident; 11] = [
         Incident::ClockWentBack,
         Incident::PathFolded,
         Incident::StateFolded,
@@ -36,6 +38,7 @@ impl Incident {
         Incident::BudgetMissed,
         Incident::BackendOverrun,
         Incident::CountersMissing,
+        Incident::TraceTooSlow,
     ];
 
     /// The key in JSON and in files.
@@ -49,6 +52,7 @@ impl Incident {
             Incident::TooManyOpen => "calls_past_open_limit",
             Incident::TraceAtLimit => "traces_at_limit",
             Incident::TraceUnwritable => "traces_unwritable",
+            Incident::TraceTooSlow => "traces_too_slow",
             Incident::BudgetMissed => "budgets_missed",
             Incident::BackendOverrun => "backends_overrun",
             Incident::CountersMissing => "threads_missing_counters",

@@ -8,6 +8,7 @@
 
 mod amounts;
 pub mod benchmark;
+mod checkpoints;
 mod color;
 pub mod file;
 mod filter;
@@ -23,6 +24,7 @@ pub mod recursion;
 mod role;
 mod schedule;
 mod scheduling;
+mod settings;
 mod spread;
 mod state;
 mod stats;
@@ -33,6 +35,7 @@ mod tree;
 mod work;
 
 pub use amounts::Amounts;
+pub use checkpoints::Cadence;
 pub use color::Color;
 pub use filter::{Filter, FilterError, Rule};
 pub use hash::stable_hash;
@@ -46,6 +49,7 @@ pub use rank_set::RankSet;
 pub use role::Role;
 pub use schedule::{Partners, merge_partners};
 pub use scheduling::{CoreSet, Placement, Scheduling};
+pub use settings::RankSettings;
 pub use spread::{Place, RankSpread, ThreadSpread};
 pub use state::{StateId, StateInfo, StateTable};
 pub use stats::{Estimate, Stats};

@@ -23,6 +23,8 @@ pub struct Process {
     pub build: Build,
     /// The filter that was in force, as `TIMED_STATE_FILTER` would give it.
     pub filter: String,
+    /// The other settings in which the ranks of a job must agree, by their variables.
+    pub settings: std::collections::BTreeMap<String, String>,
 }
 
 impl Process {

@@ -128,6 +128,15 @@ impl Thread {
         self.tree.merge(&other.tree);
     }
 
+    /// Multiplies every measured time by `factor`.
+    pub fn scale(&mut self, factor: f64) {
+        for time in [&mut self.started_ns, &mut self.span_ns, &mut self.overhead_ns] {
+            *time = scale(*time, factor);
+        }
+        self.tree.values_mut().for_each(|stats| stats.scale(factor));
+        self.open.iter_mut().for_each(|open| open.open_ns = scale(open.open_ns, factor));
+    }
+
     fn subtract(&mut self, earlier: &Thread) {
         self.span_ns = self.span_ns.saturating_sub(earlier.span_ns);
         self.overhead_ns = self.overhead_ns.saturating_sub(earlier.overhead_ns);
@@ -196,15 +205,7 @@ impl Profile {
         for io in self.files.values_mut() {
             io.total_ns = scale(io.total_ns, factor);
         }
-        for thread in &mut self.threads {
-            thread.started_ns = scale(thread.started_ns, factor);
-            thread.span_ns = scale(thread.span_ns, factor);
-            thread.overhead_ns = scale(thread.overhead_ns, factor);
-            thread.tree.values_mut().for_each(|stats| stats.scale(factor));
-            for open in &mut thread.open {
-                open.open_ns = scale(open.open_ns, factor);
-            }
-        }
+        self.threads.iter_mut().for_each(|thread| thread.scale(factor));
     }
 
     /// The sum over all threads and call paths of the states that `wanted` picks.

@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 
 use crate::{
     Amounts, ClockInfo, Ending, FileIo, Incidents, MetricId, MetricTable, Place, Process, Profile,
-    RankSet, RankSpread, Scheduling, StateId, StateTable, Stats, Thread, ThreadSpread, Tree, Work,
-    mpi_time, work,
+    RankSet, RankSettings, RankSpread, Scheduling, StateId, StateTable, Stats, Thread,
+    ThreadSpread, Tree, Work, mpi_time, work,
 };
 
 /// A call path or a state, over all threads and ranks.
@@ -73,6 +73,8 @@ pub struct Summary {
     pub counters: Amounts,
     /// The ranks that had to wait for cores.
     pub scheduling: Scheduling,
+    /// Which ranks had which settings.
+    pub settings: RankSettings,
     /// Every state of every rank.
     pub states: StateTable,
     /// Every call path.
@@ -114,6 +116,7 @@ impl Summary {
         self.overhead_in_times_ns =
             self.overhead_in_times_ns.saturating_add(profile.overhead_in_times_ns);
         self.scheduling.add(profile);
+        self.settings.add(process);
         self.incidents.merge(&profile.incidents);
         self.add_files(&profile.files);
         for (key, value) in &profile.metadata {
@@ -221,6 +224,7 @@ impl Summary {
         self.overhead_in_times_ns =
             self.overhead_in_times_ns.saturating_add(other.overhead_in_times_ns);
         self.scheduling.merge(&other.scheduling);
+        self.settings.merge(&other.settings);
         let metric = self.metrics.absorb(&other.metrics);
         self.metrics.merge(&mut self.counters, other.counters.renamed(&metric));
         self.incidents.merge(&other.incidents);

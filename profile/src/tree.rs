@@ -50,9 +50,10 @@ impl<T> Tree<T> {
         self.nodes.iter_mut().map(|node| &mut node.value)
     }
 
-    /// The same, each with the innermost state of its path.
-    pub fn states_and_values_mut(&mut self) -> impl Iterator<Item = (StateId, &mut T)> {
-        self.nodes.iter_mut().map(|node| (node.state, &mut node.value))
+    /// Each path's value and its innermost state, to change. Paths must stay distinct.
+    pub fn states_and_values_mut(&mut self) -> impl Iterator<Item = (&mut StateId, &mut T)> {
+        (self.index, self.indexed) = Default::default();
+        self.nodes.iter_mut().map(|node| (&mut node.state, &mut node.value))
     }
 
     /// Appends a path that is not here yet, below one that is.

@@ -51,7 +51,9 @@ impl View<'_> {
                 object.field(incident.key(), times);
             }
         });
-        report.field("remarks", &self.options.remarks).field("advice", self.advice().into_lines());
+        let remarks: Vec<_> =
+            crate::differences(summary).chain(self.options.remarks.iter().cloned()).collect();
+        report.field("remarks", remarks).field("advice", self.advice().into_lines());
         if !summary.files.is_empty() {
             report.objects("files", &summary.files, |object, (name, io)| {
                 object.field("name", name).field("calls", io.calls).field("total_ns", io.total_ns);

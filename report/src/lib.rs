@@ -26,7 +26,7 @@ pub use advice::Advice;
 pub use scheduling::describe_thread;
 pub use table::{COLUMNS, Row, Table};
 pub use view::{Sort, View, ViewOptions};
-pub use words::{Label, explain, shortcomings};
+pub use words::{Label, differences, explain, shortcomings};
 
 use timed_state_profile::Summary;
 

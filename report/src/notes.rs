@@ -1,6 +1,6 @@
 //! The sentences above and below a report's tables.
 
-use super::{Label, View, explain, shortcomings};
+use super::{Label, View, differences, explain, shortcomings};
 use crate::units::{counted, duration, percent, share};
 use timed_state_profile::{Build, ClockSource, Incident, Topic};
 
@@ -40,6 +40,7 @@ impl View<'_> {
         if !self.options.quiet_about_ranks {
             lines.extend(shortcomings(summary));
         }
+        lines.extend(differences(summary));
         lines.extend(self.options.remarks.iter().cloned());
         lines
     }

@@ -27,6 +27,20 @@ impl Label for Thread {
     }
 }
 
+/// A sentence for each setting in which the ranks differ.
+pub fn differences(summary: &Summary) -> impl Iterator<Item = String> {
+    summary.settings.differences().map(|(name, values)| {
+        let value = |(value, ranks): (&String, &RankSet)| match value.as_str() {
+            "" => format!("not set on {}", ranks.label()),
+            value => format!("\"{value}\" on {}", ranks.label()),
+        };
+        format!(
+            "The ranks have different settings, which can look like imbalance: {name} is {}. Open MPI passes a variable to other nodes only with `mpiexec -x {name}`.",
+            values.iter().rev().map(value).collect::<Vec<_>>().join(", and ")
+        )
+    })
+}
+
 /// Sentences that name the missing and the unfinished ranks.
 #[must_use]
 pub fn shortcomings(summary: &Summary) -> Vec<String> {
@@ -72,6 +86,10 @@ pub fn explain(incident: Incident, times: u64) -> String {
         ),
         Incident::TraceUnwritable => format!(
             "The trace of {} ended early because it could not be written. The profile is whole.",
+            count("rank")
+        ),
+        Incident::TraceTooSlow => format!(
+            "The trace of {} ended early because the storage could not keep up. The profile is whole.",
             count("rank")
         ),
         Incident::BackendOverrun => format!(

@@ -7,7 +7,8 @@ use std::time::Duration;
 use timed_state_report::Format;
 
 use crate::backend::{Backend, Log};
-use crate::config::{Budget, Checkpoints, Destination, Report, Settings, anchored};
+use crate::config::paths::Pattern;
+use crate::config::{Budget, Checkpoints, Destination, Report, Settings};
 use crate::{heap, output};
 
 /// Describes the states to the `log` crate now, and prints the report when the process exits, also
@@ -68,13 +69,13 @@ impl Builder {
 
     /// Where the report goes, as `TIMED_STATE_REPORT_FILE`. The default is stderr.
     pub fn report_file(mut self, path: impl AsRef<Path>) -> Self {
-        self.settings.report_file = Some(Destination::new(path.as_ref()));
+        self.settings.report_file = Some(Destination::new(path.as_ref(), Pattern::of_program));
         self
     }
 
     /// Describes the states as JSON Lines in a file, or on stderr for `-`, as `TIMED_STATE_DESCRIBE`.
     pub fn describe(mut self, path: impl AsRef<Path>) -> Self {
-        self.settings.describe = Some(Destination::new(path.as_ref()));
+        self.settings.describe = Some(Destination::new(path.as_ref(), Pattern::of_program));
         self
     }
 
@@ -89,7 +90,7 @@ impl Builder {
 
     /// Saves the run in this folder, with checkpoints while it runs, as `TIMED_STATE_DIR`.
     pub fn dir(mut self, folder: impl AsRef<Path>) -> Self {
-        self.settings.dir = Some(anchored(folder.as_ref()));
+        self.settings.dir = Some(Some(Pattern::of_program(folder.as_ref())));
         self
     }
 
@@ -125,7 +126,7 @@ impl Builder {
     }
 
     fn budget(mut self, method: &str, percent: f64, is_strict: bool) -> Self {
-        self.settings.budget = Budget::new(percent / 100.0, is_strict);
+        self.settings.budget = Budget::new(percent / 100.0, is_strict).map(Some);
         if self.settings.budget.is_none() {
             self.complaints.push(format!(
                 "{method}({percent}) is ignored: it takes a number above 0, up to 100"
@@ -164,7 +165,9 @@ impl Builder {
     }
 
     fn apply(self) {
-        if crate::ON && self.backends.iter().any(|backend| backend.wants_events()) {
+        let subscribers: Vec<_> =
+            self.backends.into_iter().filter_map(output::Subscriber::new).collect();
+        if subscribers.iter().any(output::Subscriber::wants_events) {
             output::events::subscribe();
         }
         let applied = output::change(|shared| {
@@ -183,7 +186,7 @@ impl Builder {
             shared.start_tracing();
         });
         if applied.is_some() {
-            output::subscribe(self.backends);
+            output::subscribe(subscribers);
         }
     }
 }

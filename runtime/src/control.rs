@@ -2,11 +2,11 @@
 
 use std::fmt::Display;
 
-use timed_state_profile::{Ending, Filter, FilterError, StateInfo};
+use timed_state_profile::{Filter, FilterError, StateInfo};
 
 use crate::output::change;
 use crate::recorder::ledger::Reader;
-use crate::{ON, Snapshot, heap};
+use crate::{ON, Snapshot, heap, shared};
 
 /// Every state of every linked crate, entered or not, by id.
 ///
@@ -83,5 +83,6 @@ pub fn set_metadata(key: &str, value: impl Display) {
 /// ```
 #[must_use]
 pub fn snapshot() -> Snapshot {
-    Snapshot::of(change(|shared| shared.measure(Ending::Running, Reader::Program)))
+    change(|_| ());
+    Snapshot::of(shared::measure(Reader::Program, |_, _| ()))
 }

@@ -24,9 +24,12 @@
 //! or by a `TIMED_STATE_*` variable. [`snapshot()`] gives the figures to the program itself.
 
 #![deny(unsafe_code)]
+#![cfg_attr(not(unix), allow(dead_code))]
 
-#[cfg(not(unix))]
-compile_error!("timed-state supports Unix systems only");
+#[cfg(not(any(unix, feature = "off")))]
+compile_error!(
+    "timed-state records only on Unix systems; for this target, turn on its feature `off`"
+);
 
 extern crate self as timed_state;
 
@@ -39,8 +42,8 @@ mod clock;
 mod config;
 mod control;
 mod count;
-mod files;
 mod heap;
+#[cfg(unix)]
 mod lifecycle;
 mod macros;
 #[cfg(all(feature = "openmp", not(feature = "off")))]
@@ -54,7 +57,9 @@ mod shared;
 mod snapshot;
 mod sources;
 mod state;
+mod storage;
 pub mod sync;
+#[cfg_attr(not(unix), path = "sys/unsupported.rs")]
 mod sys;
 mod tick_profile;
 mod totals;

@@ -5,42 +5,67 @@
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::MutexGuard;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::config::environment;
-use crate::recorder::local::Suspension;
+use crate::config::{environment, launcher, paths};
+use crate::recorder::local::{Held, Suspension};
 use crate::recorder::threads::Threads;
 use crate::shared::{self, Shared};
-use crate::sys::hooks;
-use crate::{heap, output, sources};
+use crate::sys::{descriptors, hooks};
+use crate::warn::warn;
+use crate::{ON, heap, output, sources};
 
-/// Whether variables alone are no reason for output at exit.
-pub(crate) static DORMANT: AtomicBool = AtomicBool::new(false);
-
-// The runtime itself cannot start this early: `inventory`'s constructors may not have run yet.
-#[cfg(not(feature = "off"))]
 hooks::on_load!(loaded);
+#[cfg(not(feature = "off"))]
+hooks::after_destructors!(exiting);
 
+/// The runtime itself starts later, with the first state or the first call of ours.
 extern "C" fn loaded() {
-    hooks::on_exit(exiting);
+    if !ON {
+        if let Some(variable) = environment::asks_for_output().filter(|_| launcher::rank() == 0) {
+            warn(format_args!(
+                "{variable} has no effect, because recording was compiled out by the feature `off`; `cargo tree -e features -i timed-state` shows which crate turns it on"
+            ));
+        }
+        return;
+    }
+    hooks::stay_loaded();
+    descriptors::has_stderr();
+    if environment::is_set() {
+        paths::starting_folder();
+    }
+    hooks::on_exit(leaving_main);
     hooks::on_fork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+/// After `process::exit`, the open calls will never return, and destructors are no part of them.
+extern "C" fn leaving_main() {
+    Threads::end_own_calls();
 }
 
 extern "C" fn exiting() {
     let Some(started) = Suspension::begin().map(|_suspension| shared::lock().is_some()) else {
         return;
     };
-    if started || (environment::is_set() && !DORMANT.load(Ordering::Relaxed)) {
-        // After `process::exit`, these calls will never return.
+    // A library that was never used has only its states to tell of. It may be a plug-in that the program
+    // merely looked at, or preloaded into a launcher.
+    let is_asked = || {
+        if hooks::is_in_library() {
+            environment::describes() && !output::is_dormant()
+        } else {
+            environment::is_set()
+        }
+    };
+    if started || is_asked() {
         Threads::end_own_calls();
         heap::uncounted(output::finish);
     }
 }
 
-/// The shared lock, held across `fork` so that the child does not inherit it from a thread that is
+/// The locks that a forked child needs. They are held across `fork`, so that it does not inherit them from a thread that is
 /// not there to release it.
 struct Forking {
     shared: MutexGuard<'static, Option<Shared>>,
+    ledger: Option<Held>,
     suspension: Suspension,
 }
 
@@ -49,10 +74,10 @@ thread_local! {
 }
 
 extern "C" fn before_fork() {
-    FORKING.set(
-        Suspension::begin()
-            .map(|suspension| ManuallyDrop::new(Forking { shared: shared::lock(), suspension })),
-    );
+    FORKING.set(Suspension::begin().map(|suspension| {
+        let (shared, ledger) = (shared::lock(), suspension.slot().map(|slot| slot.hold()));
+        ManuallyDrop::new(Forking { shared, ledger, suspension })
+    }));
 }
 
 extern "C" fn after_fork_in_parent() {
@@ -62,6 +87,7 @@ extern "C" fn after_fork_in_parent() {
 extern "C" fn after_fork_in_child() {
     sources::after_fork();
     let Some(mut forking) = FORKING.take().map(ManuallyDrop::into_inner) else { return };
+    drop(forking.ledger.take());
     let own = forking.suspension.slot();
     if let Some(shared) = &mut *forking.shared {
         shared.restart(own);

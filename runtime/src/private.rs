@@ -8,8 +8,9 @@ pub use core::fmt::Debug;
 pub use core::hash::Hash;
 pub use core::marker::Copy;
 pub use core::option::Option::{None, Some};
+pub use core::pin::pin;
 pub use core::prelude::v1::derive;
-pub use core::{compile_error, concat, module_path};
+pub use core::{compile_error, concat, file, line, module_path};
 use std::marker::PhantomData;
 
 pub use inventory;

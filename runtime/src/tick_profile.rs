@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use timed_state_profile::{MetricTable, Profile, StateInfo, Stats};
+use timed_state_profile::{Incidents, MetricTable, Profile, StateInfo, Stats};
 
 #[derive(Clone)]
 pub(crate) struct TickProfile {
@@ -27,6 +27,16 @@ impl TickProfile {
     pub(crate) fn into_ns(mut self) -> Profile {
         self.ticks.scale(self.ns_per_tick);
         self.ticks
+    }
+
+    /// For a trace that has gone on since the profile was taken.
+    pub(crate) fn update_trace(&mut self, bytes: u64, incidents: &Incidents) {
+        self.ticks.trace_bytes = bytes;
+        for (incident, times) in incidents.iter() {
+            self.ticks
+                .incidents
+                .add(incident, times.saturating_sub(self.ticks.incidents.get(incident)));
+        }
     }
 
     pub(crate) fn subtract(&mut self, earlier: &Self) {

@@ -1,14 +1,18 @@
 //! How we tell of our own failures: one line on stderr.
 
 use std::fmt::Display;
+use std::io::Write;
 
 use timed_state_report::text::printable;
 
+use crate::sys::descriptors::Stream;
+
+pub(crate) fn write_stderr(text: &str) {
+    _ = Stream::Error.write_all(text.as_bytes());
+}
+
 pub(crate) fn warn(message: impl Display) {
-    crate::sys::write_stderr(&format!(
-        "timed-state: warning: {}\n",
-        printable(&message.to_string())
-    ));
+    write_stderr(&format!("timed-state: warning: {}\n", printable(&message.to_string())));
 }
 
 /// The candidate that is most like `word`.

@@ -27,7 +27,7 @@ use self::overtaken::Overtaken;
 pub(crate) use self::window::Window;
 use crate::load::{load, on_cores};
 use crate::output::Progress;
-use crate::runs::Source;
+use crate::runs::{Source, files_of, has_extension};
 
 pub(crate) struct Timeline {
     pub(crate) states: StateTable,
@@ -140,18 +140,20 @@ impl Timeline {
     pub(crate) fn find(source: &Source) -> Result<Option<Self>> {
         let folder =
             if source.dir.is_file() { source.dir.with_file_name("") } else { source.dir.clone() };
-        let is_trace = |entry: std::fs::DirEntry| {
-            entry.path().extension().is_some_and(|extension| extension == "tst")
-        };
+        let files = files_of(&folder.join(".")).unwrap_or_default().into_iter();
+        let named = |path: PathBuf| Some((path.file_name()?.to_str()?.to_owned(), path));
+        // A trace is opened before its rank may be known, so it need not be beside its profile.
+        let traces: FxHashMap<_, _> = files
+            .filter(|path| has_extension(path, "tst") && path.is_file())
+            .filter_map(named)
+            .collect();
         // A report asks this of every run, and need not read all profiles twice to learn that there is none.
-        if std::fs::read_dir(folder.join(".")).is_ok_and(|entries| !entries.flatten().any(is_trace))
-            && source.open().is_ok()
-        {
+        if traces.is_empty() && source.open().is_ok() {
             return Ok(None);
         }
         let loaded = load(source, Described::of)?;
         let (traced, untraced): (Vec<_>, Vec<_>) =
-            loaded.ranks.into_iter().partition(|rank| folder.join(&rank.file).is_file());
+            loaded.ranks.into_iter().partition(|rank| traces.contains_key(&rank.file));
         if traced.is_empty() {
             return Ok(None);
         }
@@ -170,7 +172,10 @@ impl Timeline {
             started_unix_ns: u64::MAX,
         };
         for (incident, ranks) in summary.incidents.iter().filter(|(incident, _)| {
-            matches!(incident, Incident::TraceAtLimit | Incident::TraceUnwritable)
+            matches!(
+                incident,
+                Incident::TraceAtLimit | Incident::TraceUnwritable | Incident::TraceTooSlow
+            )
         }) {
             timeline.fall_short(explain(incident, ranks));
         }
@@ -194,10 +199,10 @@ impl Timeline {
         // A few at a time, because each index has its own copy of every communicator.
         for ranks in traced.chunks(16) {
             let size = timeline.size;
-            let read = |rank: &Described| Index::read(&folder.join(&rank.file), size, rank.bytes);
+            let read = |rank: &Described| Index::read(&traces[&rank.file], size, rank.bytes);
             let indices = on_cores(ranks, |ranks| ranks.iter().map(read).collect::<Vec<_>>());
             for (rank, (index, error)) in ranks.iter().zip(indices.into_iter().flatten()) {
-                timeline.add(folder.join(&rank.file), rank, index, error);
+                timeline.add(traces[&rank.file].clone(), rank, index, error);
                 progress.advance(1);
             }
         }

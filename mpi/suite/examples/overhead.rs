@@ -29,6 +29,7 @@ type Post = unsafe extern "C" fn(
     *mut MPI_Request,
 ) -> c_int;
 type Wait = unsafe extern "C" fn(*mut MPI_Request, *mut MPI_Status) -> c_int;
+type WaitAny = unsafe extern "C" fn(c_int, *mut MPI_Request, *mut c_int, *mut MPI_Status) -> c_int;
 
 /// Nanoseconds for each call.
 #[inline(never)]
@@ -71,6 +72,28 @@ fn sending(post: Post, send: Send, wait: Wait, comm: MPI_Comm) -> f64 {
     })
 }
 
+/// Nanoseconds for each of the calls that complete 5,000 receives one by one.
+#[inline(never)]
+fn waiting_for_any(post: Post, wait: WaitAny, comm: MPI_Comm) -> f64 {
+    const REQUESTS: c_int = 5000;
+    let ((post, wait), own, mut theirs) = (black_box((post, wait)), 1.0_f64, 0.0_f64);
+    // SAFETY: MPI runs, each buffer holds one double, and each message has arrived before the next is posted.
+    unsafe {
+        let arrived = |_| {
+            let mut request = ffi::RSMPI_REQUEST_NULL;
+            post((&raw mut theirs).cast(), 1, ffi::RSMPI_DOUBLE, 0, 0, comm, &mut request);
+            ffi::PMPI_Send((&raw const own).cast(), 1, ffi::RSMPI_DOUBLE, 0, 0, comm);
+            request
+        };
+        let (mut requests, start) =
+            ((0..REQUESTS).map(arrived).collect::<Vec<_>>(), Instant::now());
+        (0..REQUESTS).for_each(|_| {
+            _ = wait(REQUESTS, requests.as_mut_ptr(), &mut 0, ffi::RSMPI_STATUS_IGNORE)
+        });
+        start.elapsed().as_nanos() as f64 / f64::from(REQUESTS)
+    }
+}
+
 fn main() {
     let universe = mpi::initialize().expect("MPI starts once");
     assert_eq!(universe.world().size(), 1, "run this on one rank");
@@ -94,7 +117,7 @@ fn main() {
         ),
         (
             "MPI_Irecv and MPI_Wait together",
-            None,
+            Some(4.0),
             [&|| send(ffi::PMPI_Send, world), &|| {
                 sending(ffi::MPI_Irecv, ffi::PMPI_Send, ffi::MPI_Wait, world)
             }],
@@ -114,4 +137,18 @@ fn main() {
         });
         println!("{what:<34} {bare:>6.1} ns + {added:>5.1} ns {floors:>5.2} × floor{verdict}");
     }
+    let turn = |_| {
+        [
+            waiting_for_any(ffi::PMPI_Irecv, ffi::PMPI_Waitany, world),
+            waiting_for_any(ffi::MPI_Irecv, ffi::MPI_Waitany, world),
+        ]
+    };
+    let [bare, wrapped] = (0..20)
+        .map(turn)
+        .fold([f64::INFINITY; 2], |best, turn| [0, 1].map(|at| best[at].min(turn[at])));
+    let verdict = if wrapped <= 1.2 * bare { "met" } else { "MISSED" };
+    println!(
+        "MPI_Waitany over 5,000 requests {bare:>9.1} ns, wrapped {:.2} × that  target ≤ 1.2: {verdict}",
+        wrapped / bare
+    );
 }

@@ -1,8 +1,10 @@
 //! Launching MPI jobs on this machine, and reading what they leave.
 
 use std::ffi::{OsStr, OsString};
+use std::io::{BufRead, BufReader};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 
 use tempfile::TempDir;
@@ -125,6 +127,36 @@ impl Job {
     /// Runs the job to its end. The deadline is only there to turn a hang into a failure.
     #[track_caller]
     pub fn run(self) -> Ended {
+        let ended = self.launch(Ran::of);
+        assert!(
+            !matches!(ended.code, Some(124) | None),
+            "the job hung\n{}{}",
+            ended.stdout,
+            ended.stderr
+        );
+        ended
+    }
+
+    /// Runs a job that will not end, until its stderr has had `words`.
+    pub fn run_until(self, words: &str) -> Ended {
+        self.launch(|launch| {
+            let mut child = launch.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+            let (mut stderr, mut pipe) =
+                (String::new(), BufReader::new(child.stderr.take().unwrap()));
+            while !stderr.contains(words) && pipe.read_line(&mut stderr).unwrap() > 0 {}
+            Ran::of(command("sh").args(["-c", &format!("kill {}", child.id())]));
+            let ran = Ran::from(child.wait_with_output().unwrap());
+            // Launchers add their own farewell.
+            let stdout = ran
+                .stdout
+                .split_inclusive('\n')
+                .take_while(|line| line.starts_with(char::is_lowercase))
+                .collect();
+            Ran { stdout, stderr, ..ran }
+        })
+    }
+
+    fn launch(self, run: impl FnOnce(&mut Command) -> Ran) -> Ended {
         // Ranks spin while they wait, so jobs that share the cores slow each other manyfold.
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let mut launch = command("timeout");
@@ -137,17 +169,8 @@ impl Job {
             }
             launch.args(words);
         }
-        let ran = {
-            let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-            Ran::of(&mut launch)
-        };
-        assert!(
-            !matches!(ran.code, Some(124) | None),
-            "the job hung\n{}{}",
-            ran.stdout,
-            ran.stderr
-        );
-        Ended { ran, folder: self.folder }
+        let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+        Ended { ran: run(&mut launch), folder: self.folder }
     }
 }
 

@@ -13,10 +13,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, mem};
 
-pub use self::name::{EXTENSION, FileName};
-use self::tagged::{Tagged, read_whole};
+pub use self::name::{EXTENSION, FileName, folder_of, is_folder_of_ranks};
+use self::tagged::{Shape, Tagged, read_whole};
+pub(crate) use self::validate::MAX_RANKS;
 use self::wire::{Input, Wire};
-use crate::{Ending, Process, Profile, StateInfo, Summary};
+use crate::{Ending, Process, Profile, StateInfo, Summary, Thread};
 
 const MAGIC: [u8; 8] = *b"TSPROF\r\n";
 /// The version that this release writes, and the latest that it reads.
@@ -102,6 +103,12 @@ pub struct Header {
     pub taken_unix_ns: u64,
 }
 
+/// Whether a file that begins with `start` is a profile or a trace.
+#[must_use]
+pub fn is_ours(start: &[u8]) -> bool {
+    start.starts_with(&MAGIC) || start.starts_with(&crate::trace::MAGIC)
+}
+
 /// A file's first twelve bytes.
 #[must_use]
 pub fn preamble(magic: [u8; 8]) -> Vec<u8> {
@@ -174,16 +181,46 @@ pub fn read_section(
 /// The bytes of a profile's file.
 #[must_use]
 pub fn encode(profile: &Profile) -> Vec<u8> {
-    let mut out = preamble(MAGIC);
-    let header = Header {
-        process: profile.process.clone(),
-        ending: profile.ending,
-        taken_unix_ns: profile.taken_unix_ns,
-    };
-    write_record(&mut out, HEADER, &header);
-    write_record(&mut out, STATES, &*profile.states);
-    write_record(&mut out, MEASUREMENTS, profile);
-    out
+    let mut encoder = Encoder::default();
+    profile.threads.iter().for_each(|thread| encoder.add(thread));
+    encoder.finish(profile)
+}
+
+/// Encodes a profile thread by thread, so that only one thread's call paths need be in memory at a time.
+#[derive(Default)]
+pub struct Encoder {
+    threads: Vec<u8>,
+    count: u64,
+}
+
+impl Encoder {
+    /// Adds the next thread.
+    pub fn add(&mut self, thread: &Thread) {
+        thread.write(&mut self.threads);
+        self.count += 1;
+    }
+
+    /// The bytes of the file of `profile`, with the threads that were added in place of its own.
+    #[must_use]
+    pub fn finish(self, profile: &Profile) -> Vec<u8> {
+        let mut out = preamble(MAGIC);
+        let header = Header {
+            process: profile.process.clone(),
+            ending: profile.ending,
+            taken_unix_ns: profile.taken_unix_ns,
+        };
+        write_record(&mut out, HEADER, &header);
+        write_record(&mut out, STATES, &*profile.states);
+        write_section(&mut out, |out| {
+            MEASUREMENTS.put(out);
+            Shape::List.put_with(records::THREADS, out);
+            Shape::Record.put_with(self.count, out);
+            out.reserve(self.threads.len() + (1 << 16));
+            out.extend(self.threads);
+            profile.write(out);
+        });
+        out
+    }
 }
 
 fn write_record(out: &mut Vec<u8>, kind: u32, value: &impl Tagged) {

@@ -1,4 +1,6 @@
+use std::ffi::OsStr;
 use std::fmt;
+use std::path::{Path, PathBuf};
 
 use crate::Process;
 use crate::stable_hash;
@@ -54,6 +56,32 @@ impl FileName {
         };
         (rank.max(size) <= super::validate::MAX_RANKS).then_some(name)
     }
+}
+
+/// The most ranks whose files share a folder. Each has up to three files there.
+const RANKS_IN_A_FOLDER: u32 = 512;
+const FOLDER_PREFIX: &str = "ranks-";
+
+/// The folder for the files of `rank` in the run's folder `run`. Parallel file systems serialise the changes
+/// to one folder, so only the first ranks use `run` itself.
+#[must_use]
+pub fn folder_of(run: &Path, rank: u32) -> PathBuf {
+    match rank - rank % RANKS_IN_A_FOLDER {
+        0 => run.to_owned(),
+        first => run.join(format!("{FOLDER_PREFIX}{first:06}")),
+    }
+}
+
+/// Whether [`folder_of`] gives folders this name.
+#[must_use]
+pub fn is_folder_of_ranks(name: &OsStr) -> bool {
+    let first = name
+        .to_str()
+        .and_then(|name| name.strip_prefix(FOLDER_PREFIX))
+        .filter(|first| first.len() >= 6);
+    first
+        .and_then(|first| first.parse::<u32>().ok())
+        .is_some_and(|first| first % RANKS_IN_A_FOLDER == 0)
 }
 
 impl fmt::Display for FileName {

@@ -14,24 +14,25 @@ use crate::work::Range;
 use crate::{
     Amounts, Build, ClockInfo, ClockSource, Color, Ending, Estimate, FileIo, Histogram, Incident,
     Incidents, Merged, Merging, Messages, Metric, MetricId, MetricTable, Node, OpenState, Origin,
-    PathId, Place, Placement, Process, Profile, RankSet, RankSpread, Ratio, Role, Scheduling,
-    StateId, StateInfo, StateTable, Stats, Summary, Thread, ThreadSpread, ThreadStatus, Topic,
-    Tree, Work,
+    PathId, Place, Placement, Process, Profile, RankSet, RankSettings, RankSpread, Ratio, Role,
+    Scheduling, StateId, StateInfo, StateTable, Stats, Summary, Thread, ThreadSpread, ThreadStatus,
+    Topic, Tree, Work,
 };
 
 fields!(Header { 1 process, 2 ending, 3 taken_unix_ns });
 fields!(Process {
     1 rank, 2 size, 3 job, 4 host, 5 pid, 6 parent_pid, 7 spawned, 8 command, 9 started_unix_ns,
-    10 build, 11 filter,
+    10 build, 11 filter, 12 settings,
 });
 fields!(StateInfo {
     1 name, 2 group, 3 role, 4 color, 5 description, 6 file, 7 line, 8 end_line,
 }, validate::STATES);
 fields!(Profile {
     1 clock, 2 next_checkpoint_ns, 3 wall_ns, 4 parallel_ns, 5 trace_bytes, 6 overhead_in_times_ns,
-    7 counters, 8 metadata, 9 incidents, 10 peers, 11 files, 12 benchmark, 13 threads, 14 metrics,
-    15 state_counters,
+    7 counters, 8 metadata, 9 incidents, 10 peers, 11 files, 12 benchmark, 14 metrics,
+    15 state_counters; THREADS threads
 });
+pub(super) const THREADS: u64 = 13;
 fields!(Benchmark { 1 name, 2 iterations, 3 own_ps, 4 reference_ps });
 fields!(ClockInfo {
     1 source, 2 reason, 3 ticks_per_second, 4 call_cost_ps, 5 budget_ppm, 6 count_cost_ps,
@@ -56,11 +57,12 @@ fields!(Estimate { 1 untimed_calls, 2 total_variance, 3 self_variance });
 fields!(Summary {
     1 origin, 2 size, 3 ranks, 4 unfinished, 5 left_out, 6 wall, 7 parallel, 8 useful, 9 threads,
     10 thread_ns, 11 overhead_ns, 12 counters, 13 states, 14 tree, 15 metadata, 16 files,
-    17 incidents, 18 spreads, 19 overhead_in_times_ns, 20 metrics, 21 scheduling,
+    17 incidents, 18 spreads, 19 overhead_in_times_ns, 20 metrics, 21 scheduling, 22 settings,
 });
 fields!(Origin { 1 process, 2 clock });
 fields!(Merged { 1 stats, 2 ranks, 3 threads, 4 work });
 fields!(Work { 1 ranks, 2 slowest_rank, 3 amounts, 4 rates, 5 longest_ns });
+fields!(RankSettings { 1 by_name });
 fields!(Range { 1 least, 2 sum, 3 most });
 fields!(Scheduling { 1 descheduled, 2 ready_ns, 3 wait_ns, 4 placements });
 fields!(Placement { 1 host, 2 cores, 3 ranks, 4 threads, 5 ready_ns, 6 cpu_ns, 7 wall_ns });

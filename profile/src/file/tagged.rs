@@ -235,8 +235,9 @@ impl<K: Tagged + Default + Ord, V: Tagged + Default> Tagged for BTreeMap<K, V> {
 }
 
 /// Stores a struct as the listed fields, each with its tag. Other fields take their defaults.
+/// A field after `;` is only read here, and the caller writes it before the others.
 macro_rules! fields {
-    ($type:ty { $($tag:literal $field:ident),* $(,)? } $(, $list:expr)?) => {
+    ($type:ty { $($tag:literal $field:ident),* $(,)? $(; $own_tag:ident $own:ident)? } $(, $list:expr)?) => {
         impl $crate::file::tagged::Tagged for $type {
             const SHAPE: $crate::file::tagged::Shape = $crate::file::tagged::Shape::Record;
             $(const LIST: (&'static str, usize) = $list;)?
@@ -252,6 +253,7 @@ macro_rules! fields {
                 let mut record = Self::default();
                 $crate::file::tagged::read_fields(input, |field| match field.tag {
                     $($tag => field.read_into(&mut record.$field),)*
+                    $($own_tag => field.read_into(&mut record.$own),)?
                     _ => field.skip(),
                 })?;
                 Ok(record)

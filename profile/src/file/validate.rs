@@ -7,7 +7,7 @@ use crate::histogram::bucket_of;
 use crate::{MetricId, MetricTable, Node, Process, Profile, StateId, Summary, Tree};
 
 /// The largest job.
-pub(super) const MAX_RANKS: u32 = 1 << 24;
+pub(crate) const MAX_RANKS: u32 = 1 << 24;
 
 /// What a list holds, and the longest that it can be.
 type Limit = (&'static str, usize);

@@ -7,9 +7,9 @@ use super::{CommId, Communicator, Decoder, Encoded, version_1};
 use crate::Process;
 use crate::file::tagged::{Shape, Tagged, fields, plain};
 use crate::file::wire::{Input, Wire};
-use crate::file::{ReadError, frame_section, preamble, read_preamble, read_section};
+use crate::file::{MAX_RANKS, ReadError, frame_section, preamble, read_preamble, read_section};
 
-const MAGIC: [u8; 8] = *b"TSTRACE\n";
+pub(crate) const MAGIC: [u8; 8] = *b"TSTRACE\n";
 /// The longest section of a trace. Only the members of a vast communicator come near it.
 pub const MAX_SECTION: usize = 1 << 26;
 
@@ -17,6 +17,7 @@ pub const MAX_SECTION: usize = 1 << 26;
 const EVENTS: u64 = 3;
 const COMMUNICATOR: u64 = 4;
 const OFFSET: u64 = 5;
+const WORLD: u64 = 6;
 
 /// The name of the trace of `process`. It leaves out the rank, which may be learnt later.
 #[must_use]
@@ -121,6 +122,11 @@ impl<W: Write> TraceWriter<W> {
         self.append(COMMUNICATOR, communicator, &[])
     }
 
+    /// Appends a communicator that has all `size` ranks of the job, in their order.
+    pub fn world(&mut self, id: CommId, size: u32) -> io::Result<()> {
+        self.append(WORLD, &(id, size), &[])
+    }
+
     /// Appends a clock's offset.
     pub fn offset(&mut self, offset: ClockOffset) -> io::Result<()> {
         self.append(OFFSET, &offset, &[])
@@ -154,6 +160,18 @@ impl<R: BufRead> TraceReader<R> {
     }
 }
 
+fn world(input: &mut Input<'_>) -> Result<Communicator, ReadError> {
+    let (id, size): (CommId, u32) = Tagged::read(input)?;
+    if size > MAX_RANKS {
+        return Err(ReadError::TooMany {
+            what: "ranks",
+            claimed: size.into(),
+            limit: MAX_RANKS as usize,
+        });
+    }
+    Ok(Communicator { id, members: (0..size).collect(), first_group: size })
+}
+
 impl Section {
     /// Reads the section that `source` is at. `None` if it is of a kind that a later release has added.
     pub fn read(source: &mut impl Read) -> Result<Option<Self>, ReadError> {
@@ -166,6 +184,7 @@ impl Section {
             version_1::EVENTS => return Ok(Some(Self::Events(version_1::events(&mut input)?))),
             COMMUNICATOR => return Self::communicator(input, Tagged::read),
             version_1::COMMUNICATOR => return Self::communicator(input, version_1::communicator),
+            WORLD => return Self::communicator(input, world),
             OFFSET => return Ok(Some(Self::Offset(Tagged::read(&mut input)?))),
             version_1::OFFSET => return Ok(Some(Self::Offset(version_1::offset(&mut input)?))),
             _ => return Ok(None),

@@ -14,7 +14,9 @@ use timed_state_report::units::percent;
 use self::plan::{Observed, Planner};
 use crate::clock::{self, Reading, Ticks};
 use crate::config::{Budget, companions};
+use crate::recorder::costs::Costs;
 use crate::recorder::load::Load;
+use crate::recorder::roster::Roster;
 use crate::shared::{self, Shared};
 use crate::warn::warn;
 use crate::{background, trace};
@@ -65,17 +67,27 @@ impl Keeper {
         loop {
             std::thread::sleep(wait);
             let began = Instant::now();
-            let Some(warning) = shared::with(|shared| self.steer(shared)) else { return };
+            let look = |roster: Roster| {
+                let (costs, loads) = (roster.costs(), roster.take_loads());
+                shared::locked(|shared| self.steer(shared, costs, loads))
+            };
+            let Some(warning) = shared::with_roster(look) else { return };
             warning.inspect(|warning| warn(warning));
             // With many threads and paths, looking must itself stay a small part of the budget.
             let affordable = began.elapsed().div_f64((self.budget.share / 4.0).max(1e-4));
-            wait = (2 * wait).min(affordable.clamp(PERIOD, 20 * PERIOD));
+            wait = (2 * wait).min(affordable.max(PERIOD));
         }
     }
 
-    /// Sets the gates. Returns a warning, if one is due.
-    fn steer(&mut self, shared: &mut Shared) -> Option<String> {
-        let (costs, seen) = (shared.threads.costs(), self.observe(shared));
+    /// Sets the gates, given the live threads' `costs` and `loads`. Returns a warning, if one is due.
+    fn steer(
+        &mut self,
+        shared: &mut Shared,
+        costs: Option<Costs>,
+        loads: Vec<Load>,
+    ) -> Option<String> {
+        let (costs, seen) =
+            (costs.unwrap_or_else(|| shared.threads.costs()), self.observe(shared, loads));
         self.planner.observe(&seen.states, &costs, seen.program_time);
         if self.budget.is_strict {
             let stopped =
@@ -108,12 +120,12 @@ impl Keeper {
         format!("; turn the costliest states off with {line}")
     }
 
-    fn observe(&mut self, shared: &mut Shared) -> Observation {
+    fn observe(&mut self, shared: &mut Shared, loads: Vec<Load>) -> Observation {
         let now = clock::now();
         let window = (now - std::mem::replace(&mut self.looked, now)).max(Ticks(1));
         // Threads that came and went count as one, which ran for as long as all of them.
         let (ended, lived) = shared.threads.take_ended_load();
-        let loads = shared.threads.take_loads().map(|load| (load, window));
+        let loads = loads.into_iter().map(|load| (load, window));
         let states = vec![Observed::default(); shared.registry.states().len()];
         let mut seen = Observation { states, program_time: window.as_f64(), overhead: 0.0 };
         loads.chain([(ended, lived.max(window))]).for_each(|(load, time)| seen.add(load, time));

@@ -18,6 +18,8 @@ use timed_state_profile::trace::Anchor;
 pub(crate) use self::stopwatch::Stopwatch;
 pub(crate) use self::ticks::{Reading, Ticks};
 use crate::sys;
+#[cfg(not(unix))]
+use crate::sys::quanta;
 
 static USES_TSC: AtomicBool = AtomicBool::new(false);
 static QUANTA: OnceLock<Counter> = OnceLock::new();

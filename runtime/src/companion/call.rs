@@ -1,7 +1,7 @@
 use timed_state_profile::FileIo;
 
 use crate::heap::Uncounted;
-use crate::recorder::notes;
+use crate::recorder::notes::{self, Receipt};
 use crate::state::guard::Scope;
 use crate::{State, shared};
 
@@ -15,6 +15,12 @@ impl LibraryCall {
     #[inline(always)]
     pub fn enter(state: State) -> Self {
         Self { scope: Scope::enter(state), _uncounted: Uncounted::begin() }
+    }
+
+    /// Where the innermost call's transfers go, so that one can be taken back later.
+    #[inline]
+    pub fn receipt() -> Option<Receipt> {
+        Receipt::here()
     }
 
     /// False if its state is off.
@@ -35,9 +41,9 @@ pub enum Transfer<'a> {
     Received {
         bytes: u64,
     },
-    /// A message that this thread charged to `state`, and that was then cancelled.
+    /// A message that was sent, and then cancelled.
     Unsent {
-        state: State,
+        receipt: Receipt,
         bytes: u64,
         peer: Option<u32>,
     },
@@ -55,9 +61,7 @@ impl Transfer<'_> {
         match self {
             Self::Sent { bytes, peer } => notes::sent(bytes, peer),
             Self::Received { bytes } => notes::received(bytes),
-            Self::Unsent { state, bytes, peer } => {
-                _ = state.id().inspect(|&state| notes::unsent(state, bytes, peer))
-            }
+            Self::Unsent { receipt, bytes, peer } => receipt.unsend(bytes, peer),
             Self::File { name, io } => add_to_file(name, &io),
         }
     }

@@ -1,10 +1,7 @@
-use std::sync::atomic::Ordering;
-
 use timed_state_profile::{Ending, Process};
 
 use crate::config::{Destination, launcher};
-use crate::lifecycle;
-use crate::output::change;
+use crate::output::{self, change};
 
 /// This process as a member of a parallel job.
 pub struct Member;
@@ -12,7 +9,7 @@ pub struct Member;
 impl Member {
     /// For a preloaded library: a process that never enters a state, such as the launcher, stays silent.
     pub fn stay_dormant() {
-        lifecycle::DORMANT.store(true, Ordering::Relaxed);
+        output::stay_dormant();
     }
 
     /// The process as its launcher describes it, without starting the runtime.
@@ -25,21 +22,12 @@ impl Member {
         change(|shared| (shared.run.process.rank, shared.run.process.size) = (rank, Some(size)));
     }
 
-    /// Gives the job a name, unless it has one.
-    pub fn name_job(name: String) {
-        change(|shared| {
-            if shared.run.process.job.is_empty() {
-                shared.run.process.job = name;
-            }
-        });
-    }
-
     /// Says that another job started this one, and handed down its variables.
     pub fn set_spawned() {
         change(|shared| {
             shared.run.process.spawned = true;
             if let Some(Destination::File(path)) = &mut shared.settings.report_file {
-                path.as_mut_os_string().push(format!(".{}", shared.run.process.pid));
+                path.push(".%p");
             }
         });
     }

@@ -2,7 +2,7 @@ use timed_state_profile::{MetricTable, Profile, Stats, Summary};
 use timed_state_report::View;
 
 use crate::recorder::ledger::Reader;
-use crate::{Backend, Snapshot, Totals, heap, output};
+use crate::{Backend, Snapshot, Totals, heap, output, shared};
 
 /// The figures so far, and where they go.
 pub struct Results;
@@ -15,7 +15,7 @@ impl Results {
 
     /// This rank's figures.
     pub fn summary() -> Summary {
-        let ticks = output::change(|shared| shared.measure(shared.run.ending, Reader::Program));
+        let ticks = shared::measure(Reader::Program, |_, _| ());
         heap::uncounted(|| Summary::of(&ticks.unwrap_or_default().into_ns()))
     }
 
@@ -35,6 +35,6 @@ impl Results {
 
     /// Adds a backend without asking for a report.
     pub fn add_backend(backend: impl Backend) {
-        output::subscribe([Box::new(backend) as Box<dyn Backend>]);
+        output::subscribe(Vec::from_iter(output::Subscriber::new(Box::new(backend))));
     }
 }

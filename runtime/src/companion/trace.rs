@@ -1,4 +1,4 @@
-use timed_state_profile::trace::{Communicator, Mark};
+use timed_state_profile::trace::{Anchor, CommId, Communicator, Mark};
 
 use crate::clock::{self, Reading};
 use crate::recorder::notes;
@@ -52,6 +52,11 @@ impl Trace {
     pub fn describe(self, communicator: &Communicator) {
         shared::with(|_| trace::describe_communicator(communicator));
     }
+
+    /// The same for one that has all `size` ranks of the job, in their order.
+    pub fn describe_world(self, id: CommId, size: u32) {
+        shared::with(|_| trace::describe_world(id, size));
+    }
 }
 
 /// The clocks by which ranks align their traces.
@@ -63,13 +68,23 @@ impl Clocks {
         sys::monotonic_ns()
     }
 
-    /// What to add to that for the time by this host's wall clock.
+    /// Its time when recording began.
+    pub fn started_ns() -> u64 {
+        shared::with(|shared| shared.time.clock.start.os_ns).unwrap_or(0)
+    }
+
+    /// What to add to it for the time by this host's wall clock.
     pub fn wall_offset_ns() -> i64 {
         shared::with(|shared| shared.wall_clock_offset_ns() as i64).unwrap_or(0)
     }
 
-    /// Tells the trace that adding `offset_ns` to the monotonic clock now gives rank 0's time.
-    pub fn set_offset(offset_ns: i64) {
-        shared::with(|_| trace::note_offset(offset_ns as u64));
+    /// This moment, by that clock and by the trace's.
+    pub fn now() -> Anchor {
+        clock::anchor()
+    }
+
+    /// Tells the trace that adding `offset_ns` to the monotonic clock gave rank 0's time `at` that moment.
+    pub fn set_offset(at: Anchor, offset_ns: i64) {
+        shared::with(|_| trace::note_offset(at, offset_ns as u64));
     }
 }

@@ -7,7 +7,11 @@ use timed_state_profile::{MPI_GROUP, StateInfo};
 pub(super) const VARIABLES: [&str; 3] = ["BASELINE", "SAVE_BASELINE", "BENCH_TIME"];
 
 /// What a report says if it covers one rank of several.
-pub(crate) const ONE_RANK_REMARK: &str = "This report covers rank 0 only. For all ranks, let timed-state-mpi gather them at MPI_Finalize, or set TIMED_STATE_DIR and run `timed-state report` on that folder.";
+pub(crate) fn one_rank_remark(rank: u32) -> String {
+    format!(
+        "This report covers rank {rank} only. For all ranks, let timed-state-mpi gather them at MPI_Finalize, or set TIMED_STATE_DIR and run `timed-state report` on that folder."
+    )
+}
 
 /// Whether `state` is a call of a wrapped library. The verdict on a job rests on those calls and their bytes.
 pub(crate) fn is_wrapped_call(state: &StateInfo) -> bool {

@@ -36,14 +36,28 @@ pub(crate) fn this_process() -> Process {
     Process {
         host: sys::host_name(),
         pid: std::process::id(),
-        parent_pid: std::os::unix::process::parent_id(),
-        command: std::env::args_os()
-            .map(|argument| argument.to_string_lossy().into_owned())
-            .collect(),
+        parent_pid: sys::parent_id(),
+        command: command(),
         started_unix_ns: clock::unix_ns(),
         build: if cfg!(debug_assertions) { Build::Debug } else { Build::Release },
         ..placed
     }
+}
+
+pub(crate) fn rank() -> u32 {
+    placement(|name| std::env::var(name).ok()).rank
+}
+
+/// It is empty until the standard library's constructor has run.
+pub(crate) fn command() -> Vec<String> {
+    std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect()
+}
+
+/// The job's number in the batch system, if there is one.
+pub(super) fn batch_job() -> Option<String> {
+    ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"]
+        .iter()
+        .find_map(|name| std::env::var(name).ok())
 }
 
 /// Hydra names no job, but the proxy that it starts on each host is told the same control port. The
@@ -53,13 +67,11 @@ fn hydra_job() -> Option<String> {
         let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
         status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
     };
-    std::iter::successors(Some(std::os::unix::process::parent_id()), parent).take(4).find_map(
-        |pid| {
-            let command = std::fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
-            let after = |flag| command.split('\0').skip_while(|argument| *argument != flag).nth(1);
-            Some(format!("hydra {} {}", after("--control-port")?, after("--pgid").unwrap_or("0")))
-        },
-    )
+    std::iter::successors(Some(sys::parent_id()), parent).take(4).find_map(|pid| {
+        let command = std::fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
+        let after = |flag| command.split('\0').skip_while(|argument| *argument != flag).nth(1);
+        Some(format!("hydra {} {}", after("--control-port")?, after("--pgid").unwrap_or("0")))
+    })
 }
 
 /// The rank, size and job.

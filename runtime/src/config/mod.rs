@@ -3,30 +3,32 @@
 pub(crate) mod companions;
 pub(crate) mod environment;
 pub(crate) mod launcher;
+pub(crate) mod paths;
+mod values;
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use timed_state_profile::{ClockSource, Filter, MetricId};
 use timed_state_report::Format;
 
+use self::paths::Pattern;
+use crate::sources;
+
 /// Where text goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Destination {
+    Nowhere,
     Stderr,
-    File(PathBuf),
+    File(Pattern),
 }
 
 impl Destination {
-    /// `-` is stderr.
-    pub(crate) fn new(path: &Path) -> Self {
-        if path == Path::new("-") { Self::Stderr } else { Self::File(anchored(path)) }
+    /// `-` is stderr, and `pattern` reads any other path.
+    pub(crate) fn new(path: &Path, pattern: fn(&Path) -> Pattern) -> Self {
+        if path == Path::new("-") { Self::Stderr } else { Self::File(pattern(path)) }
     }
-}
-
-/// `path` as it is meant now, even if the program changes its directory later.
-pub(crate) fn anchored(path: &Path) -> PathBuf {
-    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
 }
 
 /// Whether there is a report at exit.
@@ -61,14 +63,14 @@ impl Budget {
 pub(crate) enum Checkpoints {
     /// The run is saved only at its end.
     Off,
+    /// A tenth of the elapsed time, from 1 s to 30 s, and longer where the size of the job or of its
+    /// profile needs that.
+    Automatic,
     /// A tenth of the elapsed time, within these bounds.
     Between { shortest: Duration, longest: Duration },
 }
 
 impl Checkpoints {
-    pub(crate) const DEFAULT: Self =
-        Self::Between { shortest: Duration::from_secs(1), longest: Duration::from_secs(30) };
-
     pub(crate) fn between(shortest: Duration, longest: Duration) -> Self {
         let shortest =
             shortest.clamp(Duration::from_millis(1), Duration::from_secs(u32::MAX.into()));
@@ -76,7 +78,7 @@ impl Checkpoints {
     }
 }
 
-/// `None` is what nobody has set.
+/// `None` is what nobody has set. `Some(None)` is what a variable has turned off, whatever the program asks for.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
     pub(crate) report: Option<Report>,
@@ -84,12 +86,13 @@ pub(crate) struct Settings {
     pub(crate) describe: Option<Destination>,
     pub(crate) filter: Option<Filter>,
     pub(crate) clock: Option<ClockSource>,
-    pub(crate) dir: Option<PathBuf>,
+    pub(crate) dir: Option<Option<Pattern>>,
     pub(crate) gather: Option<bool>,
-    pub(crate) budget: Option<Budget>,
+    pub(crate) budget: Option<Option<Budget>>,
     pub(crate) trace: Option<bool>,
     pub(crate) trace_limit: Option<u64>,
     pub(crate) checkpoints: Option<Checkpoints>,
+    pub(crate) save_timeout: Option<Duration>,
     /// The metrics to read around each call.
     pub(crate) counters: Vec<MetricId>,
     /// Whether a report was asked for in no particular format.
@@ -106,6 +109,7 @@ impl Settings {
             filter: self.filter.take().or(other.filter),
             clock: self.clock,
             gather: self.gather,
+            save_timeout: self.save_timeout,
             counters: std::mem::take(&mut self.counters),
             budget: self.budget.or(other.budget),
             trace: self.trace.or(other.trace),
@@ -121,7 +125,36 @@ impl Settings {
         match self.report {
             Some(Report::As(format)) => Some(format),
             Some(Report::Off) => None,
-            None => (self.wants_report || self.report_file.is_some()).then_some(Format::Tree),
+            None => {
+                let has_file =
+                    self.report_file.as_ref().is_some_and(|file| *file != Destination::Nowhere);
+                (self.wants_report || has_file).then_some(Format::Tree)
+            }
         }
+    }
+
+    pub(crate) fn dir(&self) -> Option<&Pattern> {
+        self.dir.as_ref()?.as_ref()
+    }
+
+    /// The settings besides the filter in which the ranks of a job must agree, by their variables.
+    pub(crate) fn for_comparison(&self) -> BTreeMap<String, String> {
+        let strict = |budget: Budget| if budget.is_strict { ",strict" } else { "" };
+        let budget = self
+            .budget
+            .flatten()
+            .map(|budget| format!("{}%{}", (budget.share * 1e8).round() / 1e6, strict(budget)));
+        let mut counters: Vec<_> =
+            self.counters.iter().map(|&id| &*sources::table()[id].name).collect();
+        counters.sort_unstable();
+        counters.dedup();
+        let switch = |is_on: bool| if is_on { "on" } else { "" }.to_owned();
+        let values = [
+            ("BUDGET", budget.unwrap_or_default()),
+            ("COUNTERS", counters.join(",")),
+            ("DIR", if self.dir().is_some() { "a folder" } else { "" }.to_owned()),
+            ("TRACE", switch(self.trace == Some(true))),
+        ];
+        values.into_iter().map(|(name, value)| (format!("TIMED_STATE_{name}"), value)).collect()
     }
 }

@@ -1,115 +1,123 @@
 //! Everything that leaves the process: warnings, descriptions and the report.
 
 mod batches;
+mod descriptions;
 pub(crate) mod events;
 mod report;
 pub(crate) mod saving;
 mod subscribers;
 
 use std::cell::LazyCell;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use timed_state_report::{Format, ViewOptions};
+use timed_state_profile::Process;
 
-use crate::backend::{Backend, JsonLines};
-use crate::config::Destination;
+pub(crate) use self::report::report_once;
+pub(crate) use self::subscribers::Subscriber;
+use crate::config::{Budget, Destination, companions};
 use crate::recorder::ledger::Reader;
 use crate::shared::{self, Shared};
 use crate::warn::warn;
-use crate::{Snapshot, files, heap, sys};
+use crate::{Snapshot, heap, storage, trace};
+
+static DORMANT: AtomicBool = AtomicBool::new(false);
+
+/// From now on, variables alone are no reason for output at exit.
+pub(crate) fn stay_dormant() {
+    DORMANT.store(true, Relaxed);
+}
+
+pub(crate) fn is_dormant() -> bool {
+    DORMANT.load(Relaxed)
+}
 
 /// Runs `work` under the shared lock, and then tells the backends and the user of whatever is new. This is
 /// the way in for all that may start the runtime, define a state or change a setting.
 pub(crate) fn change<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
-    let result = shared::with(work);
-    heap::uncounted(announce);
-    result
+    let (result, due) = shared::with(|shared| (work(shared), Due::take(shared)))?;
+    heap::uncounted(|| due.into_iter().for_each(Due::carry_out));
+    Some(result)
 }
 
 /// Adds backends, and tells them of the states.
-pub(crate) fn subscribe(backends: impl IntoIterator<Item = Box<dyn Backend>>) {
-    change(|_| subscribers::add(backends.into_iter().collect()));
+pub(crate) fn subscribe(backends: Vec<Subscriber>) {
+    change(|_| subscribers::add(backends));
 }
 
-/// Does what has become due under the shared lock and could not be done there.
-fn announce() {
-    static DESCRIBING: AtomicBool = AtomicBool::new(false);
-    static TOLD_OF_FOLDER: AtomicBool = AtomicBool::new(false);
-    let Some(Some((complaints, describe, states, saves, budget))) = shared::with(|shared| {
-        if shared.settings.trace == Some(true)
-            && shared.settings.dir.is_none()
-            && !TOLD_OF_FOLDER.swap(true, Ordering::Relaxed)
+/// What has become due under the shared lock, and cannot be done there.
+struct Due {
+    complaints: Vec<String>,
+    describe: Option<(Destination, Process)>,
+    states: usize,
+    saves: bool,
+    budget: Option<Budget>,
+}
+
+impl Due {
+    /// `None` in a forked child.
+    fn take(shared: &mut Shared) -> Option<Self> {
+        static DESCRIBING: AtomicBool = AtomicBool::new(false);
+        static TOLD_OF_FOLDER: AtomicBool = AtomicBool::new(false);
+        let (settings, prints) = (&shared.settings, shared.run.prints());
+        storage::set_timeout(settings.save_timeout, shared.run.process.size.unwrap_or(1));
+        let mut complaints = std::mem::take(&mut shared.complaints);
+        if settings.trace == Some(true)
+            && settings.dir().is_none()
+            && !TOLD_OF_FOLDER.swap(true, Relaxed)
         {
-            shared.complaints.push(
+            complaints.push(
                 "a trace needs a folder: set TIMED_STATE_DIR beside TIMED_STATE_TRACE".to_owned(),
             );
         }
-        let (prints, complaints) = (shared.run.prints(), std::mem::take(&mut shared.complaints));
-        let describe = shared
-            .settings
-            .describe
-            .as_ref()
-            .filter(|_| prints && !DESCRIBING.swap(true, Ordering::Relaxed))
-            .cloned();
-        (!shared.run.forked).then(|| {
-            (
-                if prints { complaints } else { Vec::new() },
-                describe,
-                shared.registry.states().len(),
-                shared.settings.dir.is_some(),
-                shared.settings.budget,
-            )
+        complaints.retain(|_| prints);
+        let describe =
+            settings.describe.as_ref().filter(|_| prints && !DESCRIBING.swap(true, Relaxed));
+        (!shared.run.forked).then(|| Self {
+            complaints,
+            describe: describe.map(|destination| (destination.clone(), shared.run.process.clone())),
+            states: shared.registry.states().len(),
+            saves: settings.dir().is_some(),
+            budget: settings.budget.flatten(),
         })
-    }) else {
-        return;
-    };
-    complaints.into_iter().for_each(warn);
-    budget.into_iter().for_each(crate::budget::start);
-    if saves {
-        saving::start();
     }
-    match describe {
-        None => {}
-        Some(Destination::Stderr) => subscribers::add(vec![Box::new(JsonLines::new(sys::Stderr))]),
-        Some(Destination::File(path)) => match files::create(&path) {
-            Ok(file) => subscribers::add(vec![Box::new(JsonLines::new(file))]),
-            Err(error) => {
-                warn(format_args!("cannot describe the states in {}: {error}", path.display()))
-            }
-        },
-    }
-    subscribers::catch_up(states);
-}
 
-/// Delivers what `render` makes, if a report is wanted from this process and it has made none.
-pub(crate) fn report_once(render: impl Fn(Format, ViewOptions) -> String) {
-    static DONE: AtomicBool = AtomicBool::new(false);
-    let wanted = shared::with(|shared| {
-        Some((
-            shared.settings.report_format().filter(|_| shared.run.prints())?,
-            shared.settings.report_file.clone(),
-        ))
-    });
-    if let Some((format, destination)) = wanted.flatten()
-        && !DONE.swap(true, Ordering::Relaxed)
-    {
-        report::deliver(destination.as_ref(), |options| render(format, options));
+    fn carry_out(self) {
+        self.complaints.into_iter().for_each(warn);
+        self.budget.into_iter().for_each(crate::budget::start);
+        if self.saves {
+            saving::start();
+            trace::wait_until_open();
+        }
+        let describing = self.describe.and_then(|(destination, process)| match destination {
+            Destination::Nowhere => None,
+            Destination::Stderr => descriptions::subscriber(None),
+            Destination::File(path) => descriptions::subscriber(Some(path.expand(&process))),
+        });
+        describing.into_iter().for_each(|subscriber| subscribers::add(vec![subscriber]));
+        subscribers::catch_up(self.states);
     }
 }
 
 /// The process is exiting.
 pub(crate) fn finish() {
-    let ending = change(|shared| {
+    let is_own = change(|shared| {
         shared.complaints.extend(shared.registry.filter_complaints(true));
-        (!shared.run.forked).then_some(shared.run.ending_at_exit)
+        shared.complaints.extend(companions::preload_complaint(shared.registry.states()));
+        shared.run.end(shared.run.ending_at_exit);
+        !shared.run.forked
     });
-    let Some(Some(ending)) = ending else { return };
+    if is_own != Some(true) {
+        return;
+    }
     events::close();
     saving::spill_traces();
+    // The figures end here, before any wait for the storage.
+    let has_folder = shared::with(|shared| shared.folder().is_some()) == Some(true);
+    let mut early = has_folder.then(|| shared::measure(Reader::Program, |_, _| ())).flatten();
+    early.iter_mut().for_each(saving::save_last);
     let snapshot = LazyCell::new(|| {
-        Snapshot::of(shared::with(|shared| shared.measure(ending, Reader::Program)))
+        Snapshot::of(early.or_else(|| shared::measure(Reader::Program, |_, _| ())))
     });
-    saving::save_last(|| snapshot.profile());
     report_once(|format, options| snapshot.render(format, report::with_rank_remark(options)));
     if subscribers::any() {
         subscribers::finish(&snapshot);

@@ -1,17 +1,41 @@
 //! Getting the report to where it was asked for.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use timed_state_report::ViewOptions;
+use timed_state_report::{Format, ViewOptions};
 
 use crate::config::{Destination, companions};
-use crate::warn::warn;
-use crate::{shared, sys};
+use crate::shared;
+use crate::storage::Document;
+use crate::warn::{warn, write_stderr};
+
+/// Delivers what `render` makes, if a report is wanted from this process and it has made none.
+pub(crate) fn report_once(render: impl Fn(Format, ViewOptions) -> String) {
+    static DONE: AtomicBool = AtomicBool::new(false);
+    let wanted = shared::with(|shared| {
+        let file = match &shared.settings.report_file {
+            Some(Destination::File(path)) => Some(path),
+            _ => None,
+        };
+        let has_own_file = file.is_some_and(|path| path.has_rank()) && !shared.run.forked;
+        let format =
+            shared.settings.report_format().filter(|_| shared.run.prints() || has_own_file)?;
+        Some((format, file.map(|path| path.expand(&shared.run.process))))
+    });
+    if let Some((format, file)) = wanted.flatten()
+        && !DONE.swap(true, Ordering::Relaxed)
+    {
+        deliver(file.as_deref(), |options| render(format, options));
+    }
+}
 
 /// A report that cannot go to its file goes to stderr, so that it is not lost.
-pub(crate) fn deliver(destination: Option<&Destination>, render: impl Fn(ViewOptions) -> String) {
-    if let Some(Destination::File(path)) = destination {
-        match crate::files::write(path, render(ViewOptions::default()).as_bytes()) {
+fn deliver(file: Option<&Path>, render: impl Fn(ViewOptions) -> String) {
+    if let Some(path) = file {
+        let (text, mut document) = (render(ViewOptions::default()), Document::new(path.to_owned()));
+        match document.write_all(text.as_bytes()).and_then(|()| document.finish()) {
             Ok(()) => return,
             Err(error) => warn(format_args!(
                 "cannot write the report to {}: {error}; it follows here",
@@ -20,13 +44,14 @@ pub(crate) fn deliver(destination: Option<&Destination>, render: impl Fn(ViewOpt
         }
     }
     let color = io::stderr().is_terminal() && timed_state_report::color_allowed();
-    sys::write_stderr(&render(ViewOptions { color, ..ViewOptions::default() }));
+    write_stderr(&render(ViewOptions { color, ..ViewOptions::default() }));
 }
 
 /// Says so where a report covers one rank of several.
 pub(super) fn with_rank_remark(mut options: ViewOptions) -> ViewOptions {
-    if shared::with(|shared| shared.run.process.size != Some(1)).unwrap_or(false) {
-        options.remarks.push(companions::ONE_RANK_REMARK.to_owned());
-    }
+    let rank = shared::with(|shared| {
+        (shared.run.process.size != Some(1)).then_some(shared.run.process.rank)
+    });
+    options.remarks.extend(rank.flatten().map(companions::one_rank_remark));
     options
 }

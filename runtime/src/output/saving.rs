@@ -1,41 +1,96 @@
 //! Keeping the profile on disk while the program runs. A launcher gives a dying job no time to
 //! write anything, so whatever is to survive must be there already.
+//!
+//! Whoever wants the profile saved measures and encodes it, and one worker writes the files.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use timed_state_profile::Profile;
-use timed_state_profile::file::{self, EXTENSION, FileName};
+use timed_state_profile::file::{self, EXTENSION, Encoder, FileName, folder_of};
+use timed_state_profile::{Cadence, Profile};
 
 use crate::config::Checkpoints;
-use crate::files::{self, complain};
 use crate::recorder::ledger::Reader;
+use crate::recorder::local::Suspension;
+use crate::storage::{self, BRIEFLY, Worker, complain};
+use crate::tick_profile::TickProfile;
 use crate::warn::warn;
-use crate::{background, shared};
+use crate::{background, clock, shared, trace};
 
-/// The file last written. The lock is held from measuring to renaming, so that an earlier profile
-/// never replaces a later one. A forked child never takes it.
-static SAVED: Mutex<Option<PathBuf>> = Mutex::new(None);
+/// Unless the user says otherwise, checkpoints take at most one part in this many of a core's time.
+const REST: u32 = 20;
+
 static STARTED: AtomicBool = AtomicBool::new(false);
-static EXITING: AtomicBool = AtomicBool::new(false);
+static SAVER: OnceLock<Saver> = OnceLock::new();
+/// Each profile takes a number before it is measured, so that an earlier one never replaces a later one.
+static NUMBER: AtomicU64 = AtomicU64::new(0);
 
-fn folder() -> Option<PathBuf> {
-    shared::with(|shared| shared.settings.dir.clone().filter(|_| !shared.run.forked)).flatten()
+struct Saver {
+    folder: PathBuf,
+    worker: Worker<Job>,
+}
+
+enum Job {
+    MakeFolder,
+    Write { number: u64, name: FileName, bytes: Vec<u8> },
+}
+
+/// What the worker knows.
+struct Disk {
+    folder: PathBuf,
+    latest: Option<(u64, PathBuf)>,
+}
+
+impl Disk {
+    fn handle(&mut self, job: Job) -> std::io::Result<()> {
+        let Job::Write { number, name, bytes } = job else {
+            return fs::create_dir_all(&self.folder);
+        };
+        if self.latest.as_ref().is_some_and(|(latest, _)| *latest > number) {
+            return Ok(());
+        }
+        let folder = folder_of(&self.folder, name.rank);
+        let path = folder.join(format!("{name}.{EXTENSION}"));
+        if folder != self.folder && self.latest.as_ref().is_none_or(|(_, before)| *before != path) {
+            fs::create_dir_all(&folder)?;
+        }
+        storage::replace(&path, &bytes)?;
+        // The name changes if the program tells its rank after a checkpoint.
+        let before =
+            self.latest.replace((number, path.clone())).filter(|(_, before)| *before != path);
+        before.map_or(Ok(()), |(_, before)| fs::remove_file(before).or(Ok(())))
+    }
+}
+
+/// `None` without a folder, and in a forked child.
+fn saver() -> Option<&'static Saver> {
+    let folder =
+        shared::with(|shared| shared.folder().filter(|_| !shared.run.forked).map(Path::to_owned))??;
+    Some(SAVER.get_or_init(|| {
+        let mut disk = Disk { folder: folder.clone(), latest: None };
+        let handle = move |jobs: Vec<Job>| {
+            jobs.into_iter().for_each(|job| {
+                disk.handle(job).unwrap_or_else(|error| complain(&disk.folder, &error))
+            });
+        };
+        let worker = Worker::new("ts-saving", Duration::ZERO, handle);
+        worker.send(Job::MakeFolder, 0);
+        Saver { folder, worker }
+    }))
 }
 
 /// Makes the folder and starts the checkpoints, the first time that it is called.
 pub(super) fn start() {
-    if STARTED.swap(true, Ordering::Relaxed) {
+    if STARTED.swap(true, SeqCst) {
         return;
     }
-    let Some(folder) = folder() else { return };
-    if let Err(error) = std::fs::create_dir_all(&folder) {
-        complain(&folder, &error);
-    }
-    if next_wait(Duration::ZERO).is_some()
-        && let Err(error) = background::spawn("ts-checkpoints", checkpoint_for_ever)
+    let Some(saver) = saver() else { return };
+    saver.worker.wait_for_load(0, BRIEFLY);
+    if next_checkpoint(Duration::ZERO, now()).is_some()
+        && let Err(error) = background::spawn("ts-checkpoints", || saver.checkpoint_for_ever())
     {
         warn(format_args!(
             "cannot start the thread for checkpoints: {error}; the run is saved only at its end"
@@ -43,101 +98,101 @@ pub(super) fn start() {
     }
 }
 
-fn checkpoint_for_ever() {
-    let began = Instant::now();
-    let mut elapsed = Duration::ZERO;
-    while let Some(wait) = next_wait(elapsed) {
-        std::thread::sleep(wait);
-        save();
-        elapsed = began.elapsed();
-    }
+fn now() -> Duration {
+    Duration::from_nanos(clock::unix_ns())
 }
 
-fn next_wait(elapsed: Duration) -> Option<Duration> {
+/// The first checkpoint after `after`, if there are any. `cost` is what measuring the last one took.
+fn next_checkpoint(cost: Duration, after: Duration) -> Option<Duration> {
     shared::with(|shared| {
-        wait(
-            shared.settings.checkpoints.unwrap_or(Checkpoints::DEFAULT),
-            shared.run.process.rank,
-            elapsed,
-        )
-    })
-    .flatten()
-}
-
-/// Each rank's first wait is shortened by its own share, of up to half, so that the ranks do not
-/// reach the file system together. The offsets then grow with the waits.
-fn wait(checkpoints: Checkpoints, rank: u32, elapsed: Duration) -> Option<Duration> {
-    let Checkpoints::Between { shortest, longest } = checkpoints else { return None };
-    // Multiples of the golden ratio spread evenly, however many ranks there are.
-    let share = (f64::from(rank) * 0.618_033_988_749_895).fract();
-    Some(if elapsed.is_zero() {
-        shortest.mul_f64(1.0 - share / 2.0)
-    } else {
-        (elapsed / 10).clamp(shortest, longest)
-    })
-}
-
-/// Spills every thread's events, so that the trace reaches as far as a checkpoint does.
-pub(super) fn spill_traces() {
-    if crate::trace::is_active() {
-        shared::with(|shared| shared.threads.spill_traces());
-    }
-}
-
-/// Saves what `measure` gives as the process exits, if there is a folder.
-pub(super) fn save_last(measure: impl FnOnce() -> Profile) {
-    save_from(true, || Some(measure()));
-}
-
-/// Saves the profile now, if there is a folder.
-pub(crate) fn save() {
-    save_from(false, || {
-        spill_traces();
-        let mut profile =
-            shared::with(|shared| shared.measure(shared.run.ending, Reader::Checkpoint))?.into_ns();
-        let next = next_wait(Duration::from_nanos(profile.wall_ns));
-        profile.next_checkpoint_ns = next.map_or(0, |wait| wait.as_nanos() as u64);
-        Some(profile)
-    });
-}
-
-fn save_from(last: bool, measure: impl FnOnce() -> Option<Profile>) {
-    let Some(folder) = folder() else { return };
-    let mut saved = SAVED.lock().unwrap_or_else(PoisonError::into_inner);
-    // After the last save, the process could end between any two steps of another.
-    if EXITING.fetch_or(last, Ordering::Relaxed) {
-        return;
-    }
-    let Some(profile) = measure() else { return };
-    match write(&folder, &profile) {
-        // The name changes if the program tells its rank after a checkpoint.
-        Ok(path) => {
-            _ = saved
-                .replace(path.clone())
-                .filter(|before| *before != path)
-                .map(std::fs::remove_file)
-        }
-        Err(error) => complain(&folder, &error),
-    }
-}
-
-fn write(folder: &Path, profile: &Profile) -> std::io::Result<PathBuf> {
-    let path = folder.join(format!("{}.{EXTENSION}", FileName::of(&profile.process)));
-    files::replace(&path, &file::encode(profile)).map(|()| path)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn waits_grow_from_one_second_to_thirty_and_differ_by_rank() {
-        let seconds = |rank, elapsed| {
-            wait(Checkpoints::DEFAULT, rank, Duration::from_secs(elapsed)).unwrap().as_secs_f64()
+        let process = &shared.run.process;
+        let (cadence, rest) = match shared.settings.checkpoints.unwrap_or(Checkpoints::Automatic) {
+            Checkpoints::Off => return None,
+            Checkpoints::Automatic => {
+                (Cadence::of_job(process.size.unwrap_or(process.rank + 1)), cost * REST)
+            }
+            Checkpoints::Between { shortest, longest } => {
+                (Cadence { shortest, longest }, Duration::ZERO)
+            }
         };
-        assert_eq!([0, 5, 100, 10_000].map(|elapsed| seconds(0, elapsed)), [1.0, 1.0, 10.0, 30.0]);
-        let mut first: Vec<_> = (0..100).map(|rank| seconds(rank, 0)).collect();
-        first.sort_by(f64::total_cmp);
-        assert!(first[0] >= 0.5 && first.windows(2).all(|pair| pair[1] - pair[0] > 0.001));
+        let elapsed = after.saturating_sub(Duration::from_nanos(process.started_unix_ns));
+        // The first checkpoint would otherwise come at any moment, and might hold nothing.
+        let rest =
+            rest.max((cadence.shortest.min(Duration::from_secs(1)) / 4).saturating_sub(elapsed));
+        Some(cadence.next(process.rank, elapsed, after + rest))
+    })?
+}
+
+impl Saver {
+    fn checkpoint_for_ever(&self) {
+        let mut cost = Duration::ZERO;
+        loop {
+            let after = now();
+            let Some(due) = next_checkpoint(cost, after) else { return };
+            std::thread::sleep(due.saturating_sub(after));
+            // The rank or the job's size may have become known meanwhile. While the storage is busy with
+            // one checkpoint, the next would only take memory.
+            if next_checkpoint(cost, after) == Some(due) && self.worker.load() == 0 {
+                spill_traces();
+                trace::catch_up();
+                let began = Instant::now();
+                self.save(cost);
+                cost = began.elapsed();
+            }
+        }
+    }
+
+    /// Queues the profile so far. `cost` is what this took the last time.
+    fn save(&self, cost: Duration) {
+        let (number, mut encoder) = (NUMBER.fetch_add(1, SeqCst), Encoder::default());
+        let measured = shared::measure(Reader::Checkpoint, |thread, ns_per_tick| {
+            let tree = std::mem::take(&mut thread.tree);
+            let mut whole = timed_state_profile::Thread { tree, ..thread.clone() };
+            whole.scale(ns_per_tick);
+            encoder.add(&whole);
+        });
+        let Some(mut profile) = measured.map(|ticks| ticks.into_ns()) else { return };
+        let next = next_checkpoint(cost, now())
+            .and_then(|due| next_checkpoint(cost, due)?.checked_sub(due));
+        profile.next_checkpoint_ns = next.map_or(0, |wait| wait.as_nanos() as u64);
+        self.send(number, &profile, encoder.finish(&profile));
+    }
+
+    fn send(&self, number: u64, profile: &Profile, bytes: Vec<u8>) {
+        let weight = bytes.len();
+        self.worker
+            .send(Job::Write { number, name: FileName::of(&profile.process), bytes }, weight);
+    }
+
+    fn finish(&self) {
+        storage::finish(&self.worker).unwrap_or_else(|error| complain(&self.folder, &error));
+    }
+}
+
+/// Hands on every thread's events, so that the trace reaches as far as a checkpoint does.
+pub(super) fn spill_traces() {
+    if trace::is_active() {
+        shared::with_roster(|roster| roster.spill_traces());
+    }
+}
+
+/// Saves the profile of a process that is exiting, once its trace is written. No checkpoint replaces it.
+pub(super) fn save_last(ticks: &mut TickProfile) {
+    if let Some(saver) = saver() {
+        trace::finish();
+        ticks.update_trace(trace::size(), &trace::incidents());
+        let profile = ticks.clone().into_ns();
+        saver.send(u64::MAX, &profile, file::encode(&profile));
+        saver.finish();
+    }
+}
+
+/// Saves the profile now, if there is a folder. The waits are in no state's time.
+pub(crate) fn save() {
+    if let Some(saver) = saver() {
+        spill_traces();
+        Suspension::begin().inspect(|_| trace::finish());
+        saver.save(Duration::ZERO);
+        Suspension::begin().inspect(|_| saver.finish());
     }
 }

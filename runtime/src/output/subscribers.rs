@@ -12,17 +12,54 @@ use std::time::Duration;
 use super::batches;
 use crate::backend::Backend;
 use crate::warn::warn;
-use crate::{Snapshot, shared};
+use crate::{ON, Snapshot, shared};
 
-struct Subscriber {
-    backend: Box<dyn Backend>,
+/// A backend, of which no method is ever called without catching its panic.
+pub(crate) struct Subscriber {
+    /// `None` once it has panicked.
+    backend: Option<Box<dyn Backend>>,
+    wants_events: bool,
     /// The number of states described to it.
     told: usize,
 }
 
+impl Subscriber {
+    /// `None` with the feature `off`, and if the backend panics at once.
+    pub(crate) fn new(backend: Box<dyn Backend>) -> Option<Self> {
+        let mut subscriber = Self { backend: Some(backend), wants_events: false, told: 0 };
+        subscriber.wants_events =
+            ON.then(|| subscriber.call(|backend| backend.wants_events()))??;
+        Some(subscriber)
+    }
+
+    pub(crate) fn wants_events(&self) -> bool {
+        self.wants_events
+    }
+
+    fn call<R>(&mut self, call: impl FnOnce(&mut dyn Backend) -> R) -> Option<R> {
+        let backend = self.backend.as_deref_mut()?;
+        let was_in_backend = IN_BACKEND.replace(true);
+        let result = catch_unwind(AssertUnwindSafe(|| call(backend)));
+        IN_BACKEND.set(was_in_backend);
+        // The destructors of the backend and of the panic's payload could panic too.
+        let result = result.map_err(std::mem::forget).ok();
+        if result.is_none() {
+            warn("a backend panicked, and gets no further calls");
+            std::mem::forget(self.backend.take());
+        }
+        result
+    }
+}
+
+impl Drop for Subscriber {
+    fn drop(&mut self) {
+        _ = catch_unwind(AssertUnwindSafe(|| drop(self.backend.take()))).map_err(std::mem::forget);
+    }
+}
+
 static SUBSCRIBERS: Mutex<Vec<Subscriber>> = Mutex::new(Vec::new());
 /// Backends that have yet to join the list.
-static WAITING: Mutex<Vec<Box<dyn Backend>>> = Mutex::new(Vec::new());
+static WAITING: Mutex<Vec<Subscriber>> = Mutex::new(Vec::new());
 /// The number of backends ever added.
 static ADDED: AtomicUsize = AtomicUsize::new(0);
 /// The most states that anyone has reported.
@@ -33,7 +70,7 @@ thread_local! {
     static IN_BACKEND: Cell<bool> = const { Cell::new(false) };
 }
 
-pub(super) fn add(backends: Vec<Box<dyn Backend>>) {
+pub(super) fn add(backends: Vec<Subscriber>) {
     let count = backends.len();
     WAITING.lock().unwrap_or_else(PoisonError::into_inner).extend(backends);
     ADDED.fetch_add(count, SeqCst);
@@ -67,7 +104,7 @@ pub(super) fn catch_up(states: usize) {
 fn describe(list: &mut Vec<Subscriber>, states: usize) {
     let waiting = std::mem::take(&mut *WAITING.lock().unwrap_or_else(PoisonError::into_inner));
     let joined = !waiting.is_empty();
-    list.extend(waiting.into_iter().map(|backend| Subscriber { backend, told: 0 }));
+    list.extend(waiting);
     let Some(first) = list
         .iter()
         .map(|subscriber| subscriber.told)
@@ -81,13 +118,13 @@ fn describe(list: &mut Vec<Subscriber>, states: usize) {
     else {
         return;
     };
-    call_each(list, |subscriber| {
-        for state in states.iter().skip(subscriber.told - first) {
-            subscriber.backend.describe(state);
-            subscriber.told += 1;
-        }
-        subscriber.backend.flush();
-    });
+    for subscriber in list.iter_mut() {
+        let known = std::mem::replace(&mut subscriber.told, first + states.len()) - first;
+        subscriber.call(|backend| {
+            states.iter().skip(known).for_each(|state| backend.describe(state));
+            backend.flush();
+        });
+    }
 }
 
 /// Gives the backends one batch of events. For the thread that delivers them, which alone may wait.
@@ -102,11 +139,9 @@ fn give_batch(list: &mut Vec<Subscriber>) -> bool {
     let Some((thread, events)) = batches::next_batch() else { return false };
     // The batch may hold states that were defined a moment ago.
     describe(list, usize::MAX);
-    call_each(list, |subscriber| {
-        if subscriber.backend.wants_events() {
-            subscriber.backend.events(thread, &events);
-        }
-    });
+    for subscriber in list.iter_mut().filter(|subscriber| subscriber.wants_events) {
+        subscriber.call(|backend| backend.events(thread, &events));
+    }
     true
 }
 
@@ -124,19 +159,7 @@ pub(super) fn finish(snapshot: &Snapshot) {
         return warn("a backend is still in a call, so no backend gets the final profile");
     };
     while give_batch(&mut list) {}
-    call_each(&mut list, |subscriber| subscriber.backend.finish(snapshot));
+    list.iter_mut().for_each(|subscriber| _ = subscriber.call(|backend| backend.finish(snapshot)));
     // Dropping lets a backend's buffered writer flush.
-    list.drain(..).for_each(|subscriber| _ = catch_unwind(AssertUnwindSafe(|| drop(subscriber))));
-}
-
-fn call_each(list: &mut Vec<Subscriber>, call: impl Fn(&mut Subscriber)) {
-    IN_BACKEND.set(true);
-    for failed in list
-        .extract_if(.., |subscriber| catch_unwind(AssertUnwindSafe(|| call(subscriber))).is_err())
-    {
-        warn("a backend panicked, and gets no further calls");
-        // Its destructor could panic too.
-        std::mem::forget(failed);
-    }
-    IN_BACKEND.set(false);
+    list.clear();
 }

@@ -35,7 +35,7 @@ use crate::clock::{self, Ticks};
 /// The most guards and spans open on one thread. It bounds the memory of forgetting them in a loop,
 /// and the work for one that ends out of order.
 pub(super) const MAX_GUARDS: u16 = 1024;
-/// The cache may hold this many links between nodes, or more on a thread with many paths or open calls.
+/// The cache may grow to this many links between nodes, or more on a thread with many paths or open calls.
 pub(super) const MIN_LINKS: usize = if cfg!(test) { 1 << 10 } else { 1 << 16 };
 
 /// Where a call comes from and goes to.
@@ -138,6 +138,9 @@ pub(super) struct Cache {
     links: usize,
     /// How many nodes the latest eviction had to keep.
     kept: usize,
+    /// The links at which it is full, and the number of paths when it last was.
+    limit: usize,
+    paths_before: usize,
     tokens: usize,
 }
 
@@ -151,7 +154,16 @@ impl Default for Cache {
             absorbed: Sums::default(),
         };
         let (known, sensitive) = Default::default();
-        Self { entries: vec![root], known, sensitive, links: 0, kept: 0, tokens: 0 }
+        Self {
+            entries: vec![root],
+            known,
+            sensitive,
+            links: 0,
+            kept: 0,
+            limit: MIN_LINKS / 8,
+            paths_before: 0,
+            tokens: 0,
+        }
     }
 }
 
@@ -307,8 +319,17 @@ impl Cache {
         node.set_serial(Token::serial(self.tokens), is_plain);
     }
 
-    pub(super) fn is_full(&self, paths: &Paths) -> bool {
-        self.links >= MIN_LINKS.max(4 * paths.len()).max(2 * self.kept)
+    /// Whether to evict now. If most of the nodes were for paths that were known before, the program keeps
+    /// coming back to more of them than fit, and the cache grows instead.
+    pub(super) fn is_full(&mut self, paths: &Paths) -> bool {
+        if self.links < self.limit.max(2 * self.kept) {
+            return false;
+        }
+        let new_paths = paths.len() - std::mem::replace(&mut self.paths_before, paths.len());
+        if 2 * new_paths < self.links {
+            self.limit = (2 * self.limit).min(MIN_LINKS.max(4 * paths.len()));
+        }
+        self.links >= self.limit
     }
 
     /// Drops all nodes but the `open` ones, which come innermost first and end with the root. The

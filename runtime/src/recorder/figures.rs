@@ -189,25 +189,10 @@ impl Figures {
         }
     }
 
-    /// Takes a cancelled message out of the sums of the first of `senders` that can have sent it. Its
-    /// size stays in the histogram.
-    pub(super) fn remove_sent(
-        &mut self,
-        mut senders: impl Iterator<Item = PathIndex>,
-        bytes: u64,
-        peer: Option<u32>,
-    ) {
-        let has_sent = |path: &PathIndex| {
-            self[*path]
-                .extra
-                .as_ref()
-                .is_some_and(|extra| extra.counters.narrow(MetricId::BYTES_SENT) >= bytes)
-        };
-        let Some(sender) = senders.find(has_sent) else { return };
-        self[sender]
-            .extra()
-            .counters
-            .subtract(&Amounts::from_iter([(MetricId::BYTES_SENT, bytes.into())]));
+    /// Takes a cancelled message out of the sums of `sender`. Its size stays in the histogram.
+    pub(super) fn remove_sent(&mut self, sender: PathIndex, bytes: u64, peer: Option<u32>) {
+        let sent = Amounts::from_iter([(MetricId::BYTES_SENT, bytes.into())]);
+        self[sender].extra().counters.subtract(&sent);
         if let Some(messages) = peer.and_then(|peer| self.peers.get_mut(&peer)) {
             *messages = Messages {
                 count: messages.count.saturating_sub(1),

@@ -18,6 +18,9 @@ use super::sampling::Sampling;
 use super::stack::Look;
 use crate::clock::Ticks;
 
+/// Stands for the state "(more call paths)", which only the registry can define.
+pub(crate) const FOLDED_ROW: StateId = StateId(u32::MAX);
+
 /// One thread's figures at one moment.
 pub(super) struct Harvest {
     pub(super) tree: Tree<Stats>,
@@ -50,8 +53,8 @@ impl Evidence for Reaper<'_> {
 }
 
 impl Reaper<'_> {
-    /// `span` is the thread's time so far, and `folded` gives the state that names the folded rows.
-    pub(super) fn harvest(&self, span: Ticks, folded: &mut dyn FnMut() -> StateId) -> Harvest {
+    /// `span` is the thread's time so far.
+    pub(super) fn harvest(&self, span: Ticks) -> Harvest {
         let overhead = (self.look.overhead - self.figures.listed_overhead).min(span);
         let guesses = self.sampling.guesses(self.sample_cost).collect();
         let fitted = fit(self.paths, self.measured(span - overhead), guesses, self);
@@ -61,7 +64,7 @@ impl Reaper<'_> {
         let mut amounts = self.amounts();
         Harvest {
             outside: std::mem::take(&mut amounts[PathIndex::ROOT.index()]),
-            tree: self.tree(&fitted, amounts, folded),
+            tree: self.tree(&fitted, amounts),
             open: self.open_states(),
             overhead: overhead - fitted.iter().map(|path| path.given_back).sum(),
             incidents,
@@ -104,12 +107,7 @@ impl Reaper<'_> {
         all
     }
 
-    fn tree(
-        &self,
-        fitted: &[Fitted],
-        mut amounts: Vec<Amounts>,
-        folded: &mut dyn FnMut() -> StateId,
-    ) -> Tree<Stats> {
+    fn tree(&self, fitted: &[Fitted], mut amounts: Vec<Amounts>) -> Tree<Stats> {
         let mut wanted: Vec<bool> =
             self.figures.paths.iter().map(PathFigures::was_visited).collect();
         for path in self.paths.iter().rev() {
@@ -146,7 +144,7 @@ impl Reaper<'_> {
                     };
                     parent
                 }
-                Step::Folded => Some(tree.child(parent, folded())),
+                Step::Folded => Some(tree.child(parent, FOLDED_ROW)),
                 Step::State(state) => Some(tree.child(parent, state)),
             };
             places[path.index()].inspect(|&place| tree[place].merge(&stats));

@@ -195,6 +195,9 @@ impl Ledger {
         spilling.inspect(|&state| timeline.write(|events| events.enter(state, began.0)));
         self.tracer.take_if(|tracer| !tracer.spill_all(timeline));
         timeline.reset();
+        if self.tracer.is_some() {
+            crate::trace::wait_for_room();
+        }
         if let Some(state) = spilling {
             let ended = clock::now();
             timeline.write(|events| events.exit(ended.0));
@@ -210,13 +213,6 @@ impl Ledger {
         self.figures[path].calls += 1;
         self.figures.add_duration(path, length, 1);
         self.figures.listed_overhead += length;
-    }
-
-    /// Takes back a message that was charged to `state`, because it was cancelled.
-    pub(super) fn unsend(&mut self, stack: &Stack, state: StateId, bytes: u64, peer: Option<u32>) {
-        self.drain(stack);
-        let senders = self.paths.iter().rev().filter(|&path| self.paths.state(path) == Some(state));
-        self.figures.remove_sent(senders, bytes, peer);
     }
 
     /// Forgets what was measured, and keeps the open calls as if they began `now`.
@@ -321,7 +317,6 @@ impl Ledger {
         stack: &Stack,
         started: Reading,
         reader: Reader,
-        folded: &mut dyn FnMut() -> StateId,
     ) -> (Harvest, Ticks) {
         self.read_gauges(stack);
         let look = &self.catch_up(stack).0;
@@ -330,10 +325,6 @@ impl Ledger {
         }
         let Self { paths, cache, figures, sampling, gauges, .. } = self;
         let (sample_cost, span) = (self.tariff.costs.sample, (look.now - started).max(Ticks::ZERO));
-        (
-            Reaper { paths, cache, figures, sampling, gauges, sample_cost, look }
-                .harvest(span, folded),
-            span,
-        )
+        (Reaper { paths, cache, figures, sampling, gauges, sample_cost, look }.harvest(span), span)
     }
 }

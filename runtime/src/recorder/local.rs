@@ -4,7 +4,7 @@
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::costs::Costs;
@@ -23,6 +23,8 @@ pub(crate) struct Slot {
     /// What our own work takes outside the two readings that time it.
     unseen: Cell<Ticks>,
     pub(super) stack: Stack,
+    /// How often it has been opened.
+    tenancy: AtomicU64,
     ledger: Mutex<Option<Box<Ledger>>>,
 }
 
@@ -61,6 +63,7 @@ impl Slot {
             dice: Cell::new(0),
             unseen: Cell::new(Ticks::ZERO),
             stack: Stack::nowhere(),
+            tenancy: AtomicU64::new(0),
             ledger: Mutex::new(None),
         }
     }
@@ -69,12 +72,24 @@ impl Slot {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// For the owner, and under the lock.
+    #[inline]
+    pub(super) fn tenancy(&self) -> u64 {
+        self.tenancy.load(Ordering::Relaxed)
+    }
+
+    /// Keeps all other threads from the ledger.
+    pub(crate) fn hold(&'static self) -> Held {
+        Held { _ledger: self.lock() }
+    }
+
     /// Makes the calling thread the owner, with nothing recorded. It is suspended.
     pub(super) fn open(&self, costs: Costs, seed: u64) {
         let (mut place, mut ledger) = (self.lock(), Box::new(Ledger::new(costs)));
         self.stack.top.reset(Some(ledger.cache.root()));
         ledger.restart(&self.stack, clock::Reading(0));
         self.timeline.restart();
+        self.tenancy.fetch_add(1, Ordering::Relaxed);
         self.dice.set(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
         self.unseen.set(Ticks::rounded(costs.timed.inner));
         *place = Some(ledger);
@@ -97,6 +112,11 @@ impl Slot {
         let _suspension = Suspension::begin()?;
         contain(|| self.read(work)).flatten()
     }
+}
+
+/// A slot's lock, until this drops.
+pub(crate) struct Held {
+    _ledger: MutexGuard<'static, Option<Box<Ledger>>>,
 }
 
 /// Runs `work`, and keeps a panic in it from reaching the program, which may be inside its allocator.

@@ -5,7 +5,7 @@ use timed_state_profile::trace::Events;
 use timed_state_profile::{MetricId, StateId};
 
 use super::calls::{self, Ended};
-use super::local::{self, Slot};
+use super::local::{self, Slot, Suspension};
 use super::log::{PathIndex, Record};
 use super::node::Token;
 use crate::clock::{Reading, Ticks};
@@ -56,10 +56,35 @@ pub(crate) fn received(bytes: u64) {
     note(|path| Record::Received { path, bytes });
 }
 
-/// Takes back a message that this thread charged to `state`, because it was cancelled.
-pub(crate) fn unsent(state: StateId, bytes: u64, peer: Option<u32>) {
-    if let Some(slot) = local::attached() {
-        slot.with_ledger(|ledger| ledger.unsend(&slot.stack, state, bytes, peer));
+/// The call path to which a thread has charged something.
+#[derive(Clone, Copy)]
+pub struct Receipt {
+    slot: &'static Slot,
+    /// Tells that thread from others that have had its slot.
+    tenancy: u64,
+    path: PathIndex,
+}
+
+impl Receipt {
+    /// For the calling thread's innermost call.
+    #[inline]
+    pub(crate) fn here() -> Option<Self> {
+        local::attached().map(|slot| Self {
+            slot,
+            tenancy: slot.tenancy(),
+            path: slot.stack.top.get().path,
+        })
+    }
+
+    /// Takes back a message that was cancelled. Any thread may do that, until the sender has ended.
+    pub(crate) fn unsend(self, bytes: u64, peer: Option<u32>) {
+        let Some(_suspension) = Suspension::begin() else { return };
+        self.slot.read(|ledger| {
+            if self.slot.tenancy() == self.tenancy {
+                ledger.drain(&self.slot.stack);
+                ledger.figures.remove_sent(self.path, bytes, peer);
+            }
+        });
     }
 }
 

@@ -1,21 +1,18 @@
 //! Every thread that has entered a state, live or ended.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use timed_state_profile::{
-    Amounts, Incident, Incidents, Messages, Profile, StateId, Thread, ThreadStatus,
-};
+use timed_state_profile::{Incident, StateId, Thread};
 
 use super::costs::Costs;
-use super::ledger::{Ledger, Reader};
 use super::load::Load;
 use super::local::{self, Slot};
+use super::roster::{Legacy, Life, Roster};
 use super::timeline::Tracer;
 use super::{calibration, disorder};
 use crate::clock::{self, Reading, Ticks};
-use crate::sources::{self, Gauge, Opened};
-use crate::sys::task::Task;
+use crate::sources::Opened;
 use crate::{sys, trace};
 
 /// Ended threads are listed one by one until they are this many, or have this many paths between
@@ -34,49 +31,30 @@ pub(crate) fn has_ended() -> bool {
     ENDED.get()
 }
 
-/// Gives the state that names the rows of calls past the limit on paths.
-pub(crate) type Folded<'a> = &'a mut dyn FnMut() -> StateId;
-
-struct Live {
-    slot: &'static Slot,
-    number: u32,
-    name: String,
-    started: Reading,
-    task: Task,
-    /// They count for the whole thread.
-    watches: Vec<Box<dyn Gauge>>,
-}
-
-/// What is summed over threads, apart from their trees.
-#[derive(Clone, Default)]
-struct Sums {
-    incidents: Incidents,
-    peers: BTreeMap<u32, Messages>,
-}
-
 /// Its methods are for a thread that is suspended.
 #[derive(Default)]
 pub(crate) struct Threads {
-    live: Vec<Live>,
+    roster: Roster,
     spare: Vec<&'static Slot>,
     next_number: u32,
     /// What new threads start with, once one has needed it.
     costs: Option<Costs>,
     /// Once tracing has started, the state in which threads hand on their events.
     trace_state: Option<StateId>,
-    ended: Vec<Thread>,
     ended_paths: usize,
-    folded: Option<Thread>,
-    of_ended: Sums,
     /// What has ended since the budget last looked, and for how long it lived.
     load: (Load, Ticks),
 }
 
 impl Threads {
-    /// What calls cost now, on the oldest live thread.
+    /// The threads as they are now, to be read without the shared lock.
+    pub(crate) fn roster(&self) -> Roster {
+        self.roster.clone()
+    }
+
+    /// What calls cost on a new thread.
     pub(crate) fn costs(&mut self) -> Costs {
-        let of_live = self.live.first().and_then(|live| live.slot.read(|ledger| ledger.costs()));
-        of_live.unwrap_or_else(|| *self.costs.get_or_insert_with(calibration::measure))
+        *self.costs.get_or_insert_with(calibration::measure)
     }
 
     /// Gives the calling thread a number and a slot. Its time counts from `started`, or else from now.
@@ -87,10 +65,7 @@ impl Threads {
         if NUMBER.replace(Some(number)).is_none() {
             self.next_number = (number + 1).min(Thread::FOLDED - 1);
         }
-        let costs = *self.costs.get_or_insert_with(calibration::measure);
-        // A thread that comes back after its end has had its totals taken already.
-        let watches = if has_ended() { Vec::new() } else { sources::watch_thread() };
-        let (task, name, now) = (Task::current(), sys::thread_name(), clock::now());
+        let (costs, name, now) = (self.costs(), sys::thread_name(), clock::now());
         slot.open(costs, now.0);
         let tracer = self
             .trace_state
@@ -104,40 +79,38 @@ impl Threads {
                 .incidents
                 .add(Incident::CountersMissing, (!opened.refusals.is_empty()).into());
         });
-        self.live.push(Live { slot, number, name, started: started.unwrap_or(now), task, watches });
+        self.roster.live.push(Arc::new(Life::new(
+            slot,
+            number,
+            name,
+            started.unwrap_or(now),
+            has_ended(),
+        )));
         slot
     }
 
-    /// Takes the figures of the calling thread, which is ending, and frees its slot for another.
-    pub(crate) fn detach(&mut self, slot: &'static Slot, folded: Folded<'_>) {
-        let Some(at) = self.live.iter().position(|live| std::ptr::eq(live.slot, slot)) else {
-            return;
-        };
-        let live = self.live.remove(at);
+    /// The life of the calling thread, which is ending. After `Life::end`, it goes to [`Self::retire`].
+    pub(crate) fn ending(&self, slot: &'static Slot) -> Option<Arc<Life>> {
         ENDED.set(true);
-        let thread = slot.read(|ledger| {
-            disorder::end_all(ledger, slot, slot.stack.own_work_began().unwrap_or_else(clock::now));
-            ledger.spill(slot);
-            self.load.0.add(ledger.take_load(&slot.stack));
-            self.costs = Some(ledger.costs());
-            harvest(&live, ledger, Reader::Checkpoint, &mut self.of_ended, folded)
-        });
-        slot.close();
-        self.spare.push(slot);
-        let Some(thread) = thread.map(|thread| Thread { status: ThreadStatus::Ended, ..thread })
-        else {
-            return;
-        };
-        self.load.1 += clock::now() - live.started;
-        let paths = thread.tree.nodes().len();
-        if let Some(earlier) = self.ended.iter_mut().find(|earlier| earlier.number == thread.number)
-        {
-            earlier.extend(&thread);
-        } else if self.ended.len() < MAX_ENDED && self.ended_paths + paths <= MAX_ENDED_PATHS {
-            self.ended_paths += paths;
-            self.ended.push(thread);
+        self.roster.live.iter().find(|life| std::ptr::eq(life.slot, slot)).cloned()
+    }
+
+    /// Lists a thread as ended, and frees its slot for another.
+    pub(crate) fn retire(&mut self, life: &Arc<Life>, legacy: Option<Legacy>) {
+        self.roster.live.retain(|other| !Arc::ptr_eq(other, life));
+        self.spare.push(life.slot);
+        let Some(((thread, sums), legacy)) = life.last.get().zip(legacy) else { return };
+        self.load.0.add(legacy.load);
+        (self.load.1, self.costs) = (self.load.1 + legacy.lived, Some(legacy.costs));
+        Arc::make_mut(&mut self.roster.of_ended).add(&sums.incidents, &sums.peers);
+        let (ended, paths) = (&mut self.roster.ended, self.ended_paths + thread.tree.nodes().len());
+        if let Some(earlier) = ended.get_mut(&thread.number) {
+            Arc::make_mut(earlier).extend(thread);
+        } else if ended.range(..Thread::FOLDED).count() < MAX_ENDED && paths <= MAX_ENDED_PATHS {
+            self.ended_paths = paths;
+            ended.insert(thread.number, Arc::clone(thread));
         } else {
-            self.folded.get_or_insert_default().fold(&thread);
+            Arc::make_mut(ended.entry(Thread::FOLDED).or_default()).fold(thread);
         }
     }
 
@@ -147,13 +120,6 @@ impl Threads {
             let now = clock::now();
             slot.with_ledger(|ledger| disorder::end_all(ledger, slot, now));
         }
-    }
-
-    /// What each live thread has done since the last call.
-    pub(crate) fn take_loads(&self) -> impl Iterator<Item = Load> {
-        self.live
-            .iter()
-            .filter_map(|live| live.slot.read(|ledger| ledger.take_load(&live.slot.stack)))
     }
 
     /// What the threads did that have ended since the last call, and for how long they lived together.
@@ -168,31 +134,9 @@ impl Threads {
     /// Has all threads keep their events from now on. `spilling` is the state in which they hand them on.
     pub(crate) fn start_tracing(&mut self, spilling: StateId) {
         (self.trace_state, self.costs) = (Some(spilling), None);
-        for live in &self.live {
-            live.slot.read(|ledger| ledger.set_tracer(Some(Tracer::new(spilling, live.number))));
+        for life in &self.roster.live {
+            life.read(|ledger| ledger.set_tracer(Some(Tracer::new(spilling, life.number))));
         }
-    }
-
-    /// Hands on every thread's events so far.
-    pub(crate) fn spill_traces(&self) {
-        self.live.iter().for_each(|live| _ = live.slot.read(|ledger| ledger.spill(live.slot)));
-    }
-
-    /// Adds every thread to `profile`, in ticks.
-    pub(crate) fn harvest(&self, profile: &mut Profile, reader: Reader, folded: Folded<'_>) {
-        let mut sums = self.of_ended.clone();
-        profile.threads = self.ended.iter().chain(&self.folded).cloned().collect();
-        for live in &self.live {
-            let thread = live.slot.read(|ledger| harvest(live, ledger, reader, &mut sums, folded));
-            let Some(thread) = thread else { continue };
-            match profile.threads.iter_mut().find(|earlier| earlier.number == thread.number) {
-                Some(earlier) => earlier.extend(&thread),
-                None => profile.threads.push(thread),
-            }
-        }
-        profile.threads.sort_by_key(|thread| thread.number);
-        profile.incidents.merge(&sums.incidents);
-        profile.peers = sums.peers;
     }
 
     /// In a forked child: forgets all but the calling thread's open calls. The other threads do not
@@ -200,48 +144,16 @@ impl Threads {
     pub(crate) fn restart(&mut self, own: Option<&'static Slot>, now: Reading) {
         let old = std::mem::take(self);
         (self.next_number, self.costs) = (old.next_number, old.costs);
-        for live in
-            old.live.into_iter().filter(|live| own.is_some_and(|own| std::ptr::eq(own, live.slot)))
-        {
-            live.slot.read(|ledger| ledger.restart(&live.slot.stack, now));
-            self.live.push(Live {
-                started: now,
-                task: Task::current(),
-                watches: sources::watch_thread(),
-                ..live
-            });
+        let is_own = |life: &&Arc<Life>| own.is_some_and(|own| std::ptr::eq(own, life.slot));
+        if let Some(life) = old.roster.live.iter().find(is_own) {
+            life.read(|ledger| ledger.restart(&life.slot.stack, now));
+            self.roster.live.push(Arc::new(Life::new(
+                life.slot,
+                life.number,
+                life.name.clone(),
+                now,
+                false,
+            )));
         }
-    }
-}
-
-fn harvest(
-    live: &Live,
-    ledger: &mut Ledger,
-    reader: Reader,
-    sums: &mut Sums,
-    folded: Folded<'_>,
-) -> Thread {
-    let (harvest, span) = ledger.harvest(&live.slot.stack, live.started, reader, folded);
-    sums.incidents.merge(&harvest.incidents);
-    for (peer, messages) in &ledger.figures.peers {
-        sums.peers.entry(*peer).or_default().merge(messages);
-    }
-    let mut counters = Amounts::default();
-    for watch in &live.watches {
-        _ = watch.read(&mut |metric, count| counters.set(metric, count.into()));
-    }
-    let in_states = harvest.tree.nodes().iter().flat_map(|node| node.value.counters.iter());
-    counters.fill_from(&in_states.chain(harvest.outside.iter()).collect());
-    Thread {
-        counters,
-        cores: live.task.cores(),
-        number: live.number,
-        name: live.name.clone(),
-        status: ThreadStatus::Live,
-        started_ns: live.started.0,
-        span_ns: span.or_zero(),
-        overhead_ns: harvest.overhead.or_zero(),
-        tree: harvest.tree,
-        open: harvest.open,
     }
 }

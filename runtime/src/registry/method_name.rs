@@ -14,6 +14,40 @@ pub(super) fn qualified<'a>(function: &'a str, marker: &str) -> Cow<'a, str> {
     }
 }
 
+/// Longer and longer names for the function that holds `marker`, all different. `group` is usually its module.
+pub(super) fn spelled_out(marker: &str, group: &str) -> Vec<String> {
+    let mut segments = split_outside_brackets(marker, "::");
+    segments.pop();
+    segments.retain(|segment| !segment.starts_with('{'));
+    let segments: Vec<_> = segments.into_iter().map(as_written).collect();
+    let local = segments.join("::").replace(&format!("{group}::"), "");
+    let last_two: Vec<_> =
+        segments.iter().rev().take(2).rev().map(|segment| without_modules(segment)).collect();
+    let brief = if local.contains("::") { last_two.join("::") } else { local.clone() };
+    let mut names = vec![brief, local];
+    names.dedup();
+    names
+}
+
+/// An `impl` outside its type's module has a form of its own, such as `<impl Shape for Grid>`.
+fn as_written(segment: &str) -> String {
+    let Some(inner) = segment.strip_prefix("<impl ").and_then(|rest| rest.strip_suffix('>')) else {
+        return segment.to_owned();
+    };
+    match split_outside_brackets(inner, " for ")[..] {
+        [of_trait, own] => format!("<{own} as {of_trait}>"),
+        _ => inner.to_owned(),
+    }
+}
+
+/// `<a::B<c::D> as e::F>` becomes `<B<D> as F>`.
+fn without_modules(text: &str) -> String {
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+    let mut parts: Vec<_> = text.split("::").collect();
+    let last = parts.pop().unwrap_or_default();
+    parts.into_iter().map(|part| part.trim_end_matches(is_in_name)).chain([last]).collect()
+}
+
 fn owner_name(segment: &str) -> Option<String> {
     let Some(inner) = segment.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')) else {
         // Only their case tells types and traits from modules and enclosing functions.

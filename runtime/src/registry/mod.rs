@@ -2,6 +2,7 @@
 
 pub(crate) mod heap_sites;
 mod method_name;
+mod names;
 mod selection;
 pub(crate) mod site;
 pub(crate) mod unrecorded;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use timed_state_profile::{Filter, Role, StateId, StateInfo, StateTable};
 
+use self::names::Names;
 use self::selection::Selection;
 use self::site::{Declaration, Name, Site, Sites};
 use crate::heap;
@@ -37,6 +39,8 @@ pub(crate) struct Registry {
     entries: Vec<Entry>,
     /// A copy of the table that profiles share until it grows.
     listed: Arc<Vec<StateInfo>>,
+    names: Names,
+    newest_declared: usize,
     selection: Selection,
     paused: bool,
     traced: bool,
@@ -45,20 +49,37 @@ pub(crate) struct Registry {
     pub(crate) folded: u64,
 }
 
+/// The address of the head of `inventory`'s list, which each new entry changes.
+fn newest_declared() -> usize {
+    inventory::iter::<Sites>.into_iter().next().map_or(0, |sites| std::ptr::from_ref(sites).addr())
+}
+
 impl Registry {
-    /// Registers the declared states. The linker's order differs between builds, so they are sorted.
     pub(crate) fn collect(filter: Filter) -> Self {
-        let sites = inventory::iter::<Sites>.into_iter().flat_map(|sites| sites.0);
-        let sites = sites.chain(heap_sites::SITES.iter().filter(|_| heap::level::is_in_use()));
-        let mut states: Vec<_> = sites.map(|site| (site.declaration().info(), site)).collect();
+        let mut registry = Self { selection: Selection::new(filter), ..Self::default() };
+        registry.add_declared(heap_sites::SITES.iter().filter(|_| heap::level::is_in_use()));
+        registry
+    }
+
+    /// Registers the states that `inventory` has listed since the last time. It fills its list in constructors,
+    /// and one of the program's or of a library's may have started the runtime before those had run.
+    pub(crate) fn catch_up(&mut self) {
+        if newest_declared() != self.newest_declared {
+            self.add_declared(std::iter::empty());
+        }
+    }
+
+    /// The linker's order differs between builds, so the states are sorted.
+    fn add_declared(&mut self, more: impl Iterator<Item = &'static Site>) {
+        self.newest_declared = newest_declared();
+        let sites = inventory::iter::<Sites>.into_iter().flat_map(|sites| sites.0).chain(more);
+        let mut states = self.names.of_sites(sites.filter(|site| site.id().is_none()));
         states.sort_unstable_by(|(a, _), (b, _)| {
             (&a.group, &a.name, &a.file, a.line).cmp(&(&b.group, &b.name, &b.file, b.line))
         });
-        let mut registry = Self { selection: Selection::new(filter), ..Self::default() };
         for (info, site) in states {
-            registry.add(info, site);
+            self.add(info, site);
         }
-        registry
     }
 
     fn add(&mut self, info: StateInfo, site: &'static Site) -> StateId {
@@ -73,10 +94,12 @@ impl Registry {
         id
     }
 
-    /// The id of `site`. One that `inventory` had not listed at the start, because the program was
-    /// still running its constructors, is registered now.
+    /// The id of `site`. One that `inventory` has yet to list is registered now.
     pub(crate) fn id(&mut self, site: &'static Site) -> StateId {
-        site.id().unwrap_or_else(|| self.add(site.declaration().info(), site))
+        site.id().unwrap_or_else(|| {
+            let named = self.names.of_sites(std::iter::once(site)).pop();
+            self.add(named.map_or_else(|| site.declaration().info(), |(info, _)| info), site)
+        })
     }
 
     fn set_gate(&self, id: StateId, site: &Site) {

@@ -95,7 +95,11 @@ impl Declaration {
 
     /// The description, without an id.
     pub(crate) fn info(&self) -> StateInfo {
-        let mut info = StateInfo::new(self.group, &self.name());
+        self.info_named(&self.name())
+    }
+
+    pub(super) fn info_named(&self, name: &str) -> StateInfo {
+        let mut info = StateInfo::new(self.group, name);
         info.role = self.role;
         info.color = self.color.unwrap_or(info.color);
         let lines: Vec<_> = self

@@ -1,37 +1,64 @@
 //! Putting the process's profile together.
 
-use timed_state_profile::{ClockInfo, Ending, FileIo, Incident, Process, Profile};
+use timed_state_profile::{ClockInfo, FileIo, Incident, Process, Profile, Thread};
 
-use super::Shared;
+use super::{Shared, locked, with_roster};
 use crate::clock::{self, Clock, Reading};
+use crate::config::launcher;
+use crate::recorder::costs::Costs;
+use crate::recorder::harvest::FOLDED_ROW;
 use crate::recorder::ledger::Reader;
 use crate::tick_profile::TickProfile;
 use crate::{sources, trace};
 
+/// The profile so far. `each` gets every thread as soon as it is read, with the length of a tick, and
+/// may take its call paths away.
+pub(crate) fn measure(
+    reader: Reader,
+    mut each: impl FnMut(&mut Thread, f64),
+) -> Option<TickProfile> {
+    with_roster(|roster| {
+        let (ending, ns_per_tick) =
+            locked(|shared| (shared.run.ending, shared.time.clock.ns_per_tick()));
+        let mut profile = Profile { ending, ..Profile::default() };
+        let sums = roster.harvest(reader, |mut thread| {
+            locked(|shared| shared.complete_thread(&mut thread));
+            each(&mut thread, ns_per_tick);
+            profile.threads.push(thread);
+        });
+        (profile.incidents, profile.peers) = (sums.incidents, sums.peers);
+        sources::read_process(&mut profile);
+        profile.fill_in_counters();
+        let costs = roster.costs();
+        locked(|shared| shared.complete(&mut profile, costs, ns_per_tick));
+        TickProfile::new(profile, ns_per_tick)
+    })
+}
+
 impl Shared {
-    /// The profile so far.
-    pub(crate) fn measure(&mut self, ending: Ending, reader: Reader) -> TickProfile {
-        let mut profile = Profile {
-            ending,
-            process: Process {
-                filter: self.registry.filter().to_string(),
-                ..self.run.process.clone()
-            },
-            metadata: self.run.metadata.clone(),
-            ..Profile::default()
-        };
-        self.with_threads(|threads, folded| threads.harvest(&mut profile, reader, folded));
-        for thread in &mut profile.threads {
-            thread.started_ns = (Reading(thread.started_ns) - self.time.began).or_zero();
-            for (state, stats) in thread.tree.states_and_values_mut() {
-                stats.stopped = self.registry.is_stopped(state);
+    fn complete_thread(&mut self, thread: &mut Thread) {
+        thread.started_ns = (Reading(thread.started_ns) - self.time.began).or_zero();
+        for (state, stats) in thread.tree.states_and_values_mut() {
+            if *state == FOLDED_ROW {
+                let site = self.registry.own("(more call paths)");
+                *state = self.registry.id(site);
             }
+            stats.stopped = self.registry.is_stopped(*state);
         }
+    }
+
+    /// This comes last, so that it lists every state and metric that the threads' figures name.
+    fn complete(&mut self, profile: &mut Profile, costs: Option<Costs>, ns_per_tick: f64) {
+        if self.run.process.command.is_empty() {
+            self.run.process.command = launcher::command();
+        }
+        let (filter, settings) =
+            (self.registry.filter().to_string(), self.settings.for_comparison());
+        profile.process = Process { filter, settings, ..self.run.process.clone() };
+        profile.metadata = self.run.metadata.clone();
         profile.wall_ns = (clock::now() - self.time.began).or_zero();
         profile.parallel_ns = self.run.parallel.read().or_zero();
         profile.metrics = self.metrics.clone();
-        sources::read_process(&mut profile);
-        profile.fill_in_counters();
         profile.taken_unix_ns = clock::unix_ns();
         profile.states = self.registry.shared_states();
         profile.incidents.add(Incident::StateFolded, self.registry.folded);
@@ -45,12 +72,12 @@ impl Shared {
             .threads
             .iter()
             .fold((0, 0), |sums, thread| (sums.0 + thread.overhead_ns, sums.1 + thread.span_ns));
-        let budget = self.settings.budget;
+        let budget = self.settings.budget.flatten();
         if budget.is_some_and(|budget| budget.is_missed_by(overhead as f64 / thread_time as f64)) {
             profile.incidents.add(Incident::BudgetMissed, 1);
         }
 
-        let (costs, ns_per_tick) = (self.threads.costs(), self.time.clock.ns_per_tick());
+        let costs = costs.unwrap_or_else(|| self.threads.costs());
         let in_ticks =
             |io: &FileIo| FileIo { total_ns: (io.total_ns as f64 / ns_per_tick) as u64, ..*io };
         profile.files =
@@ -65,6 +92,5 @@ impl Shared {
             sample_cost_ps: (costs.sample.whole * ns_per_tick * 1e3) as u64,
             count_cost_ps: (costs.counted * ns_per_tick * 1e3) as u64,
         };
-        TickProfile::new(profile, ns_per_tick)
     }
 }

@@ -1,25 +1,29 @@
 //! Everything that threads share, behind one lock that the hot path never takes.
 //!
 //! Locks are taken in the order: this one, then one recorder's. No user code runs under either,
-//! and of files only the trace is written there.
+//! and no file is written there.
 
 mod measure;
 mod run;
 mod timebase;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use timed_state_profile::file::folder_of;
 use timed_state_profile::trace::{ClockOffset, file_name};
 use timed_state_profile::{MetricTable, Process};
 
+pub(crate) use self::measure::measure;
 use self::run::Run;
 use self::timebase::Timebase;
 use crate::clock::{self, Clock};
-use crate::config::{Settings, companions, environment, launcher};
+use crate::config::{Settings, environment, launcher};
 use crate::recorder::local::{self, Slot, Suspension};
-use crate::recorder::threads::{Folded, Threads};
+use crate::recorder::roster::Roster;
+use crate::recorder::threads::Threads;
 use crate::registry::Registry;
 use crate::sources::Opened;
 use crate::sys::hooks::ThreadExit;
@@ -45,6 +49,7 @@ pub(crate) struct Shared {
     pub(crate) complaints: Vec<String>,
     /// What the sources have refused so far. Each refusal makes one complaint.
     refusals: BTreeSet<String>,
+    folder: OnceCell<PathBuf>,
     /// Whether the trace's file has been tried.
     trace_opened: bool,
     thread_exit: Option<ThreadExit>,
@@ -59,7 +64,21 @@ pub(crate) fn with<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
         return None;
     }
     let _suspension = Suspension::begin()?;
-    Some(work(lock().get_or_insert_with(Shared::start)))
+    Some(locked(work))
+}
+
+/// As [`with`], but `work` gets the threads, and runs without the lock.
+pub(crate) fn with_roster<R>(work: impl FnOnce(Roster) -> R) -> Option<R> {
+    let _suspension = ON.then(Suspension::begin)??;
+    Some(work(locked(|shared| shared.threads.roster())))
+}
+
+/// As [`with`], for a caller that is suspended.
+pub(crate) fn locked<R>(work: impl FnOnce(&mut Shared) -> R) -> R {
+    let mut shared = lock();
+    let shared = shared.get_or_insert_with(Shared::start);
+    shared.registry.catch_up();
+    work(shared)
 }
 
 /// The caller is suspended.
@@ -82,8 +101,11 @@ pub(crate) fn attach(suspension: &mut Suspension) {
 
 extern "C" fn detach(_: *mut std::ffi::c_void) {
     let Some(mut suspension) = Suspension::begin() else { return };
-    if let (Some(slot), Some(shared)) = (suspension.slot(), &mut *lock()) {
-        local::contain(|| shared.with_threads(|threads, folded| threads.detach(slot, folded)));
+    if let Some(life) =
+        suspension.slot().and_then(|slot| locked(|shared| shared.threads.ending(slot)))
+    {
+        let legacy = local::contain(|| life.end()).flatten();
+        local::contain(|| locked(|shared| shared.threads.retire(&life, legacy)));
     }
     suspension.set_slot(None);
 }
@@ -93,7 +115,6 @@ impl Shared {
         let (settings, mut complaints) = environment::read();
         let mut registry = Registry::collect(settings.filter.clone().unwrap_or_default());
         complaints.extend(registry.filter_complaints(false));
-        complaints.extend(companions::preload_complaint(registry.states()));
         let (process, clock) = (launcher::this_process(), Clock::start(settings.clock));
         // Both clocks are read together, because traces are aligned by their difference.
         let process = Process { started_unix_ns: clock::unix_ns(), ..process };
@@ -107,6 +128,7 @@ impl Shared {
             settings,
             complaints,
             refusals: BTreeSet::new(),
+            folder: OnceCell::new(),
             trace_opened: false,
             thread_exit: ThreadExit::new(detach),
         };
@@ -124,12 +146,10 @@ impl Shared {
         opened
     }
 
-    fn with_threads(&mut self, work: impl FnOnce(&mut Threads, Folded<'_>)) {
-        let registry = &mut self.registry;
-        work(&mut self.threads, &mut || {
-            let site = registry.own("(more call paths)");
-            registry.id(site)
-        });
+    /// The run's folder. Its placeholders are filled in once, so that all files go to one place.
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        let pattern = self.settings.dir()?;
+        Some(self.folder.get_or_init(|| pattern.expand(&self.run.process)))
     }
 
     pub(crate) fn set_paused(&mut self, paused: bool) {
@@ -147,22 +167,19 @@ impl Shared {
 
     /// Starts tracing if the settings or a backend ask for it. It may be called again.
     pub(crate) fn start_tracing(&mut self) {
-        let folder = self.settings.dir.as_ref().filter(|_| {
-            self.settings.trace == Some(true) && !self.run.forked && !self.trace_opened
-        });
+        let is_due = self.settings.trace == Some(true) && !self.run.forked && !self.trace_opened;
+        let process = &self.run.process;
+        let path = is_due
+            .then(|| self.folder())
+            .flatten()
+            .map(|run| folder_of(run, process.rank).join(file_name(process)));
         let offset = ClockOffset {
             at: self.time.clock.start,
             offset_ns: self.wall_clock_offset_ns(),
             measured: false,
         };
-        let to_file = folder.is_some_and(|folder| {
-            trace::open(
-                &folder.join(file_name(&self.run.process)),
-                self.settings.trace_limit,
-                offset,
-            )
-        });
-        self.trace_opened |= folder.is_some();
+        self.trace_opened |= path.is_some();
+        let to_file = path.is_some_and(|path| trace::open(path, self.settings.trace_limit, offset));
         if (to_file || trace::queue::is_wanted()) && !self.threads.is_tracing() && !self.run.forked
         {
             let site = self.registry.own("trace flush");

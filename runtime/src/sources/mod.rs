@@ -2,6 +2,7 @@
 //! it only through [`Source`]. To add one, write its module and list it in [`SOURCES`].
 
 mod heap;
+#[cfg(unix)]
 mod os;
 #[cfg(target_os = "linux")]
 mod perf;
@@ -12,6 +13,7 @@ use timed_state_profile::{Metric, MetricId, MetricTable, Profile};
 
 static SOURCES: &[&dyn Source] = &[
     &heap::Heap,
+    #[cfg(unix)]
     &os::Os,
     #[cfg(target_os = "linux")]
     &perf::Perf,
@@ -47,7 +49,7 @@ trait Source: Sync {
 }
 
 /// Counts that only grow, of the thread that opened the gauge. Any thread may read it.
-pub(crate) trait Gauge: Send {
+pub(crate) trait Gauge: Send + Sync {
     /// Gives `take` each count so far.
     fn read(&self, take: &mut dyn FnMut(MetricId, u64)) -> Result<(), Lost>;
 }

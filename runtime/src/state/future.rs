@@ -37,7 +37,7 @@ pub struct AsyncCall {
 
 impl AsyncCall {
     #[inline]
-    fn unpolled(state: State) -> Self {
+    pub fn unpolled(state: State) -> Self {
         Self { phase: Phase::Unpolled, state, key: Key::OFF, began: Reading(0), busy: Ticks::ZERO }
     }
 
@@ -48,6 +48,12 @@ impl AsyncCall {
             call.resume();
         }
         call
+    }
+
+    /// Makes each poll of `future` a part of the call.
+    #[inline(always)]
+    pub fn poll_in<F: Future>(&mut self, future: F) -> Waiting<'_, F> {
+        Waiting { future, call: self }
     }
 
     /// Hands the rest of the call to `future`.
@@ -169,7 +175,7 @@ impl<F: Future> Future for TimedFuture<F> {
 pub trait Wait: IntoFuture + Sized {
     #[inline(always)]
     fn __timed_state_wait(self, call: &mut AsyncCall) -> Waiting<'_, Self::IntoFuture> {
-        Waiting { future: self.into_future(), call }
+        call.poll_in(self.into_future())
     }
 }
 

@@ -1,9 +1,10 @@
 //! Being told when the process ends or forks, and when a thread ends.
 
+#![cfg_attr(feature = "off", allow(dead_code, unused_macros))]
+
 use std::ffi::c_void;
 
 /// Runs `$hook` before `main`, or when a library that holds this crate is loaded.
-#[cfg_attr(feature = "off", allow(unused_macros))]
 macro_rules! on_load {
     ($hook:path) => {
         #[allow(unsafe_code)]
@@ -14,8 +15,55 @@ macro_rules! on_load {
         static ON_LOAD: extern "C" fn() = $hook;
     };
 }
-#[cfg_attr(feature = "off", allow(unused_imports))]
 pub(crate) use on_load;
+
+/// Runs `$hook` at exit, after the destructors of the program and of all its libraries. A library has to
+/// [`stay_loaded`] for that.
+///
+/// Destructors run inside the last of the `atexit` hooks, and glibc goes on with any hook that is added
+/// meanwhile. So a destructor of ours adds this one.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+macro_rules! after_destructors {
+    ($hook:path) => {
+        #[allow(unsafe_code)]
+        const _: () = {
+            use std::ffi::c_void;
+            unsafe extern "C" {
+                fn __cxa_atexit(
+                    hook: extern "C" fn(*mut c_void),
+                    argument: *mut c_void,
+                    library: *mut c_void,
+                ) -> i32;
+            }
+            extern "C" fn last(_: *mut c_void) {
+                $hook();
+            }
+            extern "C" fn destructor() {
+                // SAFETY: the hook cannot unwind. Tied to no library, it is not run with ours.
+                unsafe { __cxa_atexit(last, std::ptr::null_mut(), std::ptr::null_mut()) };
+            }
+            #[used]
+            // SAFETY: the loader calls each function pointer in this section, which this is.
+            #[unsafe(link_section = ".fini_array")]
+            static DESTRUCTOR: extern "C" fn() = destructor;
+        };
+    };
+}
+
+/// Other C libraries have no such moment, so there the hook runs with the other `atexit` hooks.
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+macro_rules! after_destructors {
+    ($hook:path) => {
+        const _: () = {
+            extern "C" fn loaded() {
+                $crate::sys::hooks::on_exit($hook);
+            }
+            $crate::sys::hooks::on_load!(loaded);
+        };
+    };
+}
+#[cfg_attr(feature = "off", allow(unused_imports))]
+pub(crate) use after_destructors;
 
 pub(crate) fn on_exit(hook: extern "C" fn()) {
     // SAFETY: the hook is a safe function that cannot unwind.
@@ -38,7 +86,6 @@ pub(crate) struct ThreadExit(libc::pthread_key_t);
 
 impl ThreadExit {
     pub(crate) fn new(hook: extern "C" fn(*mut c_void)) -> Option<Self> {
-        stay_loaded(hook as *const c_void);
         let mut key = 0;
         // SAFETY: the pointer is to a live key, and the hook is a safe function that cannot unwind.
         (unsafe { libc::pthread_key_create(&mut key, Some(hook)) } == 0).then_some(Self(key))
@@ -51,20 +98,38 @@ impl ThreadExit {
     }
 }
 
-/// Keeps `dlclose` from unmapping the library that holds `code`, which threads have yet to call.
-fn stay_loaded(code: *const c_void) {
-    // SAFETY: `Dl_info` is plain data, `dladdr` fills it, and its name is used only on success.
-    // `RTLD_NOLOAD` runs no code: it only marks a library that is loaded already.
+/// The program or library that holds `address`.
+fn object_at(address: *const c_void) -> Option<libc::Dl_info> {
+    // SAFETY: `Dl_info` is plain data, which `dladdr` fills.
     unsafe {
         let mut info = std::mem::zeroed::<libc::Dl_info>();
-        if libc::dladdr(code, &mut info) != 0
-            && libc::dlopen(
-                info.dli_fname,
-                libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE,
-            )
-            .is_null()
-        {
-            // The program itself is no library. Leave no error behind for its next `dlerror`.
+        (libc::dladdr(address, &mut info) != 0).then_some(info)
+    }
+}
+
+/// The shared library that holds this crate. `None` if the program itself does.
+fn own_library() -> Option<libc::Dl_info> {
+    #[cfg(target_os = "linux")]
+    // SAFETY: it has no preconditions.
+    let program = object_at(unsafe { libc::getauxval(libc::AT_PHDR) } as *const c_void);
+    #[cfg(not(target_os = "linux"))]
+    let program = None::<libc::Dl_info>;
+    let own = object_at(own_library as *const c_void)?;
+    program.is_none_or(|program| program.dli_fbase != own.dli_fbase).then_some(own)
+}
+
+/// Whether this crate is known to be part of a shared library.
+pub(crate) fn is_in_library() -> bool {
+    cfg!(target_os = "linux") && own_library().is_some()
+}
+
+/// Keeps `dlclose` from unmapping our code, which threads and hooks have yet to run.
+pub(crate) fn stay_loaded() {
+    let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+    // SAFETY: the name is that of a loaded library, and `RTLD_NOLOAD` runs no code.
+    unsafe {
+        if own_library().is_some_and(|own| libc::dlopen(own.dli_fname, flags).is_null()) {
+            // Leave no error behind for the program's next `dlerror`.
             libc::dlerror();
         }
     }

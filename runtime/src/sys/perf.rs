@@ -95,7 +95,7 @@ impl Group {
         let event =
             Event { descriptor, id: id_of(descriptor).ok_or_else(io::Error::last_os_error)? };
         // The program must not run out of descriptors because its many threads are counted.
-        if descriptor as u64 >= super::open_files_limit() / 2 {
+        if descriptor as u64 >= super::descriptors::open_files_limit() / 2 {
             return Err(io::Error::from_raw_os_error(libc::EMFILE));
         }
         self.events.push(event);

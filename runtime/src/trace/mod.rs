@@ -7,12 +7,12 @@ pub(crate) mod queue;
 mod sink;
 
 use std::cell::Cell;
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use timed_state_profile::trace::{ClockOffset, Communicator, Encoded};
+use timed_state_profile::trace::{Anchor, ClockOffset, CommId, Communicator, Encoded};
 
-pub(crate) use self::sink::{incidents, size};
+pub(crate) use self::sink::{catch_up, finish, incidents, size, wait_for_room, wait_until_open};
 use crate::clock::anchor;
 
 const DEFAULT_LIMIT: u64 = 1_000_000_000;
@@ -55,8 +55,8 @@ pub(crate) fn spill(thread: u32, events: Encoded<'_>) -> bool {
     queue::offer(thread, events) || saved
 }
 
-/// Begins the trace's file. False if that fails.
-pub(crate) fn open(path: &Path, limit: Option<u64>, offset: ClockOffset) -> bool {
+/// Begins the trace's file. False if its limit leaves no room.
+pub(crate) fn open(path: PathBuf, limit: Option<u64>, offset: ClockOffset) -> bool {
     sink::open(path, limit.unwrap_or(DEFAULT_LIMIT));
     sink::write(|writer| writer.offset(offset))
 }
@@ -66,11 +66,15 @@ pub(crate) fn describe_communicator(communicator: &Communicator) {
     sink::write(|writer| writer.communicator(communicator));
 }
 
-/// Notes that adding `offset_ns` to the OS's clock now gives rank 0's time.
-pub(crate) fn note_offset(offset_ns: u64) {
+pub(crate) fn describe_world(id: CommId, size: u32) {
+    sink::write(|writer| writer.world(id, size));
+}
+
+/// Notes that adding `offset_ns` to the OS's clock gave rank 0's time `at` that moment.
+pub(crate) fn note_offset(at: Anchor, offset_ns: u64) {
     if is_active() {
         sink::write_past_limit(|writer| {
-            writer.offset(ClockOffset { at: anchor(), offset_ns, measured: true })
+            writer.offset(ClockOffset { at, offset_ns, measured: true })
         });
     }
 }

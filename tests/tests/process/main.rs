@@ -8,6 +8,7 @@ mod damage;
 mod describing;
 mod diff;
 mod endings;
+mod harm;
 mod memory;
 mod pools;
 mod recording;
@@ -16,6 +17,8 @@ mod reporting;
 mod sampling;
 mod saving;
 mod settings;
+#[cfg(target_os = "linux")]
+mod storage;
 mod tracing;
 mod waits;
 mod work;

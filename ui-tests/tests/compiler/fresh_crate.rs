@@ -4,13 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-struct UserCrate {
+pub(crate) struct UserCrate {
     name: &'static str,
     folder: PathBuf,
 }
 
 impl UserCrate {
-    fn new(name: &'static str, source: &str, edition: u32, features: &[&str]) -> Self {
+    pub(crate) fn new(name: &'static str, source: &str, edition: u32, features: &[&str]) -> Self {
         let folder = scratch().join(name);
         let runtime = Path::new(env!("CARGO_MANIFEST_DIR")).join("../runtime");
         if folder.exists() {
@@ -26,16 +26,26 @@ impl UserCrate {
         Self { name, folder }
     }
 
-    fn cargo(&self, arguments: &[&str]) -> (String, String) {
-        run(Command::new(env!("CARGO"))
-            .args(arguments)
-            .current_dir(&self.folder)
-            .env("CARGO_TERM_COLOR", "never")
-            .env_remove("RUSTFLAGS")
-            .env("CARGO_TARGET_DIR", scratch().join("target")))
+    /// Appends to one of the crate's files, which is made if it is new.
+    pub(crate) fn with(self, file: &str, text: &str) -> Self {
+        let path = self.folder.join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, fs::read_to_string(&path).unwrap_or_default() + text).unwrap();
+        self
     }
 
-    fn warnings(&self) -> String {
+    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(arguments).current_dir(&self.folder).env("CARGO_TERM_COLOR", "never");
+        cargo.env_remove("RUSTFLAGS").env("CARGO_TARGET_DIR", scratch().join("target"));
+        cargo
+    }
+
+    pub(crate) fn cargo(&self, arguments: &[&str]) -> (String, String) {
+        run(&mut self.command(arguments))
+    }
+
+    pub(crate) fn warnings(&self) -> String {
         self.cargo(&["clippy", "--quiet", "--message-format=short", "--", "-Wclippy::pedantic"]).1
     }
 
@@ -51,11 +61,11 @@ impl UserCrate {
     }
 }
 
-fn scratch() -> PathBuf {
+pub(crate) fn scratch() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("users")
 }
 
-fn run(command: &mut Command) -> (String, String) {
+pub(crate) fn run(command: &mut Command) -> (String, String) {
     let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     assert!(output.status.success(), "{command:?}: {}", text(&output.stderr));

@@ -2,3 +2,4 @@
 
 mod fresh_crate;
 mod misuse;
+mod neighbours;

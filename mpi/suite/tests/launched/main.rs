@@ -2,6 +2,7 @@
 
 mod collectives;
 mod endings;
+mod hosts;
 mod linked;
 mod messages;
 mod preloaded;

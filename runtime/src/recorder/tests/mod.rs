@@ -20,8 +20,6 @@ use super::local::{self, Slot, Suspension};
 use super::node::Token;
 use crate::clock::{self, Reading, script};
 
-const FOLDED_ROW: u32 = 999_999;
-
 /// Calls, total and self time, by path.
 type Figures = BTreeMap<Vec<u32>, [u64; 3]>;
 
@@ -118,10 +116,8 @@ impl Script {
     }
 
     fn harvest(&self, reader: Reader) -> Harvest {
-        let folded = &mut || StateId(FOLDED_ROW);
-        let harvest = self
-            .slot
-            .with_ledger(|ledger| ledger.harvest(&self.slot.stack, self.started, reader, folded));
+        let harvest =
+            self.slot.with_ledger(|ledger| ledger.harvest(&self.slot.stack, self.started, reader));
         harvest.unwrap().0
     }
 

@@ -33,9 +33,9 @@ fn other_work_of_ours_is_left_out_of_an_open_call_while_it_goes_on_and_afterward
     let call = script.at(0).function(0);
     let suspension = script.at(100).slot.with_ledger(|_| ()).and_then(|()| Suspension::begin());
     script.at(5000);
-    let during = script.slot.read(|ledger| {
-        ledger.harvest(&script.slot.stack, script.started, Reader::Program, &mut || unreachable!())
-    });
+    let during = script
+        .slot
+        .read(|ledger| ledger.harvest(&script.slot.stack, script.started, Reader::Program));
     drop(suspension);
     script.at(5010).end(call);
     let (during, after) = (during.unwrap().0, script.harvest(Reader::Program));

@@ -3,6 +3,7 @@
 mod backends;
 mod benchmarks;
 mod endings;
+mod harm;
 mod metrics;
 mod pools;
 mod recording;
@@ -32,6 +33,7 @@ fn main() {
     let all = [
         backends::ALL,
         endings::ALL,
+        harm::ALL,
         metrics::ALL,
         recording::ALL,
         saving::ALL,

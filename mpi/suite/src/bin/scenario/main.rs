@@ -2,6 +2,7 @@
 
 mod endings;
 mod libraries;
+mod requests;
 
 use mpi::Threading;
 use mpi::collective::SystemOperation;
@@ -30,6 +31,8 @@ fn main() {
         }
         "turns" => in_world(take_turns),
         "one-core" => in_world(share_one_core),
+        "cancels" => in_world(|_| requests::cancel_one_of_two()),
+        "hands-requests-over" => requests::hand_over(),
         "threads" => threads(),
         "spawn" => in_world(spawn),
         "libraries" => in_world(libraries::call_each),

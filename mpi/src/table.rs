@@ -1,0 +1,144 @@
+//! The open requests, by their handles.
+//!
+//! A call that completes requests looks them up afterwards, so that it pays only for those that completed.
+//! By then another thread may have been given the same handle. So each request has a number that only grows,
+//! and a call takes the newest request of a handle that is older than the call itself.
+
+use std::cell::UnsafeCell;
+use std::hash::BuildHasher;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use timed_state_profile::trace::RequestId;
+
+use crate::ffi::{Key, lock};
+use crate::requests::{Life, Pending, Work};
+
+/// Threads seldom meet in one of this many parts.
+const PARTS: usize = 64;
+/// How many requests a part keeps whose handles have been given out again.
+const MAX_DISPLACED: usize = 16;
+
+/// False once MPI has said that only one thread at a time calls it.
+static IS_THREADED: AtomicBool = AtomicBool::new(true);
+static ISSUED: AtomicU64 = AtomicU64::new(0);
+static TABLE: [Part; PARTS] = [const { Part::new() }; PARTS];
+
+struct Requests {
+    open: FxHashMap<Key, Pending>,
+    displaced: Vec<(Key, Pending)>,
+}
+
+#[repr(align(128))]
+struct Part {
+    lock: Mutex<()>,
+    requests: UnsafeCell<Requests>,
+}
+
+// SAFETY: `with_part` alone uses the requests, and lets in one thread at a time.
+unsafe impl Sync for Part {}
+
+impl Part {
+    const fn new() -> Self {
+        let requests =
+            Requests { open: FxHashMap::with_hasher(FxBuildHasher), displaced: Vec::new() };
+        Self { lock: Mutex::new(()), requests: UnsafeCell::new(requests) }
+    }
+}
+
+#[inline(always)]
+fn with_part<R>(key: Key, work: impl FnOnce(&mut Requests) -> R) -> R {
+    // The map within a part goes by the lowest and the highest bits.
+    let part = &TABLE[(FxBuildHasher.hash_one(key) >> 32) as usize % PARTS];
+    let _lock = IS_THREADED.load(Relaxed).then(|| lock(&part.lock));
+    // SAFETY: we hold the lock, or else the program keeps its MPI calls apart, as its level of thread
+    // support obliges it to. `work` calls neither MPI nor this function.
+    work(unsafe { &mut *part.requests.get() })
+}
+
+/// For the end of `MPI_Init`, where the level of thread support is below `MPI_THREAD_MULTIPLE`.
+pub(crate) fn do_without_locks() {
+    IS_THREADED.store(false, Relaxed);
+}
+
+/// A number above those of all requests so far.
+#[inline]
+pub(crate) fn next_id() -> RequestId {
+    if IS_THREADED.load(Relaxed) {
+        return RequestId(ISSUED.fetch_add(1, Relaxed) + 1);
+    }
+    let id = ISSUED.load(Relaxed) + 1;
+    ISSUED.store(id, Relaxed);
+    RequestId(id)
+}
+
+/// The number of the newest request. The program's own synchronisation makes that of any request which it
+/// hands to this thread visible here.
+#[inline]
+pub(crate) fn newest() -> RequestId {
+    RequestId(ISSUED.load(Relaxed))
+}
+
+/// Adds a request. MPI may give one handle to all sends that were done at once, so a send that had this
+/// handle is over, and is returned.
+#[inline]
+pub(crate) fn insert(key: Key, pending: Pending) -> Option<Pending> {
+    with_part(key, |requests| {
+        let earlier = requests.open.insert(key, pending)?;
+        if matches!(earlier.work, Work::Send { .. }) {
+            return Some(earlier);
+        }
+        requests.displaced.truncate(MAX_DISPLACED - 1);
+        requests.displaced.insert(0, (key, earlier));
+        None
+    })
+}
+
+/// Takes out the request that has this handle now, active or not.
+pub(crate) fn remove(key: Key) -> Option<Pending> {
+    with_part(key, |requests| requests.open.remove(&key))
+}
+
+/// Notes that a call has completed a request, and returns that if it was active. `newest` is from before the call.
+#[inline]
+pub(crate) fn complete(key: Key, newest: RequestId) -> Option<Pending> {
+    use std::collections::hash_map::Entry;
+    with_part(key, |requests| match requests.open.entry(key) {
+        Entry::Occupied(mut open) if open.get().id.0 <= newest.0 => match open.get().life {
+            Life::Once => Some(open.remove()),
+            Life::Idle => None,
+            Life::Started => {
+                open.get_mut().life = Life::Idle;
+                Some(open.get().clone())
+            }
+        },
+        _ => {
+            let is_it = |(own, pending): &(Key, Pending)| *own == key && pending.id.0 <= newest.0;
+            let at = requests.displaced.iter().position(is_it)?;
+            Some(requests.displaced.remove(at).1)
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_threads_that_complete_one_handle_in_turn_each_get_their_own_request() {
+        for first_is_quicker in [true, false] {
+            let key = Key::of(77_u64 + u64::from(first_is_quicker));
+            let mut calls = [(); 2].map(|()| {
+                let id = next_id();
+                insert(key, Pending { id, life: Life::Once, work: Work::Receive(None) });
+                (id, newest())
+            });
+            calls.rotate_left(usize::from(!first_is_quicker));
+            for (id, newest) in calls {
+                assert_eq!(complete(key, newest).map(|pending| pending.id), Some(id));
+            }
+            assert!(complete(key, newest()).is_none());
+        }
+    }
+}

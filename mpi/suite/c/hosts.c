@@ -1,0 +1,83 @@
+/* Programs that use MPI from unusual places. With LIBRARY, this is a library that starts and ends MPI itself. */
+#include <mpi.h>
+#include <stdio.h>
+#include <string.h>
+
+#define WORLD MPI_COMM_WORLD
+
+#if defined LIBRARY
+__attribute__((constructor)) static void start(void) { MPI_Init(NULL, NULL); }
+
+__attribute__((destructor)) static void end(void) {
+    MPI_Barrier(WORLD);
+    MPI_Finalize();
+}
+
+#elif defined STANDARD_ABI
+/* Stands in for MPI 5's library, whose handles are not those of the MPI that we were built for. */
+#undef MPI_Get_library_version
+int PMPI_Get_library_version(char *text, int *length) { return *length = sprintf(text, "Some MPI 5"), 0; }
+
+#else
+static int rank, number;
+
+static int farewell(MPI_Comm comm, int key, void *value, void *extra) {
+    return MPI_Send(&number, 1, MPI_INT, 1, 0, WORLD);
+}
+
+static void sends_in_a_callback(void) {
+    MPI_Comm own;
+    int key;
+    if (rank == 1) MPI_Recv(&number, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    if (rank != 0) return;
+    MPI_Comm_dup(MPI_COMM_SELF, &own);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, farewell, &key, NULL);
+    MPI_Comm_set_attr(own, key, NULL);
+    MPI_Comm_free(&own);
+}
+
+/* Each of these could match a call of ours, if we made any. */
+static void begins_as_we_might(void) {
+    MPI_Comm own;
+    MPI_Request requests[2];
+    long long ones[2] = {1, 1}, sums[2];
+    int got = 0, sent = 42;
+    MPI_Irecv(&got, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &requests[0]);
+    MPI_Comm_dup(WORLD, &own);
+    MPI_Allreduce(ones, sums, 2, MPI_LONG_LONG, MPI_SUM, own);
+    MPI_Ibarrier(WORLD, &requests[1]);
+    MPI_Send(&sent, 1, MPI_INT, 1 - rank, 0, WORLD);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    printf("sum %lld, got %d\n", sums[0], got);
+    fflush(stdout);
+}
+
+static int uses_only_a_session(void) {
+#if MPI_VERSION >= 4
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "ours", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm);
+    MPI_Comm_rank(comm, &rank);
+    MPI_Sendrecv_replace(&number, 1, MPI_INT, 1 - rank, 0, 1 - rank, 0, comm, MPI_STATUS_IGNORE);
+    MPI_Bcast(&number, 1, MPI_INT, 0, comm);
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&group);
+    return MPI_Session_finalize(&session);
+#else
+    return puts("no sessions") < 0;
+#endif
+}
+
+int main(int count, char **words) {
+    if (strcmp(words[1], "session") == 0) return uses_only_a_session();
+    if (strcmp(words[1], "library") == 0) return MPI_Bcast(&number, 1, MPI_INT, 0, WORLD);
+    MPI_Init(&count, &words);
+    MPI_Comm_rank(WORLD, &rank);
+    if (strcmp(words[1], "callback") == 0) sends_in_a_callback();
+    if (strcmp(words[1], "matchable") == 0) begins_as_we_might();
+    return MPI_Finalize();
+}
+#endif

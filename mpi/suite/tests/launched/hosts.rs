@@ -1,0 +1,91 @@
+//! MPI calls from unusual places, and jobs whose ranks differ.
+
+use timed_state_mpi_suite::{Job, Mpi, preload_library};
+
+use crate::{c, rust, shared};
+
+fn preloading(other: &std::path::Path) -> String {
+    format!("{}:{}", preload_library().display(), other.display())
+}
+
+#[test]
+fn a_library_may_start_and_end_mpi_in_its_constructor_and_destructor() {
+    let library = Mpi::own().compile("hosts.c", &["-DLIBRARY", "-shared", "-fPIC"]);
+    let job = c(2, "hosts.c", "library").env("LD_PRELOAD", preloading(&library)).run().ok();
+    let report = job.report();
+    assert_eq!(
+        report.paths(),
+        ["MPI_Barrier: 2", "MPI_Bcast: 2", "MPI_Finalize: 2", "MPI_Init: 2"]
+    );
+    assert_eq!((report.get("MPI_Send", "calls"), &report.0["command"][1]), (0, &"library".into()));
+}
+
+#[test]
+fn the_program_s_own_calls_in_a_callback_count() {
+    let job = c(2, "hosts.c", "callback").run().ok();
+    assert_eq!(job.report().path("MPI_Comm_free > MPI_Send")["calls"], 1);
+    assert_eq!(job.matrix(), [(0, 1, 1, 4)]);
+}
+
+#[test]
+fn a_rank_without_the_wrappers_gets_the_right_result_and_the_other_says_what_it_waits_for() {
+    let program = Mpi::own().compile("hosts.c", &[]);
+    let job = Job::new(1, &program).arg("matchable").and(1, "env");
+    let job = job
+        .arg(format!("LD_PRELOAD={}", preload_library().display()))
+        .arg(&program)
+        .arg("matchable");
+    let job = job.run_until("TIMED_STATE_GATHER=off for all ranks");
+    assert_eq!(job.stdout, "sum 2, got 42\n".repeat(2));
+    assert!(
+        matches!(job.warnings()[..], [line] if line.contains("rank 1 has waited 20s in MPI_Finalize")),
+        "{}",
+        job.stderr
+    );
+}
+
+#[test]
+fn ranks_with_different_settings_get_a_warning() {
+    let program = env!("CARGO_BIN_EXE_mpi-scenario");
+    let job =
+        rust(1, "sum").and(2, "env").arg("TIMED_STATE_FILTER=-sum").arg(program).arg("sum").run();
+    let expected = "TIMED_STATE_FILTER is \"-sum\" on ranks 1-2, and not set on rank 0";
+    assert!(matches!(job.warnings()[..], [line] if line.contains(expected)), "{}", job.stderr);
+}
+
+#[test]
+fn a_program_may_use_only_sessions() {
+    let job = c(2, "hosts.c", "session").env("TIMED_STATE_TRACE", "1").run();
+    assert_eq!(job.code, Some(0), "{}", job.stderr);
+    match Mpi::own() {
+        Mpi::Mpich => assert_eq!(job.bytes("MPI_Sendrecv_replace"), [(4, 4); 2]),
+        Mpi::OpenMpi => assert_eq!(job.stdout, "no sessions\n".repeat(2)),
+    }
+}
+
+#[test]
+fn a_program_of_the_standard_abi_runs_untimed_with_a_warning() {
+    let built = Mpi::own().compile("hosts.c", &["-DSTANDARD_ABI", "-shared", "-fPIC"]);
+    let library = built.with_file_name("libmpi_abi.so");
+    std::fs::copy(built, &library).unwrap();
+    let job = c(2, "hosts.c", "matchable").env("LD_PRELOAD", preloading(&library)).run();
+    assert_eq!(job.stdout, "sum 2, got 42\n".repeat(2));
+    assert!(
+        matches!(job.warnings()[..], [line] if line.contains("MPI's standard ABI")),
+        "{}",
+        job.stderr
+    );
+}
+
+#[test]
+fn a_cancelled_send_is_taken_off_the_path_that_sent_it() {
+    let report = rust(1, "cancels").env("LD_PRELOAD", shared("cancelling.c")).run().ok().report();
+    let sent = |path: &str| report.path(&format!("{path} > MPI_Issend"))["bytes_sent"].as_u64();
+    assert_eq!([sent("cancelled"), sent("kept")], [Some(0), Some(4)]);
+}
+
+#[test]
+fn threads_that_complete_each_other_s_requests_lose_no_byte() {
+    let job = rust(1, "hands-requests-over").run().ok();
+    assert_eq!(job.report().get("MPI_Waitany", "bytes_received"), 4 * 4000);
+}

@@ -1,0 +1,178 @@
+//! Reading all threads without the shared lock, so that a large profile holds up one thread at a time.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use timed_state_profile::{Amounts, Incidents, Messages, Thread, ThreadStatus};
+
+use super::costs::Costs;
+use super::disorder;
+use super::ledger::{Ledger, Reader};
+use super::load::Load;
+use super::local::Slot;
+use crate::clock::{self, Reading, Ticks};
+use crate::sources::{self, Gauge};
+use crate::sys::task::Task;
+
+/// What is summed over threads, apart from their trees.
+#[derive(Clone, Default)]
+pub(crate) struct Sums {
+    pub(crate) incidents: Incidents,
+    pub(crate) peers: BTreeMap<u32, Messages>,
+}
+
+impl Sums {
+    pub(super) fn add(&mut self, incidents: &Incidents, peers: &BTreeMap<u32, Messages>) {
+        self.incidents.merge(incidents);
+        peers
+            .iter()
+            .for_each(|(&peer, messages)| self.peers.entry(peer).or_default().merge(messages));
+    }
+}
+
+/// A thread from its first state until its end.
+pub(crate) struct Life {
+    pub(super) slot: &'static Slot,
+    pub(super) number: u32,
+    pub(super) name: String,
+    pub(super) started: Reading,
+    task: Task,
+    /// They count for the whole thread.
+    watches: Vec<Box<dyn Gauge>>,
+    /// Its last figures. They are set under the ledger's lock, before the slot can pass to another thread.
+    pub(super) last: OnceLock<(Arc<Thread>, Sums)>,
+}
+
+/// What a thread that ends hands on, besides its figures.
+pub(crate) struct Legacy {
+    pub(super) load: Load,
+    pub(super) lived: Ticks,
+    pub(super) costs: Costs,
+}
+
+impl Life {
+    /// For the calling thread. One that `has_ended` before has had its totals taken already.
+    pub(super) fn new(
+        slot: &'static Slot,
+        number: u32,
+        name: String,
+        started: Reading,
+        has_ended: bool,
+    ) -> Self {
+        let watches = if has_ended { Vec::new() } else { sources::watch_thread() };
+        Self { slot, number, name, started, task: Task::current(), watches, last: OnceLock::new() }
+    }
+
+    /// Gives `work` the thread's ledger, unless it has ended.
+    pub(super) fn read<R>(&self, work: impl FnOnce(&mut Ledger) -> R) -> Option<R> {
+        self.slot.read(|ledger| self.last.get().is_none().then(|| work(ledger)))?
+    }
+
+    /// Takes the last figures of the calling thread, and empties its slot.
+    pub(crate) fn end(&self) -> Option<Legacy> {
+        let slot = self.slot;
+        let legacy = self.read(|ledger| {
+            disorder::end_all(ledger, slot, slot.stack.own_work_began().unwrap_or_else(clock::now));
+            ledger.spill(slot);
+            let (load, mut sums) = (ledger.take_load(&slot.stack), Sums::default());
+            let thread = self.harvest(ledger, Reader::Checkpoint, &mut sums)();
+            _ = self.last.set((Arc::new(Thread { status: ThreadStatus::Ended, ..thread }), sums));
+            Legacy { load, lived: clock::now() - self.started, costs: ledger.costs() }
+        });
+        slot.close();
+        legacy
+    }
+
+    /// Takes what needs the ledger. The function that it returns does the rest, and needs no lock.
+    fn harvest<'a>(
+        &'a self,
+        ledger: &mut Ledger,
+        reader: Reader,
+        sums: &mut Sums,
+    ) -> impl FnOnce() -> Thread + use<'a> {
+        let (harvest, span) = ledger.harvest(&self.slot.stack, self.started, reader);
+        sums.add(&harvest.incidents, &ledger.figures.peers);
+        // The thread cannot end meanwhile.
+        let (mut counters, cores) = (Amounts::default(), self.task.cores());
+        for watch in &self.watches {
+            _ = watch.read(&mut |metric, count| counters.set(metric, count.into()));
+        }
+        move || {
+            let in_states = harvest.tree.nodes().iter().flat_map(|node| node.value.counters.iter());
+            counters.fill_from(&in_states.chain(harvest.outside.iter()).collect());
+            Thread {
+                number: self.number,
+                name: self.name.clone(),
+                status: ThreadStatus::Live,
+                started_ns: self.started.0,
+                span_ns: span.or_zero(),
+                overhead_ns: harvest.overhead.or_zero(),
+                counters,
+                cores,
+                tree: harvest.tree,
+                open: harvest.open,
+            }
+        }
+    }
+
+    fn figures(&self, reader: Reader, sums: &mut Sums) -> Option<Thread> {
+        self.read(|ledger| self.harvest(ledger, reader, sums)).map(|finish| finish()).or_else(
+            || {
+                let (thread, last) = self.last.get()?;
+                sums.add(&last.incidents, &last.peers);
+                Some(Thread::clone(thread))
+            },
+        )
+    }
+}
+
+/// The threads as of one moment. Its methods are for a thread that is suspended.
+#[derive(Clone, Default)]
+pub(crate) struct Roster {
+    /// Oldest first. They may have ended since.
+    pub(super) live: Vec<Arc<Life>>,
+    /// By number.
+    pub(super) ended: BTreeMap<u32, Arc<Thread>>,
+    pub(super) of_ended: Arc<Sums>,
+}
+
+impl Roster {
+    /// What calls cost now, on the oldest live thread.
+    pub(crate) fn costs(&self) -> Option<Costs> {
+        self.live.iter().find_map(|life| life.read(|ledger| ledger.costs()))
+    }
+
+    /// What each live thread has done since the last call.
+    pub(crate) fn take_loads(&self) -> Vec<Load> {
+        self.live
+            .iter()
+            .filter_map(|life| life.read(|ledger| ledger.take_load(&life.slot.stack)))
+            .collect()
+    }
+
+    /// Hands on every thread's events so far.
+    pub(crate) fn spill_traces(&self) {
+        self.live.iter().for_each(|life| _ = life.read(|ledger| ledger.spill(life.slot)));
+    }
+
+    /// Gives `take` each thread's figures, in ticks and by ascending number.
+    pub(crate) fn harvest(&self, reader: Reader, mut take: impl FnMut(Thread)) -> Sums {
+        let (mut sums, mut lives) =
+            (Sums::clone(&self.of_ended), BTreeMap::<u32, Vec<&Life>>::new());
+        lives.extend(self.ended.keys().map(|&number| (number, Vec::new())));
+        self.live.iter().for_each(|life| lives.entry(life.number).or_default().push(life));
+        for (number, lives) in lives {
+            // A thread that enters a state after its end comes back under the same number.
+            let ended = self.ended.get(&number).map(|thread| Thread::clone(thread));
+            let parts = ended
+                .into_iter()
+                .chain(lives.iter().filter_map(|life| life.figures(reader, &mut sums)));
+            let whole = parts.reduce(|mut whole, part| {
+                whole.extend(&part);
+                whole
+            });
+            whole.into_iter().for_each(&mut take);
+        }
+        sums
+    }
+}

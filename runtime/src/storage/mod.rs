@@ -1,0 +1,59 @@
+//! Writing files without harm to the program.
+//!
+//! Storage may be slow, full or hung for good. So the program's threads never write a file. They hand
+//! the bytes to a [`Worker`], and wait for it only as long as [`BRIEFLY`] or [`timeout`] says.
+
+mod document;
+mod file;
+mod worker;
+
+use std::io;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+pub(crate) use self::document::Document;
+pub(crate) use self::file::{OpenFile, replace};
+pub(crate) use self::worker::Worker;
+use crate::warn::warn;
+
+/// The longest that a program is kept from its work.
+pub(crate) const BRIEFLY: Duration = Duration::from_millis(500);
+
+static TIMEOUT_MS: AtomicU64 = AtomicU64::new(10_000);
+
+/// The longest that a process which is ending waits for its files.
+pub(crate) fn timeout() -> Duration {
+    Duration::from_millis(TIMEOUT_MS.load(Relaxed))
+}
+
+/// `wanted` is the user's choice. Without one, a large job gets longer, since all its ranks save at once.
+pub(crate) fn set_timeout(wanted: Option<Duration>, ranks: u32) {
+    let timeout = wanted.unwrap_or(Duration::from_secs(10 + u64::from(ranks) / 200));
+    TIMEOUT_MS.store(timeout.as_millis().try_into().unwrap_or(u64::MAX), Relaxed);
+}
+
+/// Waits until `worker` has written all that it was given. Once one such wait has been in vain, the others
+/// are brief, so that hung storage costs the timeout only once.
+pub(crate) fn finish<T>(worker: &Worker<T>) -> io::Result<()> {
+    static HAS_TIMED_OUT: AtomicBool = AtomicBool::new(false);
+    let patience = if HAS_TIMED_OUT.load(Relaxed) { timeout().min(BRIEFLY) } else { timeout() };
+    if worker.wait_for_load(0, patience) {
+        return Ok(());
+    }
+    HAS_TIMED_OUT.store(true, Relaxed);
+    let why =
+        format!("the storage did not answer within {:?} (TIMED_STATE_SAVE_TIMEOUT)", timeout());
+    Err(io::Error::new(io::ErrorKind::TimedOut, why))
+}
+
+/// One warning covers all that goes wrong with the run's folder.
+pub(crate) fn complain(folder: &Path, error: &io::Error) {
+    static WARNED: AtomicBool = AtomicBool::new(false);
+    if !WARNED.swap(true, Relaxed) {
+        warn(format_args!(
+            "cannot save the run in {}: {error}; the program goes on, and earlier checkpoints stay",
+            folder.display()
+        ));
+    }
+}
