@@ -1,8 +1,8 @@
 //! The communicator on which ranks speak on our behalf.
 //!
 //! Some ranks of a job may lack the wrappers, and nothing can ask them without a message that their program
-//! might take for its own. So we make no collective call before `MPI_Finalize`. By then the program has made
-//! all its own, and none is left that could match ours.
+//! might take for its own. So we make no collective call before `MPI_Finalize`, unless the program calls
+//! `gather`. By then the program has made all its own, and none is left that could match ours.
 
 use std::ffi::c_int;
 use std::fmt;
@@ -16,8 +16,10 @@ use crate::ffi::{self, SUCCESS, query};
 
 /// After this long, a rank that waits for the others says so.
 const PATIENCE: Duration = Duration::from_secs(20);
+/// About this many ranks do so, spread over the job.
+const SPEAKERS: u32 = 16;
 
-/// A copy of the world, on which no message of the program's can match one of ours.
+/// A communicator of all ranks, on which no message of the program's can match one of ours.
 pub(crate) struct Channel {
     pub(crate) comm: MPI_Comm,
     pub(crate) rank: u32,
@@ -53,7 +55,7 @@ impl Link {
 /// A rank that is late cannot be told from one that will never come, so this waits without end.
 fn wait_for_all(rank: u32, size: u32, during: &str) -> Result<(), GatherError> {
     // Rank 0 may be one of those without the wrappers, and all ranks of a large job must not speak.
-    let mut speaks = rank == 0 || rank.is_power_of_two() || rank == size - 1;
+    let mut speaks = rank.is_multiple_of(size.div_ceil(SPEAKERS)) || rank == size - 1;
     let began = Instant::now();
     // SAFETY: MPI is running, and the request is ours.
     unsafe {
@@ -88,7 +90,11 @@ impl Channel {
             (ffi::comm_null(), u8::from(Trace::active().is_some()), 0_u8);
         // SAFETY: MPI is running, and both buffers hold one byte.
         unsafe {
-            checked(mpi_sys::PMPI_Comm_dup(ffi::world(), &mut comm))?;
+            // `MPI_Comm_dup` would run the callbacks of the program's attributes, whose data may be gone by now.
+            let mut group = query(|group| mpi_sys::PMPI_Comm_group(ffi::world(), group));
+            let made = mpi_sys::PMPI_Comm_create(ffi::world(), group, &mut comm);
+            mpi_sys::PMPI_Group_free(&mut group);
+            checked(made)?;
             mpi_sys::PMPI_Comm_set_errhandler(comm, mpi_sys::RSMPI_ERRORS_RETURN);
             let (own, any) = ((&raw const own).cast(), (&raw mut any).cast());
             checked(mpi_sys::PMPI_Allreduce(own, any, 1, ffi::byte(), mpi_sys::RSMPI_MAX, comm))?;

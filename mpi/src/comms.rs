@@ -12,6 +12,7 @@ use timed_state::__companion::Trace;
 use timed_state_profile::trace::{CommId, Communicator, Envelope};
 
 use crate::ffi::{self, Key, SUCCESS, lock, query};
+use crate::inside;
 use crate::members::{Members, STRANGER, Side};
 
 pub(crate) struct Comm {
@@ -22,6 +23,8 @@ pub(crate) struct Comm {
     /// The other group of an intercommunicator.
     remote: Option<Members>,
     has_strangers: bool,
+    /// Whether a trace was recorded when we learned of it. Only then are its members listed.
+    is_traced: bool,
     collectives: AtomicU64,
 }
 
@@ -38,6 +41,11 @@ struct Known {
 static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
 
 impl Comm {
+    /// False if a trace has begun since we learned of it.
+    fn is_current(&self) -> bool {
+        self.is_traced || Trace::active().is_none()
+    }
+
     /// The ranks that messages are addressed to.
     fn addressed(&self) -> &Members {
         self.remote.as_ref().unwrap_or(&self.local)
@@ -78,11 +86,16 @@ impl Comm {
     }
 
     /// `counted` if all members are making it now, and false if we come upon it later.
-    fn new(rank: usize, local: Members, remote: Option<Members>, counted: bool) -> Arc<Self> {
+    fn new(
+        rank: usize,
+        (local, remote): (Members, Option<Members>),
+        trace: Option<Trace>,
+        counted: bool,
+    ) -> Arc<Self> {
         let mut groups = [local.listed(), remote.as_ref().map(Members::listed).unwrap_or_default()];
         let (mut id, has_strangers) =
             (CommId::default(), groups.iter().any(|group| group.contains(&STRANGER)));
-        if let Some(trace) = Trace::active().filter(|_| !has_strangers) {
+        if let Some(trace) = trace.filter(|_| !has_strangers) {
             // Both sides of an intercommunicator must list the groups in one order.
             groups.sort_by_key(|group| group.first().copied().unwrap_or(STRANGER));
             let members = FxBuildHasher.hash_one(groups);
@@ -101,7 +114,8 @@ impl Comm {
                 }),
             }
         }
-        Arc::new(Self { id, rank, local, remote, has_strangers, collectives: AtomicU64::new(0) })
+        let (is_traced, collectives) = (trace.is_some(), AtomicU64::new(0));
+        Arc::new(Self { id, rank, local, remote, has_strangers, is_traced, collectives })
     }
 }
 
@@ -111,15 +125,20 @@ pub(crate) unsafe fn get(comm: MPI_Comm) -> Arc<Comm> {
     unsafe { with(comm, Arc::clone) }
 }
 
-unsafe fn find(comm: MPI_Comm) -> Arc<Comm> {
+/// `None` for a communicator that we cannot watch for being freed.
+unsafe fn watched(comm: MPI_Comm) -> Option<Arc<Comm>> {
     let mut known = lock(&KNOWN);
-    if let Some(found) = known.by_handle.get(&Key::of(comm)) {
-        return Arc::clone(found);
+    if let Some(found) = known.by_handle.get(&Key::of(comm)).filter(|found| found.is_current()) {
+        return Some(Arc::clone(found));
+    }
+    // The callback may be the destructor of one of this very communicator's attributes.
+    if inside::is_in_callback() {
+        return None;
     }
     let copied = known.unwatched.remove(&Key::of(comm));
     drop(known);
     // SAFETY: the crate's contract.
-    unsafe { watch(comm, copied.unwrap_or_else(|| learn(comm, false))) }
+    Some(unsafe { watch(comm, copied.unwrap_or_else(|| learn(comm, false))) })
 }
 
 /// The world rank of `rank` in `comm`.
@@ -145,13 +164,16 @@ unsafe fn with<R>(comm: MPI_Comm, work: impl Fn(&Arc<Comm>) -> R) -> R {
     }
     // The program itself must order a communicator's freeing before its handle's next use.
     let wanted = (Key::of(comm), FREED.load(Ordering::Relaxed));
-    let kept = RECENT
-        .try_with(|recent| Some(work(&recent.borrow().iter().find(|(key, _)| *key == wanted)?.1)));
+    let is_it = |(key, comm): &&Kept| *key == wanted && comm.is_current();
+    let kept = RECENT.try_with(|recent| Some(work(&recent.borrow().iter().find(is_it)?.1)));
     if let Ok(Some(result)) = kept {
         return result;
     }
     // SAFETY: the crate's contract.
-    let comm = unsafe { find(comm) };
+    let Some(comm) = (unsafe { watched(comm) }) else {
+        // SAFETY: the crate's contract.
+        return work(&unsafe { learn(comm, false) });
+    };
     let result = work(&comm);
     _ = RECENT.try_with(|recent| {
         let mut recent = recent.borrow_mut();
@@ -170,7 +192,12 @@ unsafe fn watch(comm: MPI_Comm, info: Arc<Comm>) -> Arc<Comm> {
     }
     // SAFETY: the crate's contract.
     unsafe { ffi::set_attribute::<false>(comm, &KEY, freed) };
-    Arc::clone(lock(&KNOWN).by_handle.entry(Key::of(comm)).or_insert(info))
+    let mut known = lock(&KNOWN);
+    let kept = known.by_handle.entry(Key::of(comm)).or_insert_with(|| Arc::clone(&info));
+    if !kept.is_current() {
+        *kept = info;
+    }
+    Arc::clone(kept)
 }
 
 /// The key of an attribute that the world has, and that MPI hands down to each copy of it.
@@ -188,7 +215,8 @@ pub(crate) unsafe fn mark_world() {
 unsafe fn learn(comm: MPI_Comm, counted: bool) -> Arc<Comm> {
     // SAFETY: the crate's contract.
     unsafe {
-        let members = |side| Members::of(comm, side, Trace::active().is_some());
+        let trace = Trace::active();
+        let members = |side| Members::of(comm, side, trace.is_some());
         let local = match comm == ffi::world()
             || OF_WORLD.get().is_some_and(|&key| ffi::has_attribute(comm, key))
         {
@@ -199,7 +227,7 @@ unsafe fn learn(comm: MPI_Comm, counted: bool) -> Arc<Comm> {
         };
         let is_inter = query::<c_int>(|flag| mpi_sys::PMPI_Comm_test_inter(comm, flag)) != 0;
         let rank = query::<c_int>(|rank| mpi_sys::PMPI_Comm_rank(comm, rank)) as usize;
-        Comm::new(rank, local, is_inter.then(|| members(Side::Remote)), counted)
+        Comm::new(rank, (local, is_inter.then(|| members(Side::Remote))), trace, counted)
     }
 }
 
@@ -217,10 +245,10 @@ pub(crate) unsafe fn created(result: c_int, new: *mut MPI_Comm) -> c_int {
 
 /// After `MPI_Comm_idup`, whose communicator must not be touched yet.
 pub(crate) unsafe fn being_copied(result: c_int, old: MPI_Comm, new: *mut MPI_Comm) -> c_int {
-    if result == SUCCESS && Trace::active().is_some() {
+    if let Some(trace) = Trace::active().filter(|_| result == SUCCESS) {
         // SAFETY: the crate's contract.
         let (old, new) = unsafe { (get(old), Key::of(*new)) };
-        let copy = Comm::new(old.rank, old.local.clone(), old.remote.clone(), true);
+        let copy = Comm::new(old.rank, (old.local.clone(), old.remote.clone()), Some(trace), true);
         lock(&KNOWN).unwatched.insert(new, copy);
     }
     result

@@ -13,7 +13,7 @@ use crate::ffi::lock;
 /// Merges what all ranks have measured so far. Rank 0 gets the result, and the others `None`.
 ///
 /// This is a collective call: every rank of `MPI_COMM_WORLD` must make it, from a thread that may
-/// call MPI, and in the same order as its other collectives there.
+/// call MPI. The first call must come in the same order as the rank's other collectives there.
 ///
 /// ```no_run
 /// if let Some(job) = timed_state_mpi::gather()? {

@@ -20,6 +20,8 @@ thread_local! {
     static DEPTH: Cell<Depth> = const { Cell::new(Depth::Outside) };
     /// Whether the thread is in a closed call.
     static IS_CLOSED: Cell<bool> = const { Cell::new(false) };
+    /// How many wrapped calls are open around the innermost.
+    static AROUND: Cell<u32> = const { Cell::new(0) };
     /// For a trace: the innermost call that is off, and when it began.
     static MUTED: Cell<Option<Unrecorded>> = const { Cell::new(None) };
 }
@@ -59,6 +61,9 @@ impl Inside {
         if closes {
             IS_CLOSED.set(true);
         }
+        if before != Depth::Outside {
+            AROUND.set(AROUND.get() + 1);
+        }
         let call = LibraryCall::enter(state);
         DEPTH.set(if call.is_recorded() { Depth::Recorded } else { mute(state) });
         Some(Self { before, closes, outer, _call: call })
@@ -74,8 +79,11 @@ impl Drop for Inside {
         if self.closes {
             IS_CLOSED.set(false);
         }
-        if self.outer.is_some() {
-            MUTED.set(self.outer);
+        if self.before != Depth::Outside {
+            AROUND.set(AROUND.get() - 1);
+            if self.outer.is_some() {
+                MUTED.set(self.outer);
+            }
         }
     }
 }
@@ -84,6 +92,11 @@ impl Drop for Inside {
 fn mute(state: State) -> Depth {
     MUTED.set(Trace::active().map(|trace| trace.begin_unrecorded(state)));
     Depth::Muted
+}
+
+/// Whether this call was made inside another.
+pub(crate) fn is_in_callback() -> bool {
+    AROUND.get() > 0
 }
 
 /// Where this call's bytes go, if it is recorded.

@@ -49,6 +49,12 @@ pub(crate) fn initialise(call: impl FnOnce() -> c_int) -> c_int {
     result
 }
 
+#[allow(dead_code, reason = "an MPI before version 4 has no sessions")]
+pub(crate) fn begin_session(call: impl FnOnce() -> c_int) -> c_int {
+    table::keep_locks();
+    call()
+}
+
 /// Another MPI's launcher starts processes that each take themselves for a whole job. They then
 /// keep the launcher's ranks, so that only one speaks and their files stay apart.
 fn is_launched_rightly(size: u32) -> bool {
@@ -111,6 +117,7 @@ extern "C" fn finalising(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) 
 pub(crate) fn abort(call: impl FnOnce() -> c_int) -> c_int {
     Member::end(Ending::Aborted);
     Results::save();
+    Results::report_own();
     call()
 }
 

@@ -22,6 +22,8 @@ const MAX_DISPLACED: usize = 16;
 
 /// False once MPI has said that only one thread at a time calls it.
 static IS_THREADED: AtomicBool = AtomicBool::new(true);
+/// A session has a level of thread support of its own.
+static HAS_SESSION: AtomicBool = AtomicBool::new(false);
 static ISSUED: AtomicU64 = AtomicU64::new(0);
 static TABLE: [Part; PARTS] = [const { Part::new() }; PARTS];
 
@@ -59,7 +61,13 @@ fn with_part<R>(key: Key, work: impl FnOnce(&mut Requests) -> R) -> R {
 
 /// For the end of `MPI_Init`, where the level of thread support is below `MPI_THREAD_MULTIPLE`.
 pub(crate) fn do_without_locks() {
-    IS_THREADED.store(false, Relaxed);
+    IS_THREADED.store(HAS_SESSION.load(Relaxed), Relaxed);
+}
+
+/// For the start of `MPI_Session_init`.
+pub(crate) fn keep_locks() {
+    HAS_SESSION.store(true, Relaxed);
+    IS_THREADED.store(true, Relaxed);
 }
 
 /// A number above those of all requests so far.

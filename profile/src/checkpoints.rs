@@ -34,6 +34,26 @@ impl Cadence {
         Self { shortest, longest: shortest * (30 / shortest.as_secs() as u32).max(1) }
     }
 
+    /// The default for a rank that does not know the size of its job. The higher its number, the less often it
+    /// saves, so that even 100,000 such ranks on average stay below one wave a second.
+    #[must_use]
+    pub fn of_lone_rank(rank: u32) -> Self {
+        Self::of_job(rank.saturating_add(1).saturating_mul(10))
+    }
+
+    /// The user's range, stretched as far as the waves of a job with the default `of_job` need. A single
+    /// interval is taken as it is.
+    #[must_use]
+    pub fn in_waves(self, of_job: Self) -> Self {
+        if self.shortest == self.longest || of_job.shortest == BETWEEN_WAVES {
+            return self;
+        }
+        let whole = |bound: Duration| {
+            of_job.shortest * (bound.div_duration_f64(of_job.shortest) as u32).max(1)
+        };
+        Self { shortest: whole(self.shortest), longest: whole(self.longest) }
+    }
+
     /// The first checkpoint of `rank` after `now`, both counted from 1970, in a run that has lasted `elapsed`.
     #[must_use]
     pub fn next(self, rank: u32, elapsed: Duration, now: Duration) -> Duration {
@@ -64,6 +84,19 @@ mod tests {
         let waits: Vec<_> =
             moments(0, 1).windows(2).map(|pair| (pair[1] - pair[0]).as_secs()).collect();
         assert_eq!((waits[0], waits.last(), waits.iter().max()), (1, Some(&30), Some(&30)));
+    }
+
+    #[test]
+    fn the_default_range_means_the_same_when_it_is_typed() {
+        for of_job in [1, 128, 129, 1000, 100_000].map(Cadence::of_job) {
+            assert_eq!(Cadence::of_job(1).in_waves(of_job), of_job);
+        }
+    }
+
+    #[test]
+    fn ranks_that_do_not_know_their_job_stay_below_a_wave_a_second() {
+        let rate = |rank| 1.0 / Cadence::of_lone_rank(rank).shortest.as_secs_f64();
+        assert!((0..100_000).map(rate).sum::<f64>() <= RANKS_IN_A_WAVE.into());
     }
 
     #[test]

@@ -95,7 +95,8 @@ impl Builder {
     }
 
     /// Keeps checkpoints a tenth of the elapsed time apart, within these bounds, as
-    /// `TIMED_STATE_CHECKPOINT`. The default is 1 s to 30 s.
+    /// `TIMED_STATE_CHECKPOINT`. The default is 1 s to 30 s. A job of more than 128 ranks stretches
+    /// the bounds, unless they are equal, so that its ranks can save in waves.
     pub fn checkpoints(mut self, shortest: Duration, longest: Duration) -> Self {
         self.settings.checkpoints = Some(Checkpoints::between(shortest, longest));
         self

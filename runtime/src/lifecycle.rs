@@ -12,7 +12,7 @@ use crate::recorder::threads::Threads;
 use crate::shared::{self, Shared};
 use crate::sys::{descriptors, hooks};
 use crate::warn::warn;
-use crate::{ON, heap, output, sources};
+use crate::{ON, background, heap, output, sources};
 
 hooks::on_load!(loaded);
 #[cfg(not(feature = "off"))]
@@ -29,7 +29,9 @@ extern "C" fn loaded() {
         return;
     }
     hooks::stay_loaded();
-    descriptors::has_stderr();
+    descriptors::first_stderr();
+    #[cfg(all(target_os = "linux", not(feature = "off")))]
+    background::never_outlive_the_program();
     if environment::is_set() {
         paths::starting_folder();
     }
@@ -85,6 +87,7 @@ extern "C" fn after_fork_in_parent() {
 }
 
 extern "C" fn after_fork_in_child() {
+    background::after_fork();
     sources::after_fork();
     let Some(mut forking) = FORKING.take().map(ManuallyDrop::into_inner) else { return };
     drop(forking.ledger.take());

@@ -1,18 +1,13 @@
 //! How we tell of our own failures: one line on stderr.
 
 use std::fmt::Display;
-use std::io::Write;
 
 use timed_state_report::text::printable;
 
-use crate::sys::descriptors::Stream;
-
-pub(crate) fn write_stderr(text: &str) {
-    _ = Stream::Error.write_all(text.as_bytes());
-}
+use crate::storage::stderr;
 
 pub(crate) fn warn(message: impl Display) {
-    write_stderr(&format!("timed-state: warning: {}\n", printable(&message.to_string())));
+    stderr::write(&format!("timed-state: warning: {}\n", printable(&message.to_string())));
 }
 
 /// The candidate that is most like `word`.

@@ -1,7 +1,10 @@
 /* Programs that use MPI from unusual places. With LIBRARY, this is a library that starts and ends MPI itself. */
 #include <mpi.h>
+#include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
 
@@ -34,6 +37,40 @@ static void sends_in_a_callback(void) {
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, farewell, &key, NULL);
     MPI_Comm_set_attr(own, key, NULL);
     MPI_Comm_free(&own);
+}
+
+static int must_not_be_copied(MPI_Comm comm, int key, void *extra, void *value, void *copy, int *flag) { abort(); }
+
+static void guards_the_world(void) {
+    int key;
+    MPI_Comm_create_keyval(must_not_be_copied, MPI_COMM_NULL_DELETE_FN, &key, NULL);
+    MPI_Comm_set_attr(WORLD, key, NULL);
+}
+
+static int sends_to_first(MPI_Comm comm, int key, void *value, void *extra) {
+    return MPI_Sendrecv_replace(&number, 1, MPI_INT, 0, 0, 0, 0, comm, MPI_STATUS_IGNORE);
+}
+
+/* The second communicator of each round gets the handle of the first, and has other members. */
+static void uses_communicators_while_they_are_freed(void) {
+    MPI_Comm own;
+    int key;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, sends_to_first, &key, NULL);
+    for (int used_before = 0; used_before < 2; used_before++) {
+        MPI_Comm_dup(MPI_COMM_SELF, &own);
+        MPI_Comm_set_attr(own, key, NULL);
+        if (used_before) sends_to_first(own, key, NULL, NULL);
+        MPI_Comm_free(&own);
+        MPI_Comm_split(WORLD, 0, -rank, &own);
+        MPI_Sendrecv_replace(&number, 1, MPI_INT, rank, 0, rank, 0, own, MPI_STATUS_IGNORE);
+        MPI_Comm_free(&own);
+    }
+}
+
+static void *ends_last(void *unused) {
+    usleep(200000);
+    puts("the last thread");
+    return NULL;
 }
 
 /* Each of these could match a call of ours, if we made any. */
@@ -78,6 +115,15 @@ int main(int count, char **words) {
     MPI_Comm_rank(WORLD, &rank);
     if (strcmp(words[1], "callback") == 0) sends_in_a_callback();
     if (strcmp(words[1], "matchable") == 0) begins_as_we_might();
-    return MPI_Finalize();
+    if (strcmp(words[1], "guarded") == 0) guards_the_world();
+    if (strcmp(words[1], "freed") == 0) uses_communicators_while_they_are_freed();
+    if (strcmp(words[1], "abort") == 0) MPI_Abort(WORLD, 3);
+    MPI_Finalize();
+    if (strcmp(words[1], "pthread_exit") == 0) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, ends_last, NULL);
+        pthread_exit(NULL);
+    }
+    return 0;
 }
 #endif

@@ -1,6 +1,7 @@
 use timed_state_profile::{MetricTable, Profile, Stats, Summary};
 use timed_state_report::View;
 
+use crate::output::Scope;
 use crate::recorder::ledger::Reader;
 use crate::{Backend, Snapshot, Totals, heap, output, shared};
 
@@ -21,7 +22,16 @@ impl Results {
 
     /// Makes the whole job's report, if one is wanted, in place of this rank's own at exit.
     pub fn report(summary: &Summary) {
-        output::report_once(|format, options| View::new(summary, &options).render(format));
+        output::report_once(Scope::Job, |format, options| {
+            View::new(summary, &options).render(format)
+        });
+    }
+
+    /// Makes the report that is due at exit, for a process that will be ended without one.
+    pub fn report_own() {
+        output::report_once(Scope::Rank, |format, options| {
+            crate::snapshot().render(format, options)
+        });
     }
 
     /// A snapshot's figures, in nanoseconds.

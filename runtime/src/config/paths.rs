@@ -50,10 +50,22 @@ impl Pattern {
 
     /// The path for `process`. A `%` that begins no placeholder stays as it is.
     pub(crate) fn expand(&self, process: &Process) -> PathBuf {
+        self.expand_with(|letter| placeholder(letter, process))
+    }
+
+    /// The path for what `process` writes on behalf of all ranks.
+    pub(crate) fn expand_for_job(&self, process: &Process) -> PathBuf {
+        self.expand_with(|letter| match letter {
+            'r' => Some("all".to_owned()),
+            _ => placeholder(letter, process),
+        })
+    }
+
+    fn expand_with(&self, placeholder: impl Fn(char) -> Option<String>) -> PathBuf {
         let Some(mut rest) = self.text.to_str() else { return self.base.join(&self.text) };
         let mut path = String::new();
         while let Some((before, after)) = rest.split_once('%') {
-            let value = after.chars().next().and_then(|letter| placeholder(letter, process));
+            let value = after.chars().next().and_then(&placeholder);
             path.extend([before, value.as_deref().unwrap_or("%")]);
             rest = &after[usize::from(value.is_some())..];
         }

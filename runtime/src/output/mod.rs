@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use timed_state_profile::Process;
 
-pub(crate) use self::report::report_once;
+pub(crate) use self::report::{Scope, report_once};
 pub(crate) use self::subscribers::Subscriber;
 use crate::config::{Budget, Destination, companions};
 use crate::recorder::ledger::Reader;
@@ -34,6 +34,9 @@ pub(crate) fn is_dormant() -> bool {
 /// Runs `work` under the shared lock, and then tells the backends and the user of whatever is new. This is
 /// the way in for all that may start the runtime, define a state or change a setting.
 pub(crate) fn change<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
+    if !crate::ON {
+        return None;
+    }
     let (result, due) = shared::with(|shared| (work(shared), Due::take(shared)))?;
     heap::uncounted(|| due.into_iter().for_each(Due::carry_out));
     Some(result)
@@ -50,6 +53,7 @@ struct Due {
     describe: Option<(Destination, Process)>,
     states: usize,
     saves: bool,
+    size: Option<u32>,
     budget: Option<Budget>,
 }
 
@@ -77,6 +81,7 @@ impl Due {
             describe: describe.map(|destination| (destination.clone(), shared.run.process.clone())),
             states: shared.registry.states().len(),
             saves: settings.dir().is_some(),
+            size: shared.run.process.size,
             budget: settings.budget.flatten(),
         })
     }
@@ -85,7 +90,7 @@ impl Due {
         self.complaints.into_iter().for_each(warn);
         self.budget.into_iter().for_each(crate::budget::start);
         if self.saves {
-            saving::start();
+            saving::start(self.size);
             trace::wait_until_open();
         }
         let describing = self.describe.and_then(|(destination, process)| match destination {
@@ -118,8 +123,9 @@ pub(crate) fn finish() {
     let snapshot = LazyCell::new(|| {
         Snapshot::of(early.or_else(|| shared::measure(Reader::Program, |_, _| ())))
     });
-    report_once(|format, options| snapshot.render(format, report::with_rank_remark(options)));
+    report_once(Scope::Rank, |format, options| snapshot.render(format, options));
     if subscribers::any() {
         subscribers::finish(&snapshot);
+        storage::stderr::finish();
     }
 }

@@ -6,13 +6,22 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use timed_state_report::{Format, ViewOptions};
 
+use crate::config::paths::Pattern;
 use crate::config::{Destination, companions};
 use crate::shared;
-use crate::storage::Document;
-use crate::warn::{warn, write_stderr};
+use crate::storage::{Document, stderr};
+use crate::warn::warn;
 
-/// Delivers what `render` makes, if a report is wanted from this process and it has made none.
-pub(crate) fn report_once(render: impl Fn(Format, ViewOptions) -> String) {
+/// Whose figures a report has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scope {
+    Rank,
+    Job,
+}
+
+/// Delivers what `render` makes, if a report is wanted from this process and it has made none. Where each
+/// rank has a file of its own, the job's report is one more.
+pub(crate) fn report_once(scope: Scope, render: impl Fn(Format, ViewOptions) -> String) {
     static DONE: AtomicBool = AtomicBool::new(false);
     let wanted = shared::with(|shared| {
         let file = match &shared.settings.report_file {
@@ -22,13 +31,17 @@ pub(crate) fn report_once(render: impl Fn(Format, ViewOptions) -> String) {
         let has_own_file = file.is_some_and(|path| path.has_rank()) && !shared.run.forked;
         let format =
             shared.settings.report_format().filter(|_| shared.run.prints() || has_own_file)?;
-        Some((format, file.map(|path| path.expand(&shared.run.process))))
+        let expand = if scope == Scope::Job { Pattern::expand_for_job } else { Pattern::expand };
+        let is_due = (has_own_file && scope == Scope::Job) || !DONE.swap(true, Ordering::Relaxed);
+        is_due.then(|| (format, file.map(|path| expand(path, &shared.run.process))))
     });
-    if let Some((format, file)) = wanted.flatten()
-        && !DONE.swap(true, Ordering::Relaxed)
-    {
-        deliver(file.as_deref(), |options| render(format, options));
+    if let Some((format, file)) = wanted.flatten() {
+        deliver(file.as_deref(), |options| match scope {
+            Scope::Rank => render(format, with_rank_remark(options)),
+            Scope::Job => render(format, options),
+        });
     }
+    stderr::finish();
 }
 
 /// A report that cannot go to its file goes to stderr, so that it is not lost.
@@ -44,11 +57,11 @@ fn deliver(file: Option<&Path>, render: impl Fn(ViewOptions) -> String) {
         }
     }
     let color = io::stderr().is_terminal() && timed_state_report::color_allowed();
-    write_stderr(&render(ViewOptions { color, ..ViewOptions::default() }));
+    stderr::write(&render(ViewOptions { color, ..ViewOptions::default() }));
 }
 
 /// Says so where a report covers one rank of several.
-pub(super) fn with_rank_remark(mut options: ViewOptions) -> ViewOptions {
+fn with_rank_remark(mut options: ViewOptions) -> ViewOptions {
     let rank = shared::with(|shared| {
         (shared.run.process.size != Some(1)).then_some(shared.run.process.rank)
     });

@@ -7,6 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use timed_state_profile::file::{self, EXTENSION, Encoder, FileName, folder_of};
@@ -82,19 +83,27 @@ fn saver() -> Option<&'static Saver> {
     }))
 }
 
-/// Makes the folder and starts the checkpoints, the first time that it is called.
-pub(super) fn start() {
+/// Makes the folder and starts the checkpoints, the first time that it is called. Later it has them scheduled
+/// anew if the job's `size` has become known.
+pub(super) fn start(size: Option<u32>) {
+    static THREAD: OnceLock<Thread> = OnceLock::new();
+    static HAS_SIZE: AtomicBool = AtomicBool::new(false);
+    if size.is_some() && !HAS_SIZE.swap(true, SeqCst) {
+        THREAD.get().into_iter().for_each(Thread::unpark);
+    }
     if STARTED.swap(true, SeqCst) {
         return;
     }
     let Some(saver) = saver() else { return };
     saver.worker.wait_for_load(0, BRIEFLY);
-    if next_checkpoint(Duration::ZERO, now()).is_some()
-        && let Err(error) = background::spawn("ts-checkpoints", || saver.checkpoint_for_ever())
-    {
-        warn(format_args!(
+    if next_checkpoint(Duration::ZERO, now()).is_none() {
+        return;
+    }
+    match background::spawn("ts-checkpoints", || saver.checkpoint_for_ever()) {
+        Ok(spawned) => _ = THREAD.set(spawned.thread().clone()),
+        Err(error) => warn(format_args!(
             "cannot start the thread for checkpoints: {error}; the run is saved only at its end"
-        ));
+        )),
     }
 }
 
@@ -106,13 +115,12 @@ fn now() -> Duration {
 fn next_checkpoint(cost: Duration, after: Duration) -> Option<Duration> {
     shared::with(|shared| {
         let process = &shared.run.process;
+        let of_job = process.size.map_or(Cadence::of_lone_rank(process.rank), Cadence::of_job);
         let (cadence, rest) = match shared.settings.checkpoints.unwrap_or(Checkpoints::Automatic) {
             Checkpoints::Off => return None,
-            Checkpoints::Automatic => {
-                (Cadence::of_job(process.size.unwrap_or(process.rank + 1)), cost * REST)
-            }
+            Checkpoints::Automatic => (of_job, cost * REST),
             Checkpoints::Between { shortest, longest } => {
-                (Cadence { shortest, longest }, Duration::ZERO)
+                (Cadence { shortest, longest }.in_waves(of_job), Duration::ZERO)
             }
         };
         let elapsed = after.saturating_sub(Duration::from_nanos(process.started_unix_ns));
@@ -129,7 +137,7 @@ impl Saver {
         loop {
             let after = now();
             let Some(due) = next_checkpoint(cost, after) else { return };
-            std::thread::sleep(due.saturating_sub(after));
+            std::thread::park_timeout(due.saturating_sub(after));
             // The rank or the job's size may have become known meanwhile. While the storage is busy with
             // one checkpoint, the next would only take memory.
             if next_checkpoint(cost, after) == Some(due) && self.worker.load() == 0 {
@@ -164,8 +172,20 @@ impl Saver {
             .send(Job::Write { number, name: FileName::of(&profile.process), bytes }, weight);
     }
 
-    fn finish(&self) {
-        storage::finish(&self.worker).unwrap_or_else(|error| complain(&self.folder, &error));
+    /// Calls `queue_profile` once the trace is written, because a profile says how long its trace is. A slow
+    /// trace may use up the timeout, so then it is called before that wait too. The waits are in no state's time.
+    fn save_after_trace(&self, mut queue_profile: impl FnMut()) {
+        fn unrecorded<R>(wait: impl FnOnce() -> R) -> R {
+            let _suspension = Suspension::begin();
+            wait()
+        }
+        if !unrecorded(trace::catch_up) {
+            queue_profile();
+            unrecorded(trace::finish);
+        }
+        queue_profile();
+        let finished = unrecorded(|| storage::finish(&self.worker));
+        finished.unwrap_or_else(|error| complain(&self.folder, &error));
     }
 }
 
@@ -176,23 +196,21 @@ pub(super) fn spill_traces() {
     }
 }
 
-/// Saves the profile of a process that is exiting, once its trace is written. No checkpoint replaces it.
+/// Saves the profile of a process that is exiting. No checkpoint replaces it.
 pub(super) fn save_last(ticks: &mut TickProfile) {
     if let Some(saver) = saver() {
-        trace::finish();
-        ticks.update_trace(trace::size(), &trace::incidents());
-        let profile = ticks.clone().into_ns();
-        saver.send(u64::MAX, &profile, file::encode(&profile));
-        saver.finish();
+        saver.save_after_trace(|| {
+            ticks.update_trace(trace::size(), &trace::incidents());
+            let profile = ticks.clone().into_ns();
+            saver.send(u64::MAX, &profile, file::encode(&profile));
+        });
     }
 }
 
-/// Saves the profile now, if there is a folder. The waits are in no state's time.
+/// Saves the profile now, if there is a folder.
 pub(crate) fn save() {
     if let Some(saver) = saver() {
         spill_traces();
-        Suspension::begin().inspect(|_| trace::finish());
-        saver.save(Duration::ZERO);
-        Suspension::begin().inspect(|_| saver.finish());
+        saver.save_after_trace(|| saver.save(Duration::ZERO));
     }
 }

@@ -9,7 +9,7 @@
 //! | `inner` | `assemble::inner` |
 //! | `Grid::step` | `cpu::Grid::step` |
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use timed_state_profile::{StateInfo, stable_hash};
 
@@ -45,13 +45,21 @@ impl Names {
     ) -> Vec<(StateInfo, &'static Site)> {
         let mut states: Vec<_> = sites.map(|site| (site.declaration().info(), site)).collect();
         let key = |info: &StateInfo| stable_hash([info.group.as_str(), &info.name]);
+        // A function that a constructor entered early has taken its usual name for good.
+        let taken: HashSet<_> = states
+            .iter()
+            .map(|(info, _)| key(info))
+            .filter(|key| self.0.contains_key(key))
+            .collect();
         for (info, site) in states.iter().filter(|(_, site)| function_of(site).is_some()) {
             self.0.entry(key(info)).or_default().push(site);
         }
         let mut of_rivals = HashMap::new();
         for (info, site) in states.iter_mut().filter(|(_, site)| function_of(site).is_some()) {
             let Some(all) = self.0.get(&key(info)).filter(|all| all.len() > 1) else { continue };
-            let names = of_rivals.entry(key(info)).or_insert_with(|| distinct_names(all));
+            let names = of_rivals.entry(key(info)).or_insert_with(|| {
+                distinct_names(all, taken.contains(&key(info)).then_some(&info.name))
+            });
             if let Some(name) = function_of(site).and_then(|function| names.get(&function)) {
                 *info = site.declaration().info_named(name);
             }
@@ -60,11 +68,11 @@ impl Names {
     }
 }
 
-/// A name for each function of `sites`, or none if they are all one function.
-fn distinct_names(sites: &[&Site]) -> HashMap<(&'static str, u32), String> {
+/// A name for each function of `sites`, or none if they are all one function. None is `taken`.
+fn distinct_names(sites: &[&Site], taken: Option<&str>) -> HashMap<(&'static str, u32), String> {
     let functions: HashMap<_, _> =
         sites.iter().filter_map(|site| Some((function_of(site)?, candidates(site)))).collect();
-    let mut uses = HashMap::<&str, u32>::new();
+    let mut uses: HashMap<&str, u32> = taken.map(|name| (name, 1)).into_iter().collect();
     functions.values().flatten().for_each(|name| *uses.entry(name).or_default() += 1);
     let own = |(&function, names): (_, &Vec<String>)| {
         Some((function, names.iter().find(|name| uses[name.as_str()] == 1)?.clone()))

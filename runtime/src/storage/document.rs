@@ -78,7 +78,9 @@ fn open(path: &Path) -> io::Result<Box<dyn Write + Send>> {
         match fs::canonicalize(path).and_then(|file| set_aside(&file)) {
             // Another process has been quicker.
             Err(error) if error.kind() == ErrorKind::NotFound => {}
-            moved => moved?,
+            // The file may be a container's bind mount, or in a folder that we cannot write to.
+            Err(_) => return Ok(Box::new(OpenFile::append(path)?)),
+            Ok(()) => {}
         }
     }
 }

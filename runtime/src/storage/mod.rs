@@ -5,6 +5,7 @@
 
 mod document;
 mod file;
+pub(crate) mod stderr;
 mod worker;
 
 use std::io;
@@ -34,14 +35,13 @@ pub(crate) fn set_timeout(wanted: Option<Duration>, ranks: u32) {
 }
 
 /// Waits until `worker` has written all that it was given. Once one such wait has been in vain, the others
-/// are brief, so that hung storage costs the timeout only once.
+/// are brief until that worker has caught up, so that hung storage costs the timeout only once.
 pub(crate) fn finish<T>(worker: &Worker<T>) -> io::Result<()> {
-    static HAS_TIMED_OUT: AtomicBool = AtomicBool::new(false);
-    let patience = if HAS_TIMED_OUT.load(Relaxed) { timeout().min(BRIEFLY) } else { timeout() };
+    let patience = if worker::any_is_overdue() { timeout().min(BRIEFLY) } else { timeout() };
     if worker.wait_for_load(0, patience) {
         return Ok(());
     }
-    HAS_TIMED_OUT.store(true, Relaxed);
+    worker.set_overdue();
     let why =
         format!("the storage did not answer within {:?} (TIMED_STATE_SAVE_TIMEOUT)", timeout());
     Err(io::Error::new(io::ErrorKind::TimedOut, why))

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -12,12 +13,22 @@ use crate::background;
 /// threads still see steady progress.
 const BATCH: usize = 1 << 20;
 
+/// How many workers have been waited for in vain, and have not caught up since.
+static OVERDUE: AtomicUsize = AtomicUsize::new(0);
+
+pub(super) fn any_is_overdue() -> bool {
+    OVERDUE.load(Relaxed) > 0
+}
+
 type Handler<T> = Box<dyn FnMut(Vec<T>) + Send>;
 
 struct Queue<T> {
     items: VecDeque<(T, usize)>,
-    /// The weight of those items, and of the batch in hand.
-    load: usize,
+    /// The weight of all items so far, and of those that are done.
+    sent: u64,
+    handled: u64,
+    /// Whether it counts in `OVERDUE`.
+    is_overdue: bool,
     /// Whether some thread will handle them.
     is_served: bool,
     thread: Option<JoinHandle<()>>,
@@ -66,7 +77,10 @@ impl<T> Inner<T> {
             let mut handler = self.handler.lock().unwrap_or_else(PoisonError::into_inner);
             _ = catch_unwind(AssertUnwindSafe(|| handler(batch)));
             queue = self.queue();
-            queue.load -= weight;
+            queue.handled += weight as u64;
+            if queue.handled == queue.sent && std::mem::take(&mut queue.is_overdue) {
+                OVERDUE.fetch_sub(1, Relaxed);
+            }
             self.lightened.notify_all();
         }
     }
@@ -81,7 +95,9 @@ impl<T: Send + 'static> Worker<T> {
         let inner = Inner {
             queue: Mutex::new(Queue {
                 items: VecDeque::new(),
-                load: 0,
+                sent: 0,
+                handled: 0,
+                is_overdue: false,
                 is_served: false,
                 thread: None,
             }),
@@ -97,7 +113,7 @@ impl<T: Send + 'static> Worker<T> {
     pub(crate) fn send(&self, item: T, bytes: usize) {
         let (mut queue, weight) = (self.inner.queue(), bytes.max(1));
         queue.items.push_back((item, weight));
-        queue.load += weight;
+        queue.sent += weight as u64;
         if std::mem::replace(&mut queue.is_served, true) {
             drop(queue);
             return self.inner.arrived.notify_one();
@@ -115,21 +131,68 @@ impl<T: Send + 'static> Worker<T> {
 impl<T> Worker<T> {
     /// The bytes that have been sent and not yet handled.
     pub(crate) fn load(&self) -> usize {
-        self.inner.queue().load
+        let queue = self.inner.queue();
+        (queue.sent - queue.handled) as usize
     }
 
-    /// Waits until the load is at most `bytes`. False if `patience` runs out first.
+    /// Notes that a long wait was in vain.
+    pub(super) fn set_overdue(&self) {
+        let mut queue = self.inner.queue();
+        if queue.handled < queue.sent && !std::mem::replace(&mut queue.is_overdue, true) {
+            OVERDUE.fetch_add(1, Relaxed);
+        }
+    }
+
+    /// Waits until at most `bytes` are left of what has been sent so far. What other threads send meanwhile
+    /// does not count. False if `patience` runs out first.
     pub(crate) fn wait_for_load(&self, bytes: usize, patience: Duration) -> bool {
-        let waited =
-            self.inner
-                .lightened
-                .wait_timeout_while(self.inner.queue(), patience, |queue| queue.load > bytes);
+        let queue = self.inner.queue();
+        let wanted = queue.sent.saturating_sub(bytes as u64);
+        let waited = self
+            .inner
+            .lightened
+            .wait_timeout_while(queue, patience, |queue| queue.handled < wanted);
         let mut queue = waited.unwrap_or_else(PoisonError::into_inner).0;
-        let (is_light, is_over) = (queue.load <= bytes, !queue.is_served);
+        let (is_light, is_over) = (queue.handled >= wanted, !queue.is_served);
         // A program that counts its threads must not find one that is only ending.
         let ending = queue.thread.take_if(|_| is_over);
         drop(queue);
         ending.into_iter().for_each(|thread| _ = thread.join());
         is_light
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    const LONG: Duration = Duration::from_secs(100);
+
+    #[test]
+    fn a_wait_ends_although_other_threads_keep_the_queue_full() {
+        // Each item sends the next, so that the queue is never empty.
+        let own = Arc::new(Mutex::new(None::<Arc<Worker<()>>>));
+        let next = Arc::clone(&own);
+        let worker = Arc::new(Worker::new("test", Duration::ZERO, move |_| {
+            next.lock().unwrap().iter().for_each(|worker| worker.send((), BATCH));
+        }));
+        *own.lock().unwrap() = Some(Arc::clone(&worker));
+        worker.send((), BATCH);
+        assert!(worker.wait_for_load(0, LONG));
+        own.lock().unwrap().take();
+    }
+
+    #[test]
+    fn a_worker_that_catches_up_is_no_longer_overdue() {
+        let (release, released) = mpsc::channel::<()>();
+        let worker = Worker::new("test", Duration::ZERO, move |_| _ = released.recv());
+        worker.send((), 1);
+        assert!(!worker.wait_for_load(0, Duration::ZERO));
+        worker.set_overdue();
+        assert!(any_is_overdue());
+        drop(release);
+        assert!(worker.wait_for_load(0, LONG) && !any_is_overdue());
     }
 }

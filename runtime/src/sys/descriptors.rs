@@ -1,6 +1,6 @@
 //! File descriptors, which we share with the program.
 
-use std::fs::{File, Metadata};
+use std::fs::{File, FileType, Metadata};
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, FromRawFd};
@@ -41,18 +41,21 @@ impl Stream {
     }
 }
 
-/// Whether the process had a standard error when this was first called. A C program that was started
+/// The type of the process's standard error when this was first called. A C program that was started
 /// without one gives that number to the first file that it opens.
-pub(crate) fn has_stderr() -> bool {
-    static HAS_ONE: OnceLock<bool> = OnceLock::new();
-    // SAFETY: it only asks about the descriptor.
-    *HAS_ONE.get_or_init(|| unsafe { libc::fcntl(libc::STDERR_FILENO, libc::F_GETFD) } != -1)
+pub(crate) fn first_stderr() -> Option<FileType> {
+    static TYPE: OnceLock<Option<FileType>> = OnceLock::new();
+    *TYPE.get_or_init(|| Some(Stream::Error.file().metadata().ok()?.file_type()))
+}
+
+pub(crate) fn stderr_is_file() -> bool {
+    first_stderr().is_some_and(|kind| kind.is_file())
 }
 
 impl Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
-            Self::Error if !has_stderr() => Ok(bytes.len()),
+            Self::Error if first_stderr().is_none() => Ok(bytes.len()),
             _ => write_quietly(&self.file(), bytes),
         }
     }

@@ -48,6 +48,21 @@ pub(crate) fn peak_resident_bytes() -> Option<u64> {
     status_field("/proc/self/status", "VmHWM:").map(|kibibytes| kibibytes * 1024)
 }
 
+#[cfg(all(target_os = "linux", not(feature = "off")))]
+pub(crate) mod main_thread {
+    pub(crate) fn is_current() -> bool {
+        super::Task::current().id as u32 == std::process::id()
+    }
+
+    /// How many other threads the process has, if this one has ended.
+    pub(crate) fn survivors() -> Option<u64> {
+        let status = std::fs::read("/proc/self/status").ok()?;
+        let has_ended = String::from_utf8_lossy(&status).contains("\nState:\tZ");
+        // The kernel goes on counting it.
+        super::status_field("/proc/self/status", "Threads:").filter(|_| has_ended)?.checked_sub(1)
+    }
+}
+
 /// A thread of this process. Any thread may ask about it while it lives.
 #[derive(Clone, Copy)]
 pub(crate) struct Task {

@@ -59,6 +59,10 @@ pub(crate) mod descriptors {
         file.write(bytes)
     }
 
+    pub(crate) fn stderr_is_file() -> bool {
+        false
+    }
+
     pub(crate) fn out_of_the_way(file: File) -> File {
         file
     }

@@ -17,8 +17,8 @@ const RESERVE: u64 = 128;
 /// A thread that finds more than this queued waits until `ROOM` of it has been written.
 const MAX_QUEUED: usize = 32 << 20;
 const ROOM: usize = 2 << 20;
-/// On a full disk the trace gives back up to this many sections, so that the profile has room.
-const GIVEN_BACK: usize = 64;
+/// On a full disk the trace gives back up to this many bytes, so that the profile has room.
+const GIVEN_BACK: u64 = 4_000_000;
 /// Sections come often, so the worker's thread waits this long for the next.
 const LINGER: std::time::Duration = std::time::Duration::from_secs(60);
 
@@ -101,11 +101,10 @@ impl Disk {
             _ = file.truncate(self.starts.iter().copied().find(gives_back).unwrap_or(size));
             return Err(error);
         }
-        if self.starts.len() == GIVEN_BACK {
-            self.starts.pop_front();
-        }
+        let end = size + bytes.len() as u64;
         self.starts.push_back(size);
-        WRITTEN.store(size + bytes.len() as u64, Relaxed);
+        self.starts.retain(|start| end - start <= GIVEN_BACK);
+        WRITTEN.store(end, Relaxed);
         Ok(())
     }
 }
@@ -155,9 +154,9 @@ pub(crate) fn wait_for_room() {
     }
 }
 
-/// Gives the storage a moment to take what is queued.
-pub(crate) fn catch_up() {
-    WORKER.get().inspect(|worker| _ = worker.wait_for_load(0, BRIEFLY));
+/// Gives the storage a moment to take what is queued. False if that was not enough.
+pub(crate) fn catch_up() -> bool {
+    WORKER.get().is_none_or(|worker| worker.wait_for_load(0, BRIEFLY))
 }
 
 /// As [`catch_up`], once. A program may begin by closing all descriptors, and must not do that while the

@@ -2,8 +2,25 @@
 
 use timed_state::timed_state;
 
+struct Mesh;
+
 #[timed_state]
-extern "C" fn early() {}
+impl Default for Mesh {
+    fn default() -> Self {
+        Self
+    }
+}
+
+/// It is named after its namesake has been entered.
+#[timed_state]
+impl Mesh {
+    fn default() {}
+}
+
+#[timed_state]
+extern "C" fn early() {
+    <Mesh as Default>::default();
+}
 
 #[timed_state]
 extern "C" fn late() {}
@@ -26,5 +43,6 @@ fn main() {
     if std::env::args().count() > 1 {
         never();
     }
+    Mesh::default();
     std::process::exit(0);
 }

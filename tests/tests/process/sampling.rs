@@ -96,7 +96,7 @@ fn a_budget_that_cannot_be_met_says_so() {
     assert!(
         text.matches("warning").count() == 1
             && text.contains("budget could not be met")
-            && !text.contains("distorts"),
+            && !text.contains("distorts the run"),
         "{text}"
     );
 }

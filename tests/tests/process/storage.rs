@@ -54,6 +54,17 @@ fn a_trace_that_outruns_its_storage_ends_and_says_so() {
 }
 
 #[test]
+fn a_log_on_the_hung_storage_holds_up_neither_a_warning_nor_the_exit() {
+    let (folder, mut program) = (Folder::new(), command("timeout"));
+    program.args(["100", env!("CARGO_BIN_EXE_stalling"), "log", "6500000"]);
+    program.stderr(std::fs::File::create(folder.0.path().join("job.log")).unwrap());
+    for (name, value) in [("DIR", folder.path()), ("TRACE", "1"), ("SAVE_TIMEOUT", "600ms")] {
+        program.env(format!("TIMED_STATE_{name}"), value);
+    }
+    assert_eq!(Ran::of(&mut program).ok().stdout, "6500001 calls\n");
+}
+
+#[test]
 fn a_large_job_s_files_are_spread_over_folders_and_still_one_run() {
     let folder = Folder::new();
     for rank in [0, 511, 512, 99_999] {
@@ -73,7 +84,16 @@ fn states_in_constructors_and_destructors_are_in_a_complete_report() {
         Ran::of(command(env!("CARGO_BIN_EXE_early_and_late")).env("TIMED_STATE_REPORT", "json"))
             .ok()
             .report();
-    assert_eq!(report.paths(), ["early: 1", "late: 1", "main: 1"]);
+    assert_eq!(
+        report.paths(),
+        [
+            "early > Mesh::default: 1",
+            "early: 1",
+            "late: 1",
+            "main > Mesh::default:17: 1",
+            "main: 1"
+        ]
+    );
     assert_eq!(report.get("never", "calls"), 0);
     assert!(report.0["command"][0].as_str().unwrap().ends_with("early_and_late"));
 }

@@ -28,6 +28,48 @@ fn the_program_s_own_calls_in_a_callback_count() {
 }
 
 #[test]
+fn the_gather_runs_no_callback_of_the_program_s() {
+    assert_eq!(c(2, "hosts.c", "guarded").run().ok().report().0["ranks"], 2);
+}
+
+#[test]
+fn a_communicator_may_be_used_while_it_is_freed() {
+    for traced in ["0", "1"] {
+        let job = c(2, "hosts.c", "freed").env("TIMED_STATE_TRACE", traced).run().ok();
+        assert_eq!(job.matrix(), [(0, 0, 3, 12), (0, 1, 2, 8), (1, 0, 2, 8), (1, 1, 3, 12)]);
+    }
+}
+
+#[test]
+fn the_process_ends_with_the_program_s_last_thread() {
+    let job = c(1, "hosts.c", "pthread_exit").env("TIMED_STATE_TRACE", "1").run().ok();
+    assert_eq!(job.stdout, "the last thread\n");
+}
+
+#[test]
+fn rank_0_reports_before_it_aborts() {
+    let job = c(1, "hosts.c", "abort").env("TIMED_STATE_REPORT_FILE", "report").run();
+    let report = std::fs::read_to_string(job.folder().join("report")).unwrap();
+    assert!(job.code != Some(0) && report.contains(r#""complete":false"#), "{report}");
+}
+
+#[test]
+fn with_a_report_for_each_rank_the_job_s_has_a_file_of_its_own() {
+    let job = rust(2, "sum").env("TIMED_STATE_REPORT_FILE", "report-%r").run().ok();
+    for (name, ranks) in [("0", 1), ("1", 1), ("all", 2)] {
+        let report = std::fs::read_to_string(job.folder().join(format!("report-{name}"))).unwrap();
+        assert!(report.contains(&format!(r#""ranks":{ranks},"size":2"#)), "{name}: {report}");
+    }
+}
+
+#[test]
+fn a_trace_may_begin_after_a_communicator_s_first_use() {
+    let job = rust(2, "traces-late").run().ok();
+    assert_eq!(job.matrix(), [(0, 1, 1, 4), (1, 0, 1, 4)]);
+    assert_eq!(job.bytes("MPI_Wait"), [(0, 4); 2]);
+}
+
+#[test]
 fn a_rank_without_the_wrappers_gets_the_right_result_and_the_other_says_what_it_waits_for() {
     let program = Mpi::own().compile("hosts.c", &[]);
     let job = Job::new(1, &program).arg("matchable").and(1, "env");

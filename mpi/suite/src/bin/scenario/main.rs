@@ -29,6 +29,7 @@ fn main() {
             in_world(mid_run);
             assert_eq!(gather().err(), Some(GatherError::Unavailable));
         }
+        "traces-late" => in_world(trace_late),
         "turns" => in_world(take_turns),
         "one-core" => in_world(share_one_core),
         "cancels" => in_world(|_| requests::cancel_one_of_two()),
@@ -41,6 +42,20 @@ fn main() {
         "abort" => in_world(endings::abort),
         unknown => panic!("no scenario {unknown:?}"),
     }
+}
+
+/// The last message arrives on a communicator that was first used without a trace, and has been freed.
+fn trace_late(world: &SimpleCommunicator) {
+    let own = world.split_by_color(mpi::topology::Color::with_value(0)).unwrap();
+    own.barrier();
+    timed_state::builder().trace(true).init();
+    let (peer, mut got) = (1 - world.rank(), 0);
+    mpi::request::scope(|scope| {
+        let pending = own.process_at_rank(peer).immediate_receive_into(scope, &mut got);
+        own.process_at_rank(peer).send(&1);
+        drop(own);
+        pending.wait();
+    });
 }
 
 /// Two ranks take turns to compute for 10 ms and 30 ms before an allreduce.

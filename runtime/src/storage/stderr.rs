@@ -1,0 +1,34 @@
+//! The standard error stream. A batch job's is often a file beside the run's folder, and hangs when that does.
+
+use std::io::Write;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use super::{BRIEFLY, Worker};
+use crate::background;
+use crate::sys::descriptors::{self, Stream};
+
+static WORKER: OnceLock<Worker<String>> = OnceLock::new();
+
+fn write_now(text: &str) {
+    _ = Stream::Error.write_all(text.as_bytes());
+}
+
+/// A terminal or a pipe is written at once, since its reader may take any time and still wants all.
+pub(crate) fn write(text: &str) {
+    if !descriptors::stderr_is_file() || background::is_forked() {
+        return write_now(text);
+    }
+    let handle = |texts: Vec<String>| write_now(&texts.concat());
+    let worker = WORKER.get_or_init(|| Worker::new("ts-stderr", Duration::ZERO, handle));
+    let keeps_up = worker.load() == 0;
+    worker.send(text.to_owned(), text.len());
+    if keeps_up {
+        worker.wait_for_load(0, BRIEFLY);
+    }
+}
+
+/// Waits until all is written, or the timeout is over.
+pub(crate) fn finish() {
+    WORKER.get().filter(|_| !background::is_forked()).inspect(|worker| _ = super::finish(worker));
+}
