@@ -78,11 +78,20 @@ impl<I, O, S: FnMut() -> I, R: FnMut(I) -> O> private::User for IterBatched<S, R
     }
 }
 
+/// How many iterations criterion wants in this round. The real measurement then replaces this empty one.
+fn iterations(bencher: &mut impl private::Sealed) -> u64 {
+    let mut count = 0;
+    bencher.with_bencher(Iter(|| count += 1));
+    count
+}
+
 impl<B: private::Sealed> CriterionExt for B {
     #[track_caller]
     fn iter_timed<O>(&mut self, name: impl Display, mut routine: impl FnMut() -> O) {
+        let name = name.to_string();
+        session::note_round(&name, || iterations(self));
         session::run(
-            &name.to_string(),
+            &name,
             Harness::Criterion,
             most_held::<(), ()>(),
             || (),
@@ -106,7 +115,9 @@ impl<B: private::Sealed> CriterionExt for B {
             _ => usize::MAX,
         };
         let held = held.min(most_held::<I, O>());
-        session::run(&name.to_string(), Harness::Criterion, held, &mut setup, &mut routine);
+        let name = name.to_string();
+        session::note_round(&name, || iterations(self));
+        session::run(&name, Harness::Criterion, held, &mut setup, &mut routine);
         unrecorded(|| self.with_bencher(IterBatched(setup, routine, size)));
     }
 }

@@ -8,8 +8,8 @@
 //! timed_state_bench::profile("sweep", || sweep());
 //! ```
 //!
-//! Under `cargo bench`, each named piece of work is warmed up and then profiled for a second or
-//! two. When the harness has finished, each one's tree of states is printed for one iteration, with
+//! Under `cargo bench`, each named piece of work is warmed up and then profiled for a few
+//! seconds. When the harness has finished, each one's tree of states is printed for one iteration, with
 //! its change since the run before. Under `cargo test` and `--test` nothing is measured or saved.
 //!
 //! The features `criterion` and `divan` add adapters that also run the harness's own measurement,
@@ -19,7 +19,7 @@
 //! |---|---|
 //! | `TIMED_STATE_SAVE_BASELINE` | also save the results under this name |
 //! | `TIMED_STATE_BASELINE` | compare with this baseline, not with the run before |
-//! | `TIMED_STATE_BENCH_TIME` | how long to profile each benchmark; default `1.5s` |
+//! | `TIMED_STATE_BENCH_TIME` | how long to profile each benchmark; default `3s` |
 
 #![forbid(unsafe_code)]
 
@@ -29,6 +29,8 @@ mod criterion;
 mod divan;
 mod options;
 mod report;
+#[cfg(feature = "criterion")]
+mod rounds;
 mod sampling;
 mod session;
 mod store;

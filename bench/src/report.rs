@@ -3,16 +3,12 @@
 use std::io::IsTerminal;
 use std::path::Path;
 
+use timed_state_profile::Profile;
 use timed_state_profile::file::ReadError;
-use timed_state_profile::{Profile, Summary};
-use timed_state_report::diff::{self, Diff, DiffFormat, Side};
+use timed_state_report::diff::{self, Diff, DiffFormat, Run};
 use timed_state_report::text::{printable, wrap};
 use timed_state_report::units::{amount, counted, duration, fine_duration, share};
 use timed_state_report::{COLUMNS, Table, View, ViewOptions, color_allowed};
-
-fn side(profile: &Profile) -> Side {
-    Side { summary: Summary::of(profile), benchmark: profile.benchmark.clone() }
-}
 
 pub(crate) fn render(
     profile: &Profile,
@@ -20,10 +16,10 @@ pub(crate) fn render(
     before: Option<Result<Profile, ReadError>>,
     saved: Option<&Path>,
 ) -> String {
-    let (now, mut out) = (side(profile), String::from("\n"));
+    let (now, mut out) = ([Run::of(profile)], String::from("\n"));
     let Some(benchmark) = &profile.benchmark else { return String::new() };
     let each = |sum: u64| sum as f64 / benchmark.iterations as f64;
-    let (summary, iterations) = (&now.summary, counted(benchmark.iterations, "iteration"));
+    let (summary, iterations) = (&now[0].summary, counted(benchmark.iterations, "iteration"));
     wrap(
         &mut out,
         &format!(
@@ -82,19 +78,20 @@ pub(crate) fn render(
 
     let against =
         baseline.map_or("the run before".to_owned(), |name| format!("the baseline {name:?}"));
-    let remark =
-        match before.map(|before| before.map(|before| Diff::new(&side(&before), &now, None))) {
-            Some(Ok(Some(diff))) => {
-                return out
-                    + "\n"
-                    + &diff::render(&[diff], &[format!("Against {against}:")], DiffFormat::Text)
-                        .replacen(":\n\n", ":\n", 1);
-            }
-            Some(Ok(None)) => format!("It has no state in common with {against}."),
-            Some(Err(error)) => format!("The file of {against} {error}."),
-            None if baseline.is_some() => format!("It is not in {against}."),
-            None => return out,
-        };
+    let remark = match before
+        .map(|before| before.map(|before| Diff::new(&[Run::of(&before)], &now, None)))
+    {
+        Some(Ok(Some(diff))) => {
+            return out
+                + "\n"
+                + &diff::render(&[diff], &[format!("Against {against}:")], DiffFormat::Text)
+                    .replacen(":\n\n", ":\n", 1);
+        }
+        Some(Ok(None)) => format!("It has no state in common with {against}."),
+        Some(Err(error)) => format!("The file of {against} {error}."),
+        None if baseline.is_some() => format!("It is not in {against}."),
+        None => return out,
+    };
     wrap(&mut out, &remark, COLUMNS);
     out
 }

@@ -28,6 +28,8 @@ pub(crate) enum Harness {
 struct Session {
     /// Where each name was first used; `None` once its second use has been warned of.
     seen: HashMap<String, Option<&'static Location<'static>>>,
+    #[cfg(feature = "criterion")]
+    rounds: HashMap<String, crate::rounds::Rounds>,
     reports: String,
 }
 
@@ -106,7 +108,27 @@ fn is_new(name: &str, harness: Harness) -> bool {
         return session.seen.insert(name.to_owned(), Some(here)).is_none();
     };
     if first.take_if(|first| *first != here || harness == Harness::Divan).is_some() {
-        warn(format_args!("two benchmarks are named {name:?}; only the first is profiled"));
+        warn_of_twin(name);
     }
     false
+}
+
+/// Notes one of criterion's rounds. A loop over sizes that reuses a name comes from one place, so only this can
+/// tell its benchmarks apart.
+#[cfg(feature = "criterion")]
+pub(crate) fn note_round(name: &str, iterations: impl FnOnce() -> u64) {
+    if SET_UP.0.measures {
+        let (iterations, mut session) = (iterations(), session());
+        let is_another =
+            session.rounds.entry(name.to_owned()).or_default().begins_another(iterations);
+        if is_another && session.seen.get_mut(name).and_then(Option::take).is_some() {
+            warn_of_twin(name);
+        }
+    }
+}
+
+fn warn_of_twin(name: &str) {
+    warn(format_args!(
+        "two benchmarks are named {name:?}; only the first is profiled. Put the parameters in the name"
+    ));
 }

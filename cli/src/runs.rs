@@ -90,6 +90,15 @@ impl Source {
     }
 }
 
+/// The numbers of a folder's runs, without those that another of them started.
+pub(crate) fn numbers(dir: &Path) -> Result<Vec<usize>> {
+    let runs = scan(dir)?.0;
+    let is_wanted = |&number: &usize| {
+        !runs[number - 1][0].is_child || runs.iter().all(|files| files[0].is_child)
+    };
+    Ok((1..=runs.len()).filter(is_wanted).collect())
+}
+
 pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

@@ -54,6 +54,18 @@ fn a_thousand_ranks_can_be_explored() {
 
 #[test]
 #[ignore = "needs Chromium and Node.js"]
+fn all_parts_share_one_choice_which_the_address_keeps() {
+    check("selection", &save((0..640).map(|rank| runs::solver(rank, 640))));
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn a_hundred_long_names_can_be_told_apart_and_leave_the_figures_in_view() {
+    check("generic", &save((0..4).map(runs::generic)));
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
 fn binning_ten_thousand_ranks_keeps_the_straggler() {
     let size = check("binned", &save((0..10_000).map(|rank| runs::solver(rank, 10_000))));
     assert!(size < 1_000_000, "the page has {size} bytes");

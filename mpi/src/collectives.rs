@@ -1,21 +1,71 @@
 //! Collective calls. Their bytes count in the call that starts them.
 
 use std::ffi::c_int;
+use std::sync::Arc;
 
 use mpi_sys::{MPI_Comm, MPI_Request};
 use timed_state::__companion::{Trace, Transfer};
 use timed_state_profile::trace::{Collective, Mark, Operation};
 
 use crate::comms::{self, Comm};
-use crate::ffi::{self, PROC_NULL, SUCCESS, query};
+use crate::ffi::{self, SUCCESS};
 use crate::inside::{is_recorded, mark};
 use crate::requests::{self, Life, Work};
+use crate::topology::Neighbours;
 use crate::volume::{Each, Volume};
 
 pub(crate) fn charge(sent: Option<u64>, received: Option<u64>) {
     if is_recorded() {
         sent.inspect(|&bytes| Transfer::Sent { bytes, peer: None }.charge());
         received.inspect(|&bytes| Transfer::Received { bytes }.charge());
+    }
+}
+
+/// A collective that the trace has seen this rank join.
+pub(crate) struct Joined {
+    collective: Collective,
+    /// For a neighbourhood collective, the world ranks whose data it needs.
+    sources: Vec<u32>,
+}
+
+impl Joined {
+    pub(crate) fn complete(&self) {
+        self.sources.iter().for_each(|&rank| mark(|| Some(Mark::Source(rank))));
+        mark(|| Some(Mark::Complete(self.collective)));
+    }
+}
+
+/// Charges and traces a collective. One with a `request` has only begun.
+unsafe fn account(
+    operation: Operation,
+    comm: &Comm,
+    request: Option<*mut MPI_Request>,
+    Volume { sent, received, root }: Volume,
+    sources: impl FnOnce() -> Vec<u32>,
+) {
+    charge(sent, received);
+    let (sent, received) = (sent.unwrap_or(0), received.unwrap_or(0));
+    let joined = Trace::active().filter(|_| !comm.has_strangers()).map(|_| {
+        let number = comm.next_collective();
+        let collective = Collective { operation, comm: comm.id, number, root, sent, received };
+        mark(|| Some(Mark::Join(collective)));
+        Joined { collective, sources: sources() }
+    });
+    match request {
+        Some(request) => {
+            let (bytes, joined) = (sent.saturating_add(received), joined.map(Arc::new));
+            // SAFETY: the crate's contract.
+            requests::track(unsafe { *request }, Life::Once, Work::Collective { bytes, joined });
+        }
+        None => joined.iter().for_each(Joined::complete),
+    }
+}
+
+/// After a call that makes a communicator, and that all members of `comm` take part in.
+pub(crate) unsafe fn made_communicator(comm: MPI_Comm, request: Option<*mut MPI_Request>) {
+    // SAFETY: the crate's contract.
+    unsafe {
+        account(Operation::NewCommunicator, &comms::get(comm), request, Volume::default(), Vec::new)
     }
 }
 
@@ -33,31 +83,14 @@ pub(crate) unsafe fn ran(
     let is_on_world = comm == ffi::world();
     // SAFETY: the crate's contract.
     let comm = unsafe { comms::get(comm) };
-    let Volume { sent, received, root } = volume(&comm);
-    let waits_for_all =
-        operation == Operation::Barrier || (operation == Operation::Allreduce && sent > Some(0));
+    let volume = volume(&comm);
+    let waits_for_all = operation == Operation::Barrier
+        || (operation == Operation::Allreduce && volume.sent > Some(0));
     if Trace::active().is_some() && is_on_world && waits_for_all && request.is_none() {
         crate::clocks::note_meeting();
     }
-    charge(sent, received);
-    if Trace::active().is_some() && !comm.has_strangers() {
-        let collective = Collective {
-            operation,
-            comm: comm.id,
-            number: comm.next_collective(),
-            root,
-            sent: sent.unwrap_or(0),
-            received: received.unwrap_or(0),
-        };
-        mark(|| Some(Mark::Join(collective)));
-        match request {
-            Some(request) => {
-                // SAFETY: the crate's contract.
-                _ = requests::track(unsafe { *request }, Life::Once, Work::Collective(collective))
-            }
-            None => mark(|| Some(Mark::Complete(collective))),
-        }
-    }
+    // SAFETY: the crate's contract.
+    unsafe { account(operation, &comm, request, volume, Vec::new) };
     result
 }
 
@@ -71,56 +104,26 @@ pub(crate) enum Share {
 
 pub(crate) unsafe fn with_neighbours(
     result: c_int,
-    comm: MPI_Comm,
+    handle: MPI_Comm,
+    request: Option<*mut MPI_Request>,
     outgoing: Share,
     incoming: Each,
 ) -> c_int {
-    if result == SUCCESS && is_recorded() {
+    if result == SUCCESS && (is_recorded() || Trace::active().is_some()) {
         // SAFETY: the crate's contract.
         unsafe {
-            let [sources, destinations] = neighbours(comm);
+            let comm = comms::get(handle);
+            let Neighbours { sources, destinations } = Neighbours::of(handle, comm.rank as c_int);
             let sent = match outgoing {
                 Share::Whole(block) => block.sum(destinations.into_iter().take(1)),
                 Share::Apart(blocks) => blocks.sum(destinations.into_iter()),
             };
-            charge(Some(sent), Some(incoming.sum(sources.into_iter())));
+            let received = incoming.sum(sources.iter().map(|source| source.place));
+            let volume = Volume { sent: Some(sent), received: Some(received), root: None };
+            let ranks =
+                || sources.iter().filter_map(|source| comm.world_rank(source.rank)).collect();
+            account(Operation::Neighbours, &comm, request, volume, ranks);
         }
     }
     result
-}
-
-/// The places, in a call's arrays, of the sources and of the destinations that exist.
-unsafe fn neighbours(comm: MPI_Comm) -> [Vec<usize>; 2] {
-    // SAFETY: the crate's contract; each query suits the topology that MPI has named.
-    unsafe {
-        let topology: c_int = query(|kind| mpi_sys::PMPI_Topo_test(comm, kind));
-        let degrees = if topology == mpi_sys::RSMPI_CART {
-            let sides =
-                (0..query(|count| mpi_sys::PMPI_Cartdim_get(comm, count))).flat_map(|dimension| {
-                    let (mut before, mut after) = (PROC_NULL, PROC_NULL);
-                    mpi_sys::PMPI_Cart_shift(comm, dimension, 1, &mut before, &mut after);
-                    [before, after]
-                });
-            let places: Vec<_> = sides
-                .enumerate()
-                .filter(|&(_, rank)| rank != PROC_NULL)
-                .map(|(at, _)| at)
-                .collect();
-            return [places.clone(), places];
-        } else if topology == mpi_sys::RSMPI_GRAPH {
-            [query(|count| {
-                mpi_sys::PMPI_Graph_neighbors_count(comm, comms::get(comm).rank as c_int, count)
-            }); 2]
-        } else {
-            let (mut sources, mut destinations, mut weighted) = (0, 0, 0);
-            mpi_sys::PMPI_Dist_graph_neighbors_count(
-                comm,
-                &mut sources,
-                &mut destinations,
-                &mut weighted,
-            );
-            [sources, destinations]
-        };
-        degrees.map(|degree| (0..degree.max(0) as usize).collect())
-    }
 }

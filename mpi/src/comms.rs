@@ -6,14 +6,14 @@ use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-use mpi_sys::MPI_Comm;
+use mpi_sys::{MPI_Comm, MPI_Request};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use timed_state::__companion::Trace;
 use timed_state_profile::trace::{CommId, Communicator, Envelope};
 
 use crate::ffi::{self, Key, SUCCESS, lock, query};
-use crate::inside;
 use crate::members::{Members, STRANGER, Side};
+use crate::{collectives, inside};
 
 pub(crate) struct Comm {
     pub(crate) id: CommId,
@@ -231,23 +231,36 @@ unsafe fn learn(comm: MPI_Comm, counted: bool) -> Arc<Comm> {
     }
 }
 
-/// After a call that makes a communicator. Only a trace needs to know of it this early.
-pub(crate) unsafe fn created(result: c_int, new: *mut MPI_Comm) -> c_int {
-    // SAFETY: the crate's contract.
-    unsafe {
-        if result == SUCCESS && Trace::active().is_some() && *new != ffi::comm_null() {
-            lock(&KNOWN).unwatched.remove(&Key::of(*new));
-            watch(*new, learn(*new, true));
+/// After a call that makes a communicator. Only a trace needs to know of it this early. All members of `old`
+/// take part in the call, or without that all members of the new one.
+pub(crate) unsafe fn created(result: c_int, old: Option<MPI_Comm>, new: *mut MPI_Comm) -> c_int {
+    if result == SUCCESS && Trace::active().is_some() {
+        // SAFETY: the crate's contract.
+        unsafe {
+            let new = Some(*new).filter(|&new| new != ffi::comm_null());
+            if let Some(new) = new {
+                lock(&KNOWN).unwatched.remove(&Key::of(new));
+                watch(new, learn(new, true));
+            }
+            old.or(new).inspect(|&comm| collectives::made_communicator(comm, None));
         }
     }
     result
 }
 
 /// After `MPI_Comm_idup`, whose communicator must not be touched yet.
-pub(crate) unsafe fn being_copied(result: c_int, old: MPI_Comm, new: *mut MPI_Comm) -> c_int {
+pub(crate) unsafe fn being_copied(
+    result: c_int,
+    old: MPI_Comm,
+    new: *mut MPI_Comm,
+    request: *mut MPI_Request,
+) -> c_int {
     if let Some(trace) = Trace::active().filter(|_| result == SUCCESS) {
         // SAFETY: the crate's contract.
-        let (old, new) = unsafe { (get(old), Key::of(*new)) };
+        let (old, new) = unsafe {
+            collectives::made_communicator(old, Some(request));
+            (get(old), Key::of(*new))
+        };
         let copy = Comm::new(old.rank, (old.local.clone(), old.remote.clone()), Some(trace), true);
         lock(&KNOWN).unwatched.insert(new, copy);
     }

@@ -7,7 +7,7 @@ use timed_state::__companion::Transfer;
 use timed_state_profile::trace::{Mark, RequestId};
 
 use crate::ffi::{self, Key, SUCCESS, query};
-use crate::inside::mark;
+use crate::inside::{is_recorded, mark};
 use crate::requests::{self, Pending, Work};
 use crate::{files, p2p, table};
 
@@ -135,11 +135,23 @@ fn account(pending: &Pending, status: &MPI_Status) {
             mark(|| message.is_traced().then_some(Mark::Cancelled(pending.id)));
         }
         Work::Send { message, .. } => {
+            completed(message.bytes);
             mark(|| message.is_traced().then_some(Mark::Sent(pending.id)))
         }
         Work::Receive(_) if cancelled() => mark(|| Some(Mark::Cancelled(pending.id))),
         Work::Receive(posting) => p2p::received(status, posting.as_ref(), Some(pending.id)),
         Work::Read { file } => files::read_done(file, status),
-        Work::Collective(collective) => mark(|| Some(Mark::Complete(*collective))),
+        Work::Collective { bytes, joined } => {
+            completed(*bytes);
+            joined.iter().for_each(|joined| joined.complete());
+        }
+    }
+}
+
+/// Tells a call that is long because of its size from one that waits.
+#[inline]
+fn completed(bytes: u64) {
+    if is_recorded() {
+        Transfer::Completed { bytes }.charge();
     }
 }

@@ -32,6 +32,7 @@ mod rma;
 mod session;
 mod strides;
 mod table;
+mod topology;
 mod volume;
 mod wrappers;
 

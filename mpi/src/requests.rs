@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use mpi_sys::MPI_Request;
 use timed_state::__companion::Receipt;
-use timed_state_profile::trace::{Collective, Mark, RequestId};
+use timed_state_profile::trace::{Mark, RequestId};
 
+use crate::collectives::Joined;
 use crate::comms::Comm;
 use crate::ffi::{Key, SUCCESS};
 use crate::inside::{mark, receipt};
@@ -43,7 +44,11 @@ pub(crate) enum Work {
     Read {
         file: Arc<str>,
     },
-    Collective(Collective),
+    /// `bytes` is what it moves on this rank.
+    Collective {
+        bytes: u64,
+        joined: Option<Arc<Joined>>,
+    },
 }
 
 #[derive(Clone)]

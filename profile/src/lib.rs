@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod amounts;
+mod balance;
 pub mod benchmark;
 mod checkpoints;
 mod color;
@@ -25,6 +26,7 @@ mod role;
 mod schedule;
 mod scheduling;
 mod settings;
+mod size_class;
 mod spread;
 mod state;
 mod stats;
@@ -35,6 +37,7 @@ mod tree;
 mod work;
 
 pub use amounts::Amounts;
+pub use balance::{Balance, RankLoad, StateBalance};
 pub use checkpoints::Cadence;
 pub use color::Color;
 pub use filter::{Filter, FilterError, Rule};
@@ -42,7 +45,7 @@ pub use hash::stable_hash;
 pub use histogram::Histogram;
 pub use incident::{Incident, Incidents};
 pub use metric::{Merging, Metric, MetricId, MetricTable, Ratio, Topic};
-pub use mpi_time::MPI_GROUP;
+pub use mpi_time::{MPI_GROUP, MpiKind};
 pub use process::{Build, ClockInfo, ClockSource, Ending, Process};
 pub use profile::{OpenState, Profile, Thread, ThreadStatus};
 pub use rank_set::RankSet;
@@ -50,10 +53,11 @@ pub use role::Role;
 pub use schedule::{Partners, merge_partners};
 pub use scheduling::{CoreSet, Placement, Scheduling};
 pub use settings::RankSettings;
+pub use size_class::{BySize, SizeClass, SizedCalls};
 pub use spread::{Place, RankSpread, ThreadSpread};
-pub use state::{StateId, StateInfo, StateTable};
+pub use state::{OWN_GROUP, StateId, StateInfo, StateTable};
 pub use stats::{Estimate, Stats};
-pub use summary::{Efficiency, Merged, Origin, Summary};
+pub use summary::{Merged, Origin, Summary};
 pub use traffic::{FileIo, Messages};
 pub use tree::{Node, PathId, Tree};
 pub use work::Work;

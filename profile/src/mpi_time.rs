@@ -2,19 +2,78 @@
 
 use std::ops::Range;
 
-use crate::{Profile, StateInfo, ThreadStatus};
+use crate::{Node, Profile, Role, StateInfo, Stats, ThreadStatus};
 
 /// The group of the states that stand for MPI calls.
 pub const MPI_GROUP: &str = "MPI";
 
-impl StateInfo {
-    /// Whether it is a call that starts or ends MPI, whose time is no part of the parallel run.
-    #[doc(hidden)]
+/// What an MPI call's time can be spent on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MpiKind {
+    /// Starting or ending MPI, which is no part of the parallel run.
+    SetUp,
+    /// Completing messages, which may have to wait for the other side.
+    Message,
+    /// Asking whether something has happened yet.
+    Poll,
+    /// A call that other ranks have to join.
+    Collective,
+    /// MPI-IO.
+    File,
+    /// A call that needs no other rank.
+    Local,
+}
+
+impl MpiKind {
+    /// `None` for a state of the program's own.
     #[must_use]
-    pub fn is_mpi_set_up(&self) -> bool {
-        self.group == MPI_GROUP
-            && matches!(&*self.name, "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize")
+    pub fn of(state: &StateInfo) -> Option<Self> {
+        use Role::{AllToAll, AllToOne, Barrier, Collective, OneToAll};
+        if state.group != MPI_GROUP {
+            return None;
+        }
+        let name = state.name.strip_prefix("MPI_").unwrap_or(&state.name);
+        Some(match name.strip_suffix("_c").unwrap_or(name) {
+            "Init" | "Init_thread" | "Session_init" | "Finalize" => Self::SetUp,
+            "Send" | "Ssend" | "Rsend" | "Recv" | "Mrecv" | "Probe" | "Mprobe" => Self::Message,
+            "Sendrecv" | "Sendrecv_replace" => Self::Message,
+            "Wait" | "Waitall" | "Waitany" | "Waitsome" => Self::Message,
+            "Test" | "Testall" | "Testany" | "Testsome" | "Iprobe" | "Improbe" => Self::Poll,
+            "Request_get_status" | "Parrived" | "Win_test" => Self::Poll,
+            "Comm_dup" | "Comm_dup_with_info" | "Comm_split" | "Comm_split_type" => {
+                Self::Collective
+            }
+            "Comm_create" | "Comm_create_group" | "Cart_create" | "Cart_sub" => Self::Collective,
+            "Graph_create" | "Dist_graph_create" | "Dist_graph_create_adjacent" => Self::Collective,
+            "Intercomm_create" | "Intercomm_merge" | "Comm_disconnect" => Self::Collective,
+            "Win_start" | "Win_complete" | "Win_wait" | "Win_lock" | "Win_lock_all" => {
+                Self::Collective
+            }
+            _ if state.role == Role::FileIo => Self::File,
+            // A non-blocking collective only begins here.
+            name if name.starts_with('I') => Self::Local,
+            _ if matches!(state.role, Barrier | OneToAll | AllToOne | AllToAll | Collective) => {
+                Self::Collective
+            }
+            _ => Self::Local,
+        })
     }
+
+    /// Whether some of its time may be waiting for another rank.
+    #[must_use]
+    pub fn can_wait(self) -> bool {
+        matches!(self, Self::Message | Self::Poll | Self::Collective)
+    }
+}
+
+/// The time that a path of `profile` spent in MPI, between its start and its end. What recording adds to a poll
+/// counts too, because the rank would have polled all the more without it.
+pub(crate) fn of_path(profile: &Profile, node: &Node<Stats>) -> Option<u64> {
+    Some(match MpiKind::of(&profile.states[node.state.index()])? {
+        MpiKind::SetUp => 0,
+        MpiKind::Poll => node.value.self_ns.saturating_add(profile.clock.cost_ns(&node.value)),
+        _ => node.value.self_ns,
+    })
 }
 
 /// `None` if no MPI call was timed. Where several threads call MPI, the one that spends most time in
@@ -22,15 +81,8 @@ impl StateInfo {
 pub(crate) fn of(profile: &Profile) -> Option<u64> {
     let (mut longest, mut ended_ns, mut lives) = (None, 0_u64, Vec::new());
     for thread in &profile.threads {
-        let nodes = thread
-            .tree
-            .nodes()
-            .iter()
-            .map(|node| (&profile.states[node.state.index()], node.value.self_ns));
-        let calls = nodes.filter(|(state, _)| state.group == MPI_GROUP);
-        let own = calls
-            .map(|(state, ns)| if state.is_mpi_set_up() { 0 } else { ns })
-            .reduce(u64::saturating_add);
+        let calls = thread.tree.nodes().iter().filter_map(|node| of_path(profile, node));
+        let own = calls.reduce(u64::saturating_add);
         longest = longest.max(own.map(|ns| ns / thread.count()));
         if let Some(own @ 1..) = own
             && thread.status != ThreadStatus::Live

@@ -111,6 +111,12 @@ impl Thread {
         }
     }
 
+    /// Its whole time. Rounding, and differences of estimates, can add up to a little more than its life.
+    #[must_use]
+    pub fn time_ns(&self) -> u64 {
+        self.span_ns.max(self.tree.timed_ns().saturating_add(self.overhead_ns))
+    }
+
     /// Adds an ended thread to this entry, which becomes a sum.
     pub fn fold(&mut self, ended: &Thread) {
         let before = if self.number == Self::FOLDED { self.count() } else { 0 };
@@ -206,6 +212,22 @@ impl Profile {
             io.total_ns = scale(io.total_ns, factor);
         }
         self.threads.iter_mut().for_each(|thread| thread.scale(factor));
+    }
+
+    /// The program's own time that lies in no state, summed over threads.
+    #[must_use]
+    pub fn untimed_ns(&self) -> u64 {
+        let untimed = |thread: &Thread| {
+            thread.span_ns.saturating_sub(thread.overhead_ns).saturating_sub(thread.tree.timed_ns())
+        };
+        self.threads.iter().map(untimed).fold(0, u64::saturating_add)
+    }
+
+    /// The time between `MPI_Init` and `MPI_Finalize` that lies outside MPI, if MPI calls were timed.
+    #[must_use]
+    pub fn useful_ns(&self) -> Option<u64> {
+        let mpi_ns = crate::mpi_time::of(self).filter(|_| self.parallel_ns > 0)?;
+        Some(self.parallel_ns.saturating_sub(mpi_ns))
     }
 
     /// The sum over all threads and call paths of the states that `wanted` picks.

@@ -3,6 +3,9 @@ use std::ops::Index;
 
 use crate::{Color, Role};
 
+/// The group of the states that timed-state itself defines.
+pub const OWN_GROUP: &str = "timed-state";
+
 /// A state's position in the list of states of one process or one merged run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct StateId(pub u32);

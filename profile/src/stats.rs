@@ -1,5 +1,5 @@
 use crate::histogram::scale;
-use crate::{Amounts, Histogram, MetricId};
+use crate::{Amounts, BySize, Histogram, MetricId};
 
 /// How far the times of a sampled call path are estimates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,8 +57,12 @@ pub struct Stats {
     pub durations: Histogram,
     /// For a future, the time from its first poll to its end.
     pub elapsed: Histogram,
+    /// The part of the total that was polls of futures, and not ordinary calls.
+    pub busy_ns: u64,
     /// The size of each message, in bytes.
     pub message_sizes: Histogram,
+    /// The calls that moved data, by how much.
+    pub by_size: BySize,
     /// What was charged to it while no other state was innermost, such as bytes and declared work.
     pub counters: Amounts,
     /// Whether reading `TIMED_STATE_COUNTERS` for its calls would have cost too much, on some thread.
@@ -80,12 +84,14 @@ impl Stats {
         self.counters_in_caller |= other.counters_in_caller;
         self.combine(other, u64::saturating_add, u128::saturating_add, Histogram::merge);
         self.stopped |= other.stopped;
+        self.by_size.merge(&other.by_size);
     }
 
     /// Removes what an earlier reading of the same path held.
     pub fn subtract(&mut self, earlier: &Self) {
         self.combine(earlier, u64::saturating_sub, u128::saturating_sub, Histogram::subtract);
         self.counters.subtract(&earlier.counters);
+        self.by_size.subtract(&earlier.by_size);
         self.self_ns = self.self_ns.min(self.total_ns);
     }
 
@@ -100,6 +106,7 @@ impl Stats {
         self.total_ns = narrow(self.total_ns, other.total_ns);
         self.self_ns = narrow(self.self_ns, other.self_ns);
         self.helper_ns = narrow(self.helper_ns, other.helper_ns);
+        self.busy_ns = narrow(self.busy_ns, other.busy_ns);
         self.overhead_ns = narrow(self.overhead_ns, other.overhead_ns);
         histogram(&mut self.durations, &other.durations);
         histogram(&mut self.elapsed, &other.elapsed);
@@ -117,6 +124,8 @@ impl Stats {
         {
             *time = scale(*time, factor);
         }
+        self.busy_ns = scale(self.busy_ns, factor);
+        self.by_size.scale(factor);
         self.durations = self.durations.scaled(factor);
         self.elapsed = self.elapsed.scaled(factor);
         for variance in [&mut self.estimate.total_variance, &mut self.estimate.self_variance] {
@@ -128,6 +137,12 @@ impl Stats {
     #[must_use]
     pub fn own_ns(&self) -> u64 {
         self.self_ns.saturating_add(self.helper_ns)
+    }
+
+    /// The time in polls. A file of version 1 does not tell them from ordinary calls.
+    #[must_use]
+    pub fn busy_or_total_ns(&self) -> u64 {
+        if self.busy_ns > 0 { self.busy_ns } else { self.total_ns }
     }
 
     /// Whether nothing happened here.

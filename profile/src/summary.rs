@@ -1,9 +1,9 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    Amounts, ClockInfo, Ending, FileIo, Incidents, MetricId, MetricTable, Place, Process, Profile,
-    RankSet, RankSettings, RankSpread, Scheduling, StateId, StateTable, Stats, Thread,
-    ThreadSpread, Tree, Work, mpi_time, work,
+    Amounts, Balance, ClockInfo, Ending, FileIo, Incidents, MetricId, MetricTable, Place, Process,
+    Profile, RankSet, RankSettings, RankSpread, Scheduling, StateId, StateInfo, StateTable, Stats,
+    Thread, ThreadSpread, Tree, Work, work,
 };
 
 /// A call path or a state, over all threads and ranks.
@@ -28,17 +28,6 @@ pub struct Origin {
     pub clock: ClockInfo,
 }
 
-/// The shares by which an MPI run is judged. Time in `MPI_Init` and `MPI_Finalize` is left out.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Efficiency {
-    /// The share of all ranks' time that lies in MPI calls.
-    pub mpi_share: f64,
-    /// The mean time outside MPI, divided by the longest.
-    pub load_balance: f64,
-    /// The longest time outside MPI, divided by the longest run time.
-    pub communication: f64,
-}
-
 /// The profiles of any number of ranks, merged by identity. Merging is associative, and the size
 /// depends on the number of distinct call paths, not on the number of ranks.
 #[derive(Clone, Debug, Default)]
@@ -59,6 +48,8 @@ pub struct Summary {
     pub parallel: RankSpread,
     /// The part of that outside MPI calls.
     pub useful: RankSpread,
+    /// Which ranks had the most work, and in which states.
+    pub balance: Balance,
     /// The number of threads.
     pub threads: u64,
     /// Their summed time, timed or not. Shares are of this.
@@ -123,8 +114,8 @@ impl Summary {
             self.add_metadata(key, process.rank, value);
         }
 
-        let ids = self.states.absorb(&profile.states);
-        self.spreads.resize_with(self.states.as_slice().len(), Merged::default);
+        let ids = self.absorb_states(&profile.states);
+        self.balance.add(profile, &place, &ids);
         let metric = self.metrics.absorb(&profile.metrics);
         self.metrics.merge(&mut self.counters, profile.counters.renamed(&metric));
         for (state, amounts) in &profile.state_counters {
@@ -160,9 +151,7 @@ impl Summary {
         by_state: &mut [OnRank],
     ) {
         self.threads = self.threads.saturating_add(thread.count());
-        // Rounding, and differences of estimates, can add up to a little more than the thread's life.
-        let accounted_ns = thread.tree.timed_ns().saturating_add(thread.overhead_ns);
-        self.thread_ns = self.thread_ns.saturating_add(thread.span_ns.max(accounted_ns));
+        self.thread_ns = self.thread_ns.saturating_add(thread.time_ns());
         self.overhead_ns = self.overhead_ns.saturating_add(thread.overhead_ns);
         let places = self.tree.graft(&thread.tree, |state| ids[state.index()]);
         by_path.resize(self.tree.nodes().len(), OnRank::default());
@@ -183,10 +172,18 @@ impl Summary {
     }
 
     fn add_mpi_time(&mut self, profile: &Profile, place: &Place) {
-        if let Some(mpi_ns) = mpi_time::of(profile).filter(|_| profile.parallel_ns > 0) {
+        if let Some(useful_ns) = profile.useful_ns() {
             self.parallel.add(profile.parallel_ns, place);
-            self.useful.add(profile.parallel_ns.saturating_sub(mpi_ns), place);
+            self.useful.add(useful_ns, place);
         }
+    }
+
+    /// Adds those of `states` that are new, and returns the ids of all.
+    fn absorb_states(&mut self, states: &[StateInfo]) -> Vec<StateId> {
+        let ids = self.states.absorb(states);
+        self.spreads.resize_with(self.states.as_slice().len(), Merged::default);
+        self.balance.states.resize_with(self.spreads.len(), Default::default);
+        ids
     }
 
     fn add_files(&mut self, files: &BTreeMap<String, FileIo>) {
@@ -232,8 +229,8 @@ impl Summary {
         for (key, (rank, value)) in &other.metadata {
             self.add_metadata(key, *rank, value);
         }
-        let ids = self.states.absorb(other.states.as_slice());
-        self.spreads.resize_with(self.states.as_slice().len(), Merged::default);
+        let ids = self.absorb_states(other.states.as_slice());
+        self.balance.merge(&other.balance, &ids);
         for (id, spread) in ids.iter().zip(&other.spreads) {
             let own = &mut self.spreads[id.index()];
             self.metrics.merge(&mut own.stats.counters, spread.stats.counters.renamed(&metric));
@@ -281,16 +278,6 @@ impl Summary {
     pub fn untimed_ns(&self) -> u64 {
         let own = self.tree.nodes().iter().map(|node| node.value.stats.own_ns());
         own.fold(self.thread_ns.saturating_sub(self.overhead_ns), u64::saturating_sub)
-    }
-
-    /// How well the run used its ranks, if MPI calls were timed.
-    #[must_use]
-    pub fn efficiency(&self) -> Option<Efficiency> {
-        (self.parallel.sum_ns > 0).then(|| Efficiency {
-            mpi_share: 1.0 - self.useful.sum_ns as f64 / self.parallel.sum_ns as f64,
-            load_balance: 1.0 / self.useful.imbalance(self.useful.ranks.into()),
-            communication: self.useful.max_ns as f64 / self.parallel.max_ns as f64,
-        })
     }
 }
 

@@ -3,10 +3,10 @@
 use super::View;
 use crate::relief::{Spending, StateCost, costliest, filter_line};
 use crate::units::{counted, duration, share};
-use timed_state_profile::{Incident, Merged, StateId, Stats};
+use timed_state_profile::{Incident, Merged, MpiKind, StateId, Stats};
 
 /// Below this, the whole run is too short for its overhead to be worth a change.
-const LEAST_NS: u64 = 500_000;
+pub(crate) const LEAST_NS: u64 = 500_000;
 
 /// What to do about the overhead.
 #[derive(Clone, Debug, Default)]
@@ -55,8 +55,9 @@ impl View<'_> {
         }
     }
 
+    /// The states whose recording can slow the run. A polling loop would go on as long without it.
     fn in_use(&self) -> impl Iterator<Item = (StateId, &Merged)> {
-        (0..).map(StateId).zip(&self.states).filter(|(_, state)| state.was_entered())
+        self.all_entered().filter(|&(state, _)| self.kind(state) != Some(MpiKind::Poll))
     }
 
     fn timing_ns(&self, stats: &Stats) -> u64 {
@@ -73,7 +74,7 @@ impl View<'_> {
     }
 
     fn filter_line(&self, off: &[StateId]) -> String {
-        let (summary, in_use) = (self.summary, self.in_use().map(|(state, _)| state));
+        let (summary, in_use) = (self.summary, self.all_entered().map(|(state, _)| state));
         filter_line(&summary.origin.process.filter, summary.states.as_slice(), in_use, off)
     }
 

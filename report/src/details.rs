@@ -1,34 +1,27 @@
 //! The tables that follow the main one, each only where the run has something for it.
 
 use super::times::marked;
-use super::{Row, Table, View};
+use super::{Row, Table, View, ranks};
 use crate::units::{bytes, count, duration, percent, share};
-use timed_state_profile::{Merged, Summary};
-
-/// The ranks' table is always whole; the others stop here unless a filter chose their rows.
-const MAX_ROWS: usize = 20;
+use timed_state_profile::{Merged, StateId, Summary, Topic};
 
 impl View<'_> {
-    /// The further tables that apply to this run, in full.
+    /// The further tables that apply to this run, the most telling first.
     #[must_use]
     pub fn details(&self) -> Vec<Table> {
-        self.details_within(usize::MAX)
-    }
-
-    /// The same, for a terminal.
-    pub(super) fn short_details(&self) -> Vec<Table> {
-        self.details_within(if self.options.filter.rules().is_empty() {
-            MAX_ROWS
-        } else {
-            usize::MAX
-        })
-    }
-
-    fn details_within(&self, rows: usize) -> Vec<Table> {
-        let others = [threads(self), futures(self)].into_iter().chain(self.metric_tables());
-        let others = others.chain([files(self.summary), sampling(self)]);
-        let tables = std::iter::once(ranks(self)).chain(others.map(|table| table.limited_to(rows)));
-        tables.filter(|table| !table.rows.is_empty()).collect()
+        // Every MPI job has a table of bytes, while the other metrics were asked for.
+        let (usual, asked): (Vec<_>, Vec<_>) =
+            Topic::ALL.into_iter().partition(|&topic| topic == Topic::Messages);
+        let tables = self.tables_of(asked).into_iter().chain([
+            ranks::times(self),
+            ranks::waiting(self),
+            futures(self),
+            threads(self),
+            sampling(self),
+            files(self.summary),
+            ranks::efficiencies(self),
+        ]);
+        tables.chain(self.tables_of(usual)).filter(|table| !table.is_empty()).collect()
     }
 
     /// A table of the entered states for which `cells` gives a weight and a row, heaviest first.
@@ -36,13 +29,13 @@ impl View<'_> {
         &self,
         title: &str,
         headings: &[&str],
-        cells: impl Fn(&Merged) -> Option<(W, C)>,
+        cells: impl Fn(StateId, &Merged) -> Option<(W, C)>,
     ) -> Table {
         let mut rows: Vec<_> = self
             .entered()
             .into_iter()
             .filter_map(|(id, state)| {
-                cells(state).map(|(weight, cells)| (weight, self.row(id, cells)))
+                cells(id, state).map(|(weight, cells)| (weight, self.row(id, cells)))
             })
             .collect();
         if self.options.sort == super::Sort::Share {
@@ -55,39 +48,12 @@ impl View<'_> {
     }
 }
 
-fn ranks(view: &View<'_>) -> Table {
-    let ranks = view.summary.ranks.len();
-    let title =
-        "Total time on each rank. Imbalance is max / mean; a rank that never entered counts as 0.";
-    view.detail(
-        title,
-        &["state", "ranks", "min", "mean", "max", "imbalance", "slowest rank"],
-        |state| {
-            let spread = &state.ranks;
-            let time = |ns| view.marked_total(&state.stats, duration(ns));
-            (ranks > 1).then(|| {
-                (
-                    spread.max_ns,
-                    [
-                        format!("{}/{ranks}", spread.ranks),
-                        time(spread.min_ns(ranks)),
-                        time(spread.mean_ns(ranks)),
-                        time(spread.max_ns),
-                        format!("{:.2}", spread.imbalance(ranks)),
-                        format!("{} on {}", spread.slowest.rank, spread.slowest.host),
-                    ],
-                )
-            })
-        },
-    )
-}
-
 fn threads(view: &View<'_>) -> Table {
     let title = "States on several threads. Thread time sums them; imbalance is busiest / mean within a rank.";
     view.detail(
         title,
         &["state", "threads", "wall", "thread time", "busiest thread", "imbalance"],
-        |state| {
+        |_, state| {
             let spread = &state.threads;
             let time = |ns| view.marked_total(&state.stats, duration(ns));
             (spread.threads > state.ranks.ranks.into()).then(|| {
@@ -111,14 +77,14 @@ fn futures(view: &View<'_>) -> Table {
     view.detail(
         title,
         &["state", "ended", "busy", "elapsed", "elapsed p50", "elapsed p99"],
-        |Merged { stats, .. }| {
+        |_, Merged { stats, .. }| {
             let elapsed = &stats.elapsed;
             (!elapsed.is_empty()).then(|| {
                 (
                     elapsed.sum(),
                     [
                         count(elapsed.count()),
-                        duration(stats.total_ns),
+                        duration(stats.busy_or_total_ns()),
                         duration(elapsed.sum()),
                         duration(elapsed.quantile(0.5)),
                         duration(elapsed.quantile(0.99)),
@@ -149,7 +115,7 @@ fn sampling(view: &View<'_>) -> Table {
     view.detail(
         title,
         &["state", "calls timed", "total", "error", "self", "error"],
-        |Merged { stats, .. }| {
+        |_, Merged { stats, .. }| {
             let estimate = &stats.estimate;
             // The error of a time that was not measured would only mislead.
             (estimate.covers_self() && view.caveat(stats).is_none()).then(|| {

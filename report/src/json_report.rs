@@ -1,15 +1,19 @@
 //! The JSON report. Its keys are a public contract: add some, but change none.
 
-use super::View;
+use super::{Efficiency, View};
 use crate::json::Object;
-use timed_state_profile::{Amounts, Histogram, Merged, Merging, MetricId, StateId, Stats};
+use timed_state_profile::{
+    Amounts, Histogram, Merged, Merging, MetricId, RankSpread, StateId, Stats,
+};
 
 impl View<'_> {
     /// Writes the fields of the JSON report.
     pub fn write_json(&self, report: &mut Object<'_>) {
         let summary = self.summary;
         let (process, clock) = (&summary.origin.process, &summary.origin.clock);
-        report.field("format", 1_u32).field("ranks", summary.ranks.len());
+        report.field("format", 1_u32);
+        crate::findings::write_json(self.findings(), report);
+        report.field("ranks", summary.ranks.len());
         report.field("complete", self.is_complete()).field("size", summary.size);
         report
             .field("missing_ranks", summary.missing())
@@ -33,12 +37,20 @@ impl View<'_> {
                 .field("call_cost_ns", clock.call_cost_ps as f64 / 1e3)
                 .field("count_cost_ns", clock.count_cost_ps as f64 / 1e3);
         });
-        if let Some(efficiency) = summary.efficiency() {
+        let ranks = summary.ranks.len();
+        if let Some(efficiency) = self.efficiency() {
             report.object("mpi", |object| {
+                write_efficiency(object, &efficiency);
+                let (whole, view) = (self.whole().summary, self.whole());
+                object.field("run_ns", whole.parallel.max_ns);
+                object.field("wait_ns", view.mpi_times().job.most_wait_ns as u64);
                 object
-                    .field("share", efficiency.mpi_share)
-                    .field("load_balance", efficiency.load_balance);
-                object.field("communication_efficiency", efficiency.communication);
+                    .object("outside_by_rank", |object| write_spread(object, &whole.useful, ranks));
+            });
+        }
+        if ranks > 1 {
+            report.object("untimed_by_rank", |object| {
+                write_spread(object, &summary.balance.untimed, ranks)
             });
         }
         report.object("metadata", |object| {
@@ -51,9 +63,7 @@ impl View<'_> {
                 object.field(incident.key(), times);
             }
         });
-        let remarks: Vec<_> =
-            crate::differences(summary).chain(self.options.remarks.iter().cloned()).collect();
-        report.field("remarks", remarks).field("advice", self.advice().into_lines());
+        report.field("remarks", self.remarks()).field("advice", self.advice().into_lines());
         if !summary.files.is_empty() {
             report.objects("files", &summary.files, |object, (name, io)| {
                 object.field("name", name).field("calls", io.calls).field("total_ns", io.total_ns);
@@ -69,10 +79,23 @@ impl View<'_> {
         report: &mut Object<'_>,
         states: impl IntoIterator<Item = (StateId, &'s Merged)>,
     ) {
+        let waits = self.wait_by_state();
         report.objects("states", states, |object, (id, state)| {
             self.write_figures(object.state(&self.summary.states[id]), state);
             self.write_amounts(object, &state.stats, &self.below_states[id.index()], |_| true);
             crate::work::write_json(self, object, state);
+            if self.kind(id).is_some() {
+                object.field("wait_ns", waits[id.index()]);
+            }
+            if let Some(efficiency) = self.efficiency_of(id) {
+                object.object("mpi", |object| {
+                    let outside = &self.summary.balance.states[id.index()].outside_mpi;
+                    write_efficiency(object, &efficiency);
+                    object.object("outside_by_rank", |object| {
+                        write_spread(object, outside, self.summary.ranks.len())
+                    });
+                });
+            }
         });
         report.tree("tree", self.paths(), |object, path| {
             let node = &self.summary.tree.nodes()[path.index()];
@@ -81,6 +104,9 @@ impl View<'_> {
                 object.field("name", &state.name).field("group", &state.group),
                 &node.value,
             );
+            if self.kind(node.state).is_some() {
+                object.field("wait_ns", self.waits[path.index()].most_ns);
+            }
             // Peaks are known only for states.
             let adds_up = |metric| self.summary.metrics[metric].merging == Merging::Sum;
             self.write_amounts(object, &node.value.stats, &self.below_paths[path.index()], adds_up);
@@ -171,7 +197,9 @@ impl View<'_> {
             object.field("helper_ns", stats.helper_ns);
         }
         if !stats.elapsed.is_empty() {
-            object.field("elapsed_ns", stats.elapsed.sum());
+            object
+                .field("busy_ns", stats.busy_or_total_ns())
+                .field("elapsed_ns", stats.elapsed.sum());
             distribution(object, "elapsed_", "_ns", &stats.elapsed);
         }
         let moves_bytes = !stats.message_sizes.is_empty();
@@ -206,17 +234,22 @@ impl View<'_> {
             });
         }
         if ranks > 1 && merged.was_entered() {
-            let spread = &merged.ranks;
-            object.object("by_rank", |object| {
-                object.field("ranks", spread.ranks).field("min_ns", spread.min_ns(ranks));
-                object.field("mean_ns", spread.mean_ns(ranks)).field("max_ns", spread.max_ns);
-                object.field("imbalance", spread.imbalance(ranks));
-                object
-                    .field("slowest_rank", spread.slowest.rank)
-                    .field("slowest_host", &*spread.slowest.host);
-            });
+            object.object("by_rank", |object| write_spread(object, &merged.ranks, ranks));
         }
     }
+}
+
+fn write_spread(object: &mut Object<'_>, spread: &RankSpread, ranks: u64) {
+    object.field("ranks", spread.ranks).field("min_ns", spread.min_ns(ranks));
+    object.field("mean_ns", spread.mean_ns(ranks)).field("max_ns", spread.max_ns);
+    object.field("imbalance", spread.imbalance(ranks));
+    object.field("slowest_rank", spread.slowest.rank).field("slowest_host", &*spread.slowest.host);
+}
+
+fn write_efficiency(object: &mut Object<'_>, efficiency: &Efficiency) {
+    object.field("share", efficiency.mpi_share).field("load_balance", efficiency.load_balance);
+    object.field("communication_efficiency", efficiency.communication());
+    object.field("serialisation", efficiency.serialisation).field("transfer", efficiency.transfer);
 }
 
 fn distribution(object: &mut Object<'_>, prefix: &str, suffix: &str, histogram: &Histogram) {

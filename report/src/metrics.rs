@@ -75,11 +75,15 @@ impl View<'_> {
     /// The tables of all metrics that states have amounts of.
     #[must_use]
     pub fn metric_tables(&self) -> Vec<Table> {
+        self.tables_of(Topic::ALL)
+    }
+
+    pub(crate) fn tables_of(&self, topics: impl IntoIterator<Item = Topic>) -> Vec<Table> {
         let table = |topic| match topic {
             Topic::Work => crate::work::table(self, title(topic)),
             _ => self.topic_table(topic),
         };
-        let tables = Topic::ALL.into_iter().map(table).filter(|table| !table.rows.is_empty());
+        let tables = topics.into_iter().map(table).filter(|table| !table.rows.is_empty());
         tables.flat_map(Table::split).collect()
     }
 
@@ -123,7 +127,7 @@ impl View<'_> {
         if self.states.iter().any(|state| has_marks(&state.stats)) {
             title += " Where calls were sampled or too short to read the counters for, the caller has their counts.";
         }
-        self.detail(&title, &headings.collect::<Vec<_>>(), |Merged { stats, .. }| {
+        self.detail(&title, &headings.collect::<Vec<_>>(), |_, Merged { stats, .. }| {
             let cells = metrics.iter().map(|&metric| self.cell(stats, metric));
             let derived = ratios.iter().map(|derived| derived.value(&stats.counters).map(amount));
             let sizes =
@@ -170,7 +174,7 @@ impl View<'_> {
         let held = states.map(|(info, state)| {
             (&*info.name, state.stats.counters.narrow(MetricId::HELD_AT_PEAK))
         });
-        let untimed = ("(untimed)", self.summary.counters.narrow(MetricId::HELD_BY_NO_STATE));
+        let untimed = (crate::UNTIMED, self.summary.counters.narrow(MetricId::HELD_BY_NO_STATE));
         held.chain([untimed]).filter(|&(_, held)| held > 0).max_by_key(|&(name, held)| (held, name))
     }
 

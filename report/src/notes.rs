@@ -1,48 +1,52 @@
 //! The sentences above and below a report's tables.
 
-use super::{Label, View, differences, explain, shortcomings};
+use super::{Label, View, differences, explain};
 use crate::units::{counted, duration, percent, share};
 use timed_state_profile::{Build, ClockSource, Incident, Topic};
 
 impl View<'_> {
     /// What the report covers.
     #[must_use]
-    pub fn heading(&self) -> Vec<String> {
+    pub fn title(&self) -> String {
         let summary = self.summary;
         let ranks = match summary.ranks.len() {
             _ if summary.size <= 1 => String::new(),
             1 => format!("{} of {}, ", summary.ranks.label(), summary.size),
             ranks => format!("{}, ", counted(ranks, "rank")),
         };
-        let program = summary.origin.process.program();
-        let mut lines = vec![format!(
-            "timed-state: {program}, {ranks}{}, {} of wall time",
+        format!(
+            "timed-state: {}, {ranks}{}, {} of wall time",
+            summary.origin.process.program(),
             counted(summary.threads, "thread"),
             duration(summary.wall.max_ns)
-        )];
-        if let Some(efficiency) = summary.efficiency() {
-            lines.push(format!(
-                "MPI takes {} of the time. Load balance {}, communication efficiency {}.",
-                percent(efficiency.mpi_share),
-                percent(efficiency.load_balance),
-                percent(efficiency.communication),
-            ));
-        }
-        lines.extend(crate::scheduling::warning(&summary.scheduling, summary.size));
-        if !summary.metadata.is_empty() {
-            let pairs: Vec<_> = summary
-                .metadata
-                .iter()
-                .map(|(key, (_, value))| format!("{key} = {value}"))
-                .collect();
-            lines.push(pairs.join(", "));
-        }
-        if !self.options.quiet_about_ranks {
-            lines.extend(shortcomings(summary));
-        }
-        lines.extend(differences(summary));
-        lines.extend(self.options.remarks.iter().cloned());
-        lines
+        )
+    }
+
+    /// What the reader has to know before the findings.
+    #[must_use]
+    pub fn remarks(&self) -> Vec<String> {
+        differences(self.summary).chain(self.options.remarks.iter().cloned()).collect()
+    }
+
+    /// For an MPI job, what the findings mean by the run, and how well it used its ranks.
+    #[must_use]
+    pub fn about_mpi(&self) -> Option<String> {
+        let efficiency = self.efficiency()?;
+        Some(format!(
+            "The run is the {} from MPI_Init to MPI_Finalize. MPI takes {} of the time. Load balance {}, communication efficiency {} (serialisation {}, transfer {}).",
+            duration(self.whole().summary.parallel.max_ns),
+            percent(efficiency.mpi_share),
+            percent(efficiency.load_balance),
+            percent(efficiency.communication()),
+            percent(efficiency.serialisation),
+            percent(efficiency.transfer),
+        ))
+    }
+
+    pub(crate) fn metadata(&self) -> Option<String> {
+        let pairs =
+            self.summary.metadata.iter().map(|(key, (_, value))| format!("{key} = {value}"));
+        Some(pairs.collect::<Vec<_>>().join(", ")).filter(|line| !line.is_empty())
     }
 
     /// How far to trust the report, and what it leaves out.

@@ -17,8 +17,8 @@ fn shared(scheduling: &Scheduling) -> impl Iterator<Item = &Placement> {
     scheduling.placements.iter().filter(|placement| placement.is_shared())
 }
 
-/// The paragraph for a report's heading, if any rank of a job with `size` ranks was descheduled.
-pub(crate) fn warning(scheduling: &Scheduling, size: u32) -> Option<String> {
+/// What happened and what to do about it, if any rank of a job with `size` ranks was descheduled.
+pub(crate) fn warning(scheduling: &Scheduling, size: u32) -> Option<(String, &'static str)> {
     let share = percent(scheduling.wait_share()?);
     let whose = |ranks: String| if size > 1 { format!(" of {ranks}") } else { String::new() };
     let describe = |placement: &Placement| {
@@ -30,18 +30,17 @@ pub(crate) fn warning(scheduling: &Scheduling, size: u32) -> Option<String> {
     if named.len() > MAX_NAMED {
         named.splice(MAX_NAMED.., ["others shared cores too".to_owned()]);
     }
-    let cause = if named.is_empty() {
-        "Look for other processes on the same cores, or for a CPU quota".to_owned()
-    } else {
-        format!(
-            "{}. Run fewer ranks or threads, or bind them to cores of their own",
-            named.join("; ")
-        )
-    };
-    Some(format!(
-        "Descheduled: the threads{} waited for a core in {share} of the time that they were ready to run, which distorts every time and efficiency in this report. {cause}.",
+    let text = format!(
+        "Descheduled: the threads{} waited for a core in {share} of the time that they were ready to run, which distorts every time and efficiency in this report.",
         whose(scheduling.descheduled.label())
-    ))
+    );
+    Some(match named.is_empty() {
+        true => (text, "Look for other processes on the same cores, or for a CPU quota."),
+        false => (
+            format!("{text} {}.", named.join("; ")),
+            "Run fewer ranks or threads, or bind them to cores of their own.",
+        ),
+    })
 }
 
 /// Writes the field `descheduled`, if any rank was.

@@ -1,5 +1,5 @@
 use crate::text::{markdown, printable, shorten, width, wrap};
-use timed_state_profile::Color;
+use timed_state_profile::{Color, StateId};
 
 /// The width within which all terminal output stays.
 pub const COLUMNS: usize = 100;
@@ -17,6 +17,8 @@ pub struct Row {
     pub depth: usize,
     /// Its colour on a terminal.
     pub color: Option<Color>,
+    /// The state that it is about, if it is about one.
+    pub state: Option<StateId>,
     /// The other columns.
     pub cells: Vec<String>,
 }
@@ -37,6 +39,10 @@ pub struct Table {
     pub headings: Vec<String>,
     /// The rows.
     pub rows: Vec<Row>,
+    /// Rows that stay at the end, whatever is left out.
+    pub sums: Vec<Row>,
+    /// A sentence below the table, or empty.
+    pub footer: String,
 }
 
 impl Table {
@@ -45,8 +51,14 @@ impl Table {
         Self {
             title: title.into(),
             headings: headings.iter().map(ToString::to_string).collect(),
-            rows: Vec::new(),
+            ..Self::default()
         }
+    }
+
+    /// Whether it has no row.
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty() && self.sums.is_empty()
     }
 
     /// The table with about `rows` rows, and one that counts the rest.
@@ -80,6 +92,7 @@ impl Table {
                         .iter()
                         .map(|row| Row { cells: Vec::new(), ..row.clone() })
                         .collect(),
+                    ..Self::default()
                 });
             }
             let Some(part) = parts.last_mut() else { continue };
@@ -98,17 +111,20 @@ impl Table {
                 .map(|at| if at == 0 { "---" } else { "--:" }.to_owned())
                 .collect(),
         );
-        out.extend(self.rows.iter().map(|row| {
+        out.extend(self.rows.iter().chain(&self.sums).map(|row| {
             line(std::iter::once(&row.label).chain(&row.cells).map(|text| markdown(text)).collect())
         }));
         out.push('\n');
+        if !self.footer.is_empty() {
+            *out += &format!("{}\n\n", markdown(&self.footer));
+        }
     }
 
     /// Appends the table. A label too long for its column gets a line of its own.
     pub fn render(&self, out: &mut String, color: bool) {
         let Some((first, others)) = self.headings.split_first() else { return };
         let heading = Row::new(first, others);
-        let rows = || std::iter::once(&heading).chain(&self.rows);
+        let rows = || std::iter::once(&heading).chain(&self.rows).chain(&self.sums);
         let cell = |row: &Row, at: usize| {
             row.cells
                 .get(at)
@@ -148,6 +164,9 @@ impl Table {
                 line.trim_end(),
                 if bold { "\x1b[0m\n" } else { "\n" },
             ]);
+        }
+        if !self.footer.is_empty() {
+            wrap(out, &self.footer, COLUMNS);
         }
     }
 }

@@ -1,21 +1,53 @@
 //! The main table of a report: where the time went.
 
-use super::{Row, Table, View};
-use crate::units::{count, duration, share};
+use std::cmp::Reverse;
+
+use super::{Row, Table, UNTIMED, View};
+use crate::units::{count, counted, duration, share};
 use timed_state_profile::{Merged, StateId, Stats};
 
+/// The most rows of states in a folded report.
+const MAX_ROWS: usize = 16;
+
+/// A row to be.
+struct Entry<'a> {
+    state: StateId,
+    merged: &'a Merged,
+    depth: usize,
+    share_ns: u64,
+}
+
 pub(super) fn tree(view: &View<'_>) -> Table {
-    let rows = view.paths().into_iter().map(|(path, depth)| {
+    let entries = view.paths().into_iter().map(|(path, depth)| {
         let node = &view.summary.tree.nodes()[path.index()];
-        Row { depth, ..row(view, node.state, &node.value, node.value.threads.sum_ns) }
+        Entry { state: node.state, merged: &node.value, depth, share_ns: node.value.threads.sum_ns }
     });
-    table(view, "a path's time, with all below it,", rows)
+    table(view, "a path's time, with all below it,", "smaller path", entries.collect())
 }
 
 pub(super) fn flat(view: &View<'_>) -> Table {
-    let rows =
-        view.entered().into_iter().map(|(id, state)| row(view, id, state, state.stats.own_ns()));
-    table(view, "a state's self time", rows)
+    let entries = view.entered().into_iter().map(|(state, merged)| Entry {
+        state,
+        merged,
+        depth: 0,
+        share_ns: merged.stats.own_ns(),
+    });
+    table(view, "a state's self time", "smaller state", entries.collect())
+}
+
+/// Takes the entries that a folded report has no room for out of `entries`. A path is as large as any below
+/// it, so those that stay keep their callers.
+fn fold<'a>(view: &View<'_>, entries: &mut Vec<Entry<'a>>) -> Vec<Entry<'a>> {
+    let mut large: Vec<_> =
+        (0..entries.len()).filter(|&at| !view.folds(entries[at].share_ns)).collect();
+    large.sort_by_key(|&at| Reverse(entries[at].share_ns));
+    large.truncate(MAX_ROWS);
+    // The line that tells of one folded row would take as much room as the row.
+    if !view.is_folded() || entries.len() <= large.len() + 1 {
+        return Vec::new();
+    }
+    let mut places = 0..;
+    entries.extract_if(.., |_| places.next().is_some_and(|at| !large.contains(&at))).collect()
 }
 
 pub(super) fn never_entered(view: &View<'_>) -> Table {
@@ -29,7 +61,7 @@ pub(super) fn never_entered(view: &View<'_>) -> Table {
     }
 }
 
-fn table(view: &View<'_>, what: &str, rows: impl Iterator<Item = Row>) -> Table {
+fn table(view: &View<'_>, what: &str, noun: &str, mut entries: Vec<Entry<'_>>) -> Table {
     let (whole, untimed) = (view.summary.thread_ns, view.summary.untimed_ns());
     let mut title = format!("Share is {what} out of {} of summed thread time.", duration(whole));
     if view.is_pooled {
@@ -39,20 +71,30 @@ fn table(view: &View<'_>, what: &str, rows: impl Iterator<Item = Row>) -> Table 
     let headings =
         [&["state", "calls"], view.total_headings(), &["self", "share", "p50", "p99", "max"]];
     let mut table = Table::new(title, &headings.concat());
-    table.rows.extend(rows);
+    let folded = fold(view, &mut entries);
+    if let Some(all) = view.options.unfolded_by.filter(|_| !folded.is_empty()) {
+        let ns =
+            folded.iter().map(|entry| entry.merged.stats.own_ns()).fold(0, u64::saturating_add);
+        table.footer = format!(
+            "{}, with {} of the time in all, are folded; {all} shows them.",
+            counted(folded.len() as u64, noun),
+            share(ns, whole)
+        );
+    }
+    table.rows.extend(entries.into_iter().map(|entry| row(view, &entry)));
     let mut outside = |label, ns| {
         let blanks = std::iter::repeat_n(String::new(), view.total_headings().len());
         let cells = blanks.chain([duration(ns), duration(ns), share(ns, whole)]);
-        table.rows.push(Row::new(label, cells.collect::<Vec<_>>()));
+        table.sums.push(Row::new(label, cells.collect::<Vec<_>>()));
     };
-    outside("(untimed)", untimed);
+    outside(UNTIMED, untimed);
     if view.summary.overhead_ns > 0 {
         outside("(overhead)", view.summary.overhead_ns);
     }
     table
 }
 
-fn row(view: &View<'_>, state: StateId, merged: &Merged, share_ns: u64) -> Row {
+fn row(view: &View<'_>, &Entry { state, merged, depth, share_ns }: &Entry<'_>) -> Row {
     let (stats, estimate) = (&merged.stats, &merged.stats.estimate);
     let of_call = |ns| {
         if stats.durations.is_empty() {
@@ -71,7 +113,7 @@ fn row(view: &View<'_>, state: StateId, merged: &Merged, share_ns: u64) -> Row {
         [stats.durations.quantile(0.5), stats.durations.quantile(0.99), stats.durations.max()]
             .map(of_call),
     );
-    let mut row = view.row(state, cells);
+    let mut row = Row { depth, ..view.row(state, cells) };
     row.label += if stats.stopped { " (stopped)" } else { "" };
     row
 }
@@ -121,8 +163,22 @@ impl View<'_> {
         if self.is_pooled { vec![threads.wall_ns, threads.sum_ns] } else { vec![stats.total_ns] }
     }
 
+    /// For the main table of one rank, the time outside MPI. It overlaps the other rows, so it has no self time.
+    #[must_use]
+    pub fn outside_mpi_row(&self) -> Option<Row> {
+        let (useful, blanks) =
+            (&self.summary.useful, vec![String::new(); self.total_headings().len()]);
+        let cells =
+            [duration(useful.sum_ns), String::new(), share(useful.sum_ns, self.summary.thread_ns)];
+        (useful.ranks > 0).then(|| Row::new(crate::OUTSIDE_MPI, [blanks, cells.into()].concat()))
+    }
+
     /// A table's row for `state`.
     pub fn row(&self, state: StateId, cells: impl Into<Vec<String>>) -> Row {
-        Row { color: Some(self.summary.states[state].color), ..Row::new(self.label(state), cells) }
+        Row {
+            state: Some(state),
+            color: Some(self.summary.states[state].color),
+            ..Row::new(self.label(state), cells)
+        }
     }
 }

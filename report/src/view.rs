@@ -1,7 +1,12 @@
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use timed_state_profile::{Amounts, Filter, Merged, MetricId, PathId, StateId, Summary};
+use timed_state_profile::{Amounts, Filter, Merged, MetricId, MpiKind, PathId, StateId, Summary};
+
+use crate::Finding;
+use crate::efficiency::MpiTimes;
+use crate::waiting::{self, Wait};
 
 /// What rows are ordered by: names upward, figures downward.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,6 +53,8 @@ pub struct ViewOptions {
     pub quiet_about_ranks: bool,
     /// For a benchmark, its iterations. Tables of metrics then give the amounts of one.
     pub iterations: Option<u64>,
+    /// If the report is to fit one screen: what shows all of it, such as `--all`.
+    pub unfolded_by: Option<&'static str>,
 }
 
 /// A summary, selected and ordered for display.
@@ -67,6 +74,14 @@ pub struct View<'a> {
     pub(super) below_paths: Vec<Amounts>,
     /// The same for each state.
     pub(super) below_states: Vec<Amounts>,
+    /// By state id.
+    kinds: Vec<Option<MpiKind>>,
+    /// The waiting on each path.
+    pub(super) waits: Vec<Wait>,
+    mpi_times: OnceCell<MpiTimes>,
+    findings: OnceCell<Vec<Finding>>,
+    /// The view that judges the run, if this one's summary cannot.
+    whole: Option<&'a View<'a>>,
 }
 
 impl<'a> View<'a> {
@@ -83,8 +98,14 @@ impl<'a> View<'a> {
             infos.iter().map(|info| uses.get(&*info.name).is_some_and(|&uses| uses > 1)).collect();
         let is_pooled = states.iter().any(|state| state.stats.helper_ns > 0);
         let below_paths = summary.tree.inclusive_amounts(|merged| &merged.stats.counters);
+        let kinds: Vec<_> = infos.iter().map(MpiKind::of).collect();
         let mut view = Self {
             summary,
+            waits: waiting::by_path(summary, &kinds),
+            kinds,
+            mpi_times: OnceCell::new(),
+            findings: OnceCell::new(),
+            whole: None,
             is_pooled,
             metrics: crate::metrics::in_use(&states),
             below_states: crate::metrics::below_states(summary, &states, &below_paths),
@@ -129,10 +150,58 @@ impl<'a> View<'a> {
         (Reverse(figure), info.name.as_str(), info.group.as_str())
     }
 
+    /// For a summary that was made from another, as of groups: takes the findings and the job's efficiency from
+    /// the view of that.
+    #[must_use]
+    pub fn judged_by(self, whole: &'a View<'a>) -> Self {
+        Self { whole: Some(whole), ..self }
+    }
+
+    pub(super) fn whole(&self) -> &View<'a> {
+        self.whole.unwrap_or(self)
+    }
+
+    /// Why the run took as long as it did. They cover all states, whatever the filter shows.
+    #[must_use]
+    pub fn findings(&self) -> &[Finding] {
+        self.findings.get_or_init(|| crate::findings::of(self.whole()))
+    }
+
+    pub(super) fn mpi_times(&self) -> &MpiTimes {
+        self.mpi_times.get_or_init(|| MpiTimes::of(self))
+    }
+
+    /// `None` for a state of the program's own.
+    #[must_use]
+    pub fn kind(&self, state: StateId) -> Option<MpiKind> {
+        self.kinds[state.index()]
+    }
+
+    /// The most that can be waiting in each state, by id.
+    #[must_use]
+    pub fn wait_by_state(&self) -> Vec<u64> {
+        let mut sums = vec![0_u64; self.states.len()];
+        for (node, wait) in self.summary.tree.nodes().iter().zip(&self.waits) {
+            sums[node.state.index()] = sums[node.state.index()].saturating_add(wait.most_ns);
+        }
+        sums
+    }
+
+    /// `ns` as a share of the summed thread time.
+    pub(super) fn share_of(&self, ns: u64) -> f64 {
+        ns as f64 / self.summary.thread_ns.max(1) as f64
+    }
+
     /// Whether nothing of the run is missing.
     #[must_use]
     pub fn is_complete(&self) -> bool {
         self.summary.is_complete() && !self.options.incomplete
+    }
+
+    /// Whether the reader has not asked for certain states.
+    #[must_use]
+    pub fn is_whole(&self) -> bool {
+        self.options.filter.rules().is_empty() && !self.options.never_entered
     }
 
     /// Whether the filter shows `state`.
@@ -164,6 +233,11 @@ impl<'a> View<'a> {
         (0..).map(StateId).zip(&self.states).filter(|&(id, _)| self.shows(id))
     }
 
+    /// The states that were entered, shown or not, by id.
+    pub fn all_entered(&self) -> impl Iterator<Item = (StateId, &Merged)> {
+        (0..).map(StateId).zip(&self.states).filter(|(_, state)| state.was_entered())
+    }
+
     /// The shown states that were entered, in order.
     #[must_use]
     pub fn entered(&self) -> Vec<(StateId, &Merged)> {
@@ -181,5 +255,18 @@ impl<'a> View<'a> {
         } else {
             info.name.clone()
         }
+    }
+
+    pub(super) fn label_or_untimed(&self, state: Option<StateId>) -> String {
+        state.map_or(crate::UNTIMED.to_owned(), |state| self.label(state))
+    }
+
+    /// A path's last two states, such as `halo > MPI_Wait`.
+    #[must_use]
+    pub fn path_label(&self, path: PathId) -> String {
+        let nodes = self.summary.tree.nodes();
+        let node = &nodes[path.index()];
+        let caller = node.parent.map(|parent| self.label(nodes[parent.index()].state) + " > ");
+        caller.unwrap_or_default() + &self.label(node.state)
     }
 }

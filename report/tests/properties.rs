@@ -6,7 +6,7 @@ use fastrand::Rng;
 use timed_state_profile::file::wire::{Input, Wire};
 use timed_state_profile::file::{Reader, encode};
 use timed_state_profile::*;
-use timed_state_report::diff::{self, Diff, DiffFormat, Side};
+use timed_state_report::diff::{self, Diff, DiffFormat, RankTimes, Run};
 use timed_state_report::{Format, View, ViewOptions, render};
 
 static ADDED: [Metric; 4] = [
@@ -171,8 +171,8 @@ fn vast_numbers_overflow_nothing() {
         assert!(is_json(&render(&both, Format::Json)));
         assert!(!render(&both, Format::Tree).contains("NaN"));
         assert!(!render(&one, Format::Flat).contains("NaN"));
-        let side = |summary| Side { summary, benchmark: None };
-        let diffs = Vec::from_iter(Diff::new(&side(one), &side(both), None));
+        let run = |summary, ranks| [Run::new(summary, vec![RankTimes::of(&profile); ranks])];
+        let diffs = Vec::from_iter(Diff::new(&run(one, 1), &run(both, 2), None));
         assert!(is_json(&diff::render(&diffs, &[], DiffFormat::Json)));
         assert!(!diff::render(&diffs, &[], DiffFormat::Text).contains("NaN"));
         accepted += 1;
@@ -240,7 +240,10 @@ fn mpi_s_share_sums_threads_that_follow_each_other_and_not_those_that_overlap() 
             threads: (0..rounds * at_once).map(thread).collect(),
             ..Profile::default()
         };
-        Summary::of(&profile).efficiency().unwrap().mpi_share
+        timed_state_report::View::new(&Summary::of(&profile), &Default::default())
+            .efficiency()
+            .unwrap()
+            .mpi_share
     };
     assert_eq!(
         [share(50, 1, 20), share(1, 4, 1000), share(50, 4, 20), share(1, 8, 500)],

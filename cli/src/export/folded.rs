@@ -6,7 +6,7 @@ use anyhow::Result;
 use timed_state_profile::Summary;
 use timed_state_report::text::printable;
 use timed_state_report::units::share;
-use timed_state_report::{View, ViewOptions};
+use timed_state_report::{UNTIMED, View, ViewOptions};
 
 pub(super) fn write(summary: &Summary, out: &mut dyn Write) -> Result<()> {
     let options = ViewOptions::default();
@@ -32,6 +32,9 @@ pub(super) fn write(summary: &Summary, out: &mut dyn Write) -> Result<()> {
         if stats.own_ns() > 0 {
             writeln!(out, "{} {}", stack.join(";"), stats.own_ns())?;
         }
+    }
+    if let ns @ 1.. = summary.untimed_ns() {
+        writeln!(out, "{UNTIMED} {ns}")?;
     }
     if summary.overhead_ns > 0 {
         writeln!(out, "(overhead) {}", summary.overhead_ns)?;

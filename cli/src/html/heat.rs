@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use timed_state_report::View;
 use timed_state_report::json::Object;
 use timed_state_report::text::printable;
+use timed_state_report::{OUTSIDE_MPI, UNTIMED, View};
 
 use super::rank_row::{RankRow, identity};
 
@@ -34,7 +34,8 @@ impl Cell {
 
 pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, ranks: &[RankRow]) {
     let mut states = view.entered();
-    if ranks.len() < 2 || states.is_empty() {
+    let is_blank = states.is_empty() && ranks.iter().all(|rank| rank.untimed_ns == 0.0);
+    if ranks.len() < 2 || is_blank {
         return;
     }
     states.sort_by_key(|(_, state)| Reverse(state.stats.own_ns()));
@@ -61,12 +62,28 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, ranks: &[RankRow]) {
     page.field("hosts", hosts).field("unfinished", unfinished.collect::<Vec<_>>());
     page.object("heat", |heat| {
         heat.field("bin", bin).field("leftOut", left_out);
-        heat.objects("rows", states.iter().enumerate(), |out, (row, (id, _))| {
-            out.field("state", id.0);
+        heat.objects("sums", sums(ranks, bin), |out, (name, sums)| {
+            out.field("label", name).object("self", |out| cells(out, &sums, bin));
+        });
+        heat.objects("rows", states.iter().enumerate(), |out, (row, &(id, state))| {
+            out.field("label", &*printable(&view.label(id))).field("entered", state.ranks.ranks);
             out.object("self", |out| cells(out, &own[row], bin));
             out.object("total", |out| cells(out, &total[row], bin));
         });
     });
+}
+
+/// The rows that stand for no state, if any rank has time in them.
+fn sums(ranks: &[RankRow], bin: usize) -> impl Iterator<Item = (&'static str, Vec<Cell>)> {
+    let mut outside = vec![Cell::default(); ranks.len().div_ceil(bin)];
+    let mut untimed = outside.clone();
+    for (at, rank) in ranks.iter().enumerate() {
+        outside[at / bin].offer(rank.outside_mpi_ns, at % bin);
+        untimed[at / bin].offer(rank.untimed_ns, at % bin);
+    }
+    [(OUTSIDE_MPI, outside), (UNTIMED, untimed)]
+        .into_iter()
+        .filter(|(_, cells)| cells.iter().any(|cell| cell.ns > 0.0))
 }
 
 fn cells(out: &mut Object<'_>, cells: &[Cell], bin: usize) {

@@ -3,6 +3,7 @@
 //! Users' text reaches the page only inside one JSON block, and the scripts put it only in text
 //! nodes, so no markup is ever built from it.
 
+mod findings;
 mod heat;
 mod rank_row;
 mod run;
@@ -21,21 +22,26 @@ const SCRIPT: &str = concat!(
     include_str!("script/dom.js"),
     include_str!("script/units.js"),
     include_str!("script/model.js"),
+    include_str!("script/names.js"),
+    include_str!("script/selection.js"),
     include_str!("script/grid.js"),
     include_str!("script/run.js"),
+    include_str!("script/findings.js"),
     include_str!("script/tables.js"),
     include_str!("script/flame.js"),
     include_str!("script/tree.js"),
     include_str!("script/latency.js"),
     include_str!("script/heat.js"),
+    include_str!("script/slowest.js"),
     include_str!("script/traffic.js"),
 );
 
-/// The page for `view`. `ranks` ascend; `findings` are shown before everything else.
-pub(crate) fn render(view: &View<'_>, ranks: &[RankRow], findings: &[Table]) -> String {
+/// The page for `view`. `ranks` ascend; `waits` are the tables that a trace gives.
+pub(crate) fn render(view: &View<'_>, ranks: &[RankRow], waits: &[Table]) -> String {
     let mut data = String::new();
     json::object(&mut data, |page| {
-        run::write(page, view, findings);
+        run::write(page, view, waits);
+        findings::write(page, view);
         times::write(page, view);
         heat::write(page, view, ranks);
         traffic::write(page, ranks);

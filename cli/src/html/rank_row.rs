@@ -11,6 +11,9 @@ pub(crate) struct RankRow {
     pub(super) host: Box<str>,
     pub(super) finished: bool,
     pub(super) times: Box<[StateTime]>,
+    pub(super) untimed_ns: f32,
+    /// Zero if no MPI call was timed.
+    pub(super) outside_mpi_ns: f32,
     pub(super) sent: Sent,
 }
 
@@ -45,6 +48,8 @@ impl RankRow {
             host: profile.process.host.as_str().into(),
             finished: profile.ending == Ending::Finished,
             times: times.collect(),
+            untimed_ns: profile.untimed_ns() as f32,
+            outside_mpi_ns: profile.useful_ns().unwrap_or(0) as f32,
             sent: Sent::of(profile),
         }
     }

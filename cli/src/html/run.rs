@@ -2,14 +2,18 @@
 
 use timed_state_report::json::Object;
 use timed_state_report::text::printable;
-use timed_state_report::{Table, View};
+use timed_state_report::{Row, Table, View};
 
-pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, findings: &[Table]) {
+pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, waits: &[Table]) {
     let summary = view.summary;
-    let (process, advice) = (&summary.origin.process, view.advice());
+    let (process, advice) = (&summary.origin.process, view.further_advice());
     page.object("run", |run| {
         run.field("program", &*printable(process.program()))
-            .field("heading", lines(&view.heading()))
+            .field(
+                "summary",
+                &*printable(&format!("{}. {}", view.title(), view.about_mpi().unwrap_or_default())),
+            )
+            .field("remarks", lines(&view.remarks()))
             .field("notes", lines(&[view.notes(), advice.sentences].concat()))
             .field(
                 "setting",
@@ -36,22 +40,28 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, findings: &[Table]) 
             .objects("metadata", &summary.metadata, |pair, (key, (_, value))| {
                 pair.field("key", &*printable(key)).field("value", &*printable(value));
             });
-        if let Some(efficiency) = summary.efficiency() {
+        if let Some(efficiency) = view.efficiency() {
             run.field("mpiShare", efficiency.mpi_share)
-                .field("loadBalance", efficiency.load_balance);
+                .field("loadBalance", efficiency.load_balance)
+                .field("serialisation", efficiency.serialisation)
+                .field("transfer", efficiency.transfer);
         }
     });
-    page.objects("findings", findings, table).objects("details", &view.details(), table);
+    page.objects("waits", waits, table).objects("details", &view.details(), table);
 }
 
 fn table(out: &mut Object<'_>, table: &Table) {
     out.field("title", &*printable(&table.title)).field("headings", lines(&table.headings));
-    out.objects("rows", &table.rows, |out, row| {
-        out.field("label", &*printable(&row.label))
-            .field("depth", row.depth)
-            .field("color", row.color.map(|color| color.to_string()))
-            .field("cells", lines(&row.cells));
-    });
+    out.objects("rows", &table.rows, row).objects("sums", &table.sums, row);
+    out.field("footer", &*printable(&table.footer));
+}
+
+fn row(out: &mut Object<'_>, row: &Row) {
+    out.field("label", &*printable(&row.label))
+        .field("depth", row.depth)
+        .field("state", row.state.map(|state| state.0))
+        .field("color", row.color.map(|color| color.to_string()))
+        .field("cells", lines(&row.cells));
 }
 
 fn lines(texts: &[String]) -> Vec<String> {

@@ -17,6 +17,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>) {
         out.field("id", id.0)
             .field("label", &*printable(&view.label(id)))
             .field("shown", view.shows(id))
+            .field("isMpi", view.kind(id).is_some())
             .field("group", &*printable(&info.group))
             .field("role", info.role.name())
             .field("color", info.color.to_string())
@@ -28,7 +29,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>) {
     });
     page.objects("paths", view.paths(), |out, (path, depth)| {
         let node = &summary.tree.nodes()[path.index()];
-        out.field("state", node.state.0).field("depth", depth);
+        out.field("id", path.0).field("state", node.state.0).field("depth", depth);
         out.field("width", node.value.threads.sum_ns).field("wall", node.value.threads.wall_ns);
         figures(out, view, &node.value);
     });

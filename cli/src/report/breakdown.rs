@@ -124,6 +124,8 @@ fn part(
                     .field("host", host)
                     .field("thread", &thread)
                     .field("thread_ns", summary.thread_ns)
+                    .field("untimed_ns", summary.untimed_ns())
+                    .field("outside_mpi_ns", profile.useful_ns())
                     .field("overhead_ns", summary.overhead_ns)
                     .field("cores", &cores);
                 view.write_counters(part);
@@ -132,7 +134,8 @@ fn part(
             Part::Json(out)
         }
         text => {
-            let table = view.main_table(text.for_view());
+            let mut table = view.main_table(text.for_view());
+            table.sums.extend(view.outside_mpi_row());
             let thread = thread.map(|thread| format!(", {thread}")).unwrap_or_default();
             Part::Table(Table {
                 title: format!("Rank {rank} on {host}{thread}. {totals}{}", table.title),
@@ -147,10 +150,12 @@ fn by_group(arguments: &Arguments) -> Result<String> {
     let loaded = arguments.load(|profile| grouped(profile, |state| filter.shows(state)))?;
     let mut summary = Summary::default();
     loaded.ranks.iter().for_each(|profile| summary.add(profile));
-    (summary.size, summary.left_out) = (loaded.summary.size, loaded.summary.left_out);
-    (summary.parallel, summary.useful) = (loaded.summary.parallel, loaded.summary.useful);
-    let options = ViewOptions { filter: Default::default(), of_groups: true, ..loaded.options };
-    let view = View::new(&summary, &options);
+    (summary.size, summary.left_out) = (loaded.summary.size, loaded.summary.left_out.clone());
+    summary.useful = loaded.summary.useful.clone();
+    let whole = View::new(&loaded.summary, &loaded.options);
+    let options =
+        ViewOptions { filter: Default::default(), of_groups: true, ..loaded.options.clone() };
+    let view = View::new(&summary, &options).judged_by(&whole);
     Ok(match arguments.format {
         Format::Csv => csv::render(&[], &csv::rows(&view, &[])),
         Format::Json => view.render(Format::Json.for_view()),

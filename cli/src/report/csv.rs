@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use timed_state_profile::{Merged, MetricId};
-use timed_state_report::View;
+use timed_state_profile::{Merged, MetricId, StateId, StateInfo, Stats};
 use timed_state_report::text::csv_field;
+use timed_state_report::{OUTSIDE_MPI, UNTIMED, View};
 
 /// Scripts may rely on the positions of these. The columns of other metrics follow them.
 const COLUMNS: &str = "name,group,role,file,line,calls,total_ns,self_ns,helper_ns,thread_ns,min_ns,max_ns,p50_ns,p90_ns,p99_ns,elapsed_ns,\
 ranks,rank_min_ns,rank_mean_ns,rank_max_ns,imbalance,slowest_rank,slowest_host,threads,busiest_thread_ns,wall_ns,estimated,total_error_ns,self_error_ns,\
-peak_heap_bytes,bytes_sent,bytes_received,allocs,alloc_bytes,reallocs,frees,overhead_ns,too_short,stopped,counters_in_caller";
+peak_heap_bytes,bytes_sent,bytes_received,allocs,alloc_bytes,reallocs,frees,overhead_ns,too_short,stopped,counters_in_caller,wait_ns";
 /// The metrics of states that are among those columns.
 const IN_COLUMNS: [MetricId; 6] = [
     MetricId::BYTES_SENT,
@@ -65,55 +65,77 @@ fn metrics(view: &View<'_>, state: &Merged) -> BTreeMap<String, String> {
     rates.chain(amounts).collect()
 }
 
-/// Entered states come first, in the view's order. `leading` fields are written as they are.
+/// Entered states come first, in the view's order, and the time in no state and outside MPI last. `leading`
+/// fields are written as they are.
 pub(super) fn rows(view: &View<'_>, leading: &[String]) -> Vec<Row> {
-    let ranks = view.summary.ranks.len();
+    let (summary, waits) = (view.summary, view.wait_by_state());
     let mut states = view.entered();
     // A breakdown would repeat these for each of its parts.
     states.extend(view.listed().filter(|(_, state)| !state.was_entered() && leading.is_empty()));
-    let mut rows = Vec::new();
-    for (id, state) in states {
-        let (info, stats, spread) = (&view.summary.states[id], &state.stats, &state.ranks);
-        let [p50, p90, p99] = [0.5, 0.9, 0.99].map(|quantile| stats.durations.quantile(quantile));
-        let mut fields = leading.to_vec();
-        fields.extend([&info.name, &info.group, info.role.name(), &info.file].map(csv_field));
-        let times = [
-            info.line.into(),
-            stats.calls,
-            stats.total_ns,
-            stats.self_ns,
-            stats.helper_ns,
-            state.threads.sum_ns,
-            stats.durations.min(),
-            stats.durations.max(),
-            p50,
-            p90,
-            p99,
-            stats.elapsed.sum(),
-        ];
-        let by_rank =
-            [spread.ranks.into(), spread.min_ns(ranks), spread.mean_ns(ranks), spread.max_ns];
-        fields.extend(times.iter().chain(&by_rank).map(u64::to_string));
-        let slowest = [
-            format!("{:.4}", spread.imbalance(ranks)),
-            spread.slowest.rank.to_string(),
-            csv_field(&spread.slowest.host),
-        ];
-        fields.extend(if state.was_entered() { slowest } else { Default::default() });
-        fields.extend(
-            [state.threads.threads, state.threads.max_ns, state.threads.wall_ns]
-                .map(|number| number.to_string()),
+    let of_state = |(id, state): (StateId, _)| {
+        row(view, leading, &summary.states[id], state, view.kind(id).map(|_| waits[id.index()]))
+    };
+    let mut rows: Vec<_> = states.into_iter().map(of_state).collect();
+    // The time outside MPI overlaps the other rows, so it has no self time.
+    let untimed = (UNTIMED, &summary.balance.untimed, summary.balance.untimed.sum_ns);
+    for (name, spread, self_ns) in [untimed, (OUTSIDE_MPI, &summary.useful, 0)] {
+        let stats = Stats { total_ns: spread.sum_ns, self_ns, ..Stats::default() };
+        let mut merged = Merged { stats, ranks: spread.clone(), ..Merged::default() };
+        merged.threads.sum_ns = spread.sum_ns;
+        rows.extend(
+            (spread.ranks > 0 && view.is_whole())
+                .then(|| row(view, leading, &StateInfo::new("", name), &merged, None)),
         );
-        fields.push(stats.estimate.covers_self().to_string());
-        let errors = [stats.estimate.total_error_ns(), stats.estimate.self_error_ns()];
-        fields.extend(errors.map(|error| error.to_string()));
-        // The process's, in every row: a CSV has no other place for it.
-        fields.push(view.summary.counters.of(MetricId::PEAK_HEAP).to_string());
-        fields.extend(IN_COLUMNS.map(|metric| stats.counters.of(metric).to_string()));
-        fields.push(stats.overhead_ns.to_string());
-        let flags = [view.is_too_short(stats), stats.stopped, stats.counters_in_caller];
-        fields.extend(flags.map(|flag| flag.to_string()));
-        rows.push(Row { fixed: fields.join(","), metrics: metrics(view, state) });
     }
     rows
+}
+
+fn row(
+    view: &View<'_>,
+    leading: &[String],
+    info: &StateInfo,
+    state: &Merged,
+    wait_ns: Option<u64>,
+) -> Row {
+    let (ranks, stats, spread) = (view.summary.ranks.len(), &state.stats, &state.ranks);
+    let [p50, p90, p99] = [0.5, 0.9, 0.99].map(|quantile| stats.durations.quantile(quantile));
+    let mut fields = leading.to_vec();
+    fields.extend([&info.name, &info.group, info.role.name(), &info.file].map(csv_field));
+    let times = [
+        info.line.into(),
+        stats.calls,
+        stats.total_ns,
+        stats.self_ns,
+        stats.helper_ns,
+        state.threads.sum_ns,
+        stats.durations.min(),
+        stats.durations.max(),
+        p50,
+        p90,
+        p99,
+        stats.elapsed.sum(),
+    ];
+    let by_rank = [spread.ranks.into(), spread.min_ns(ranks), spread.mean_ns(ranks), spread.max_ns];
+    fields.extend(times.iter().chain(&by_rank).map(u64::to_string));
+    let slowest = [
+        format!("{:.4}", spread.imbalance(ranks)),
+        spread.slowest.rank.to_string(),
+        csv_field(&spread.slowest.host),
+    ];
+    fields.extend(if state.was_entered() { slowest } else { Default::default() });
+    fields.extend(
+        [state.threads.threads, state.threads.max_ns, state.threads.wall_ns]
+            .map(|number| number.to_string()),
+    );
+    fields.push(stats.estimate.covers_self().to_string());
+    let errors = [stats.estimate.total_error_ns(), stats.estimate.self_error_ns()];
+    fields.extend(errors.map(|error| error.to_string()));
+    // The process's, in every row: a CSV has no other place for it.
+    fields.push(view.summary.counters.of(MetricId::PEAK_HEAP).to_string());
+    fields.extend(IN_COLUMNS.map(|metric| stats.counters.of(metric).to_string()));
+    fields.push(stats.overhead_ns.to_string());
+    let flags = [view.is_too_short(stats), stats.stopped, stats.counters_in_caller];
+    fields.extend(flags.map(|flag| flag.to_string()));
+    fields.push(wait_ns.map(|ns| ns.to_string()).unwrap_or_default());
+    Row { fixed: fields.join(","), metrics: metrics(view, state) }
 }

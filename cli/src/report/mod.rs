@@ -32,6 +32,9 @@ pub(crate) struct Arguments {
     /// Write to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Show every row and table, not just what fits one screen
+    #[arg(long)]
+    all: bool,
     /// Break the figures down
     #[arg(long, value_enum, value_name = "VIEW")]
     by: Option<By>,
@@ -100,6 +103,8 @@ impl Arguments {
             filter: self.filter.clone().unwrap_or_default(),
             depth: self.depth.map(usize::from),
             never_entered: self.never_entered,
+            unfolded_by: (!self.all && matches!(self.format, Format::Tree | Format::Flat))
+                .then_some("--all"),
             color: wants_color(self.output.as_deref()),
             ..ViewOptions::default()
         }
@@ -139,7 +144,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
             html::render(
                 &View::new(&loaded.summary, &loaded.options),
                 &loaded.ranks,
-                &crate::waits::findings(&arguments.source),
+                &crate::waits::tables(&arguments.source),
             )
         }
         (Format::Html, _) => bail!(

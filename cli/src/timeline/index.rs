@@ -113,6 +113,7 @@ fn names_a_rank_beyond(mark: Mark, size: u32) -> bool {
         Mark::Join(collective) | Mark::Complete(collective) => {
             collective.root.is_some_and(|root| root >= size)
         }
+        Mark::Source(rank) => rank >= size,
         Mark::Posted(_) | Mark::Sent(_) | Mark::Cancelled(_) => false,
     }
 }

@@ -18,7 +18,7 @@ use anyhow::{Result, bail};
 use rustc_hash::FxHashMap;
 use timed_state_profile::file::ReadError;
 use timed_state_profile::trace::{self, CommId, Communicator, Mark};
-use timed_state_profile::{Incident, Profile, RankSet, StateId, StateInfo, StateTable};
+use timed_state_profile::{Incident, OWN_GROUP, Profile, RankSet, StateId, StateInfo, StateTable};
 use timed_state_report::{Label, explain, shortcomings};
 
 use self::clock::Clock;
@@ -230,7 +230,7 @@ impl Timeline {
         let states = self.states.absorb(&rank.states);
         let late = index.states > states.len();
         let unknown = if late {
-            self.states.insert(StateInfo::new("timed-state", "(defined after the last checkpoint)"))
+            self.states.insert(StateInfo::new(OWN_GROUP, "(defined after the last checkpoint)"))
         } else {
             StateId(0)
         };

@@ -1,22 +1,27 @@
 //! Finding the waits in a timeline.
 //!
 //! A call waits from its entry until the partner that it needs has entered its own: the sender of a
-//! message, the root of a broadcast, or the last rank to join any other collective.
+//! message, its receiver, the root of a broadcast, or the last rank to join any other collective.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::rc::Rc;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
-use timed_state_profile::trace::{Collective, CommId, Mark, Operation};
-use timed_state_profile::{MPI_GROUP, PathId, RankSet, StateId, StateInfo, Tree};
+use timed_state_profile::trace::{Collective, CommId, Mark};
+use timed_state_profile::{MpiKind, PathId, RankSet, StateId, Tree};
 
-use super::history::{Cause, History};
-use crate::timeline::{Event, Timeline, What, Window};
-
-/// A collective that some rank never completes is forgotten once this many more have begun.
-const MAX_OPEN_COLLECTIVES: usize = 1 << 18;
+use super::collectives::{Arrival, Collectives};
+use super::history::Cause;
+use super::receivers::{self, Moment, Receivers, SendingCall};
+use super::thread::{Class, PollingLoop, Site, Thread, run_ns};
+use crate::timeline::{Event, Link, Timeline, What, Window};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Kind {
     LateSender,
+    LateReceiver,
     Collective,
 }
 
@@ -29,6 +34,7 @@ pub(super) struct Waits {
     pub(super) causes: FxHashMap<Cause, u64>,
 }
 
+#[derive(Default)]
 pub(super) struct Findings {
     pub(super) paths: Tree<()>,
     pub(super) waits: FxHashMap<(PathId, Kind), Waits>,
@@ -41,55 +47,29 @@ pub(super) struct Findings {
     pub(super) unexamined: FxHashMap<StateId, u64>,
 }
 
-struct Frame {
-    state: StateId,
-    /// Looked up only if something below waits.
-    path: Option<PathId>,
-    /// The call's entry, and later the end of the waiting that is accounted for.
-    since_ns: u64,
-    /// Whether it has been held against a partner.
-    examined: bool,
-}
+impl Findings {
+    fn leave_unexamined(&mut self, state: StateId, ns: u64) {
+        let sum = self.unexamined.entry(state).or_default();
+        *sum = sum.saturating_add(ns);
+    }
 
-struct Thread {
-    stack: Vec<Frame>,
-    history: History,
-    first_ns: u64,
-    last_ns: u64,
-    set_up_ns: u64,
-    communicates: bool,
-}
-
-/// What a state is to the analysis.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
-    Program,
-    SetUp,
-    Mpi,
-}
-
-impl Class {
-    fn of(state: &StateInfo) -> Self {
-        match state.group == MPI_GROUP {
-            false => Class::Program,
-            true if state.is_mpi_set_up() => Class::SetUp,
-            true => Class::Mpi,
+    fn give_up(&mut self, polling: Option<PollingLoop>) {
+        if let Some(PollingLoop { site, since_ns, until_ns }) = polling {
+            self.leave_unexamined(site.state, until_ns - since_ns);
         }
     }
 }
 
-#[derive(Clone, Copy)]
-struct Arrival {
+/// One wait.
+struct Wait {
     track: usize,
-    time_ns: u64,
-}
-
-#[derive(Default)]
-struct Meeting {
-    last: Option<Arrival>,
-    root: Option<Arrival>,
-    joined: u32,
-    completed: u32,
+    site: Site,
+    kind: Kind,
+    /// The thread that was late.
+    late: usize,
+    /// When the two last met.
+    met_ns: u64,
+    during: Range<u64>,
 }
 
 struct Analysis<'a> {
@@ -97,10 +77,13 @@ struct Analysis<'a> {
     threads: Vec<Option<Thread>>,
     /// By state.
     classes: Vec<Class>,
-    meetings: FxHashMap<(CommId, u64), Meeting>,
+    collectives: Collectives,
+    receivers: Receivers,
     /// When each track last got a message from each other, and last completed a collective on each communicator.
     last_message: FxHashMap<(usize, usize), u64>,
     last_collective: FxHashMap<(usize, CommId), u64>,
+    /// When each track last finished a send that had needed each other.
+    last_send: FxHashMap<(usize, usize), u64>,
     findings: Findings,
 }
 
@@ -109,169 +92,185 @@ pub(super) fn analyse(timeline: &Timeline) -> Result<Findings> {
         timeline,
         threads: timeline.tracks.iter().map(|_| None).collect(),
         classes: timeline.states.as_slice().iter().map(Class::of).collect(),
-        meetings: FxHashMap::default(),
+        collectives: Collectives::default(),
+        receivers: Receivers::default(),
         last_message: FxHashMap::default(),
         last_collective: FxHashMap::default(),
-        findings: Findings {
-            paths: Tree::default(),
-            waits: FxHashMap::default(),
-            run_ns: 0,
-            unmatched: 0,
-            unexamined: FxHashMap::default(),
-        },
+        last_send: FxHashMap::default(),
+        findings: Findings::default(),
     };
     timeline.for_each(Window::ALL, |event| {
         analysis.step(event);
         Ok(())
     })?;
+    let Analysis { threads, mut findings, .. } = analysis;
+    threads.iter().flatten().for_each(|thread| findings.give_up(thread.polling));
     let mut ranks: FxHashMap<u32, Vec<&Thread>> = FxHashMap::default();
-    for (track, thread) in timeline.tracks.iter().zip(&analysis.threads) {
+    for (track, thread) in timeline.tracks.iter().zip(&threads) {
         ranks.entry(track.rank).or_default().extend(thread);
     }
     let run_ns = ranks.values().fold(0, |sum, threads| run_ns(threads).saturating_add(sum));
-    Ok(Findings { run_ns, ..analysis.findings })
-}
-
-/// The time of one rank in which there can be waiting.
-fn run_ns(threads: &[&Thread]) -> u64 {
-    let (mut first, mut last, mut set_up, mut communicating) = (u64::MAX, 0, 0_u64, 0_u64);
-    for thread in threads {
-        (first, last) = (first.min(thread.first_ns), last.max(thread.last_ns));
-        set_up = set_up.saturating_add(thread.set_up_ns);
-        if thread.communicates {
-            communicating =
-                communicating.saturating_add(thread.last_ns - thread.first_ns - thread.set_up_ns);
-        }
-    }
-    last.saturating_sub(first).saturating_sub(set_up).max(communicating)
+    Ok(Findings { run_ns, ..findings })
 }
 
 impl Analysis<'_> {
     #[inline]
     fn step(&mut self, Event { track, time_ns, what }: Event) {
-        let new = || Thread {
-            stack: Vec::new(),
-            history: History::new(self.timeline.tracks[track].rank, time_ns),
-            first_ns: time_ns,
-            last_ns: time_ns,
-            set_up_ns: 0,
-            communicates: false,
-        };
+        let new = || Thread::new(self.timeline.tracks[track].rank, time_ns);
         let thread = self.threads[track].get_or_insert_with(new);
-        let (innermost, passed) = (
-            thread.stack.last().map(|frame| frame.state),
-            time_ns - std::mem::replace(&mut thread.last_ns, time_ns),
-        );
-        thread.history.spend(innermost, passed);
-        if innermost.is_some_and(|state| self.classes[state.index()] == Class::SetUp) {
-            thread.set_up_ns += passed;
-        }
+        thread.advance(time_ns, &self.classes);
         match what {
             What::Enter(state) => {
-                thread.stack.push(Frame { state, path: None, since_ns: time_ns, examined: false })
+                self.findings.give_up(thread.enter(state, self.classes[state.index()]))
             }
-            What::Exit { .. } => {
-                if let Some(call) = thread.stack.pop()
-                    && !call.examined
-                    && self.classes[call.state.index()] == Class::Mpi
-                {
-                    let sum = self.findings.unexamined.entry(call.state).or_default();
-                    *sum = sum.saturating_add(time_ns - call.since_ns);
-                }
+            What::Exit { state, .. } if self.classes[state.index()] == Class::Program => {
+                _ = thread.stack.pop()
             }
-            What::Mark { mark, link } => {
-                thread.history.cut(time_ns);
-                thread.communicates = true;
-                if let Some(call) = thread.stack.last_mut() {
-                    call.examined |= matches!(
-                        (mark, link),
-                        (Mark::Receive { .. } | Mark::Probe(_), Some(_)) | (Mark::Complete(_), _)
-                    );
-                }
-                match (mark, link) {
-                    (Mark::Receive { .. } | Mark::Probe(_), Some(link)) => {
-                        let met_ns =
-                            self.last_message.insert((track, link.sender), time_ns).unwrap_or(0);
-                        self.wait(
-                            track,
-                            Kind::LateSender,
-                            Arrival { track: link.sender, time_ns: link.sent_ns },
-                            met_ns,
-                        );
-                    }
-                    (Mark::Receive { .. }, None) => self.findings.unmatched += 1,
-                    (Mark::Join(collective), _) => {
-                        self.join(collective, Arrival { track, time_ns })
-                    }
-                    (Mark::Complete(collective), _) => self.complete(collective, track, time_ns),
-                    _ => {}
-                }
-            }
+            What::Exit { cut, .. } => _ = self.exit(track, cut),
+            What::Mark { mark, link } => _ = self.mark(track, mark, link),
         }
     }
 
-    fn join(&mut self, collective: Collective, arrival: Arrival) {
-        if self.meetings.len() == MAX_OPEN_COLLECTIVES {
-            self.meetings.retain(|_, meeting| meeting.completed < meeting.joined);
-            if self.meetings.len() > MAX_OPEN_COLLECTIVES / 2 {
-                self.meetings.clear();
+    /// Closes an MPI call. It is `cut` if it never returned.
+    fn exit(&mut self, track: usize, cut: bool) -> Option<()> {
+        let thread = self.threads[track].as_mut()?;
+        let (call, ended_ns) = (thread.stack.last()?, thread.last_ns);
+        let (state, since_ns, examined) = (call.state, call.since_ns, call.examined);
+        let class = self.classes[state.index()];
+        if class == Class::Mpi(MpiKind::Poll) && !examined {
+            let site = thread.site(&mut self.findings.paths)?;
+            thread.polling = Some(PollingLoop { site, since_ns, until_ns: ended_ns });
+        } else if class.may_hide_waiting() && (cut || !examined) {
+            self.findings.leave_unexamined(state, ended_ns - since_ns);
+        }
+
+        let is_long =
+            !cut && class.may_hide_waiting() && ended_ns - since_ns >= receivers::LEAST_NS;
+        if !is_long || thread.sends.is_empty() {
+            thread.sends.drain(..).for_each(|message| self.receivers.forget(message));
+            return thread.stack.pop().map(drop);
+        }
+        let site = thread.site(&mut self.findings.paths)?;
+        let call = Rc::new(SendingCall { track, site, since_ns: Cell::new(since_ns), ended_ns });
+        thread.stack.pop();
+        thread.history.cut(ended_ns);
+        for message in std::mem::take(&mut thread.sends) {
+            self.receivers
+                .complete(message, &call)
+                .inspect(|&ready| self.late_receiver(&call, ready));
+        }
+        Some(())
+    }
+
+    fn mark(&mut self, track: usize, mark: Mark, link: Option<Link>) -> Option<()> {
+        let (thread, rank) = (self.threads[track].as_mut()?, self.timeline.tracks[track].rank);
+        let (time_ns, outside_mpi_ns) = (thread.last_ns, thread.outside_mpi_ns);
+        thread.history.cut(time_ns);
+        thread.communicates = true;
+        let entered_ns = thread.stack.last_mut().map_or(time_ns, |call| {
+            call.examined |= link.is_some() || matches!(mark, Mark::Complete(_) | Mark::Sent(_));
+            call.entered_ns
+        });
+        let entered = Moment { track, time_ns: entered_ns, outside_mpi_ns };
+        match (mark, link) {
+            (Mark::Send { request, .. }, Some(link)) => {
+                self.receivers.send(link.id, request.map(|request| (rank, request)));
+                thread.sends.extend(request.is_none().then_some(link.id));
             }
+            (Mark::Sent(request), _) => thread.sends.extend(self.receivers.sent((rank, request))),
+            (Mark::Posted(request), _) => self.receivers.post((rank, request), entered),
+            (Mark::Cancelled(request), _) => self.receivers.abandon((rank, request)),
+            (Mark::Probe(_), Some(link)) => self.late_sender(track, link, time_ns),
+            (Mark::Receive { request, .. }, Some(link)) => {
+                self.late_sender(track, link, time_ns);
+                let request = request.map(|request| (rank, request));
+                let (call, ready) = self.receivers.receive(link.id, request, entered)?;
+                self.late_receiver(&call, ready);
+            }
+            (Mark::Receive { request, .. }, None) => {
+                self.findings.unmatched += 1;
+                self.receivers.abandon((rank, request?));
+            }
+            (Mark::Join(collective), _) => {
+                self.collectives.join(collective, rank, Arrival { track, time_ns })
+            }
+            (Mark::Source(source), _) => thread.sources.push(source),
+            (Mark::Complete(collective), _) => self.complete(track, collective)?,
+            (Mark::Send { .. } | Mark::Probe(_), None) => {}
         }
-        let meeting = self.meetings.entry((collective.comm, collective.number)).or_default();
-        meeting.joined += 1;
-        if meeting.last.is_none_or(|last| last.time_ns <= arrival.time_ns) {
-            meeting.last = Some(arrival);
-        }
-        if collective.root == Some(self.timeline.tracks[arrival.track].rank) {
-            meeting.root = Some(arrival);
+        Some(())
+    }
+
+    fn late_sender(&mut self, track: usize, link: Link, time_ns: u64) {
+        let met_ns = self.last_message.insert((track, link.sender), time_ns).unwrap_or(0);
+        self.wait_in_open_call(
+            track,
+            Kind::LateSender,
+            Arrival { track: link.sender, time_ns: link.sent_ns },
+            met_ns,
+        );
+    }
+
+    fn late_receiver(&mut self, call: &SendingCall, ready: Arrival) {
+        let SendingCall { track, site, ended_ns, .. } = *call;
+        let (pair, began_ns) = ((track, ready.track), call.since_ns.get());
+        let met = [self.last_send.insert(pair, ended_ns), self.last_message.get(&pair).copied()];
+        let met_ns = met.into_iter().flatten().filter(|&ns| ns <= began_ns).max().unwrap_or(0);
+        if began_ns < ready.time_ns {
+            call.since_ns.set(ready.time_ns);
+            let during = began_ns..ready.time_ns;
+            self.account(Wait {
+                track,
+                site,
+                kind: Kind::LateReceiver,
+                late: ready.track,
+                met_ns,
+                during,
+            });
         }
     }
 
-    fn complete(&mut self, collective: Collective, track: usize, time_ns: u64) {
-        use Operation::{Bcast, Gather, Gatherv, Reduce, Scatter, Scatterv};
-        let key = (collective.comm, collective.number);
-        let Some(meeting) = self.meetings.get_mut(&key) else { return };
-        let is_root = collective.root == Some(self.timeline.tracks[track].rank);
-        let needed = match collective.operation {
-            Bcast | Scatter | Scatterv => meeting.root,
-            Gather | Gatherv | Reduce if !is_root => None,
-            _ => meeting.last,
-        };
-        meeting.completed += 1;
-        if self
-            .timeline
-            .communicators
-            .get(&collective.comm)
-            .is_some_and(|comm| comm.members.len() <= meeting.completed as usize)
-        {
-            self.meetings.remove(&key);
-        }
-        let met_ns = self.last_collective.insert((track, collective.comm), time_ns).unwrap_or(0);
-        if let Some(late) = needed {
-            self.wait(track, Kind::Collective, late, met_ns);
-        }
+    fn complete(&mut self, track: usize, collective: Collective) -> Option<()> {
+        let (thread, rank) = (self.threads[track].as_mut()?, self.timeline.tracks[track].rank);
+        let members =
+            self.timeline.communicators.get(&collective.comm).map(|comm| comm.members.len());
+        let late = self.collectives.complete(collective, rank, &thread.sources, members);
+        thread.sources.clear();
+        let met_ns =
+            self.last_collective.insert((track, collective.comm), thread.last_ns).unwrap_or(0);
+        self.wait_in_open_call(track, Kind::Collective, late?, met_ns)
     }
 
     /// Accounts for the time that `track`'s innermost call spent before `late` arrived.
-    fn wait(&mut self, track: usize, kind: Kind, late: Arrival, met_ns: u64) {
-        let Ok([Some(waiter), Some(cause)]) = self.threads.get_disjoint_mut([track, late.track])
-        else {
-            return;
-        };
+    fn wait_in_open_call(
+        &mut self,
+        track: usize,
+        kind: Kind,
+        late: Arrival,
+        met_ns: u64,
+    ) -> Option<()> {
+        let waiter = self.threads[track].as_mut()?;
         let ended_ns = late.time_ns.min(waiter.last_ns);
-        let Some(call) = waiter.stack.last_mut().filter(|call| call.since_ns < ended_ns) else {
+        let call = waiter.stack.last_mut().filter(|call| call.since_ns < ended_ns)?;
+        let during = std::mem::replace(&mut call.since_ns, ended_ns)..ended_ns;
+        let site = waiter.site(&mut self.findings.paths)?;
+        self.account(Wait { track, site, kind, late: late.track, met_ns, during });
+        Some(())
+    }
+
+    fn account(&mut self, Wait { track, site, kind, late, met_ns, during }: Wait) {
+        let Ok([Some(waiter), Some(late)]) = self.threads.get_disjoint_mut([track, late]) else {
             return;
         };
-        let (state, began_ns) = (call.state, std::mem::replace(&mut call.since_ns, ended_ns));
-        let causes = cause.history.explain(&waiter.history, met_ns, began_ns, ended_ns);
-        waiter.history.pass_on(state, &causes);
+        let causes = late.history.explain(&waiter.history, met_ns, during.start, during.end);
+        waiter.history.pass_on(site.state, during.end, &causes);
 
-        let path = path_of(&mut waiter.stack, &mut self.findings.paths);
         let (waits, rank) = (
-            self.findings.waits.entry((path, kind)).or_default(),
+            self.findings.waits.entry((site.path, kind)).or_default(),
             self.timeline.tracks[track].rank,
         );
-        (waits.ns, waits.count) = (waits.ns.saturating_add(ended_ns - began_ns), waits.count + 1);
+        (waits.ns, waits.count) =
+            (waits.ns.saturating_add(during.end - during.start), waits.count + 1);
         if !waits.ranks.contains(rank) {
             waits.ranks.insert(rank..=rank);
         }
@@ -280,14 +279,4 @@ impl Analysis<'_> {
             *sum = sum.saturating_add(ns);
         }
     }
-}
-
-/// The call path of a stack that is not empty. As in a profile, recursion does not lengthen it.
-fn path_of(stack: &mut [Frame], paths: &mut Tree<()>) -> PathId {
-    let known = stack.iter().rposition(|frame| frame.path.is_some());
-    for at in known.map_or(0, |at| at + 1)..stack.len() {
-        let open = stack[..at].iter().rev().filter_map(|frame| frame.path);
-        stack[at].path = Some(paths.enter(open, stack[at].state));
-    }
-    stack.last().and_then(|frame| frame.path).unwrap_or(PathId(0))
 }

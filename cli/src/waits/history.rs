@@ -101,9 +101,10 @@ impl History {
         });
     }
 
-    /// Puts the latest stretch's wait in `state` down to its causes.
-    pub(super) fn pass_on(&mut self, state: StateId, causes: &Spent) {
-        let Some(latest) = self.past.back_mut() else { return };
+    /// Puts the wait in `state` that ended at `ended_ns` down to its causes.
+    pub(super) fn pass_on(&mut self, state: StateId, ended_ns: u64, causes: &Spent) {
+        let latest = self.past.iter_mut().rev().find(|stretch| stretch.start_ns < ended_ns);
+        let Some(latest) = latest else { return };
         let waited: u64 = causes.0.iter().map(|&(_, ns)| ns).sum();
         let own = Cause { rank: self.rank, state: Some(state) };
         latest
@@ -156,7 +157,7 @@ impl History {
         };
         let from_ns = met_ns.max(remembered(self)).max(remembered(waiter)).min(began_ns);
         let (mut excess, theirs) =
-            (self.between(from_ns, ended_ns), waiter.between(from_ns, u64::MAX));
+            (self.between(from_ns, ended_ns), waiter.between(from_ns, ended_ns));
         for (cause, ns) in &mut excess.0 {
             let counterpart = if cause.rank == self.rank {
                 Cause { rank: waiter.rank, ..*cause }

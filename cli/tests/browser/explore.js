@@ -23,9 +23,9 @@ async function tree(page) {
   assert.deepEqual((await names()).slice(0, 4), ["main", "read mesh", "checkpoint", "step"]);
 
   await page.getByLabel("Calls from step").press("Enter");
-  assert.equal((await names()).length, 4);
+  assert.equal((await names()).length, 5);
   await page.keyboard.press("Enter");
-  assert.equal((await names()).length, 10);
+  assert.equal((await names()).length, 11);
 
   await page.fill("#tree-search", "waitall");
   assert.deepEqual(await names(), ["main", "step", "halo", "MPI_Waitall"]);

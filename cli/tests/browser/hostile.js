@@ -9,20 +9,21 @@ await withPage(async (page) => {
   const names = [MARKUP, "<!--<script>", "\"'&amp;{data}", "__proto__", "a\\u{202e}\\u{1b}b"];
   assert.deepEqual((await texts(page, "#tree .name")).slice(0, 5), names);
   assert.equal(await page.innerText("h1"), "<b>program");
-  for (const part of ["#facts", "#notes", "#frames", "#latency-about", "#traffic-top", "#details"]) {
+  for (const part of ["#findings", "#slowest", "#facts", "#notes", "#frames", "#latency-about", "#traffic-top", "#details"]) {
     assert((await page.innerText(part)).includes(MARKUP), part);
   }
   assert((await hover(page, "#heat", 0.75, await rowOf(page, MARKUP))).includes(`rank 1 on ${MARKUP} (unfinished)`));
   assert.equal(await page.locator("img, main b, main script").count(), 0);
 
   assert.match(await page.title(), /^Incomplete/);
-  assert.match(await page.innerText("#remarks.incomplete"), /missing rank 2[^]*unfinished rank 1/);
+  assert(await page.isVisible("#remarks.incomplete"));
+  assert.match(await page.innerText("#findings .distorts"), /missing rank 2[^]*unfinished rank 1/);
 
   assert.equal(await page.locator("#details > div:has-text('Heap use') tbody tr").count(), 30);
   // The times run from microseconds to seconds, so their order is not that of their text.
-  const ranks = page.locator("#details > div").first();
+  const ranks = page.locator("#details > div:has-text('on each rank')");
   await ranks.getByRole("button", { name: "mean" }).dblclick();
-  const order = await ranks.locator(".name").allTextContents();
+  const order = await ranks.locator("tbody .name").allTextContents();
   assert.deepEqual([order[0], order.at(-1)], ["plain 24", MARKUP]);
 
   // So do the amounts of declared work, from 4 to over two thousand million of their unit.

@@ -164,3 +164,33 @@ pub(crate) fn distorted() -> Profile {
     (profile.threads[0].span_ns, profile.threads[0].overhead_ns) = (1500 * MS, 500 * MS);
     profile
 }
+
+/// One of four ranks with a hundred states, whose names differ in few places. Only rank 2 writes the mesh.
+pub(crate) fn generic(rank: u32) -> Profile {
+    let name = |at: usize| {
+        let (float, edge) = (["f32", "f64"][at % 2], ["Periodic", "Dirichlet"][at / 2 % 2]);
+        let (order, method) =
+            (at / 4 % 5, ["apply", "residual", "restrict", "prolong", "smooth"][at / 20]);
+        format!(
+            "<ocean::solver::Multigrid<ocean::grid::Structured<{float}, {order}>, ocean::boundary::{edge}> as ocean::operator::Linear>::{method}"
+        )
+    };
+    let names = (0..100).map(name).chain((rank == 2).then(|| "write mesh".to_owned()));
+    let states: Vec<_> = names.map(|name| StateInfo::new("ocean", &name)).collect();
+    let mut tree = Tree::<Stats>::default();
+    for id in 0..states.len() as u32 {
+        let path = tree.child((id % 10 > 0).then(|| PathId(id - 1)), StateId(id));
+        let self_ns = if id == 100 { 900_000_000 } else { 123_456_789 };
+        tree[path] = Stats { calls: 12_345_678, self_ns, ..Stats::default() };
+    }
+    let totals = tree.inclusive(|node| node.value.self_ns);
+    for (stats, total) in tree.values_mut().zip(totals) {
+        stats.total_ns = total;
+        stats.durations.record(total / stats.calls, stats.calls);
+    }
+    let mut profile = rank_of(rank, 4, states, tree);
+    profile
+        .peers
+        .insert((rank + 1) % 4, Messages { count: 40, bytes: 1_000_000 + u64::from(rank) });
+    profile
+}

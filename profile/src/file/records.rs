@@ -12,11 +12,11 @@ use crate::benchmark::Benchmark;
 use crate::histogram::Bucket;
 use crate::work::Range;
 use crate::{
-    Amounts, Build, ClockInfo, ClockSource, Color, Ending, Estimate, FileIo, Histogram, Incident,
-    Incidents, Merged, Merging, Messages, Metric, MetricId, MetricTable, Node, OpenState, Origin,
-    PathId, Place, Placement, Process, Profile, RankSet, RankSettings, RankSpread, Ratio, Role,
-    Scheduling, StateId, StateInfo, StateTable, Stats, Summary, Thread, ThreadSpread, ThreadStatus,
-    Topic, Tree, Work,
+    Amounts, Balance, Build, BySize, ClockInfo, ClockSource, Color, Ending, Estimate, FileIo,
+    Histogram, Incident, Incidents, Merged, Merging, Messages, Metric, MetricId, MetricTable, Node,
+    OpenState, Origin, PathId, Place, Placement, Process, Profile, RankLoad, RankSet, RankSettings,
+    RankSpread, Ratio, Role, Scheduling, SizeClass, SizedCalls, StateBalance, StateId, StateInfo,
+    StateTable, Stats, Summary, Thread, ThreadSpread, ThreadStatus, Topic, Tree, Work,
 };
 
 fields!(Header { 1 process, 2 ending, 3 taken_unix_ns });
@@ -47,8 +47,10 @@ fields!(Thread {
 fields!(OpenState { 1 state, 2 open_ns }, validate::OPEN_STATES);
 fields!(Stats {
     1 calls, 2 total_ns, 3 self_ns, 4 helper_ns, 5 durations, 6 elapsed, 7 message_sizes,
-    8 counters, 9 estimate, 10 overhead_ns, 11 stopped, 12 counters_in_caller,
+    8 counters, 9 estimate, 10 overhead_ns, 11 stopped, 12 counters_in_caller, 13 by_size,
+    14 busy_ns,
 });
+fields!(SizedCalls { 1 class, 2 calls, 3 total_ns, 4 min_ns }, validate::SIZE_CLASSES);
 fields!(Metric { 1 name, 2 label, 3 unit, 4 merging, 5 topic, 6 ratios }, validate::METRICS);
 fields!(Ratio { 1 name, 2 label, 3 per, 4 factor }, validate::RATIOS);
 fields!(Estimate { 1 untimed_calls, 2 total_variance, 3 self_variance });
@@ -58,7 +60,11 @@ fields!(Summary {
     1 origin, 2 size, 3 ranks, 4 unfinished, 5 left_out, 6 wall, 7 parallel, 8 useful, 9 threads,
     10 thread_ns, 11 overhead_ns, 12 counters, 13 states, 14 tree, 15 metadata, 16 files,
     17 incidents, 18 spreads, 19 overhead_in_times_ns, 20 metrics, 21 scheduling, 22 settings,
+    23 balance,
 });
+fields!(Balance { 1 untimed, 2 busiest, 3 states });
+fields!(RankLoad { 1 place, 2 useful_ns });
+fields!(StateBalance { 1 own, 2 outside_mpi });
 fields!(Origin { 1 process, 2 clock });
 fields!(Merged { 1 stats, 2 ranks, 3 threads, 4 work });
 fields!(Work { 1 ranks, 2 slowest_rank, 3 amounts, 4 rates, 5 longest_ns });
@@ -76,6 +82,12 @@ choice!(Ending, Ending::ALL, "its ending is unknown");
 choice!(Merging, [Merging::Sum, Merging::Max], "a metric has an unknown rule for merging");
 plain!(Number: Build, ClockSource, Ending, Merging, StateId);
 via!(MetricId as u32, |metric| metric.0, MetricId);
+via!(SizeClass as u32, |class| class.0, SizeClass);
+via!(BySize as Vec<SizedCalls>, |all| all.0.clone(), |list| {
+    let mut all = BySize::default();
+    list.into_iter().for_each(|calls| all.add(calls));
+    all
+});
 via!(Amounts as Vec<(MetricId, u128)>, |amounts| amounts.iter().collect(), Amounts::from_iter);
 via!(MetricTable as Vec<Metric>, |table| table.added.to_vec(), |rows| MetricTable {
     added: rows.into()

@@ -15,6 +15,7 @@ type Limit = (&'static str, usize);
 pub(super) const STATES: Limit = ("states", 1 << 20);
 pub(super) const METRICS: Limit = ("metrics", MetricTable::MAX_ADDED);
 pub(super) const RATIOS: Limit = ("derived figures of a metric", 16);
+pub(super) const SIZE_CLASSES: Limit = ("classes of sizes", 64);
 pub(super) const THREADS: Limit = ("threads", 1 << 20);
 pub(super) const PEERS: Limit = ("peers", MAX_RANKS as usize);
 pub(super) const PATHS: Limit = ("call paths", 1 << 22);
@@ -93,7 +94,10 @@ pub(super) fn profile(profile: &Profile) -> Result<(), ReadError> {
 
 pub(super) fn summary(summary: &Summary) -> Result<(), ReadError> {
     let states = summary.states.as_slice().len();
-    require(summary.spreads.len() == states, "its states are not distinct")?;
+    require(
+        summary.spreads.len() == states && summary.balance.states.len() == states,
+        "its states are not distinct",
+    )?;
     let all = || summary.tree.nodes().iter().map(|node| &node.value).chain(&summary.spreads);
     let amounts =
         all().flat_map(|merged| merged.stats.counters.iter()).chain(summary.counters.iter());

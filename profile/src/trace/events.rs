@@ -222,6 +222,9 @@ impl Decoder {
     }
 }
 
+/// The first number of a [`Mark::Source`].
+const SOURCE: u64 = 9;
+
 const CUT: ReadError = ReadError::Invalid("a section ends inside an event");
 
 #[inline]
@@ -238,7 +241,7 @@ fn other(input: &mut Input<'_>) -> Result<Option<Record>, ReadError> {
     let (numbers, rest) = input.0.split_at(ends.nth(last as usize).ok_or(CUT)?.0);
     input.0 = rest;
     Ok(match Input(numbers).get()? {
-        ..LONG_ENTER => Some(Record::Mark(Input(numbers).get()?)),
+        ..LONG_ENTER | SOURCE => Some(Record::Mark(Input(numbers).get()?)),
         LONG_ENTER => Some(Record::Enter(Input(numbers).get::<(u64, _)>()?.1)),
         _ => None,
     })
@@ -284,11 +287,12 @@ impl Wire for Mark {
             Mark::Cancelled(request) => (5_u8, request.0).put(out),
             Mark::Join(collective) => (6_u8, collective).put(out),
             Mark::Complete(collective) => (7_u8, collective).put(out),
+            Mark::Source(rank) => (SOURCE, rank).put(out),
         }
     }
 
     fn get(input: &mut Input<'_>) -> Result<Self, ReadError> {
-        Ok(match input.get::<u8>()? {
+        Ok(match input.get::<u64>()? {
             0 => Mark::Send { envelope: input.get()?, bytes: input.get()?, request: input.get()? },
             1 => Mark::Receive {
                 envelope: input.get()?,
@@ -302,6 +306,7 @@ impl Wire for Mark {
             5 => Mark::Cancelled(RequestId(input.get()?)),
             6 => Mark::Join(input.get()?),
             7 => Mark::Complete(input.get()?),
+            SOURCE => Mark::Source(input.get()?),
             _ => return Err(ReadError::Invalid("a mark is of an unknown kind")),
         })
     }
@@ -332,6 +337,7 @@ mod tests {
             Mark::Send { envelope, bytes: 1 << 40, request: None },
             Mark::Receive { envelope, bytes: 0, request: Some(RequestId(9)), order: 2 },
             Mark::Cancelled(RequestId(1)),
+            Mark::Source(70_000),
             Mark::Complete(Collective {
                 operation: Operation::Exscan,
                 root: Some(0),

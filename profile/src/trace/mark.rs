@@ -52,11 +52,15 @@ pub enum Operation {
     Scan,
     Exscan,
     ReduceScatterBlock,
+    /// Any call that makes a communicator.
+    NewCommunicator,
+    /// Any neighbourhood collective.
+    Neighbours,
 }
 
 impl Operation {
     /// Every kind, in the order that files store them.
-    pub const ALL: [Operation; 17] = {
+    pub const ALL: [Operation; 19] = {
         use Operation::*;
         [
             Barrier,
@@ -76,6 +80,8 @@ impl Operation {
             Scan,
             Exscan,
             ReduceScatterBlock,
+            NewCommunicator,
+            Neighbours,
         ]
     };
 }
@@ -133,4 +139,6 @@ pub enum Mark {
     Join(Collective),
     /// The collective completed on this rank: in the same call, unless it is non-blocking.
     Complete(Collective),
+    /// The neighbourhood collective that completes next needed data from this rank.
+    Source(u32),
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use timed_state_profile::{Amounts, Merging, MetricId, MetricTable, StateInfo, Topic};
+use timed_state_profile::{Amounts, Merging, MetricId, MetricTable, Topic};
 
-use super::Side;
 use super::render::signed;
+use super::{Run, Subject};
 use crate::json::Object;
 use crate::metrics::{in_use, is_in_caller};
 use crate::units::in_unit;
@@ -15,8 +15,8 @@ type Values = BTreeMap<MetricId, f64>;
 
 #[derive(Clone, Debug, Default)]
 struct OneRun {
-    /// By group and name. Each entered state has a value for every metric that was measured for it.
-    states: BTreeMap<(String, String), Values>,
+    /// Each entered state has a value for every metric that was measured for it.
+    states: BTreeMap<Subject, Values>,
     /// A benchmark has none, since they would include its harness and its neighbours.
     job: Values,
 }
@@ -29,7 +29,7 @@ pub(super) struct Compared {
 }
 
 impl OneRun {
-    fn new(side: &Side, all: &mut MetricTable) -> Self {
+    fn new(side: &Run, all: &mut MetricTable) -> Self {
         let (summary, mut run) = (&side.summary, Self::default());
         let (rename, states) = (all.absorb(&summary.metrics), summary.by_state());
         let value = |amounts: &Amounts, metric| {
@@ -43,14 +43,14 @@ impl OneRun {
                 .iter()
                 .filter(|&&metric| !is_in_caller(&state.stats, &summary.metrics[metric]));
             let values = known.map(|&metric| value(&state.stats.counters, metric)).collect();
-            run.states.insert((info.group.clone(), info.name.clone()), values);
+            run.states.insert(
+                Subject::State { group: info.group.clone(), name: info.name.clone() },
+                values,
+            );
             sum.extend(state.stats.counters.iter());
         }
-        let whole = super::all_states();
-        run.states.insert(
-            (whole.group, whole.name),
-            used.iter().map(|&metric| value(&sum, metric)).collect(),
-        );
+        run.states
+            .insert(Subject::AllStates, used.iter().map(|&metric| value(&sum, metric)).collect());
         if side.benchmark.is_none() {
             run.job = summary
                 .counters
@@ -60,14 +60,10 @@ impl OneRun {
         }
         run
     }
-
-    fn state(&self, state: &StateInfo) -> Option<&Values> {
-        self.states.get(&(state.group.clone(), state.name.clone()))
-    }
 }
 
 impl Compared {
-    pub(super) fn new(old: &Side, new: &Side) -> Self {
+    pub(super) fn new(old: &Run, new: &Run) -> Self {
         let mut metrics = MetricTable::default();
         Self { runs: [old, new].map(|side| OneRun::new(side, &mut metrics)), metrics }
     }
@@ -75,17 +71,17 @@ impl Compared {
     /// The metrics of which a state has an amount in either run, with their headings.
     pub(super) fn columns(&self) -> Vec<(MetricId, &str)> {
         let is_used =
-            |id| (self.of_state(&super::all_states(), id)).iter().flatten().any(|&sum| sum > 0.0);
+            |id| (self.of_state(&Subject::AllStates, id)).iter().flatten().any(|&sum| sum > 0.0);
         let used = self.metrics.iter().filter(|&(id, _)| is_used(id));
         used.map(|(id, metric)| (id, &*metric.label)).collect()
     }
 
-    fn of_state(&self, state: &StateInfo, metric: MetricId) -> [Option<f64>; 2] {
-        self.runs.each_ref().map(|run| run.state(state)?.get(&metric).copied())
+    fn of_state(&self, state: &Subject, metric: MetricId) -> [Option<f64>; 2] {
+        self.runs.each_ref().map(|run| run.states.get(state)?.get(&metric).copied())
     }
 
     /// A state's amount now and its change, or nothing if both runs have none.
-    pub(super) fn cell(&self, state: &StateInfo, metric: MetricId) -> String {
+    pub(super) fn cell(&self, state: &Subject, metric: MetricId) -> String {
         let shown = |value| in_unit(value, &self.metrics[metric].unit);
         match self.of_state(state, metric) {
             [None | Some(0.0), None | Some(0.0)] => String::new(),
@@ -138,7 +134,7 @@ impl Compared {
     }
 
     /// Writes the amounts of a state in the old run (0) or the new one (1).
-    pub(super) fn write_state(&self, object: &mut Object<'_>, state: &StateInfo, run: usize) {
+    pub(super) fn write_state(&self, object: &mut Object<'_>, state: &Subject, run: usize) {
         let of = |metric| self.of_state(state, metric)[run].unwrap_or(0.0);
         // These metrics also have keys of their own, beside `counters`.
         for metric in [MetricId::ALLOCS, MetricId::ALLOC_BYTES, MetricId::REALLOCS, MetricId::FREES]
@@ -147,7 +143,7 @@ impl Compared {
         }
         object.field("bytes_moved", of(MetricId::BYTES_SENT) + of(MetricId::BYTES_RECEIVED));
         object.object("counters", |object| {
-            for (&metric, value) in self.runs[run].state(state).into_iter().flatten() {
+            for (&metric, value) in self.runs[run].states.get(state).into_iter().flatten() {
                 object.field(&self.metrics[metric].name, value);
             }
         });

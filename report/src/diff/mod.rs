@@ -1,331 +1,222 @@
-//! Comparing two runs, and telling a change from noise. `docs/benchmarks.md` gives the method.
+//! Comparing runs before and after a change. `docs/benchmarks.md` gives the method.
 
 mod amounts;
-mod level;
+mod remarks;
 mod render;
+mod run;
+mod time;
+mod verdict;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use timed_state_profile::{MpiKind, StateInfo};
 
 use self::amounts::Compared;
-use self::level::{Level, Levels};
 pub use self::render::{DiffFormat, render};
-use crate::units::percent;
-use timed_state_profile::benchmark::Benchmark;
-use timed_state_profile::{Merged, StateInfo, StateTable, Summary};
+use self::run::{Entry, Subject, Terms};
+pub use self::run::{RankTimes, Run};
+use self::time::Time;
+use self::verdict::{Change, Verdict};
+use crate::units::counted;
 
-/// States below this share of the timed time never fail the gate.
-const MIN_SHARE: f64 = 0.01;
+/// A change of less than this share of the run never fails the gate.
+const LEAST_SHARE: f64 = 0.01;
 /// Without a threshold, changes below this are not called out.
 const DEFAULT_THRESHOLD: f64 = 0.05;
 /// A different build can by itself move a self time by this share of the cost of each timed call.
 const COST_ERROR: f64 = 0.125;
 
-/// One side of a comparison.
+/// One row of a comparison.
 #[derive(Clone, Debug)]
-pub struct Side {
-    /// The run.
-    pub summary: Summary,
-    /// Its samples, if it is a benchmark's.
-    pub benchmark: Option<Benchmark>,
-}
-
-/// A state's figures on one side. For a benchmark, sums are for one iteration.
-#[derive(Clone, Copy, Debug, Default)]
-struct Figures {
-    calls: f64,
-    self_ns: f64,
-    total_ns: f64,
-    thread_ns: f64,
-    p50_ns: f64,
-    p99_ns: f64,
-    /// Half the 95% interval of the self time, if it is estimated from sampled calls.
-    self_error_ns: Option<f64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Verdict {
-    Slower,
-    Added,
-    Faster,
-    Removed,
-    Unchanged,
-}
-
-#[derive(Clone, Debug)]
-struct Change {
-    /// The group is empty for the sum of all states.
-    state: StateInfo,
-    old: Option<Figures>,
-    new: Option<Figures>,
+struct Line {
+    subject: Subject,
+    old: Option<Entry>,
+    new: Option<Entry>,
+    /// `None` unless both sides have it, and it is judged.
+    change: Option<Change>,
     verdict: Verdict,
-    /// The change of own time, as a fraction, with disturbances and the machine's speed taken out.
-    steady: Option<f64>,
 }
 
-/// What changed between two runs.
+/// What changed between the runs before and those after.
 #[derive(Clone, Debug)]
 pub struct Diff {
     /// The benchmark's name, or empty.
     name: String,
-    /// The cause first.
-    changes: Vec<Change>,
-    whole: Change,
+    /// The states and the untimed time, the cause first.
+    parts: Vec<Line>,
+    /// The times that consist of those.
+    sums: Vec<Line>,
+    /// The least change that can matter.
+    least_ns: f64,
     amounts: Compared,
     remarks: Vec<String>,
 }
 
-/// A state on one side, if it was entered there.
-type Entered = Option<(Figures, Level)>;
+/// The runs before a change, or those after it.
+struct Side<'a> {
+    /// The quickest, whose calls and amounts are shown.
+    shown: &'a Run,
+    entries: BTreeMap<Subject, Entry>,
+    reference_ns: Option<f64>,
+}
 
-impl Side {
-    fn iterations(&self) -> f64 {
-        self.benchmark.as_ref().map_or(1, |benchmark| benchmark.iterations.max(1)) as f64
+impl<'a> Side<'a> {
+    fn new(runs: &'a [Run], terms: Terms) -> Option<Self> {
+        let mut sorted: Vec<_> = runs.iter().collect();
+        let wall_ns = |run: &Run| run.wall_ns() as f64 / run.iterations();
+        sorted.sort_by(|first, second| wall_ns(first).total_cmp(&wall_ns(second)));
+        let mut all = BTreeMap::<Subject, Vec<Entry>>::new();
+        for (subject, entry) in sorted.iter().flat_map(|run| run.entries(terms)) {
+            all.entry(subject).or_default().push(entry);
+        }
+        let reduce = |(subject, entries): (Subject, Vec<Entry>)| {
+            let time = Time::of_runs(entries.iter().map(|entry| entry.time).collect())?;
+            Some((subject, Entry { time, ..entries[0] }))
+        };
+        Some(Self {
+            shown: sorted.first()?,
+            entries: all.into_iter().filter_map(reduce).collect(),
+            reference_ns: runs.iter().filter_map(Run::reference_ns).reduce(f64::min),
+        })
     }
 
-    fn figures(&self, merged: &Merged) -> Figures {
-        let (stats, each) = (&merged.stats, |sum: u64| sum as f64 / self.iterations());
-        Figures {
-            calls: each(stats.calls),
-            self_ns: each(stats.own_ns()),
-            total_ns: each(stats.total_ns),
-            thread_ns: each(merged.threads.sum_ns),
-            p50_ns: stats.durations.quantile(0.5) as f64,
-            p99_ns: stats.durations.quantile(0.99) as f64,
-            self_error_ns: stats
-                .estimate
-                .covers_self()
-                .then(|| each(stats.estimate.self_error_ns())),
+    fn has_idle_threads(&self) -> bool {
+        self.shown.summary.threads > self.shown.summary.ranks.len()
+    }
+
+    /// How many ranks' times a row sums up.
+    fn summed(&self, terms: Terms) -> f64 {
+        if terms.per_rank { 1.0 } else { self.shown.summary.ranks.len().max(1) as f64 }
+    }
+
+    fn run_ns(&self, terms: Terms) -> f64 {
+        let of = |subject| self.entries.get(&subject).map_or(0.0, |entry| entry.time.measured_ns);
+        of(Subject::AllStates).max(of(Subject::Wall) * self.summed(terms))
+    }
+}
+
+impl Subject {
+    /// Waiting is the effect of other rows, and the time that MPI takes to start is up to the launcher.
+    fn is_judged(&self) -> bool {
+        match self {
+            Self::State { group, name } => {
+                MpiKind::of(&StateInfo::new(group, name)) != Some(MpiKind::SetUp)
+            }
+            _ => *self != Self::Waiting,
         }
     }
 
-    /// The entered states' figures and levels, by their ids in `all`.
-    fn entered(&self, levels: &Levels, all: &mut StateTable) -> Vec<Entered> {
-        let mut entered = Vec::new();
-        let states =
-            self.summary.states.as_slice().iter().zip(self.summary.by_state()).zip(&levels.states);
-        for ((info, merged), level) in states.filter(|((_, merged), _)| merged.was_entered()) {
-            let at = all.insert(info.clone()).index();
-            entered.resize(entered.len().max(at + 1), None);
-            entered[at] = Some((self.figures(&merged), *level));
-        }
-        entered
+    fn is_state(&self) -> bool {
+        matches!(self, Self::State { .. })
     }
-}
 
-/// What a change is held against.
-struct Bar {
-    threshold: f64,
-    /// How much longer the reference work took in the new run.
-    machine: f64,
-    /// The least change of own time that can matter.
-    least_ns: f64,
-}
-
-impl Bar {
-    /// `others` are the ratios of the other states that have weight. They show how far this program
-    /// follows the machine's speed; without them it gets the benefit of the doubt.
-    fn judge(&self, old: Level, new: Level, others: &[(Level, Level)]) -> (Verdict, f64) {
-        let (slow, fast) = (self.machine.max(1.0), self.machine.min(1.0));
-        let raw = new.ns / old.ns;
-        let doubt = if raw > 1.0 { slow } else { fast };
-        let scale = median(others.iter().map(|(old, new)| new.ns / old.ns))
-            .filter(|_| !is_unlike(self.machine))
-            .map_or(doubt, |ratio| ratio.clamp(fast, slow));
-        let steady = raw / scale;
-        let (limit, moved) = (1.0 + self.threshold, (new.ns - old.ns * scale).abs());
-        let stands_out = moved > old.noise_ns.hypot(new.noise_ns) && moved > self.least_ns;
-
-        // A few calls that became far slower hardly move the level, so the plain sum gets a look too.
-        let load = median(others.iter().map(|(old, new)| new.sum_ns / old.sum_ns))
-            .unwrap_or(1.0)
-            .max(slow);
-        let tail = new.sum_ns / (old.sum_ns * load);
-        let crowded = new.crowded_ns / old.crowded_ns;
-        // The new run may merely have stayed where the old one was some of the time.
-        let stays_usual =
-            new.ns < old.crowded_ns * limit && crowded < limit && old.crowded_ns > old.ns * limit;
-        if stands_out && steady > limit && raw > 1.0 + self.threshold / 2.0 && !stays_usual {
-            (Verdict::Slower, steady - 1.0)
-        } else if tail > limit + 1.0
-            && new.sum_ns - old.sum_ns
-                > (3.0 * old.scatter_ns.hypot(new.scatter_ns)).max(self.least_ns)
-        {
-            (Verdict::Slower, tail - 1.0)
-        } else if stands_out && steady < 1.0 / limit && raw.max(crowded) < 1.0 {
-            (Verdict::Faster, steady - 1.0)
-        } else {
-            (Verdict::Unchanged, steady - 1.0)
+    fn name(&self) -> &str {
+        match self {
+            Self::State { name, .. } => name,
+            Self::Untimed => crate::UNTIMED,
+            Self::AllStates => "(all states)",
+            Self::Waiting => "(waiting in MPI)",
+            Self::OutsideMpi => crate::OUTSIDE_MPI,
+            Self::Wall => "(wall time)",
         }
     }
-}
 
-/// Whether the machine differed so much, as when only one run shared its core, that states follow it
-/// each to its own degree and tell nothing about each other.
-fn is_unlike(machine: f64) -> bool {
-    !(0.8..=1.25).contains(&machine)
-}
-
-fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let mut values: Vec<f64> = values.filter(|value| value.is_finite()).collect();
-    values.sort_by(f64::total_cmp);
-    // Of an even number, the middle one that is nearer to no change.
-    let (lower, upper) = (*values.get(values.len().checked_sub(1)? / 2)?, values[values.len() / 2]);
-    Some(1.0_f64.clamp(lower, upper))
+    fn group(&self) -> &str {
+        if let Self::State { group, .. } = self { group } else { "" }
+    }
 }
 
 impl Diff {
-    /// Compares the runs. `None` if they entered no state in common.
+    /// Compares one or more runs of each side. `None` if the sides entered no state in common.
     #[must_use]
-    pub fn new(old: &Side, new: &Side, threshold: Option<f64>) -> Option<Self> {
-        let by_samples = old.benchmark.is_some() && new.benchmark.is_some();
-        let cost_error = if has_overhead_in_one(old, new) { 0.5 } else { COST_ERROR };
-        let [old_levels, new_levels] =
-            [old, new].map(|side| Levels::of(side, by_samples, cost_error));
-        let mut all = StateTable::default();
-        let (mut before, after) =
-            (old.entered(&old_levels, &mut all), new.entered(&new_levels, &mut all));
-        before.resize(all.as_slice().len(), None);
-        let pairs: Vec<_> =
-            before.into_iter().zip(after.into_iter().chain(std::iter::repeat(None))).collect();
-        pairs.iter().find(|(old, new)| old.is_some() && new.is_some())?;
-
-        let threshold = threshold.unwrap_or(DEFAULT_THRESHOLD);
-        let machine = Some(new_levels.reference / old_levels.reference)
-            .filter(|ratio| ratio.is_normal())
-            .unwrap_or(1.0);
-        let weighty_ns = old_levels.whole.ns * MIN_SHARE;
-        let bar = Bar { threshold, machine, least_ns: weighty_ns * threshold };
-        let weighty = pairs
-            .iter()
-            .enumerate()
-            .filter_map(|(at, &(old, new))| Some((at, (old?.1, new?.1))))
-            .filter(|(_, (old, _))| old.ns >= weighty_ns);
-        let weighty: Vec<_> = weighty.collect();
-        let others = |own: usize| {
-            weighty.iter().filter(|(at, _)| *at != own).map(|&(_, pair)| pair).collect::<Vec<_>>()
+    pub fn new(old_runs: &[Run], new_runs: &[Run], threshold: Option<f64>) -> Option<Self> {
+        let (first, all) = (old_runs.first()?, || old_runs.iter().chain(new_runs));
+        let terms = Terms {
+            cost_error: if all().any(|run| remarks::has_overhead_in_one(first, run)) {
+                0.5
+            } else {
+                COST_ERROR
+            },
+            per_rank: all().any(|run| run.summary.ranks.len() != first.summary.ranks.len()),
         };
+        let (old, new) = (Side::new(old_runs, terms)?, Side::new(new_runs, terms)?);
+        old.entries
+            .keys()
+            .find(|subject| subject.is_state() && new.entries.contains_key(subject))?;
 
-        let change = |(at, (state, &(old, new))): (usize, (&StateInfo, &(Entered, Entered)))| {
-            let (verdict, steady) = match (old, new) {
-                (Some((_, old)), Some((_, new))) => match bar.judge(old, new, &others(at)) {
-                    (_, steady) if old.sum_ns.max(new.sum_ns) < weighty_ns => {
-                        (Verdict::Unchanged, Some(steady))
-                    }
-                    (verdict, steady) => (verdict, Some(steady)),
-                },
-                (None, _) => (Verdict::Added, None),
-                (_, None) => (Verdict::Removed, None),
+        let machine = old.reference_ns.zip(new.reference_ns).map(|(old, new)| new / old);
+        let machine = machine.filter(|ratio| ratio.is_normal());
+        let least_ns = old.run_ns(terms) * LEAST_SHARE;
+        let line = |subject: &Subject| {
+            // Unlike a state, the untimed time is 0 where a run has none.
+            let or_zero = (*subject == Subject::Untimed).then(Entry::default);
+            let [before, after] =
+                [&old, &new].map(|side| side.entries.get(subject).copied().or(or_zero));
+            let change =
+                before.zip(after).filter(|_| subject.is_judged()).map(|(before, after)| {
+                    let change = Change::new(before.time, after.time, machine.unwrap_or(1.0));
+                    let is_idling = *subject == Subject::Untimed
+                        && (old.has_idle_threads() || new.has_idle_threads());
+                    if is_idling { change.doubtful() } else { change }
+                });
+            let least_ns =
+                if *subject == Subject::Wall { least_ns / old.summed(terms) } else { least_ns };
+            let verdict = match (before, after, change) {
+                (None, ..) => Verdict::Added,
+                (_, None, _) => Verdict::Removed,
+                (.., None) => Verdict::Unchanged,
+                (.., Some(change)) => {
+                    change.verdict(threshold.unwrap_or(DEFAULT_THRESHOLD), least_ns)
+                }
             };
-            Change {
-                state: state.clone(),
-                old: old.map(|old| old.0),
-                new: new.map(|new| new.0),
-                verdict,
-                steady,
-            }
+            Line { subject: subject.clone(), old: before, new: after, change, verdict }
         };
-        let mut changes: Vec<Change> =
-            all.as_slice().iter().zip(&pairs).enumerate().map(change).collect();
-        changes
-            .sort_by(|a, b| a.verdict.cmp(&b.verdict).then(b.moved_ns().total_cmp(&a.moved_ns())));
+        let subjects: BTreeSet<_> = old.entries.keys().chain(new.entries.keys()).collect();
+        let (mut parts, sums): (Vec<_>, _) =
+            subjects.into_iter().map(line).partition(|line| line.subject <= Subject::Untimed);
+        parts.sort_by(|a, b| a.verdict.cmp(&b.verdict).then(b.moved_ns().total_cmp(&a.moved_ns())));
 
-        let (verdict, steady) = bar.judge(old_levels.whole, new_levels.whole, &others(usize::MAX));
-        let whole = Change {
-            state: all_states(),
-            old: Some(sum(&changes, |change| change.old)),
-            new: Some(sum(&changes, |change| change.new)),
-            verdict,
-            steady: Some(steady),
-        };
-        let name =
-            new.benchmark.as_ref().map(|benchmark| benchmark.name.clone()).unwrap_or_default();
+        let mut remarks = remarks::of(old.shown, new.shown, machine);
+        if all().count() > 2 {
+            let [before, after] =
+                [old_runs, new_runs].map(|runs| counted(runs.len() as u64, "run"));
+            remarks
+                .push(format!("Each time is the quickest of {before} before, and of {after} now."));
+        }
+        let name = new
+            .shown
+            .benchmark
+            .as_ref()
+            .map(|benchmark| benchmark.name.clone())
+            .unwrap_or_default();
         Some(Self {
             name,
-            changes,
-            whole,
-            amounts: Compared::new(old, new),
-            remarks: remarks(old, new, by_samples.then_some(machine)),
+            parts,
+            sums,
+            least_ns,
+            amounts: Compared::new(old.shown, new.shown),
+            remarks,
         })
     }
 
-    /// Whether a state, or all together, became slower by more than the threshold and the noise.
+    /// Whether a state, the untimed time or the whole run became slower by more than the threshold and the noise.
     #[must_use]
     pub fn has_regression(&self) -> bool {
-        self.changes.iter().chain([&self.whole]).any(|change| change.verdict == Verdict::Slower)
+        self.lines().any(|line| line.verdict == Verdict::Slower)
+    }
+
+    fn lines(&self) -> impl Iterator<Item = &Line> {
+        self.parts.iter().chain(&self.sums)
     }
 }
 
-impl Change {
+impl Line {
+    fn times_ns(&self) -> [f64; 2] {
+        [self.old, self.new].map(|side| side.unwrap_or_default().time.ns)
+    }
+
     fn moved_ns(&self) -> f64 {
-        (self.new.unwrap_or_default().self_ns - self.old.unwrap_or_default().self_ns).abs()
+        let [old, new] = self.times_ns();
+        if self.subject.is_judged() { (new - old).abs() } else { 0.0 }
     }
-}
-
-/// What stands for the sum of all states.
-fn all_states() -> StateInfo {
-    StateInfo::new("", "(all states)")
-}
-
-fn sum(changes: &[Change], side: fn(&Change) -> Option<Figures>) -> Figures {
-    let add = |figure: fn(Figures) -> f64| changes.iter().filter_map(side).map(figure).sum::<f64>();
-    let self_ns = add(|figures| figures.self_ns);
-    Figures {
-        calls: add(|figures| figures.calls),
-        self_ns,
-        total_ns: self_ns,
-        thread_ns: self_ns,
-        ..Figures::default()
-    }
-}
-
-/// Whether just one run is of version 1, which leaves half of each call's cost in its time, and half in
-/// its caller's.
-fn has_overhead_in_one(old: &Side, new: &Side) -> bool {
-    (old.summary.overhead_in_times_ns > 0) != (new.summary.overhead_in_times_ns > 0)
-}
-
-/// What makes the runs less comparable.
-fn remarks(old: &Side, new: &Side, machine: Option<f64>) -> Vec<String> {
-    let differs = |what: &str, of: fn(&Side) -> String| {
-        (of(old) != of(new))
-            .then(|| format!("The {what} differs: {} before, {} now.", of(old), of(new)))
-    };
-    let incomplete = |side: &Side, which| {
-        (!side.summary.is_complete()).then(|| format!("The {which} run is incomplete."))
-    };
-    let stopped = |side: &Side, which| {
-        let any = side.summary.tree.nodes().iter().any(|node| node.value.stats.stopped);
-        any.then(|| {
-            format!("The budget stopped states in the {which} run, so their callers' self time includes theirs.")
-        })
-    };
-    let descheduled = |side: &Side, which| {
-        let share = percent(side.summary.scheduling.wait_share()?);
-        Some(format!(
-            "The {which} run was descheduled: its threads waited for a core in {share} of the time that they were ready to run."
-        ))
-    };
-    let remarks = [
-        differs("host", |side| side.summary.origin.process.host.clone()),
-        differs("rank count", |side| side.summary.ranks.len().to_string()),
-        differs("build profile", |side| side.summary.origin.process.build.name().to_owned()),
-        differs("kind of run", |side| {
-            if side.benchmark.is_some() { "a benchmark" } else { "a whole program" }.to_owned()
-        }),
-        incomplete(old, "old"),
-        incomplete(new, "new"),
-        descheduled(old, "old"),
-        descheduled(new, "new"),
-        stopped(old, "old"),
-        stopped(new, "new"),
-        has_overhead_in_one(old, new).then(|| {
-            "One run is of an earlier release, whose times include the cost of timing. That is allowed for.".to_owned()
-        }),
-        machine.filter(|ratio| (ratio - 1.0).abs() > 0.03).map(|ratio| {
-            format!(
-                "The machine's speed differs: fixed work took {:+.1}%, which is allowed for.{}",
-                (ratio - 1.0) * 100.0,
-                if is_unlike(ratio) { " That can hide a change, so measure again." } else { "" }
-            )
-        }),
-    ];
-    remarks.into_iter().flatten().collect()
 }

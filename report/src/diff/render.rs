@@ -1,10 +1,16 @@
 //! Comparisons as text, Markdown and JSON.
 
-use super::{Change, Compared, Diff, Figures, Verdict};
+use super::run::Figures;
+use super::{Change, Compared, Diff, Entry, Line, Subject, Verdict};
 use crate::json::{self, Object};
 use crate::text::{markdown, wrap};
-use crate::units::{amount, fine_duration};
+use crate::units::{amount, counted, fine_duration};
 use crate::{COLUMNS, Row, Table};
+
+/// A longer table leaves out the states that are too small to matter.
+const MAX_ROWS: usize = 20;
+/// A headline names no more rows than this.
+const MAX_NAMED: usize = 5;
 
 /// The form of a comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +72,7 @@ impl Verdict {
             Verdict::Faster => "faster",
             Verdict::Added => "added",
             Verdict::Removed => "removed",
+            Verdict::CannotTell => "cannot tell",
             Verdict::Unchanged => "unchanged",
         }
     }
@@ -73,123 +80,158 @@ impl Verdict {
 
 pub(super) fn signed(fraction: f64) -> String {
     match fraction {
-        _ if !fraction.is_finite() => "from 0".to_owned(),
+        _ if !fraction.is_finite() || fraction > 1e6 => "from 0".to_owned(),
         10.0.. => format!("×{:.0}", fraction + 1.0),
         _ => format!("{:+.1}%", fraction * 100.0),
     }
 }
 
 impl Change {
+    fn interval(self) -> String {
+        let end = |fraction: f64| {
+            if fraction < 10.0 { format!("{:+.0}%", fraction * 100.0) } else { signed(fraction) }
+        };
+        if self.high > 1e6 {
+            String::new()
+        } else {
+            format!("{} to {}", end(self.low), end(self.high))
+        }
+    }
+}
+
+impl Line {
     /// The figure on the one side that has it, or its change.
     fn cell(&self, figure: fn(Figures) -> f64, show: fn(f64) -> String) -> String {
-        match (self.old.map(figure), self.new.map(figure)) {
-            (Some(0.0), Some(0.0)) => String::new(),
-            (Some(old), Some(new)) if old == new => "=".to_owned(),
-            (Some(old), Some(new)) => signed(new / old - 1.0),
-            (old, new) => old.or(new).map(show).unwrap_or_default(),
+        match [self.old, self.new].map(|side| side.map(|side| figure(side.figures))) {
+            [Some(0.0) | None, Some(0.0) | None] => String::new(),
+            [Some(old), Some(new)] if old == new => "=".to_owned(),
+            [Some(old), Some(new)] => signed(new / old - 1.0),
+            [old, new] => old.or(new).map(show).unwrap_or_default(),
         }
     }
 
-    fn own(side: Option<Figures>) -> String {
-        side.map_or("-".to_owned(), |side| {
-            format!(
-                "{}{}",
-                if side.self_error_ns.is_some() { "~" } else { "" },
-                fine_duration(side.self_ns)
-            )
-        })
+    fn cells(&self) -> [String; 8] {
+        let time = |side: Option<Entry>| {
+            side.map_or("-".to_owned(), |Entry { figures, time }| {
+                format!(
+                    "{}{}",
+                    if figures.self_error_ns.is_some() { "~" } else { "" },
+                    fine_duration(time.ns)
+                )
+            })
+        };
+        let of_state = |figure| {
+            if self.subject.is_state() { self.cell(figure, fine_duration) } else { String::new() }
+        };
+        [
+            if self.verdict == Verdict::Unchanged { "" } else { self.verdict.word() }.to_owned(),
+            time(self.old),
+            time(self.new),
+            self.change.map(|change| signed(change.figure)).unwrap_or_default(),
+            self.change.map(Change::interval).unwrap_or_default(),
+            of_state(|side| side.total_ns),
+            self.cell(|side| side.calls, amount),
+            of_state(|side| side.p99_ns),
+        ]
     }
 }
 
 impl Diff {
     fn verdict(&self) -> String {
-        let named = |verdict| {
-            let changes = self.changes.iter().filter(|change| change.verdict == verdict);
-            changes
-                .map(|change| {
-                    format!(
-                        "{} ({} net of noise)",
-                        change.state.name,
-                        signed(change.steady.unwrap_or(0.0))
-                    )
+        let named = |lines: &[Line], verdict| {
+            let found = lines.iter().filter(|line| line.verdict == verdict);
+            let mut names: Vec<_> = found
+                .filter_map(|line| {
+                    let change = line.change?;
+                    let interval = Some(change.interval()).filter(|text| !text.is_empty());
+                    let interval = interval.map(|text| format!("; {text}")).unwrap_or_default();
+                    Some(format!("{} ({}{interval})", self.label(line), signed(change.figure)))
                 })
-                .collect::<Vec<_>>()
-                .join(", ")
+                .collect();
+            if names.len() > MAX_NAMED {
+                let more = names.drain(MAX_NAMED..).count();
+                names.push(format!("and {more} more"));
+            }
+            Some(names.join(", ")).filter(|names| !names.is_empty())
         };
-        let verdict = match (named(Verdict::Slower), named(Verdict::Faster)) {
-            (slower, _) if !slower.is_empty() => format!("Slower in its own time: {slower}."),
-            _ if self.has_regression() => format!(
-                "Slower as a whole ({}), though in no one state that both runs have.",
-                signed(self.whole.steady.unwrap_or(0.0))
-            ),
-            (_, faster) if !faster.is_empty() => format!("Faster in its own time: {faster}."),
-            _ => "No change stands out from the noise.".to_owned(),
-        };
-        if self.name.is_empty() { verdict } else { format!("{}: {verdict}", self.name) }
+        let said = [
+            ("Slower in its own time", &self.parts, Verdict::Slower),
+            ("Slower as a whole", &self.sums, Verdict::Slower),
+            ("Faster in its own time", &self.parts, Verdict::Faster),
+            ("Faster as a whole", &self.sums, Verdict::Faster),
+        ];
+        let mut said: Vec<_> = said
+            .into_iter()
+            .filter_map(|(what, lines, verdict)| {
+                Some(format!("{what}: {}.", named(lines, verdict)?))
+            })
+            .collect();
+        if said.is_empty() {
+            said.push("No change stands out from the noise.".to_owned());
+        }
+        let unsure = [&self.parts, &self.sums]
+            .into_iter()
+            .find_map(|lines| named(lines, Verdict::CannotTell));
+        said.extend(unsure.filter(|_| !self.has_regression()).map(|names| {
+            format!("We cannot tell for {names}; several runs of each side may settle it.")
+        }));
+        let said = said.join(" ");
+        if self.name.is_empty() { said } else { format!("{}: {said}", self.name) }
     }
 
-    fn label(&self, change: &Change) -> String {
-        let state = &change.state;
-        let shared = self.changes.iter().filter(|other| other.state.name == state.name).count() > 1;
-        if shared { format!("{} [{}]", state.name, state.group) } else { state.name.clone() }
+    fn label(&self, line: &Line) -> String {
+        let (name, group) = (line.subject.name(), line.subject.group());
+        let shared = self.parts.iter().filter(|other| other.subject.name() == name).count() > 1;
+        if shared { format!("{name} [{group}]") } else { name.to_owned() }
+    }
+
+    fn shown(&self) -> impl Iterator<Item = &Line> {
+        let matters = |line: &&Line| line.times_ns().iter().any(|&ns| ns >= self.least_ns);
+        self.parts.iter().filter(move |line| {
+            self.parts.len() <= MAX_ROWS || matters(line) || !line.subject.is_state()
+        })
     }
 
     fn tables(&self) -> Vec<Table> {
-        let all = || self.changes.iter().chain([&self.whole]);
-        let mut times = Table::new(
-            "",
-            &[
-                "state",
-                "verdict",
-                "self before",
-                "self now",
-                "self",
-                "total",
-                "calls",
-                "p50",
-                "p99",
-            ],
-        );
-        times.rows.extend(all().map(|change| {
-            let verdict =
-                if change.verdict == Verdict::Unchanged { "" } else { change.verdict.word() };
-            let time = |figure| change.cell(figure, fine_duration);
-            let moved =
-                change.old.and(change.new).map(|_| time(|side| side.self_ns)).unwrap_or_default();
-            let cells = [
-                verdict.to_owned(),
-                Change::own(change.old),
-                Change::own(change.new),
-                moved,
-                time(|side| side.total_ns),
-                change.cell(|side| side.calls, amount),
-                time(|side| side.p50_ns),
-                time(|side| side.p99_ns),
-            ];
-            Row::new(self.label(change), cells)
-        }));
+        let headings =
+            ["state", "verdict", "before", "now", "change", "interval", "total", "calls", "p99"];
+        let row = |line: &Line| Row::new(self.label(line), line.cells());
+        let mut times = Table::new("", &headings);
+        times.rows.extend(self.shown().map(row));
+        times.sums.extend(self.sums.iter().map(row));
+        times.footer = "Before and now are self times without disturbances; the last three columns are as measured.".to_owned();
+        let left_out = (self.parts.len() - times.rows.len()) as u64;
+        if left_out > 0 {
+            times.footer += &format!(
+                " Left out: {} under 1% of the run, which --format json has.",
+                counted(left_out, "state")
+            );
+        }
         let tables = std::iter::once(times).chain(self.amounts_table().split());
         tables.filter(|table| !table.rows.is_empty()).collect()
     }
 
     /// Each metric's amount now, with its change.
     fn amounts_table(&self) -> Table {
-        let is_pooled = |change: &Change| {
-            change.old.iter().chain(&change.new).any(|side| side.thread_ns > side.total_ns * 1.05)
+        let is_pooled = |line: &Line| {
+            line.old
+                .iter()
+                .chain(&line.new)
+                .any(|side| side.figures.thread_ns > side.figures.total_ns * 1.05)
         };
-        let (columns, any_pooled) = (self.amounts.columns(), self.changes.iter().any(is_pooled));
+        let (columns, any_pooled) = (self.amounts.columns(), self.parts.iter().any(is_pooled));
         let headings =
             columns.iter().map(|&(_, heading)| heading).chain(any_pooled.then_some("thread time"));
         let mut table =
             Table::new("", &std::iter::once("state").chain(headings).collect::<Vec<_>>());
-        for change in &self.changes {
+        for line in self.shown() {
             let mut cells: Vec<_> = columns
                 .iter()
-                .map(|&(metric, _)| self.amounts.cell(&change.state, metric))
+                .map(|&(metric, _)| self.amounts.cell(&line.subject, metric))
                 .collect();
-            if is_pooled(change) || cells.iter().any(|cell| !cell.is_empty()) {
-                cells.extend(any_pooled.then(|| change.cell(|side| side.thread_ns, fine_duration)));
-                table.rows.push(Row::new(self.label(change), cells));
+            if is_pooled(line) || cells.iter().any(|cell| !cell.is_empty()) {
+                cells.extend(any_pooled.then(|| line.cell(|side| side.thread_ns, fine_duration)));
+                table.rows.push(Row::new(self.label(line), cells));
             }
         }
         table
@@ -202,35 +244,46 @@ impl Diff {
             .field("remarks", &self.remarks);
         self.amounts.write_job(object);
         object
-            .objects("states", &self.changes, |object, change| {
-                write_change(object, change, &self.amounts)
-            })
-            .object("all_states", |object| write_change(object, &self.whole, &self.amounts));
+            .objects("states", &self.parts, |object, line| line.write_json(object, &self.amounts));
+        for line in &self.sums {
+            let key = match line.subject {
+                Subject::Waiting => "waiting",
+                Subject::OutsideMpi => "outside_mpi",
+                Subject::Wall => "wall",
+                _ => "all_states",
+            };
+            object.object(key, |object| line.write_json(object, &self.amounts));
+        }
     }
 }
 
-fn write_change(object: &mut Object<'_>, change: &Change, amounts: &Compared) {
-    object
-        .field("name", &change.state.name)
-        .field("group", &change.state.group)
-        .field("verdict", change.verdict.word())
-        .field("change", change.steady);
-    for (run, (key, side)) in [("old", change.old), ("new", change.new)].into_iter().enumerate() {
-        let Some(side) = side else {
-            object.field(key, None::<bool>);
-            continue;
-        };
-        object.object(key, |object| {
-            object
-                .field("calls", side.calls)
-                .field("self_ns", side.self_ns)
-                .field("total_ns", side.total_ns)
-                .field("thread_ns", side.thread_ns);
-            object
-                .field("p50_ns", side.p50_ns)
-                .field("p99_ns", side.p99_ns)
-                .field("self_error_ns", side.self_error_ns);
-            amounts.write_state(object, &change.state, run);
-        });
+impl Line {
+    fn write_json(&self, object: &mut Object<'_>, amounts: &Compared) {
+        object
+            .field("name", self.subject.name())
+            .field("group", self.subject.group())
+            .field("verdict", self.verdict.word())
+            .field("change", self.change.map(|change| change.figure))
+            .field("change_low", self.change.map(|change| change.low))
+            .field("change_high", self.change.map(|change| change.high));
+        for (run, (key, side)) in [("old", self.old), ("new", self.new)].into_iter().enumerate() {
+            let Some(Entry { figures, time }) = side else {
+                object.field(key, None::<bool>);
+                continue;
+            };
+            object.object(key, |object| {
+                object
+                    .field("calls", figures.calls)
+                    .field("self_ns", figures.self_ns)
+                    .field("undisturbed_ns", time.ns)
+                    .field("total_ns", figures.total_ns)
+                    .field("thread_ns", figures.thread_ns);
+                object
+                    .field("p50_ns", figures.p50_ns)
+                    .field("p99_ns", figures.p99_ns)
+                    .field("self_error_ns", figures.self_error_ns);
+                amounts.write_state(object, &self.subject, run);
+            });
+        }
     }
 }

@@ -41,6 +41,10 @@ pub enum Transfer<'a> {
     Received {
         bytes: u64,
     },
+    /// The end of a transfer whose bytes were charged to the call that began it.
+    Completed {
+        bytes: u64,
+    },
     /// A message that was sent, and then cancelled.
     Unsent {
         receipt: Receipt,
@@ -61,6 +65,7 @@ impl Transfer<'_> {
         match self {
             Self::Sent { bytes, peer } => notes::sent(bytes, peer),
             Self::Received { bytes } => notes::received(bytes),
+            Self::Completed { bytes } => notes::completed(bytes),
             Self::Unsent { receipt, bytes, peer } => receipt.unsend(bytes, peer),
             Self::File { name, io } => add_to_file(name, &io),
         }

@@ -87,6 +87,7 @@ impl<'a> Value<'a> {
     pub(super) fn report(&self) -> Result<Report, Mistake> {
         let formats = [
             ("tree", Report::As(Format::Tree)),
+            ("full", Report::As(Format::Full)),
             ("flat", Report::As(Format::Flat)),
             ("json", Report::As(Format::Json)),
             ("off", Report::Off),

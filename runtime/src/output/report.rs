@@ -36,9 +36,10 @@ pub(crate) fn report_once(scope: Scope, render: impl Fn(Format, ViewOptions) -> 
         is_due.then(|| (format, file.map(|path| expand(path, &shared.run.process))))
     });
     if let Some((format, file)) = wanted.flatten() {
-        deliver(file.as_deref(), |options| match scope {
-            Scope::Rank => render(format, with_rank_remark(options)),
-            Scope::Job => render(format, options),
+        let unfolded_by = (format != Format::Full).then_some("TIMED_STATE_REPORT=full");
+        deliver(file.as_deref(), |options| match (scope, ViewOptions { unfolded_by, ..options }) {
+            (Scope::Rank, options) => render(format, with_rank_remark(options)),
+            (Scope::Job, options) => render(format, options),
         });
     }
     stderr::finish();

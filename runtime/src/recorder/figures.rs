@@ -13,7 +13,7 @@
 use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
-use timed_state_profile::{Amounts, Incidents, Messages, MetricId};
+use timed_state_profile::{Amounts, BySize, Incidents, Messages, MetricId, SizeClass, SizedCalls};
 
 use super::cache::{Edge, Entry};
 use super::durations::Durations;
@@ -63,6 +63,9 @@ pub(super) struct PathFigures {
 pub(super) struct Extra {
     pub(super) counters: Amounts,
     pub(super) message_sizes: Durations,
+    pub(super) by_size: BySize,
+    /// The part of the total that was polls.
+    pub(super) polled: Ticks,
     pub(super) elapsed: Durations,
     pub(super) elapsed_sum: u64,
 }
@@ -81,12 +84,6 @@ impl PathFigures {
         extra.elapsed.record(length.0, 1);
         extra.elapsed_sum = extra.elapsed_sum.saturating_add(length.or_zero());
     }
-
-    pub(super) fn add_received(&mut self, bytes: u64) {
-        let extra = self.extra();
-        extra.message_sizes.record(bytes.try_into().unwrap_or(i64::MAX), 1);
-        extra.counters.add(MetricId::BYTES_RECEIVED, bytes.into());
-    }
 }
 
 #[derive(Default)]
@@ -100,6 +97,8 @@ pub(super) struct Figures {
     pub(super) incidents: Incidents,
     /// Messages sent, by the receiver's world rank.
     pub(super) peers: BTreeMap<u32, Messages>,
+    /// The bytes that the latest call to move any has moved so far, until its length is known.
+    moving: Option<(PathIndex, u64)>,
 }
 
 impl Figures {
@@ -166,6 +165,9 @@ impl Figures {
         *if node.timing == Timing::Counted { &mut path.untimed } else { &mut path.timings } +=
             new_calls;
         path.polls += if node.key.extent() == Extent::Poll { new_calls } else { 0 };
+        if node.key.extent() == Extent::Poll && edge.outermost {
+            path.extra().polled += new_time;
+        }
         path.metered += if node.timing == Timing::Metered { new_calls } else { 0 };
 
         absorbed.amounts.resize(node.amounts().len(), 0);
@@ -180,7 +182,40 @@ impl Figures {
         new_calls
     }
 
+    /// The open call of `path` has moved `bytes` more.
+    #[inline]
+    pub(super) fn add_moved(&mut self, path: PathIndex, bytes: u64) {
+        let before = self.moving.filter(|&(own, _)| own == path).map_or(0, |(_, bytes)| bytes);
+        self.moving = Some((path, before.saturating_add(bytes)));
+    }
+
+    pub(super) fn is_moving(&self) -> bool {
+        self.moving.is_some()
+    }
+
+    /// A call of `path` has ended. If it moved bytes, its length is noted under their size.
+    #[inline]
+    pub(super) fn end_moving(&mut self, path: PathIndex, length: Ticks) {
+        if let Some((_, bytes)) = self.moving.take_if(|&mut (own, _)| own == path) {
+            let (class, length) = (SizeClass::of(bytes), length.or_zero());
+            self[path].extra().by_size.add(SizedCalls {
+                class,
+                calls: 1,
+                total_ns: length,
+                min_ns: length,
+            });
+        }
+    }
+
+    pub(super) fn add_received(&mut self, path: PathIndex, bytes: u64) {
+        self.add_moved(path, bytes);
+        let extra = self[path].extra();
+        extra.message_sizes.record(bytes.try_into().unwrap_or(i64::MAX), 1);
+        extra.counters.add(MetricId::BYTES_RECEIVED, bytes.into());
+    }
+
     pub(super) fn add_sent(&mut self, path: PathIndex, bytes: u64, peer: Option<u32>) {
+        self.add_moved(path, bytes);
         let extra = self[path].extra();
         extra.message_sizes.record(bytes.try_into().unwrap_or(i64::MAX), 1);
         extra.counters.add(MetricId::BYTES_SENT, bytes.into());

@@ -191,6 +191,10 @@ fn stats(path: &PathFigures, durations: &Durations, fitted: &Fitted) -> Stats {
     if let Some(extra) = &path.extra {
         let bytes = [MetricId::BYTES_SENT, MetricId::BYTES_RECEIVED]
             .map(|metric| extra.counters.narrow(metric));
+        // A sampled total is an estimate, of which the polls have the part that they have of the timed calls.
+        let polled = extra.polled.or_zero() as f64 / path.times.total.or_zero().max(1) as f64;
+        stats.busy_ns = (stats.total_ns as f64 * polled.min(1.0)).round() as u64;
+        stats.by_size = extra.by_size.clone();
         stats.elapsed = extra.elapsed.to_histogram(Some(extra.elapsed_sum));
         stats.message_sizes =
             extra.message_sizes.to_histogram(Some(bytes[0].saturating_add(bytes[1])));

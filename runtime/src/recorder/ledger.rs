@@ -256,11 +256,13 @@ impl Ledger {
     pub(super) fn drain(&mut self, stack: &Stack) -> Option<usize> {
         let news = stack.log.news(&mut self.cursor);
         // The quick pass for calls would only add work to a log that holds samples or messages.
-        if !news.iter().take(4).any(|entry| entry.head().is_of_call()) {
+        if self.figures.is_moving() || !news.iter().take(4).all(|entry| entry.head().is_of_call()) {
             news.iter().rev().for_each(|entry| self.apply(entry.record()));
         } else if self.figures.add_calls(news) {
-            let others = news.iter().rev().filter(|entry| !entry.head().is_of_call());
-            others.for_each(|entry| self.apply(entry.record()));
+            news.iter().rev().for_each(|entry| match entry.record() {
+                Record::Call { path, length } => self.figures.end_moving(path, length),
+                other => self.apply(other),
+            });
         } else {
             return Some(news.len());
         }
@@ -270,17 +272,22 @@ impl Ledger {
     #[inline(always)]
     pub(super) fn apply(&mut self, record: Record) {
         match record {
-            Record::Call { path, length } => self.figures.add_duration(path, length, 1),
+            Record::Call { path, length } => {
+                self.figures.add_duration(path, length, 1);
+                self.figures.end_moving(path, length);
+            }
             Record::Sample { edge, length, rate } => {
                 let path = self.sampling.add_sample(edge, length, rate);
                 self.figures.add_duration(path, length, rate);
+                self.figures.end_moving(path, length);
             }
             Record::SelfSample { path, length, rate } => {
                 self.sampling.add_self_sample(path, length, rate)
             }
             Record::Elapsed { path, length } => self.figures[path].add_elapsed(length),
             Record::Sent { path, bytes, peer } => self.figures.add_sent(path, bytes, peer),
-            Record::Received { path, bytes } => self.figures[path].add_received(bytes),
+            Record::Received { path, bytes } => self.figures.add_received(path, bytes),
+            Record::Completed { path, bytes } => self.figures.add_moved(path, bytes),
             Record::ClockWentBack => self.figures.incidents.add(Incident::ClockWentBack, 1),
             Record::Unlisted => {}
         }

@@ -64,6 +64,11 @@ pub(crate) enum Record {
         path: PathIndex,
         bytes: u64,
     },
+    /// The call completes a transfer whose bytes have been charged to another.
+    Completed {
+        path: PathIndex,
+        bytes: u64,
+    },
     /// The clock went backwards during a call.
     ClockWentBack,
 }
@@ -107,6 +112,7 @@ impl Head {
             4 => Record::Sent { path, bytes, peer: detail.checked_sub(1) },
             5 => Record::Received { path, bytes },
             6 => Record::ClockWentBack,
+            8 => Record::Completed { path, bytes },
             _ => Record::Unlisted,
         }
     }
@@ -125,6 +131,7 @@ impl Record {
                 (4, path.0, peer.map_or(0, |peer| peer.wrapping_add(1)), Ticks(bytes as i64))
             }
             Self::Received { path, bytes } => (5, path.0, 0, Ticks(bytes as i64)),
+            Self::Completed { path, bytes } => (8, path.0, 0, Ticks(bytes as i64)),
             Self::ClockWentBack => (6, 0, 0, Ticks::ZERO),
             Self::Unlisted => (7, 0, 0, Ticks::ZERO),
         };

@@ -56,6 +56,12 @@ pub(crate) fn received(bytes: u64) {
     note(|path| Record::Received { path, bytes });
 }
 
+/// The call completes a transfer of `bytes` that an earlier call began.
+#[inline]
+pub(crate) fn completed(bytes: u64) {
+    note(|path| Record::Completed { path, bytes });
+}
+
 /// The call path to which a thread has charged something.
 #[derive(Clone, Copy)]
 pub struct Receipt {

@@ -9,7 +9,7 @@ pub(crate) mod unrecorded;
 
 use std::sync::Arc;
 
-use timed_state_profile::{Filter, Role, StateId, StateInfo, StateTable};
+use timed_state_profile::{Filter, OWN_GROUP, Role, StateId, StateInfo, StateTable};
 
 use self::names::Names;
 use self::selection::Selection;
@@ -19,9 +19,6 @@ use crate::recorder::key::Key;
 
 /// The most states that a program can name at run time. Later names share "(more states)".
 const MAX_DEFINED: u32 = 65_536;
-
-/// The group of the states that the runtime itself defines.
-pub(crate) const OWN_GROUP: &str = "timed-state";
 
 struct Entry {
     /// Every declaration of this identity.

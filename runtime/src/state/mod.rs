@@ -43,7 +43,7 @@ impl Ask for Lazily {
 /// Stands in where nothing is recorded.
 pub(crate) static NOWHERE: Site = Site::new(|| Declaration {
     enabled: false,
-    ..Declaration::plain(crate::registry::OWN_GROUP, "(not recorded)")
+    ..Declaration::plain(timed_state_profile::OWN_GROUP, "(not recorded)")
 });
 
 impl State {

@@ -87,11 +87,11 @@ fn states_in_constructors_and_destructors_are_in_a_complete_report() {
     assert_eq!(
         report.paths(),
         [
-            "early > Mesh::default: 1",
             "early: 1",
+            "early > Mesh::default: 1",
             "late: 1",
-            "main > Mesh::default:17: 1",
-            "main: 1"
+            "main: 1",
+            "main > Mesh::default:17: 1"
         ]
     );
     assert_eq!(report.get("never", "calls"), 0);

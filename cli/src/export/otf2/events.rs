@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
-use timed_state_profile::trace::{Collective, CommId, Envelope, Mark, RequestId};
+use timed_state_profile::trace::{Collective, CommId, Envelope, Mark, Operation, RequestId};
 
 use super::comms::Comms;
 use super::definitions::{CUT_ATTRIBUTE, TYPE_UINT8, location_ids};
@@ -213,6 +213,8 @@ impl Writer<'_> {
                     file.event(time_ns)?.byte(kind).v64(request.0);
                 }
             }
+            // OTF2 has no record for a neighbourhood collective, so only its call remains.
+            Mark::Source(_) | Mark::Join(Collective { operation: Operation::Neighbours, .. }) => {}
             Mark::Join(collective) => {
                 let first = self.first_whole.get(&collective.comm).copied().unwrap_or(0);
                 if comms.id(collective.comm).is_some() && collective.number >= first {

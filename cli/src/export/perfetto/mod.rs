@@ -31,6 +31,9 @@ pub(super) fn write(timeline: &Timeline, window: Window, out: &mut dyn Write) ->
     let (mut empty, mut size) = (true, 0);
     timeline.for_each(window, |next| {
         empty = false;
+        if matches!(next.what, What::Mark { mark: Mark::Source(_), .. }) {
+            return Ok(());
+        }
         batch.message(trace::PACKET, |fields| {
             fields.number(packet::TIMESTAMP, next.time_ns).number(packet::SEQUENCE_ID, SEQUENCE);
             fields.number(packet::SEQUENCE_FLAGS, packet::NEEDS_STATE);
@@ -91,6 +94,7 @@ impl Marks {
             Mark::Posted(_) => (Instant::Posted, None),
             Mark::Sent(_) => (Instant::Sent, None),
             Mark::Cancelled(_) => (Instant::Cancelled, None),
+            Mark::Source(_) => return,
             Mark::Join(_) => (Instant::Join, None),
             Mark::Complete(_) => (Instant::Complete, None),
         };
@@ -123,6 +127,7 @@ impl Marks {
             Mark::Posted(request) | Mark::Sent(request) | Mark::Cancelled(request) => {
                 put(Key::Request, Some(request.0));
             }
+            Mark::Source(_) => {}
             Mark::Join(collective) | Mark::Complete(collective) => {
                 put(Key::Communicator, number(collective.comm));
                 put(Key::Number, Some(collective.number));

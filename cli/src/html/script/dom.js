@@ -28,11 +28,6 @@ function setTerms(list, pairs) {
   setChildren(list, pairs.map(([term, value]) => el("div", {}, el("dt", {}, term), el("dd", {}, value))));
 }
 
-function nameTag({ label, color }) {
-  const swatch = color ? el("i", { class: "swatch", style: { background: color } }) : "";
-  return el("span", { class: "name", title: label }, swatch, label);
-}
-
 const tooltip = {
   node: $("#tooltip"),
   show(lines, x, y) {

@@ -4,7 +4,9 @@
   const ROW_HEIGHT = 24;
   /** Narrower frames could not be seen or hit; zooming in brings them back. */
   const MIN_WIDTH = 0.001;
-  let zoomed = root;
+  const LETTER_WIDTH = 7;
+  let zoomed;
+  let letters;
 
   function inkOn(color) {
     const [red, green, blue] = [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
@@ -12,9 +14,10 @@
   }
 
   function describe(path) {
-    if (path === root) return ["All threads", duration(root.width), `${duration(run.untimed)} in no state`];
+    if (path === root) return ["All threads", duration(root.width)];
     const share = `${percent(shareOf(path.width))} of thread time`;
     if (path === overhead) return ["Recording, which is in no state's time", `${duration(path.width)}, ${share}`];
+    if (path === untimedPath) return [untimed.description, `${duration(path.width)}, ${share}`];
     const sum = (ns, error) => withCaveat(path, duration(ns), estimate(ns, error));
     return [
       path.state.label,
@@ -30,7 +33,7 @@
     const label = state?.label ?? path.label ?? "all threads";
     const onclick = () => {
       zoom(path);
-      if (state) choose(state);
+      if (state) dispatchEvent(new Event("show-row"));
     };
     return el("button", {
       class: path.depth < zoomed.depth ? "frame above" : "frame",
@@ -45,17 +48,19 @@
       },
       onclick,
       ...tooltip.of(() => describe(path)),
-    }, width > 0.02 ? label : "");
+    }, width > 0.02 ? shortName(label, width * letters - 1) : "");
   }
 
   function draw() {
+    zoomed = chosen.zoom;
+    letters = $("#frames").clientWidth / LETTER_WIDTH;
     const frames = [];
     for (let above = zoomed.parent; above; above = above.parent) frames.unshift(frame(above, 0, 1));
     let deepest = zoomed.depth;
     const place = (path, left, width) => {
       frames.push(frame(path, left, width));
       deepest = Math.max(deepest, path.depth);
-      for (const child of path === root ? [...root.children, overhead] : path.children) {
+      for (const child of path === root ? [...root.children, untimedPath, overhead] : path.children) {
         const part = child.width / (zoomed.width || 1);
         if (part >= MIN_WIDTH) place(child, left, part);
         left += part;
@@ -69,13 +74,13 @@
   }
 
   function zoom(path) {
-    zoomed = path;
     tooltip.hide();
-    draw();
+    choose({ path, zoom: path });
     $("#frames [aria-current]").focus({ preventScroll: true });
   }
 
   $("#flame-reset").addEventListener("click", () => zoom(root));
   $("#frames").addEventListener("keydown", ({ key }) => key === "Escape" && zoom(zoomed.parent ?? root));
-  draw();
+  addEventListener("resize", draw);
+  onChoice(() => chosen.zoom !== zoomed && draw());
 }

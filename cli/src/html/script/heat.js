@@ -2,18 +2,22 @@
 // cell shows its most unusual member, so that one odd rank in a thousand stays visible.
 
 if (data.heat) {
-  const { bin, rows, leftOut } = data.heat;
+  const { bin, sums, leftOut } = data.heat;
+  const rows = [...sums.map((sum) => Object.assign(sum, { total: sum.self })), ...data.heat.rows];
+  const FOLDED_ROWS = 20;
+  const NAME_LETTERS = 42;
   const ROW_HEIGHT = 18;
   const MIN_CELL_WIDTH = 4;
   const ZOOMED_COLUMNS = 48;
-  const stored = rows[0].self.levels.length;
+  const stored = Math.ceil(data.ranks.length / bin);
   let [first, end] = [0, stored];
+  let isFolded = rows.length > FOLDED_ROWS;
   /** How many stored columns make a drawn one. */
   let joined = 1;
 
   for (const series of rows.flatMap((row) => [row.self, row.total])) {
-    // Of the ranks that entered: a state of one rank alone would otherwise have a median of 0.
-    const levels = series.levels.filter(Boolean).sort((a, b) => a - b);
+    // Ranks that never entered count too, so that a state which few ranks run stands out.
+    const levels = [...series.levels].sort((a, b) => a - b);
     series.median = (levels[(levels.length - 1) >> 1] + levels[levels.length >> 1]) / 2 || 0;
     series.peak = (levels.at(-1) ?? 0) * series.unit;
   }
@@ -39,36 +43,62 @@ if (data.heat) {
 
   function describe(column, row) {
     const { ns, ratio, rank, span: [low, high] } = cell(column, row, figure(), byMedian());
-    const state = states.get(rows[row].state);
+    const state = statesByLabel.get(rows[row].label);
     const time = marked(duration(ns), state[`${figure()}Error`]);
+    const comparison = Number.isFinite(ratio) ? `${ratio.toFixed(2)} × the median` : "while most ranks have none";
     return [
       placeOf(rank),
       state.label,
-      ns > 0 ? `${figure()} time ${time}, ${ratio.toFixed(2)} × the median` : "no time here",
+      ns > 0 ? `${row < sums.length ? "" : `${figure()} time `}${time}, ${comparison}` : "no time here",
       high > low && `stands for ranks ${low}–${high}`,
     ];
   }
 
   function activate(column, row) {
-    choose(states.get(rows[row].state));
-    if (joined === 1) return;
-    const width = Math.min(stored, Math.max(joined, Math.min(ZOOMED_COLUMNS, fitting())));
-    first = clamp(startOf(column) - ((width - joined) >> 1), 0, stored - width);
-    end = first + width;
-    draw();
+    choose({ state: statesByLabel.get(rows[row].label), rank: cell(column, row, figure(), byMedian()).rank });
   }
 
   const grid = new Grid($("#heat-grid"), { label: "Heat map of ranks by states", describe, activate });
   const fitting = () => Math.max(1, Math.floor(grid.canvas.clientWidth / MIN_CELL_WIDTH));
-  grid.canvas.style.height = `${rows.length * ROW_HEIGHT}px`;
+  const marker = el("div", { class: "marker" });
+  grid.canvas.after(marker);
+
+  /** Zooms in on the chosen rank if it would share a drawn column, and marks its column. */
+  function frameRank() {
+    const column = Math.floor(data.ranks.indexOf(chosen.rank) / bin);
+    const width = column < 0 || stored <= fitting() ? stored : Math.min(ZOOMED_COLUMNS, fitting());
+    if (end - first !== width || column < first || column >= end) first = clamp(column - (width >> 1), 0, stored - width);
+    end = first + width;
+    marker.hidden = column < 0;
+    Object.assign(marker.style, { left: `${(100 * (column - first)) / width}%`, width: `${100 / width}%` });
+  }
+
+  /**
+   * @param {HeatRow & {entered?: number}} row
+   * @returns {HTMLElement} The row's name, which also says if only one rank entered the state.
+   */
+  function labelOf({ label, entered, total: { levels, offsets } }) {
+    const [state, column] = [statesByLabel.get(label), levels.findIndex(Boolean)];
+    const only = entered === 1 && column >= 0 ? `rank ${rankAt(column * bin + (offsets?.[column] ?? 0))} only` : "";
+    return el("button", { class: "plain", "data-state": state.id, onclick: () => choose({ state }) },
+      nameTag(state, NAME_LETTERS - only.length), only && el("span", { class: "only" }, only));
+  }
+  const labels = rows.map(labelOf);
+  setChildren($("#heat-labels"), labels);
 
   function draw() {
+    if (rows.findIndex((row) => row.label === chosen.state.label) >= FOLDED_ROWS) isFolded = false;
+    const drawn = isFolded ? FOLDED_ROWS : rows.length;
+    labels.forEach((label, row) => (label.hidden = row >= drawn));
+    Object.assign($("#heat-more"), { hidden: !isFolded, textContent: `Show all ${rows.length} rows` });
+    grid.canvas.style.height = `${drawn * ROW_HEIGHT}px`;
+    frameRank();
     const [key, relative] = [figure(), byMedian()];
-    const peak = Math.max(...rows.map((row) => row[key].peak));
+    const peak = Math.max(0, ...rows.map((row) => row[key].peak));
     joined = Math.ceil((end - first) / fitting());
     grid.draw({
       columns: Math.ceil((end - first) / joined),
-      rows: rows.length,
+      rows: drawn,
       columnName: (column) => `rank ${rankAt(startOf(column) * bin)}`,
       color(column, row) {
         const { ns, ratio } = cell(column, row, key, relative);
@@ -87,17 +117,17 @@ if (data.heat) {
     ].filter(Boolean).join(" ");
   }
 
-  setChildren($("#heat-labels"), rows.map(({ state: id }) =>
-    el("button", { class: "plain", "data-state": id, onclick: () => choose(states.get(id)) }, nameTag(states.get(id))),
-  ));
   $("#heat-reset").addEventListener("click", () => {
-    [first, end] = [0, stored];
-    draw();
+    choose({ rank: undefined });
     grid.canvas.focus();
   });
-  $("#heat").addEventListener("change", draw);
+  $("#heat-more").addEventListener("click", () => {
+    isFolded = false;
+    draw();
+  });
   addEventListener("theme", draw);
   addEventListener("resize", draw);
-  markChosen();
-  draw();
+  keepInAddress($("#heat-figure"));
+  keepInAddress($("#heat-scale"));
+  onChoice(draw);
 }

@@ -52,15 +52,18 @@
   }
 
   function draw() {
-    const state = chosen;
+    const { state } = chosen;
     const declared = state.file && `${state.file}:${state.line}`;
     $("#latency-state").value = state.id;
-    $("#latency-about").textContent = [state.description, state.group, state.role.replaceAll("_", " "), declared, caveatOf(state)]
+    $("#latency-name").textContent = state.label;
+    $("#latency-about").textContent = [state.description, state.group, state.role?.replaceAll("_", " "), declared, caveatOf(state)]
       .filter(Boolean).join(" · ");
     $("#latency-plot").setAttribute("aria-label", `Durations of the calls of ${state.label}`);
-    setChildren($("#latency-plot"), state.bars ? plot(state) : [text(200, 105, "middle", "No call has ended.")]);
+    const isSum = state.calls === undefined;
+    const instead = isSum ? "This time has no calls. Choose a state to see its calls." : "No call has ended.";
+    setChildren($("#latency-plot"), state.bars ? plot(state) : [text(200, 105, "middle", instead)]);
     const ofCall = state.bars ? ["min", "p50", "p90", "p99", "max"] : [];
-    setTerms($("#latency-figures"), [
+    setTerms($("#latency-figures"), isSum ? [] : [
       ["calls", atLeast(state) + count(state.calls)],
       ...ofCall.map((key) => [key, marked(duration(state[key]), state.totalError)]),
       ...(state.selfError === undefined || state.caveat ? [] : [
@@ -70,12 +73,9 @@
     ]);
   }
 
-  if (chosen) {
-    const hidden = data.states.filter((state) => !state.shown);
-    const option = (state) => el("option", { value: state.id, hidden: state.shown ? undefined : "" }, state.label);
-    setChildren($("#latency-state"), [...shownStates, ...hidden].map(option));
-    $("#latency-state").addEventListener("change", ({ target }) => choose(states.get(Number(target.value))));
-    addEventListener("choice", draw);
-    draw();
-  }
+  const hidden = [...states.values()].filter((state) => !state.shown);
+  const option = (state) => el("option", { value: state.id, hidden: state.shown ? undefined : "" }, shortName(state.label, 80));
+  setChildren($("#latency-state"), [...shownStates, ...hidden].map(option));
+  $("#latency-state").addEventListener("change", ({ target }) => choose({ state: states.get(Number(target.value)) }));
+  onChoice(draw);
 }

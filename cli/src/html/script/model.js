@@ -1,8 +1,14 @@
-// The run's data, linked up, and the state that the reader has chosen.
+// The run's data, linked up.
 
 const data = JSON.parse($("#data").textContent);
 const run = data.run;
-const states = new Map(data.states.map((state) => [state.id, state]));
+
+/** These two sums can be chosen like states, but they have no calls. */
+const untimed = { id: -1, label: "(untimed)", color: "#b4bcc9", description: "The time that lies in no state." };
+const outsideMpi = { id: -2, label: "(outside MPI)", description: "The time between MPI_Init and MPI_Finalize that lies in no MPI call." };
+
+const states = new Map([untimed, outsideMpi, ...data.states].map((state) => [state.id, state]));
+const statesByLabel = new Map([...states.values()].map((state) => [state.label, state]));
 const shownStates = data.states.filter((state) => state.shown).sort((a, b) => b.self - a.self);
 const shareOf = (ns) => (run.threadTime > 0 ? ns / run.threadTime : 0);
 
@@ -10,32 +16,23 @@ const shareOf = (ns) => (run.threadTime > 0 ? ns / run.threadTime : 0);
 const root = { depth: -1, width: run.threadTime, children: [] };
 
 /** The time that recording took. It is drawn like an outermost path. */
-const overhead = { label: "(overhead)", depth: 0, width: run.overheadApart, parent: root, children: [] };
+const overhead = { id: "overhead", label: "(overhead)", depth: 0, width: run.overheadApart, parent: root, children: [] };
+
+/** So is the time in no state. */
+const untimedPath = { id: "untimed", label: untimed.label, state: untimed, depth: 0, width: run.untimed, parent: root, children: [] };
+
+/** By their ids, as the address spells them. */
+const paths = new Map([...data.paths, untimedPath, overhead].map((path) => [String(path.id), path]));
 
 {
   // Paths come depth first, so a path's parent is the latest one of the depth above.
   const latest = [root];
-  data.paths.forEach((path, id) => {
-    Object.assign(path, { id, state: states.get(path.state), parent: latest[path.depth], children: [] });
+  data.paths.forEach((path) => {
+    Object.assign(path, { state: states.get(path.state), parent: latest[path.depth], children: [] });
     path.parent.children.push(path);
     latest[path.depth + 1] = path;
   });
 }
-
-let chosen = shownStates[0];
-
-function choose(state) {
-  chosen = state;
-  dispatchEvent(new Event("choice"));
-}
-
-/** Highlights the elements that stand for the chosen state. */
-function markChosen() {
-  for (const node of document.querySelectorAll("[data-state]")) {
-    node.classList.toggle("chosen", Number(node.dataset.state) === chosen?.id);
-  }
-}
-addEventListener("choice", markChosen);
 
 const hosts = new Map(data.ranks?.map((rank, at) => [rank, data.hosts[at]]));
 const unfinished = new Set(data.unfinished);

@@ -1,14 +1,11 @@
 // The header, the links to the sections and the facts of the run.
 
 {
-  const [subtitle, ...sentences] = run.heading;
   document.title = `${run.complete ? "" : "Incomplete: "}${run.program} · timed-state`;
   $("#program").textContent = run.program;
 
-  // These sentences of the heading repeat the figures and the metadata; the others are remarks.
   const metadata = run.metadata.map(({ key, value }) => `${key} = ${value}`).join(", ");
-  const routine = (run.mpiShare === undefined ? 0 : 1) + (run.metadata.length > 0 ? 1 : 0);
-  const remarks = sentences.slice(routine).map((sentence) => el("p", {}, sentence));
+  const remarks = run.remarks.map((sentence) => el("p", {}, sentence));
   if (!run.complete) remarks.unshift(el("strong", {}, "This report does not cover the whole run."));
   setChildren($("#remarks"), remarks);
   $("#remarks").hidden = remarks.length === 0;
@@ -17,7 +14,12 @@
   const started = run.startedMs ? `${new Date(run.startedMs).toISOString().slice(0, 19).replace("T", " ")} UTC` : "";
   $("#subtitle").textContent = [started, `${run.build} build`, metadata].filter(Boolean).join(" · ");
 
-  const mpi = [["Time in MPI", percent(run.mpiShare)], ["Load balance", percent(run.loadBalance)]];
+  const mpi = [
+    ["Time in MPI", percent(run.mpiShare)],
+    ["Load balance", percent(run.loadBalance)],
+    ["Serialisation", percent(run.serialisation)],
+    ["Transfer", percent(run.transfer)],
+  ];
   setTerms($("#figures"), [
     ["Wall time", duration(run.wall)],
     ["Ranks", run.ranks < run.size ? `${count(run.ranks)} of ${count(run.size)}` : count(run.ranks)],
@@ -29,7 +31,7 @@
 
   const hostCount = new Set(hosts.values()).size;
   const facts = [
-    ["Summary", [subtitle, ...sentences.slice(0, run.mpiShare === undefined ? 0 : 1)].join(". ")],
+    ["Summary", run.summary],
     ["Command", run.command],
     ["Started", started],
     ["Host", hostCount > 1 ? `${run.host} (rank ${run.rank}) and ${counted(hostCount - 1, "other")}` : run.host],
@@ -43,10 +45,16 @@
 
   $("#findings").hidden = data.findings.length === 0;
   $("#details").hidden = data.details.length === 0;
-  $("#latency").hidden = !chosen;
+  $("#waits").hidden = data.waits.length === 0;
+  $("#latency").hidden = shownStates.length === 0;
   $("#heat").hidden = !data.heat;
   $("#traffic").hidden = !data.traffic;
   for (const section of document.querySelectorAll("section:not([hidden])")) {
-    $("#links").append(el("a", { href: `#${section.id}` }, section.querySelector("h2").textContent));
+    // Following the link would replace the choice in the address.
+    const onclick = (event) => {
+      event.preventDefault();
+      section.scrollIntoView();
+    };
+    $("#links").append(el("a", { href: `#${section.id}`, onclick }, section.querySelector("h2").textContent));
   }
 }

@@ -16,12 +16,29 @@ function sortableHeadings(headings, sort, initial) {
   return el("tr", {}, ...cells);
 }
 
-function tableOf({ title, headings, rows }) {
-  const body = el("tbody");
-  const show = (ordered) => setChildren(body, ordered.map((row) => el("tr", {},
-    el("td", { style: { "padding-left": `${8 + 16 * row.depth}px` } }, nameTag(row)),
+/** A longer table shows only its first rows, until the reader unfolds it. The style sheet hides the others. */
+const UNFOLDED_ROWS = 10;
+
+/**
+ * @param {{label: string, depth: number, cells: string[], state?: number, rank?: number}} row
+ * @returns {HTMLElement} A row that chooses its state or its rank, if it has one.
+ */
+function tableRow(row) {
+  const [state, rank] = [states.get(row.state), row.rank];
+  const choice = state ? { state } : rank === undefined ? undefined : { rank };
+  const name = choice ? el("button", { class: "plain" }, nameTag(row)) : nameTag(row);
+  return el("tr", { "data-state": state?.id, "data-rank": rank, ...(choice && { onclick: () => choose(choice) }) },
+    el("td", { style: { "padding-left": `${8 + 16 * row.depth}px` } }, name),
     ...row.cells.map((cell) => el("td", {}, cell)),
-  )));
+  );
+}
+
+function tableOf({ title, headings, rows, sums = [], footer = "" }) {
+  const body = el("tbody");
+  const show = (ordered) => {
+    setChildren(body, ordered.map(tableRow));
+    if (body.isConnected) markChosen();
+  };
   const sort = (column, sign) => {
     const text = (row) => (column === 0 ? row.label : (row.cells[column - 1] ?? ""));
     const compare = (a, b) => magnitude(a) - magnitude(b) || a.localeCompare(b, "en", { numeric: true });
@@ -32,9 +49,13 @@ function tableOf({ title, headings, rows }) {
   const head = rows.some((row) => row.depth > 0)
     ? el("tr", {}, ...headings.map((heading) => el("th", { scope: "col" }, heading)))
     : sortableHeadings(headings, sort);
-  const table = el("table", {}, el("thead", {}, head), body);
-  return el("div", {}, el("h3", {}, title), el("div", { class: "scroll" }, table));
+  const isLong = rows.length > UNFOLDED_ROWS;
+  const table = el("table", { class: isLong ? "folded" : undefined }, el("thead", {}, head), body, el("tfoot", {}, ...sums.map(tableRow)));
+  const showAll = `Show all ${count(rows.length)} rows`;
+  const onclick = ({ target }) => (target.textContent = table.classList.toggle("folded") ? showAll : "Show fewer rows");
+  const more = isLong ? el("button", { class: "more", onclick }, showAll) : "";
+  return el("div", {}, el("h3", {}, title), el("div", { class: "scroll" }, table), more, el("p", { class: "hint" }, footer));
 }
 
-$("#findings").append(...data.findings.map(tableOf));
+$("#waits").append(...data.waits.map(tableOf));
 $("#details").append(...data.details.map(tableOf));

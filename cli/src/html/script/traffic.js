@@ -2,7 +2,9 @@
 
 if (data.traffic) {
   const { bin, highestRank } = data.traffic;
-  const LISTED = 16;
+  const LISTED = 10;
+  /** A matrix of up to so many rows has its figures written in its cells. */
+  const LABELLED = 8;
   const side = Math.floor(highestRank / bin) + 1;
   const cells = data.traffic.cells.map(([from, to, messages, size]) => ({ from, to, messages, bytes: size }));
   const byPlace = new Map(cells.map((cell) => [cell.from * side + cell.to, cell]));
@@ -19,12 +21,16 @@ if (data.traffic) {
   }
 
   const grid = new Grid($("#traffic-grid"), { label: "Messages by sender and receiver", describe });
+  const figures = el("div", { class: "cells", style: { "--side": side } });
+  grid.canvas.after(figures);
+  const step = Math.ceil(side / LABELLED);
+  setChildren($("#traffic-senders"), Array.from({ length: Math.max(1, Math.round(side / step)) }, (_, at) =>
+    el("span", { style: { top: `${(100 * at * step) / side}%` } }, `from ${at * step * bin}`)));
 
   function draw() {
     const key = $("#traffic-figure").value;
     const ordered = [...cells].sort((a, b) => b[key] - a[key]);
-    const [most, least] = [ordered[0][key], ordered.at(-1)[key]];
-    const range = Math.log1p(most) - Math.log1p(least);
+    const most = ordered[0][key];
     grid.draw({
       columns: side,
       rows: side,
@@ -32,13 +38,13 @@ if (data.traffic) {
       color(to, from) {
         const cell = byPlace.get(from * side + to);
         if (!cell) return undefined;
-        const position = range > 0 ? (Math.log1p(cell[key]) - Math.log1p(least)) / range : 1;
-        // The ramp's very start would look like no traffic.
-        return shade(RAMPS.amount, 0.2 + 0.8 * position);
+        return shade(RAMPS.amount, most > 0 ? cell[key] / most : 0);
       },
     });
     const format = key === "bytes" ? bytes : count;
-    setLegend($("#traffic-legend"), RAMPS.amount, format(least), format(most));
+    setLegend($("#traffic-legend"), RAMPS.amount, format(0), format(most));
+    setChildren(figures, side > LABELLED ? [] : cells.map((cell) =>
+      el("span", { style: { "grid-area": `${cell.from + 1} / ${cell.to + 1}` } }, format(cell[key]))));
     $("#traffic-top").replaceChildren(tableOf({
       title: "The busiest pairs",
       headings: ["sender", "receiver", "messages", "bytes"],
@@ -51,8 +57,8 @@ if (data.traffic) {
   }
 
   $("#traffic-note").textContent =
-    `Senders run downward from rank 0, receivers to the right. Colour is on a log scale.${bin > 1 ? ` A cell sums ${bin} by ${bin} ranks.` : ""}`;
-  $("#traffic").addEventListener("change", draw);
+    `A row is a sending rank, and a column a receiving one. A hatched cell has no messages.${bin > 1 ? ` A cell sums ${bin} by ${bin} ranks.` : ""}`;
   addEventListener("theme", draw);
-  draw();
+  keepInAddress($("#traffic-figure"));
+  onChoice(draw);
 }

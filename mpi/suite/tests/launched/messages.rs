@@ -142,7 +142,11 @@ fn the_calls_of_mpi_4_count_where_they_exist() {
 #[test]
 fn paused_time_is_no_part_of_the_parallel_run() {
     for profile in c(2, "messages.c", "long_pause").run().ok().profiles() {
-        let set_up_ns = profile.sum(|state| state.is_mpi_set_up()).total_ns;
+        let set_up_ns = profile
+            .sum(|state| {
+                timed_state_profile::MpiKind::of(state) == Some(timed_state_profile::MpiKind::SetUp)
+            })
+            .total_ns;
         assert!(profile.parallel_ns > 0);
         assert!(profile.wall_ns - profile.parallel_ns > set_up_ns + 190_000_000);
     }

@@ -1,0 +1,105 @@
+//! Guessing, without a trace, which state the other ranks waited for.
+//!
+//! A rank is late because a state took longer there: always, which shows in the ranks' sums, or now and then,
+//! which shows in the lengths of its calls. The nearest state in the call tree that differs by enough is named.
+
+use timed_state_profile::{Histogram, MpiKind, PathId, RankSpread, StateId};
+
+use crate::View;
+
+/// The share of a path's calls that are taken to have had nothing that delayed them.
+const QUICK: f64 = 0.05;
+
+/// What kept other ranks waiting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cause {
+    /// `None` for time in no state.
+    pub(crate) state: Option<StateId>,
+    /// The rank on which it takes longest, unless that changes.
+    pub(crate) rank: Option<u32>,
+}
+
+/// A cause, and how much waiting it can explain.
+#[derive(Clone, Copy)]
+struct Suspect {
+    cause: Cause,
+    ns: u64,
+}
+
+/// How long all ranks together would wait for the one that has the most of `spread`.
+pub(crate) fn excess_ns(spread: &RankSpread, ranks: u64) -> u64 {
+    spread.max_ns.saturating_mul(ranks).saturating_sub(spread.sum_ns)
+}
+
+/// What the calls took beyond the quick ones. Recursive calls overlap, so it is a part of `total_ns`.
+pub(crate) fn beyond_quick_ns(durations: &Histogram, total_ns: u64) -> f64 {
+    let quick_ns = durations.quantile(QUICK) as f64 * durations.count() as f64;
+    if durations.sum() == 0 {
+        0.0
+    } else {
+        total_ns as f64 * (1.0 - quick_ns / durations.sum() as f64).max(0.0)
+    }
+}
+
+pub(crate) struct Suspects<'a> {
+    view: &'a View<'a>,
+    /// The likeliest on each path or below it.
+    below: Vec<Option<Suspect>>,
+    of_job: Suspect,
+}
+
+fn likelier(first: Option<Suspect>, second: Option<Suspect>) -> Option<Suspect> {
+    first.into_iter().chain(second).max_by_key(|suspect| suspect.ns)
+}
+
+impl View<'_> {
+    /// Whether a rank can be late for the time that it spends in `state`.
+    pub(crate) fn is_work(&self, state: StateId) -> bool {
+        matches!(self.kind(state), None | Some(MpiKind::File | MpiKind::Local))
+    }
+}
+
+impl<'a> Suspects<'a> {
+    pub(crate) fn new(view: &'a View<'a>) -> Self {
+        let (summary, nodes) = (view.summary, view.summary.tree.nodes());
+        let mut varying_ns = vec![0.0; view.states.len()];
+        for node in nodes {
+            let ns = beyond_quick_ns(&node.value.stats.durations, node.value.stats.total_ns);
+            varying_ns[node.state.index()] += ns;
+            node.parent.inspect(|parent| varying_ns[nodes[parent.index()].state.index()] -= ns);
+        }
+        let suspect = |state, spread: &RankSpread, varying_ns: u64| {
+            let uneven_ns = excess_ns(spread, summary.ranks.len());
+            let rank = (uneven_ns > varying_ns / 2).then_some(spread.slowest.rank);
+            Suspect { cause: Cause { state, rank }, ns: uneven_ns.max(varying_ns) }
+        };
+        let of_state = |state: StateId| {
+            let own = &summary.balance.states[state.index()].own;
+            let varying_ns = (varying_ns[state.index()] as u64).min(own.sum_ns);
+            view.is_work(state).then(|| suspect(Some(state), own, varying_ns))
+        };
+        let mut below: Vec<_> = nodes.iter().map(|node| of_state(node.state)).collect();
+        let mut of_job = suspect(None, &summary.balance.untimed, 0);
+        for (at, node) in nodes.iter().enumerate().rev() {
+            match node.parent {
+                Some(parent) => below[parent.index()] = likelier(below[parent.index()], below[at]),
+                None => of_job = likelier(Some(of_job), below[at]).unwrap_or(of_job),
+            }
+        }
+        Self { view, below, of_job }
+    }
+
+    /// The likely cause of `wait_ns` of waiting on `path`.
+    pub(crate) fn cause(&self, path: PathId, wait_ns: u64) -> Cause {
+        let (view, summary) = (self.view, self.view.summary);
+        let near = summary.tree.upward(path).filter_map(|path| self.below[path.index()]);
+        if let Some(suspect) = near.chain([self.of_job]).find(|suspect| suspect.ns > wait_ns / 2) {
+            return suspect.cause;
+        }
+        // Time in no state has no calls that could show a difference. If there is too little of it, the ranks
+        // do equal work one after the other.
+        let largest = view.all_entered().filter(|&(state, _)| view.is_work(state));
+        let largest = largest.max_by_key(|(_, state)| state.stats.own_ns()).map(|(state, _)| state);
+        Cause { state: largest.filter(|_| summary.untimed_ns() < wait_ns / 2), rank: None }
+    }
+}

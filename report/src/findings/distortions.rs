@@ -1,0 +1,68 @@
+//! What makes the report's other figures doubtful.
+
+use timed_state_profile::{MpiKind, RankSet};
+
+use super::{Finding, FindingKind};
+use crate::advice::LEAST_NS;
+use crate::units::percent;
+use crate::{View, shortcomings};
+
+/// Below this share of the thread time, the overhead is left to the report's notes.
+const LEAST_OVERHEAD: f64 = 0.05;
+
+pub(super) fn of(view: &View<'_>) -> Vec<Finding> {
+    [incomplete(view), descheduled(view), overhead(view)].into_iter().flatten().collect()
+}
+
+fn each(ranks: &RankSet) -> impl Iterator<Item = u32> {
+    ranks.ranges().iter().cloned().flatten()
+}
+
+fn incomplete(view: &View<'_>) -> Option<Finding> {
+    let summary = view.summary;
+    let (sentences, missing) = (shortcomings(summary), summary.missing());
+    if sentences.is_empty() || view.options.quiet_about_ranks {
+        return None;
+    }
+    let advice = match missing.is_empty() {
+        true => "`timed-state top --once` on the run's folder shows where they were.",
+        false => "See in the job's log why, and check that every rank gets TIMED_STATE_DIR.",
+    };
+    let share = (missing.len() + summary.unfinished.len()) as f64 / f64::from(summary.size.max(1));
+    let finding = Finding::new(FindingKind::Incomplete, share, sentences.join(" "), advice);
+    Some(finding.on_ranks(each(&missing).chain(each(&summary.unfinished))))
+}
+
+fn descheduled(view: &View<'_>) -> Option<Finding> {
+    let (summary, scheduling) = (view.summary, &view.summary.scheduling);
+    let (text, advice) = crate::scheduling::warning(scheduling, summary.size)?;
+    let finding =
+        Finding::new(FindingKind::Descheduled, view.share_of(scheduling.wait_ns), text, advice);
+    Some(finding.on_ranks(each(&scheduling.descheduled).filter(|_| summary.size > 1)))
+}
+
+fn overhead(view: &View<'_>) -> Option<Finding> {
+    let summary = view.summary;
+    let ns = summary.all_overhead_ns().saturating_sub(view.mpi_times().polls_overhead_ns);
+    let share = view.share_of(ns);
+    if share < LEAST_OVERHEAD || ns < LEAST_NS {
+        return None;
+    }
+    let states = view.all_entered().filter(|&(state, _)| view.kind(state) != Some(MpiKind::Poll));
+    let (costliest, _) =
+        states.max_by_key(|(_, state)| summary.origin.clock.cost_ns(&state.stats))?;
+    let text = format!(
+        "Overhead: recording takes {} of the thread time, and {} costs the most.",
+        percent(share),
+        view.label(costliest)
+    );
+    let mut advice = view.advice();
+    let cure = match advice.setting {
+        Some(_) => advice.sentences.pop(),
+        None => advice.sentences.into_iter().next(),
+    };
+    let cure = cure.unwrap_or_else(|| "Try TIMED_STATE_BUDGET=1%,strict.".to_owned());
+    let finding =
+        Finding::new(FindingKind::Overhead, share, text, cure).in_state(view, Some(costliest));
+    Some(Finding { setting: advice.setting, ..finding })
+}

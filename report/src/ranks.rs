@@ -1,0 +1,127 @@
+//! The tables that compare the ranks of a job.
+
+use std::cmp::Reverse;
+
+use timed_state_profile::{PathId, RankSpread};
+
+use crate::causes::Suspects;
+use crate::units::{duration, percent, share};
+use crate::{OUTSIDE_MPI, Row, Table, UNTIMED, View};
+
+/// States with less of the thread time get no efficiencies in a table.
+const LARGE_SHARE: f64 = 0.05;
+
+/// `last` says which rank has the most.
+fn cells(
+    spread: &RankSpread,
+    ranks: u64,
+    time: impl Fn(u64) -> String,
+    last: String,
+) -> [String; 6] {
+    [
+        format!("{}/{ranks}", spread.ranks),
+        time(spread.min_ns(ranks)),
+        time(spread.mean_ns(ranks)),
+        time(spread.max_ns),
+        format!("{:.2}", spread.imbalance(ranks)),
+        last,
+    ]
+}
+
+fn busiest(spread: &RankSpread) -> String {
+    format!("{} on {}", spread.slowest.rank, spread.slowest.host)
+}
+
+/// A rank that is long in an MPI call is the victim of another, so it is never named as the busiest.
+pub(crate) fn times(view: &View<'_>) -> Table {
+    let (summary, ranks) = (view.summary, view.summary.ranks.len());
+    let has_mpi = summary.useful.ranks > 0 && !view.options.of_groups;
+    let title = match has_mpi {
+        true => "Time on each rank, without the MPI calls below a state. Imbalance is max / mean.",
+        false => {
+            "Total time on each rank. Imbalance is max / mean; a rank that never entered counts as 0."
+        }
+    };
+    let mut table =
+        Table::new(title, &["state", "ranks", "min", "mean", "max", "imbalance", "busiest rank"]);
+    if ranks < 2 {
+        return table;
+    }
+    let mut rows = Vec::new();
+    for (id, state) in
+        view.entered().into_iter().filter(|(_, state)| !view.folds(state.threads.sum_ns))
+    {
+        let (spread, last) = match view.kind(id) {
+            None => {
+                let spread = &summary.balance.states[id.index()].outside_mpi;
+                (spread, busiest(spread))
+            }
+            Some(_) if view.is_work(id) => (&state.ranks, busiest(&state.ranks)),
+            // The table of waiting has these.
+            Some(_) if view.is_folded() => continue,
+            Some(_) => (&state.ranks, format!("({} waits most)", state.ranks.slowest.rank)),
+        };
+        let time = |ns| view.marked_total(&state.stats, duration(ns));
+        rows.push((spread.max_ns, view.row(id, cells(spread, ranks, time, last))));
+    }
+    if view.options.sort == crate::Sort::Share {
+        rows.sort_by_key(|&(ns, _)| Reverse(ns));
+    }
+    table.rows.extend(rows.into_iter().map(|(_, row)| row));
+    let sums = [(UNTIMED, &summary.balance.untimed), (OUTSIDE_MPI, &summary.useful)];
+    let sums = sums.into_iter().filter(|(_, spread)| spread.ranks > 0);
+    table.sums.extend(
+        sums.map(|(name, spread)| Row::new(name, cells(spread, ranks, duration, busiest(spread)))),
+    );
+    table
+}
+
+pub(crate) fn waiting(view: &View<'_>) -> Table {
+    let summary = view.summary;
+    let title = "Waiting in MPI, at most: what calls took beyond the job's shortest of their size.";
+    let mut table = Table::new(title, &["call", "time", "waiting", "of the run", "likely cause"]);
+    if summary.useful.ranks < 2 {
+        return table;
+    }
+    let run_ns = summary.parallel.max_ns.saturating_mul(summary.useful.ranks.into());
+    let paths = (0..).map(PathId).zip(summary.tree.nodes()).zip(&view.waits);
+    let mut paths: Vec<_> = paths
+        .filter(|((_, node), wait)| {
+            wait.most_ns > 0 && view.shows(node.state) && !view.folds(wait.most_ns)
+        })
+        .map(|((path, node), wait)| (path, node, *wait))
+        .collect();
+    paths.sort_by_key(|(_, _, wait)| Reverse(wait.most_ns));
+    let suspects = Suspects::new(view);
+    table.rows.extend(paths.into_iter().map(|(path, node, wait)| {
+        let cause = suspects.cause(path, wait.least_ns);
+        let on = cause.rank.map(|rank| format!(" on {rank}")).unwrap_or_default();
+        let cause = match wait.least_ns < wait.most_ns / 4 {
+            true => "uneven transfer".to_owned(),
+            false => view.label_or_untimed(cause.state) + &on,
+        };
+        let cells = [
+            duration(node.value.stats.self_ns),
+            duration(wait.most_ns),
+            share(wait.most_ns, run_ns),
+            cause,
+        ];
+        Row { label: view.path_label(path), ..view.row(node.state, cells) }
+    }));
+    table
+}
+
+pub(crate) fn efficiencies(view: &View<'_>) -> Table {
+    let title =
+        "POP's efficiencies within the large states. Their product is the share outside MPI.";
+    let headings = ["state", "in MPI", "load balance", "serialisation", "transfer"];
+    view.detail(title, &headings, |id, state| {
+        let pop = view
+            .efficiency_of(id)
+            .filter(|_| view.share_of(state.threads.sum_ns) >= LARGE_SHARE)?;
+        Some((
+            state.threads.sum_ns,
+            [pop.mpi_share, pop.load_balance, pop.serialisation, pop.transfer].map(percent),
+        ))
+    })
+}
