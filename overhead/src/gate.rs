@@ -1,15 +1,17 @@
 //! How often `timed-state diff --fail-above 10%` is right.
 
+use std::collections::BTreeSet;
 use std::hint::black_box;
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use timed_state::timed_state;
+use timed_state_tests::Ran;
 
-use crate::scratch::{build, fresh};
+use crate::scratch::{build, cargo, fresh, stdout, workspace};
 use crate::show;
 
-const PAIRS: usize = 20;
+const TRIALS: usize = 20;
 
 #[timed_state]
 fn arithmetic(steps: u64) -> f64 {
@@ -30,7 +32,8 @@ fn sort(keys: &[u32]) -> Vec<u32> {
 
 /// The measured program: three kinds of work, of which `GATE_STEPS` sets the first's length.
 pub fn subject() {
-    let steps = std::env::var("GATE_STEPS").expect("set by `run`").parse().expect("a number");
+    let steps =
+        std::env::var("GATE_STEPS").expect("set by `mixed_kernels`").parse().expect("a number");
     let mut rng = fastrand::Rng::with_seed(1);
     let (mut cells, keys): (_, Vec<u32>) =
         (vec![1.0; 100_000], (0..4000).map(|_| rng.u32(..)).collect());
@@ -47,58 +50,95 @@ pub fn subject() {
     }
 }
 
-fn record(folder: &Path, as_benchmark: bool, steps: u64) {
+fn mixed_kernels(is_slower: bool) -> Command {
     let mut program = Command::new(std::env::current_exe().expect("our own path"));
+    program.args([crate::IN_CHILD, "gate-subject", "--bench"]);
+    program.env("GATE_STEPS", if is_slower { "6000" } else { "5000" });
     program
-        .args([crate::IN_CHILD, "gate-subject", "--bench"])
-        .env("GATE_STEPS", steps.to_string())
-        .stdout(Stdio::null());
-    program.env(if as_benchmark { "CARGO_TARGET_DIR" } else { "TIMED_STATE_DIR" }, folder);
-    assert!(program.status().expect("a child process").success());
 }
 
 pub fn benchmarks() {
-    run(true, "benchmarks");
+    judge("a benchmark", "arithmetic", 1, |folder, is_slower| {
+        stdout(mixed_kernels(is_slower).env("CARGO_TARGET_DIR", folder));
+        folder.join("timed-state/latest")
+    });
+}
+
+fn saved_run(program: &mut Command, folder: &Path) -> PathBuf {
+    stdout(program.env("TIMED_STATE_DIR", folder));
+    folder.to_owned()
 }
 
 pub fn whole_runs() {
-    run(false, "whole runs");
+    judge("three kernels", "arithmetic", 1, |folder, is_slower| {
+        saved_run(&mut mixed_kernels(is_slower), folder)
+    });
+
+    let heat = build(&["--example", "heat"], "examples/heat");
+    judge("heat on two threads", "Strip::sweep", 1, |folder, is_slower| {
+        // A fifth more cells.
+        saved_run(Command::new(&heat).arg(if is_slower { "842" } else { "768" }), folder)
+    });
+
+    let nbody = build(&["--example", "nbody"], "examples/nbody");
+    judge("N-body, all timed", "Sources::pull_of_cells", 1, |folder, is_slower| {
+        // With the pass before the first step, the forces are computed 6 times and not 5.
+        saved_run(Command::new(&nbody).args(["6000", if is_slower { "5" } else { "4" }]), folder)
+    });
 }
 
-fn run(as_benchmark: bool, kind: &str) {
+/// LAMMPS has no states, so its time outside MPI is measured only once in each run.
+pub fn lammps() {
+    let target = workspace().join("target/openmpi");
+    let mut wrappers = cargo(workspace());
+    wrappers.args(["build", "--release", "-p", "timed-state-mpi"]);
+    stdout(wrappers.env("MPICC", "mpicc.openmpi").env("CARGO_TARGET_DIR", &target));
+    let preload = format!("LD_PRELOAD={}", target.join("release/libtimed_state_mpi.so").display());
+    judge("LAMMPS on two ranks", "(untimed)", 3, |folder, is_slower| {
+        let mut job = Command::new("mpiexec.openmpi");
+        job.args(
+            "--allow-run-as-root --mca btl self,vader --mca oob_tcp_if_include lo -n 2".split(' '),
+        );
+        job.args(["env", &preload, "lmp", "-log", "none", "-in"])
+            .arg(workspace().join("examples/slab.lammps"));
+        saved_run(job.args(["-var", "steps", if is_slower { "240" } else { "200" }]), folder)
+    });
+}
+
+/// Each trial holds unchanged runs, and runs in which `culprit` takes a fifth longer, against old ones: first
+/// one run of each side, and then all `runs`. `record` saves one in a folder, and returns what `diff` takes.
+fn judge(name: &str, culprit: &str, runs: usize, record: impl Fn(&Path, bool) -> PathBuf) {
     let command = build(&["-p", "timed-state-cli"], "timed-state");
-    let (mut false_alarms, mut missed) = (0, 0);
-    for _ in 0..PAIRS {
-        let [old, same, slower] =
-            [("old", 5000), ("same", 5000), ("slower", 6000)].map(|(name, steps)| {
-                let folder = fresh(name);
-                record(&folder, as_benchmark, steps);
-                if as_benchmark { folder.join("timed-state/latest") } else { folder }
+    let trial = |trial| -> Vec<[PathBuf; 3]> {
+        let folder = |side, run| fresh(&format!("gate/{name}/{trial}/{side}-{run}"));
+        (0..runs)
+            .map(|run| {
+                ["old", "same", "slower"].map(|side| record(&folder(side, run), side == "slower"))
+            })
+            .collect()
+    };
+    let trials: Vec<_> = (0..TRIALS).map(trial).collect();
+    for used in BTreeSet::from([1, runs]) {
+        let (mut false_alarms, mut missed) = (0, 0);
+        for trial in &trials {
+            let side = |at: usize| trial[..used].iter().map(move |run| &run[at]);
+            let [same, slower] = [1, 2].map(|new| {
+                let mut diff = Command::new(&command);
+                diff.args(["diff", "--fail-above=10%", "--format=json"])
+                    .args(side(0))
+                    .arg("--new")
+                    .args(side(new));
+                Ran::of(&mut diff)
             });
-        let diff = |new: &Path| {
-            Command::new(&command)
-                .arg("diff")
-                .args([&old, new])
-                .args(["--fail-above", "10%"])
-                .output()
-                .expect("the command")
-        };
-        let (same, slower) = (diff(&same), diff(&slower));
-        let named =
-            String::from_utf8_lossy(&slower.stdout).contains("Slower in its own time: arithmetic");
-        false_alarms += u32::from(!same.status.success());
-        missed += u32::from(slower.status.code() != Some(1) || !named);
+            let report = slower.report().0;
+            let states = report["comparisons"][0]["states"].as_array().expect("states");
+            let is_named =
+                states.iter().any(|state| state["name"] == culprit && state["verdict"] == "slower");
+            false_alarms += u32::from(same.code != Some(0));
+            missed += u32::from(slower.code != Some(1) || !is_named);
+        }
+        println!("{name}, {used} against {used}, in {TRIALS} trials:");
+        show("  false alarms", false_alarms.into(), "", Some(1.0));
+        show("  20% slowdowns missed or misnamed", missed.into(), "", Some(1.0));
     }
-    show(
-        &format!("{kind}: false alarms in {PAIRS} unchanged pairs"),
-        false_alarms.into(),
-        "",
-        Some(1.0),
-    );
-    show(
-        &format!("{kind}: 20% slowdowns missed or misnamed, of {PAIRS}"),
-        missed.into(),
-        "",
-        Some(1.0),
-    );
 }

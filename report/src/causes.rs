@@ -48,10 +48,6 @@ pub(crate) struct Suspects<'a> {
     of_job: Suspect,
 }
 
-fn likelier(first: Option<Suspect>, second: Option<Suspect>) -> Option<Suspect> {
-    first.into_iter().chain(second).max_by_key(|suspect| suspect.ns)
-}
-
 impl View<'_> {
     /// Whether a rank can be late for the time that it spends in `state`.
     pub(crate) fn is_work(&self, state: StateId) -> bool {
@@ -78,6 +74,12 @@ impl<'a> Suspects<'a> {
             let varying_ns = (varying_ns[state.index()] as u64).min(own.sum_ns);
             view.is_work(state).then(|| suspect(Some(state), own, varying_ns))
         };
+        let likelier = |first: Option<Suspect>, second: Option<Suspect>| {
+            first
+                .into_iter()
+                .chain(second)
+                .max_by_key(|suspect| (suspect.ns, view.tie_break(suspect.cause.state)))
+        };
         let mut below: Vec<_> = nodes.iter().map(|node| of_state(node.state)).collect();
         let mut of_job = suspect(None, &summary.balance.untimed, 0);
         for (at, node) in nodes.iter().enumerate().rev() {
@@ -99,7 +101,9 @@ impl<'a> Suspects<'a> {
         // Time in no state has no calls that could show a difference. If there is too little of it, the ranks
         // do equal work one after the other.
         let largest = view.all_entered().filter(|&(state, _)| view.is_work(state));
-        let largest = largest.max_by_key(|(_, state)| state.stats.own_ns()).map(|(state, _)| state);
+        let largest = largest
+            .max_by_key(|&(id, state)| (state.stats.own_ns(), view.tie_break(id)))
+            .map(|(state, _)| state);
         Cause { state: largest.filter(|_| summary.untimed_ns() < wait_ns / 2), rank: None }
     }
 }

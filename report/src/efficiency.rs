@@ -31,7 +31,7 @@ impl Efficiency {
         let (run_ns, busiest_ns) = (whole.max_ns as f64, useful.max_ns as f64);
         let ideal_ns = (run_ns - mpi_ns * (1.0 - waiting) / ranks as f64).max(busiest_ns);
         (whole.sum_ns > 0).then(|| Self {
-            mpi_share: mpi_ns / whole.sum_ns as f64,
+            mpi_share: (1.0 - useful.sum_ns as f64 / whole.sum_ns as f64).max(0.0),
             load_balance: 1.0 / useful.imbalance(ranks),
             serialisation: if ideal_ns > 0.0 { busiest_ns / ideal_ns } else { 1.0 },
             transfer: ideal_ns / run_ns,

@@ -257,6 +257,15 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Decides between states with equal figures. Ids cannot, as they depend on the order in which ranks merged.
+    pub(super) fn tie_break(
+        &self,
+        state: impl Into<Option<StateId>>,
+    ) -> Option<(&'a str, &'a str)> {
+        let info = &self.summary.states[state.into()?];
+        Some((&info.name, &info.group))
+    }
+
     pub(super) fn label_or_untimed(&self, state: Option<StateId>) -> String {
         state.map_or(crate::UNTIMED.to_owned(), |state| self.label(state))
     }

@@ -93,6 +93,8 @@ impl Rank {
             let mut state = StateInfo::new(group, name);
             state.role = match name {
                 "MPI_Allreduce" => Role::AllToAll,
+                "MPI_Barrier" => Role::Barrier,
+                "MPI_Neighbor_alltoall" => Role::Collective,
                 _ if group == "MPI" => Role::PointToPoint,
                 _ => Role::Function,
             };
@@ -131,15 +133,20 @@ impl Rank {
 
     /// Sends 8 bytes, and returns when it did.
     pub fn send(&mut self, peer: u32, tag: u32) -> u64 {
+        self.send_for(peer, tag, 100)
+    }
+
+    /// The same in a call that takes `ns`.
+    pub fn send_for(&mut self, peer: u32, tag: u32, ns: u64) -> u64 {
         self.enter("MPI_Send");
         self.mark(Mark::Send {
             envelope: Envelope { peer, comm: WORLD, tag },
             bytes: 8,
             request: None,
         });
-        self.now += 100;
+        self.now += ns;
         self.exit();
-        self.now - 100
+        self.now - ns
     }
 
     /// Receives the message that was sent at `sent`.
@@ -152,6 +159,19 @@ impl Rank {
             request,
             order: 0,
         });
+        self.exit();
+    }
+
+    /// Takes part in a collective until `end`. A neighbourhood collective needs the ranks in `sources`.
+    pub fn collective(&mut self, name: &str, operation: Operation, sources: &[u32], end: u64) {
+        let number = self.collectives;
+        let collective =
+            Collective { operation, comm: WORLD, number, root: None, sent: 8, received: 8 };
+        self.enter(name);
+        self.mark(Mark::Join(collective));
+        (self.now, self.collectives) = (end, number + 1);
+        sources.iter().for_each(|&source| self.mark(Mark::Source(source)));
+        self.mark(Mark::Complete(collective));
         self.exit();
     }
 
@@ -183,22 +203,13 @@ pub fn job(folder: &Path, size: u32) -> Vec<Rank> {
 
 /// An allreduce of all ranks, which ends 500 ns after the last has joined.
 pub fn allreduce(ranks: &mut [Rank]) {
+    meet(ranks, "MPI_Allreduce", Operation::Allreduce);
+}
+
+/// The same for another collective.
+pub fn meet(ranks: &mut [Rank], name: &str, operation: Operation) {
     let end = ranks.iter().map(|rank| rank.now).max().unwrap() + 500;
-    for rank in ranks {
-        let collective = Collective {
-            operation: Operation::Allreduce,
-            comm: WORLD,
-            number: rank.collectives,
-            root: None,
-            sent: 8,
-            received: 8,
-        };
-        rank.enter("MPI_Allreduce");
-        rank.mark(Mark::Join(collective));
-        (rank.now, rank.collectives) = (end, rank.collectives + 1);
-        rank.mark(Mark::Complete(collective));
-        rank.exit();
-    }
+    ranks.iter_mut().for_each(|rank| rank.collective(name, operation, &[], end));
 }
 
 /// Inside `solve`, each step computes, passes a message round the ring, and reduces. Ranks that are

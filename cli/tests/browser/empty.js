@@ -5,5 +5,5 @@ import { texts, withPage } from "./page.js";
 
 await withPage(async (page) => {
   assert.match(await page.innerText("#tree tbody"), /No state to show/);
-  assert.deepEqual(await texts(page, "#links a"), ["Findings", "Flame graph", "Call tree", "Run"]);
+  assert.deepEqual(await texts(page, "#links a"), ["Flame graph", "Call tree", "Run"]);
 });

@@ -22,7 +22,7 @@ async function assertChosen(page, state) {
 
 async function firstScreen(page) {
   await page.setViewportSize({ width: 1280, height: 720 });
-  assert.match(await page.innerText("#findings li"), /^Load imbalance: 4\d\.\d% of the run is waiting for ranks 137, 613/);
+  assert.match(await page.innerText("#findings li"), /^Load imbalance: 33\.\d% of the run is waiting for ranks 137, 613/);
   const { y, height } = await page.locator("#frames").boundingBox();
   assert(y + height < 720);
   await assertChosen(page, "stencil");
@@ -33,7 +33,7 @@ async function slowestRanks(page) {
   for (const list of [lists.first(), lists.last()]) {
     assert.deepEqual((await list.locator(".name").allTextContents()).slice(0, 3), ["rank 613 on node019", "rank 137 on node004", "rank 614 on node019"]);
   }
-  assert.match(await hover(page, "#heat", 613.5 / 640, await rowOf(page, "(outside MPI)")), /rank 613 on node019\s+\(outside MPI\)/);
+  assert.match(await hover(page, "#heat", 612.5 / 640, await rowOf(page, "(outside MPI)")), /rank 613 on node019\s+\(outside MPI\)/);
   assert.match(await hover(page, "#heat", 0.5, await rowOf(page, "(untimed)")), /50\.0 ms, 1\.00 × the median/);
 }
 

@@ -49,8 +49,9 @@ fn overhead(view: &View<'_>) -> Option<Finding> {
         return None;
     }
     let states = view.all_entered().filter(|&(state, _)| view.kind(state) != Some(MpiKind::Poll));
-    let (costliest, _) =
-        states.max_by_key(|(_, state)| summary.origin.clock.cost_ns(&state.stats))?;
+    let (costliest, _) = states.max_by_key(|&(id, state)| {
+        (summary.origin.clock.cost_ns(&state.stats), view.tie_break(id))
+    })?;
     let text = format!(
         "Overhead: recording takes {} of the thread time, and {} costs the most.",
         percent(share),

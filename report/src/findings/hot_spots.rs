@@ -16,7 +16,7 @@ pub(super) fn of(view: &View<'_>) -> Vec<Finding> {
     });
     let mut spots: Vec<_> = states.map(|(id, state)| (Some(id), state.stats.own_ns())).collect();
     spots.push((None, view.summary.untimed_ns()));
-    spots.sort_by_key(|&(_, ns)| std::cmp::Reverse(ns));
+    spots.sort_by_key(|&(state, ns)| (std::cmp::Reverse(ns), view.tie_break(state)));
     let large = spots.into_iter().take(MAX_HOT_SPOTS).enumerate();
     let large =
         large.filter(|&(at, (_, ns))| ns > 0 && (at == 0 || view.share_of(ns) >= LEAST_SHARE));
@@ -38,6 +38,9 @@ fn hot_spot(view: &View<'_>, state: StateId, share: f64) -> Finding {
     let advice = match info.role {
         _ if view.kind(state).is_some() => "Try to call it less often.".to_owned(),
         Role::Lock => "Hold the lock for less long, or split what it guards.".to_owned(),
+        _ if share < LEAST_SHARE => {
+            "No state stands out, so look at the large call paths.".to_owned()
+        }
         _ if info.file.is_empty() => "Tuning pays here.".to_owned(),
         _ => format!("Tuning pays at {}:{}.", info.file, info.line),
     };

@@ -76,7 +76,9 @@ fn load_imbalance(view: &View<'_>, share: f64) -> Finding {
     let weight = |spread: &RankSpread| {
         excess_ns(spread, ranks) / if overloaded.contains(&spread.slowest.rank) { 1 } else { 4 }
     };
-    let state = spreads.chain([(None, &balance.untimed)]).max_by_key(|(_, spread)| weight(spread));
+    let state = spreads
+        .chain([(None, &balance.untimed)])
+        .max_by_key(|&(state, spread)| (weight(spread), view.tie_break(state)));
     let state = state.and_then(|(state, _)| state);
 
     let others = if overloaded.len() == Finding::MAX_RANKS { " and others" } else { "" };
@@ -97,10 +99,13 @@ fn load_imbalance(view: &View<'_>, share: f64) -> Finding {
 
 /// The MPI call path that has the most of `weight`, and how much that is.
 fn heaviest(view: &View<'_>, weight: impl Fn(PathId, MpiKind) -> u64) -> Option<(PathId, u64)> {
-    let paths = (0..).map(PathId).zip(view.summary.tree.nodes());
-    paths
-        .filter_map(|(path, node)| Some((path, weight(path, view.kind(node.state)?))))
-        .max_by_key(|&(_, ns)| ns)
+    let tree = &view.summary.tree;
+    let names =
+        |path| tree.upward(path).map(|path| view.tie_break(tree.nodes()[path.index()].state));
+    let paths = (0..).map(PathId).zip(tree.nodes());
+    paths.filter_map(|(path, node)| Some((path, weight(path, view.kind(node.state)?)))).max_by(
+        |first, second| first.1.cmp(&second.1).then_with(|| names(first.0).cmp(names(second.0))),
+    )
 }
 
 fn late_in_turn(view: &View<'_>, share: f64) -> Option<Finding> {
@@ -170,8 +175,9 @@ fn file_io(view: &View<'_>) -> Option<Finding> {
         || view.all_entered().filter(|&(state, _)| summary.states[state].role == Role::FileIo);
     let share =
         view.share_of(states().map(|(_, state)| state.stats.own_ns()).fold(0, u64::saturating_add));
-    let (state, _) =
-        states().max_by_key(|(_, state)| state.stats.own_ns()).filter(|_| share >= LEAST_SHARE)?;
+    let (state, _) = states()
+        .max_by_key(|&(id, state)| (state.stats.own_ns(), view.tie_break(id)))
+        .filter(|_| share >= LEAST_SHARE)?;
     let file = summary
         .files
         .iter()

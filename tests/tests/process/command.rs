@@ -148,9 +148,10 @@ fn inferno_draws_the_folded_stacks() {
     options.min_width = 0.0;
     inferno::flamegraph::from_lines(&mut options, folded.lines(), &mut svg).unwrap();
     let (svg, report) = (String::from_utf8(svg).unwrap(), folder.report());
-    let timed = report.0["thread_ns"].as_u64().unwrap() - report.0["untimed_ns"].as_u64().unwrap();
+    let whole = report.0["thread_ns"].as_u64().unwrap();
     assert!(
-        svg.contains(&format!("total_samples=\"{timed}\""))
+        svg.contains(&format!("total_samples=\"{whole}\""))
+            && svg.contains("<title>(untimed) (")
             && svg.contains("<title>semi:colon, comma (")
     );
 }

@@ -53,7 +53,7 @@ fn hot_and_sampled_states_leave_their_counts_to_their_caller_and_say_so() {
     assert_eq!(report.get("leaf", "calls"), 200_000);
     assert!(report.state("caller")["counters_in_caller"].is_null());
     assert_faults(report.state("caller"), 2000);
-    let text = folder.cli("report").ok().stdout;
+    let text = folder.cli("report --all").ok().stdout;
     assert!(
         text.lines().any(|line| line.starts_with("leaf ") && line.contains("in caller")),
         "{text}"

@@ -87,7 +87,7 @@ fn the_state_whose_own_time_moved_comes_first_and_fails_the_gate() {
 }
 
 #[test]
-fn interruptions_and_a_slower_machine_pass_and_a_slow_tail_does_not() {
+fn interruptions_pass_and_neither_a_slow_tail_nor_a_dearer_clock_excuses_anything() {
     let with_tail = |count: usize, ns| [vec![ns; count], calls(100)[count..].to_vec()].concat();
     assert_eq!(gate(&saved(&[("a", with_tail(5, 9 * MS)), ("b", calls(100))], |_| ())).0, Some(0));
     assert_eq!(
@@ -95,7 +95,7 @@ fn interruptions_and_a_slower_machine_pass_and_a_slow_tail_does_not() {
             .clock
             .call_cost_ps = 26_000))
         .0,
-        Some(0)
+        Some(1)
     );
     assert_eq!(
         gate(&saved(&[("a", with_tail(20, 20 * MS)), ("b", calls(100))], |_| ())),
@@ -104,14 +104,14 @@ fn interruptions_and_a_slower_machine_pass_and_a_slow_tail_does_not() {
 }
 
 #[test]
-fn a_run_that_stays_at_the_old_one_s_slow_end_passes_and_early_returns_hide_nothing() {
+fn calls_of_several_lengths_and_early_returns_hide_nothing() {
     let run = |parts: &[(usize, u64)]| {
         let durations =
             parts.iter().flat_map(|&(count, percent)| calls(percent).into_iter().take(count));
         saved(&[("a", durations.collect()), ("b", calls(100))], |_| ())
     };
     let code = |old, new| diff(&run(old), &run(new), &["--fail-above", "10%"]).code;
-    assert_eq!(code(&[(80, 100), (20, 150)], &[(100, 150)]), Some(0));
+    assert_eq!(code(&[(80, 100), (20, 150)], &[(60, 100), (40, 150)]), Some(0));
     assert_eq!(code(&[(80, 100), (20, 150)], &[(80, 120), (20, 180)]), Some(1));
     assert_eq!(code(&[(10, 1), (90, 100)], &[(10, 1), (90, 120)]), Some(1));
 }
@@ -125,6 +125,91 @@ fn a_few_very_slow_calls_are_not_their_own_noise() {
             (Some(1), "a slower".into())
         );
     }
+}
+
+/// The verdict of each row at 10%, by name, and the exit status.
+fn verdicts(arguments: &[&str]) -> (Option<i32>, Value) {
+    let ran =
+        Ran::of(cli().arg("diff").args(arguments).args(["--fail-above=10%", "--format=json"]));
+    let comparison = &serde_json::from_str::<Value>(&ran.stdout).unwrap()["comparisons"][0];
+    let rows = comparison["states"].as_array().unwrap().iter().chain([&comparison["wall"]]);
+    let rows = rows.filter_map(|row| Some((row["name"].as_str()?, row["verdict"].clone())));
+    (ran.code, rows.collect())
+}
+
+/// Gives the run so much time in no state.
+fn with_untimed(ms: u64) -> impl FnOnce(&mut Profile) {
+    move |profile| {
+        profile.wall_ns = profile.threads[0].tree.timed_ns() + ms * MS;
+        profile.threads[0].span_ns = profile.wall_ns;
+    }
+}
+
+#[test]
+fn time_in_no_state_fails_the_gate_though_every_state_got_faster() {
+    let old = saved(&[("a", calls(100))], with_untimed(2000));
+    let new = saved(&[("a", calls(50))], with_untimed(17_000));
+    let (code, rows) = verdicts(&[old.path(), new.path()]);
+    assert_eq!(code, Some(1));
+    assert_eq!(
+        [&rows["a"], &rows["(untimed)"], &rows["(wall time)"]],
+        ["faster", "slower", "slower"]
+    );
+}
+
+#[test]
+fn a_change_of_under_a_hundredth_of_the_run_passes() {
+    let run = |ns| saved(&[("a", calls(100)), ("tiny", vec![ns; 10])], |_| ());
+    let (code, rows) = verdicts(&[run(10_000).path(), run(50_000).path()]);
+    assert_eq!((code, &rows["tiny"]), (Some(0), &"unchanged".into()));
+}
+
+#[test]
+fn several_runs_for_each_side_tell_a_noisy_machine_from_a_slowdown() {
+    let judge = |old: [u64; 3], new: [u64; 3]| {
+        let [old, new] =
+            [old, new].map(|side| side.map(|percent| saved(&[("a", calls(percent))], |_| ())));
+        let [old, new] = [&old, &new].map(|side| side.each_ref().map(Folder::path));
+        let (code, rows) = verdicts(&[&old[..], &["--new"], &new].concat());
+        (code.unwrap(), rows["a"].as_str().unwrap().to_owned())
+    };
+    assert_eq!(judge([100, 101, 140], [150, 102, 101]), (0, "unchanged".into()));
+    assert_eq!(judge([100, 101, 140], [150, 121, 120]), (1, "slower".into()));
+    assert_eq!(judge([100, 101, 140], [150, 145, 115]), (0, "cannot tell".into()));
+}
+
+#[test]
+fn runs_on_different_numbers_of_ranks_are_compared_rank_by_rank() {
+    let job = |size: u32, percent| {
+        let folder = Folder::new();
+        for rank in 0..size {
+            let one = saved(&[("a", calls(percent))], |profile| {
+                (profile.process.rank, profile.process.size) = (rank, Some(size));
+            });
+            std::fs::copy(&one.files()[0], folder.0.path().join(format!("{rank}.tsp"))).unwrap();
+        }
+        folder
+    };
+    for (percent, verdict) in [(50, "faster"), (100, "unchanged"), (130, "slower")] {
+        assert_eq!(verdicts(&[job(2, 100).path(), job(4, percent).path()]).1["a"], verdict);
+    }
+}
+
+#[test]
+fn a_benchmark_that_has_vanished_does_not_pass_unless_that_is_allowed() {
+    let baseline = |names: &[&str]| {
+        let (folder, run) = (Folder::new(), usual());
+        for place in names.iter().map(|name| folder.0.path().join(name)) {
+            std::fs::create_dir(&place).unwrap();
+            std::fs::copy(&run.files()[0], place.join("run.tsp")).unwrap();
+        }
+        folder
+    };
+    let (old, new) = (baseline(&["solve", "assemble"]), baseline(&["solve"]));
+    let ran = diff(&old, &new, &["--fail-above=10%"]);
+    assert!(ran.code == Some(2) && ran.stderr.contains("has assemble"), "{}", ran.stderr);
+    diff(&old, &new, &["--fail-above=10%", "--allow-missing"]).ok();
+    diff(&new, &old, &["--fail-above=10%"]).ok();
 }
 
 #[test]

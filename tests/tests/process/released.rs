@@ -36,6 +36,12 @@ fn assert_holds(now: &Value, then: &Value, place: &str) {
                 assert_holds(now, then, &format!("{place}/{at}"));
             }
         }
+        // The waits are facts of the trace, but how their blame is shared out is up to today's analysis.
+        (Value::Number(now), Value::Number(then))
+            if place.contains("/causes/") && place.ends_with("_ns") =>
+        {
+            assert!(now.as_u64().unwrap().abs_diff(then.as_u64().unwrap()) < 200, "{place}");
+        }
         _ => assert_eq!(now, then, "{place}"),
     }
 }

@@ -3,7 +3,9 @@ use std::io::Read;
 use std::os::fd::FromRawFd;
 use std::ptr::null_mut;
 
-use crate::{json, run, scenario};
+use timed_state_tests::Ran;
+
+use crate::{Folder, json, run, scenario};
 
 #[test]
 fn nothing_is_printed_unless_asked() {
@@ -18,8 +20,8 @@ fn init_prints_one_tree_that_explains_itself() {
         "cells = 1000000",
         "of summed thread time",
         "\nouter ",
-        "\n  leaf ",
-        " 1,000 ",
+        "\n  nap ",
+        "\n1. ",
         "\n(untimed) ",
         "never entered",
         "Estimated overhead",
@@ -27,13 +29,19 @@ fn init_prints_one_tree_that_explains_itself() {
     ] {
         assert_eq!(report.matches(expected).count(), 1, "{expected:?} in {report}");
     }
-    assert!(run("plain", &[("REPORT", "flat")]).ok().stderr.contains(" 1,001 "));
+    assert!(run("plain", &[("REPORT", "flat")]).ok().stderr.contains("\nnap "));
+    let full = run("with_init", &[("REPORT", "full")]).ok().stderr;
+    assert!(
+        full.contains("\n  leaf ") && full.contains(" 1,000 ") && !full.contains("folded"),
+        "{full}"
+    );
 }
 
 #[test]
 fn odd_names_stay_text_within_100_columns() {
-    for format in ["tree", "flat"] {
-        let report = run("odd_names", &[("REPORT", format)]).ok().stderr;
+    let folder = Folder::new();
+    let full = Ran::of(&mut folder.rank("odd_names", 0, 1, &[("REPORT", "full")])).ok().stderr;
+    for report in [full, folder.cli("report --format flat --all").ok().stdout] {
         assert!(!report.contains('\x1b') && report.contains("\\u{1b}[2Jline\\nbreak"), "{report}");
         assert!(
             report.lines().all(|line| line.chars().count() + line.matches('熱').count() <= 100),

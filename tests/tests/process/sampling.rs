@@ -133,10 +133,10 @@ fn a_strict_budget_stops_a_state_and_every_output_says_so() {
     );
     assert!(report.state("outer")["stopped"].is_null() && report.path("outer > nap")["calls"] == 1);
     for (line, mark) in [
-        ("report", "leaf (stopped)"),
+        ("report --all", "leaf (stopped)"),
         ("report --format flat", "The budget stopped 1 state."),
-        ("report --by rank", "leaf (stopped)"),
-        ("report --format csv", ",true,false\n"),
+        ("report --by rank --all", "leaf (stopped)"),
+        ("report --format csv", ",true,false,"),
         ("report --format html", "\"stopped\":true"),
     ] {
         assert!(folder.cli(line).ok().stdout.contains(mark), "{line}");
@@ -146,7 +146,7 @@ fn a_strict_budget_stops_a_state_and_every_output_says_so() {
 #[test]
 fn the_report_s_filter_line_can_be_pasted_into_a_shell() {
     let report = run("too_hot", &[("BUDGET", "1%"), ("FILTER", "-nap"), ("REPORT", "tree")]).ok();
-    let line = report.stderr.lines().last().unwrap();
+    let line = report.stderr.lines().find(|line| line.starts_with("TIMED_STATE_FILTER")).unwrap();
     assert_eq!(line, "TIMED_STATE_FILTER='-nap,-leaf'", "{}", report.stderr);
     let script = format!("TIMED_STATE_REPORT=json {line} \"$0\" plain");
     let pasted = Ran::of(command("sh").args(["-c", &script, env!("CARGO_BIN_EXE_scenario")])).ok();

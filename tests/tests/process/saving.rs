@@ -115,7 +115,7 @@ fn a_folder_that_cannot_be_made_costs_one_warning() {
     let ran = run("with_init", &[("DIR", "/dev/null/run"), ("CHECKPOINT", "1ms")]).ok();
     assert!(
         matches!(ran.warnings()[..], [warning] if warning.contains("/dev/null/run"))
-            && ran.stderr.contains(" 1,000 ")
+            && ran.stderr.contains("\n  nap ")
     );
 }
 

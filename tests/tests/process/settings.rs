@@ -32,7 +32,7 @@ fn each_mistake_gets_one_warning_with_the_nearest_word() {
             "{value}: {}",
             ran.stderr
         );
-        assert!(ran.stderr.contains(" 1,000 "));
+        assert!(ran.stderr.contains("\n  nap "));
     }
 }
 

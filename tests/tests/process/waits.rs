@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 use timed_state_profile::Ending;
-use timed_state_tests::synthetic::{Rank, Skew, allreduce, job, ring};
+use timed_state_profile::trace::{Envelope, Mark, Operation};
+use timed_state_tests::synthetic::{Rank, Skew, WORLD, allreduce, job, meet, ring};
 
 use crate::{Folder, MS};
 
@@ -137,6 +138,67 @@ fn calls_that_may_hide_waiting_are_listed() {
     let listed = report["unexamined"].as_array().unwrap().iter();
     let listed: Value = listed.map(|call| json!([call["state"], ms(&call["time_ns"])])).collect();
     assert_eq!(listed, json!([["MPI_Barrier", 70], ["MPI_Comm_split", 30]]));
+    let verdict = report["verdict"].as_str().unwrap();
+    assert!(verdict.contains("cannot explain, most of all in MPI_Barrier. At least"), "{verdict}");
+}
+
+#[test]
+fn a_send_waits_for_its_receiver_only_if_it_lasts_until_the_receive() {
+    for (send_ms, expected) in [(40, json!([["compute", 1, 40]])), (2, json!([]))] {
+        let folder = Folder::new();
+        let mut ranks = job(folder.0.path(), 2);
+        let sent = ranks[0].send_for(1, 0, send_ms * MS + 100);
+        ranks[1].work("compute", 40 * MS);
+        ranks[1].receive(0, 0, sent, None);
+        finish(ranks);
+        let report = waits(&folder);
+        assert_eq!((causes(&report), &report["late_receiver_ns"]), (expected, &report["wait_ns"]));
+    }
+}
+
+#[test]
+fn polling_is_waiting_unless_there_is_work_between_the_polls() {
+    for (gap_ns, expected) in [(1000, json!([["compute", 0, 30]])), (100_000, json!([]))] {
+        let folder = Folder::new();
+        let mut ranks = job(folder.0.path(), 2);
+        ranks[0].work("compute", 30 * MS);
+        let sent = ranks[0].send(1, 0);
+        let poller = &mut ranks[1];
+        while poller.now < sent {
+            poller.work("MPI_Test", 500);
+            poller.now += gap_ns;
+        }
+        poller.enter("MPI_Test");
+        poller.now += 200;
+        let envelope = Envelope { peer: 0, comm: WORLD, tag: 0 };
+        poller.mark(Mark::Receive { envelope, bytes: 8, request: None, order: 0 });
+        poller.exit();
+        finish(ranks);
+        assert_eq!(causes(&waits(&folder)), expected);
+    }
+}
+
+#[test]
+fn making_a_communicator_waits_for_the_last_rank() {
+    let folder = Folder::new();
+    let mut ranks = job(folder.0.path(), 3);
+    ranks[2].work("partition", 20 * MS);
+    meet(&mut ranks, "MPI_Comm_split", Operation::NewCommunicator);
+    finish(ranks);
+    assert_eq!(causes(&waits(&folder)), json!([["partition", 2, 40]]));
+}
+
+#[test]
+fn a_neighbourhood_collective_waits_for_neighbours_only() {
+    let folder = Folder::new();
+    let mut ranks = job(folder.0.path(), 4);
+    // Ranks 0 and 1 are neighbours, and so are 2 and 3. The call of rank 0 lasts beyond rank 3's arrival.
+    for (at, (rank, compute)) in (0..).zip(ranks.iter_mut().zip([0, 10, 30, 30])) {
+        rank.work("compute", compute * MS);
+        rank.collective("MPI_Neighbor_alltoall", Operation::Neighbours, &[at ^ 1], 35 * MS);
+    }
+    finish(ranks);
+    assert_eq!(causes(&waits(&folder)), json!([["compute", 1, 10]]));
 }
 
 #[test]

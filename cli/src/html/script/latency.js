@@ -1,18 +1,18 @@
 // The durations of the chosen state's calls. Both axes are logarithmic, so one slow call shows.
 
 {
-  const [LEFT, RIGHT, TOP, BOTTOM] = [38, 392, 30, 188];
-  const LABEL_WIDTH = 27;
+  const [LEFT, RIGHT, TOP, BOTTOM] = [46, 392, 34, 188];
+  const LABEL_WIDTH = 33;
   const shortCount = new Intl.NumberFormat("en-US", { notation: "compact" }).format;
   const text = (x, y, anchor, content) => shape("text", { x, y, "text-anchor": anchor }, content);
 
-  /** At most six round durations between `low` and `high`. */
+  /** At most five round durations between `low` and `high`. */
   function ticks(low, high) {
     const decades = Math.log10(high / low);
     const steps = decades > 2.2 ? [1] : decades > 0.8 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 6, 8];
     const all = Array.from({ length: 20 }, (_, power) => steps.map((step) => step * 10 ** power)).flat();
     const inside = all.filter((ns) => Number.isInteger(ns) && ns >= low && ns <= high);
-    return inside.filter((_, at) => at % Math.ceil(inside.length / 6) === 0);
+    return inside.filter((_, at) => at % Math.ceil(inside.length / 5) === 0);
   }
 
   function plot(state) {
@@ -31,7 +31,7 @@
     parts.push(shape("line", { class: "rule", x1: LEFT, x2: RIGHT, y1: BOTTOM, y2: BOTTOM }));
     for (const ns of ticks(low, high)) {
       parts.push(shape("line", { class: "rule", x1: x(ns), x2: x(ns), y1: TOP, y2: BOTTOM + 4 }));
-      parts.push(text(Math.min(x(ns), RIGHT - 14), BOTTOM + 16, "middle", duration(ns).replace(/\.0+ /, " ")));
+      parts.push(text(Math.min(x(ns), RIGHT - 20), BOTTOM + 16, "middle", duration(ns).replace(/\.0+ /, " ")));
     }
     const width = (RIGHT - LEFT) / bars.length;
     bars.forEach((calls, at) => {
@@ -40,10 +40,10 @@
       const box = { x: LEFT + at * width, y: y(calls), width: width - 0.7, height: BOTTOM - y(calls) };
       parts.push(shape("rect", { ...box, fill: state.color, ...tooltip.of(lines) }));
     });
-    let free = 0;
+    let free = LEFT + 14;
     for (const [order, key] of ["p50", "p90", "p99"].entries()) {
       const at = x(state[key]);
-      const labelAt = clamp(at, free, RIGHT + 20 - (3 - order) * LABEL_WIDTH);
+      const labelAt = clamp(at, free, RIGHT + 24 - (3 - order) * LABEL_WIDTH);
       parts.push(shape("polyline", { class: "mark", fill: "none", points: `${at},${BOTTOM} ${at},${TOP - 4} ${labelAt},${TOP - 12}` }));
       parts.push(text(labelAt, TOP - 16, "middle", key));
       free = labelAt + LABEL_WIDTH;
@@ -60,7 +60,7 @@
       .filter(Boolean).join(" · ");
     $("#latency-plot").setAttribute("aria-label", `Durations of the calls of ${state.label}`);
     const isSum = state.calls === undefined;
-    const instead = isSum ? "This time has no calls. Choose a state to see its calls." : "No call has ended.";
+    const instead = isSum ? "Choose a state to see its calls." : "No call has ended.";
     setChildren($("#latency-plot"), state.bars ? plot(state) : [text(200, 105, "middle", instead)]);
     const ofCall = state.bars ? ["min", "p50", "p90", "p99", "max"] : [];
     setTerms($("#latency-figures"), isSum ? [] : [

@@ -4,6 +4,9 @@
 /* global el, statesByLabel */
 /* exported nameTag, shortName */
 
+/** A name of up to so many characters is not broken between its words. */
+const UNBROKEN = 24;
+
 /**
  * @param {string} label
  * @returns {string[]} Its words, each with the punctuation that follows it.
@@ -44,6 +47,7 @@ function shortName(label, room) {
  */
 function nameTag({ label, color }, room = 80) {
   const swatch = color ? el("i", { class: "swatch", style: { background: color } }) : "";
-  const words = wordsOf(shortName(label, room)).flatMap((word) => [el("wbr"), word]).slice(1);
+  const name = shortName(label, room);
+  const words = name.length <= UNBROKEN ? [name] : wordsOf(name).flatMap((word) => [el("wbr"), word]).slice(1);
   return el("span", { class: "name", title: label }, swatch, ...words);
 }

@@ -31,7 +31,7 @@ function heaviestPath(state) {
 function readChoice() {
   const keys = address();
   /** @type {Finding[]} */
-  const findings = data.findings;
+  const findings = data.findings.filter((/** @type {Finding} */ finding) => !finding.distorts);
   const named = [keys.get("state"), ...findings.map((finding) => finding.state)].map((label) => statesByLabel.get(label));
   const state = named[0] ?? named.find((state) => state && state.shown !== false) ?? shownStates[0] ?? untimed;
   const path = paths.get(keys.get("path") ?? "");

@@ -1,0 +1,203 @@
+//! Real jobs that are slow for a known reason, which the first finding has to name.
+//!
+//! With `--nocapture`, this also prints how far the estimate of waiting is from what a trace shows.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde_json::{Value, json};
+use timed_state_mpi_suite::{Ended, Job, Mpi};
+use timed_state_tests::{Ran, command};
+
+/// Two ranks need both cores of a small machine, so even a test's compiler would change another's findings.
+fn machine() -> MutexGuard<'static, ()> {
+    static MACHINE: Mutex<()> = Mutex::new(());
+    MACHINE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn rust(name: &str) -> Job {
+    Job::new(2, env!("CARGO_BIN_EXE_mpi-planted")).arg(name)
+}
+
+fn c(name: &str) -> Job {
+    Job::new(2, Mpi::own().compile("planted.c", &[])).arg(name).preloaded()
+}
+
+fn ask(subcommand: &str, job: &Ended) -> Value {
+    let mut command = command(env!("CARGO_BIN_EXE_mpi-command"));
+    Ran::of(command.arg(subcommand).arg(job.saved()).arg("--format=json")).ok().report().0
+}
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}
+
+/// Runs the job until its report is `expected`. Whatever else runs on the machine is a real cause of slowness,
+/// which the report rightly names, so one run may fail; a wrong analysis fails them all.
+#[track_caller]
+fn check(job: impl Fn() -> Job, expected: impl Fn(&Ended, &Value) -> Result<(), String>) {
+    let (_machine, mut failures) = (machine(), Vec::new());
+    for _ in 0..4 {
+        let ended = job().run();
+        let report = ask("report", &ended);
+        let Err(failure) = expected(&ended, &report) else { return };
+        eprintln!("trying again: {failure}");
+        failures.push(format!("{failure}\n{:#}", report["findings"]));
+    }
+    panic!("{}", failures.join("\n"));
+}
+
+fn near(what: &str, share: f64, expected: f64) -> Result<(), String> {
+    match (share - expected).abs() <= 0.05 {
+        true => Ok(()),
+        false => Err(format!("{what} is {share:.3}, and not {expected:.3}")),
+    }
+}
+
+/// Whether the first finding has the fields of `expected`. Its share may be five points off.
+fn begins_with(report: &Value, expected: &Value) -> Result<(), String> {
+    let first = &report["findings"][0];
+    expected.as_object().unwrap().iter().try_for_each(|(key, value)| match key.as_str() {
+        "share" => near("the finding's share", number(&first[key]), number(value)),
+        _ if first[key] == *value => Ok(()),
+        _ => Err(format!("the finding's {key} is {}, and not {value}", first[key])),
+    })
+}
+
+macro_rules! first_findings {
+    ($($test:ident: $job:expr => $finding:tt,)*) => {$(
+        #[test]
+        fn $test() {
+            check(|| $job, |_, report| begins_with(report, &json!($finding)));
+        }
+    )*};
+}
+
+first_findings! {
+    a_state_that_is_longer_on_one_rank: rust("uneven")
+        => {"kind": "load_imbalance", "state": "chemistry", "ranks": [1], "share": 0.267},
+    a_state_that_only_one_rank_runs: rust("serial-part")
+        => {"kind": "load_imbalance", "state": "partition", "ranks": [0], "share": 0.3},
+    ranks_that_take_turns: rust("turns") => {"kind": "waiting", "state": "refine", "share": 0.267},
+    ranks_that_work_one_after_the_other: rust("pipeline") => {"kind": "waiting", "state": "sweep", "share": 0.5},
+    writing_in_a_state: rust("checkpoints") => {"kind": "file_io", "state": "write_restart"},
+    a_timed_accessor: rust("accessor") => {"kind": "overhead", "state": "mass"},
+    two_ranks_on_one_core: rust("one-core") => {"kind": "descheduled"},
+    a_rank_that_aborts: rust("gives-up") => {"kind": "incomplete"},
+    a_late_sender: c("late_sender") => {"kind": "load_imbalance", "ranks": [0], "share": 0.333},
+    a_late_receiver: c("late_receiver") => {"kind": "load_imbalance", "ranks": [1], "share": 0.333},
+    a_polling_loop: c("polling") => {"kind": "load_imbalance", "ranks": [0]},
+    making_communicators: c("communicators") => {"kind": "load_imbalance", "ranks": [1], "share": 0.333},
+    a_late_neighbour: c("neighbours") => {"kind": "load_imbalance", "ranks": [1], "share": 0.333},
+    turns_in_no_state: c("small_halo") => {"kind": "waiting", "state": "(untimed)", "share": 0.333},
+    many_small_messages: c("small_messages") => {"kind": "transfer", "state": "MPI_Allreduce"},
+    large_messages: c("large_messages") => {"kind": "transfer", "state": "MPI_Sendrecv"},
+    mpi_io: c("file_io") => {"kind": "file_io", "state": "MPI_File_write_at"},
+}
+
+#[test]
+fn a_healthy_job_gets_its_hot_spots_and_no_alarm() {
+    let only = |report: &Value, kind: &str| {
+        let findings = report["findings"].as_array().unwrap();
+        let other = findings
+            .iter()
+            .find(|finding| !["hot_spot", "untimed"].map(Value::from).contains(&finding["kind"]));
+        other.map_or_else(
+            || begins_with(report, &json!({"kind": kind})),
+            |other| Err(other.to_string()),
+        )
+    };
+    check(
+        || rust("healthy"),
+        |_, report| only(report, "hot_spot").and(begins_with(report, &json!({"state": "forces"}))),
+    );
+    check(|| c("healthy"), |_, report| only(report, "untimed"));
+}
+
+/// The shares of the run that are waiting, by the profile's estimate and by the trace.
+fn both_figures(job: &Ended, report: &Value) -> [f64; 2] {
+    let waits = ask("waits", job);
+    [&report["mpi"]["wait_ns"], &waits["wait_ns"]].map(|ns| number(ns) / number(&waits["run_ns"]))
+}
+
+fn traced(job: Job) -> Job {
+    job.env("TIMED_STATE_TRACE", "1")
+}
+
+#[test]
+fn the_estimate_of_waiting_agrees_with_the_trace_for_small_messages() {
+    let agree = |name: &str, job: &Ended, report: &Value| {
+        let [estimated, traced] = both_figures(job, report);
+        println!("{name}: {:.1}% estimated, {:.1}% traced", 100.0 * estimated, 100.0 * traced);
+        near("the estimate", estimated, traced)
+    };
+    for name in ["healthy", "uneven", "turns", "pipeline"] {
+        check(|| traced(rust(name)), |job, report| agree(name, job, report));
+    }
+    for name in ["late_sender", "communicators", "neighbours", "small_halo"] {
+        check(|| traced(c(name)), |job, report| agree(name, job, report));
+    }
+}
+
+#[test]
+fn the_estimate_of_waiting_is_an_upper_bound_where_transfer_counts() {
+    for name in ["late_receiver", "large_halo", "large_messages", "small_messages"] {
+        check(
+            || traced(c(name)),
+            |job, report| {
+                let [estimated, traced] = both_figures(job, report);
+                println!(
+                    "{name}: {:.1}% estimated, {:.1}% traced",
+                    100.0 * estimated,
+                    100.0 * traced
+                );
+                near("the estimate", estimated.min(traced), traced)
+            },
+        );
+    }
+}
+
+#[test]
+fn the_trace_names_the_call_the_kind_of_wait_and_the_late_rank() {
+    for (name, call, kind, rank) in [
+        ("late_receiver", "MPI_Send", "late_receiver", 1),
+        ("polling", "MPI_Test", "late_sender", 0),
+        ("communicators", "MPI_Comm_split", "collective", 1),
+        ("neighbours", "MPI_Neighbor_alltoall", "collective", 1),
+    ] {
+        check(
+            || traced(c(name)),
+            |job, _| {
+                let waits = ask("waits", job);
+                let (first, cause) = (&waits["waits"][0], &waits["causes"][0]["ranks"][0]);
+                let found = json!([first["path"][0], first["kind"], cause["rank"]]);
+                if found != json!([call, kind, rank]) {
+                    return Err(format!("{name} gives {found}"));
+                }
+                near(name, number(&waits["wait_ns"]) / number(&waits["run_ns"]), 1.0 / 3.0)
+            },
+        );
+    }
+}
+
+/// Debian's LAMMPS is built with Open MPI.
+#[cfg(open_mpi)]
+#[test]
+fn lammps_waits_for_rank_0_as_long_as_its_own_table_says() {
+    let input = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/slab.lammps");
+    let slab = || Job::new(2, "lmp").arg("-in").arg(input).env("OMP_NUM_THREADS", "1").preloaded();
+    check(
+        || traced(slab()),
+        |job, report| {
+            let communication = job.stdout.lines().find(|line| line.starts_with("Comm ")).unwrap();
+            let theirs =
+                communication.rsplit('|').next().unwrap().trim().parse::<f64>().unwrap() / 100.0;
+            let [estimated, traced] = both_figures(job, report);
+            println!(
+                "LAMMPS: {estimated:.3} estimated, {traced:.3} traced, {theirs:.3} in its own table"
+            );
+            begins_with(report, &json!({"kind": "load_imbalance", "ranks": [0], "share": theirs}))?;
+            near("LAMMPS's own figure", theirs, theirs.clamp(0.35, 0.45))?;
+            near("the estimate", estimated, theirs).and(near("the trace's figure", traced, theirs))
+        },
+    );
+}
