@@ -71,8 +71,6 @@ impl MpiTime {
 #[derive(Default)]
 pub(crate) struct MpiTimes {
     pub(crate) job: MpiTime,
-    /// What recording added to polls. It is in `job` as waiting, since they would have gone on as long without.
-    pub(crate) polls_overhead_ns: u64,
     by_state: Vec<MpiTime>,
 }
 
@@ -97,12 +95,16 @@ impl MpiTimes {
                 times.by_state[tree.nodes()[above.index()].state.index()].add(own);
             }
             if kind == MpiKind::Poll {
-                times.polls_overhead_ns =
-                    times.polls_overhead_ns.saturating_add(clock.cost_ns(&node.value.stats));
+                // What recording adds to polls is waiting, since they would have gone on as long without it.
+                let ns = clock.cost_ns(&node.value.stats) as f64;
+                times.job.add(MpiTime {
+                    all_ns: ns,
+                    least_wait_ns: ns,
+                    most_wait_ns: ns,
+                    file_ns: 0.0,
+                });
             }
         }
-        let ns = times.polls_overhead_ns as f64;
-        times.job.add(MpiTime { all_ns: ns, least_wait_ns: ns, most_wait_ns: ns, file_ns: 0.0 });
         times
     }
 }

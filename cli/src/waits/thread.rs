@@ -4,7 +4,8 @@ use timed_state_profile::{MpiKind, OWN_GROUP, PathId, Role, StateId, StateInfo, 
 
 use super::history::History;
 
-/// Polls with more than this between them are no loop: the thread does work of its own.
+/// A longer gap between two polls is work of the thread's own, unless the loop has already lasted longer than the
+/// gap. That allows for interruptions, such as the recorder's.
 const MAX_POLL_GAP_NS: u64 = 5000;
 
 /// What a state is to the analysis.
@@ -58,6 +59,12 @@ pub(super) struct PollingLoop {
     pub(super) site: Site,
     pub(super) since_ns: u64,
     pub(super) until_ns: u64,
+}
+
+impl PollingLoop {
+    fn goes_on_at(&self, time_ns: u64) -> bool {
+        time_ns.saturating_sub(self.until_ns) <= MAX_POLL_GAP_NS.max(self.until_ns - self.since_ns)
+    }
 }
 
 pub(super) struct Thread {
@@ -115,7 +122,7 @@ impl Thread {
         let now = self.last_ns;
         let mut continued = None;
         if let Class::Mpi(MpiKind::Message | MpiKind::Poll) = class {
-            continued = self.polling.take_if(|polling| now <= polling.until_ns + MAX_POLL_GAP_NS);
+            continued = self.polling.take_if(|polling| polling.goes_on_at(now));
         }
         if class == Class::Mpi(MpiKind::Message) {
             self.history.cut(now);

@@ -113,10 +113,13 @@ fn a_healthy_job_gets_its_hot_spots_and_no_alarm() {
     check(|| c("healthy"), |_, report| only(report, "untimed"));
 }
 
-/// The shares of the run that are waiting, by the profile's estimate and by the trace.
-fn both_figures(job: &Ended, report: &Value) -> [f64; 2] {
+/// Also returns them: the shares of the run that are waiting, by the profile's estimate and by the trace.
+fn print_both_figures(name: &str, job: &Ended, report: &Value) -> [f64; 2] {
     let waits = ask("waits", job);
-    [&report["mpi"]["wait_ns"], &waits["wait_ns"]].map(|ns| number(ns) / number(&waits["run_ns"]))
+    let [estimated, traced] = [&report["mpi"]["wait_ns"], &waits["wait_ns"]]
+        .map(|ns| number(ns) / number(&waits["run_ns"]));
+    println!("{name}: {:.1}% estimated, {:.1}% traced", 100.0 * estimated, 100.0 * traced);
+    [estimated, traced]
 }
 
 fn traced(job: Job) -> Job {
@@ -126,8 +129,7 @@ fn traced(job: Job) -> Job {
 #[test]
 fn the_estimate_of_waiting_agrees_with_the_trace_for_small_messages() {
     let agree = |name: &str, job: &Ended, report: &Value| {
-        let [estimated, traced] = both_figures(job, report);
-        println!("{name}: {:.1}% estimated, {:.1}% traced", 100.0 * estimated, 100.0 * traced);
+        let [estimated, traced] = print_both_figures(name, job, report);
         near("the estimate", estimated, traced)
     };
     for name in ["healthy", "uneven", "turns", "pipeline"] {
@@ -144,12 +146,7 @@ fn the_estimate_of_waiting_is_an_upper_bound_where_transfer_counts() {
         check(
             || traced(c(name)),
             |job, report| {
-                let [estimated, traced] = both_figures(job, report);
-                println!(
-                    "{name}: {:.1}% estimated, {:.1}% traced",
-                    100.0 * estimated,
-                    100.0 * traced
-                );
+                let [estimated, traced] = print_both_figures(name, job, report);
                 near("the estimate", estimated.min(traced), traced)
             },
         );
@@ -166,7 +163,8 @@ fn the_trace_names_the_call_the_kind_of_wait_and_the_late_rank() {
     ] {
         check(
             || traced(c(name)),
-            |job, _| {
+            |job, report| {
+                print_both_figures(name, job, report);
                 let waits = ask("waits", job);
                 let (first, cause) = (&waits["waits"][0], &waits["causes"][0]["ranks"][0]);
                 let found = json!([first["path"][0], first["kind"], cause["rank"]]);
@@ -188,13 +186,15 @@ fn lammps_waits_for_rank_0_as_long_as_its_own_table_says() {
     check(
         || traced(slab()),
         |job, report| {
-            let communication = job.stdout.lines().find(|line| line.starts_with("Comm ")).unwrap();
-            let theirs =
-                communication.rsplit('|').next().unwrap().trim().parse::<f64>().unwrap() / 100.0;
-            let [estimated, traced] = both_figures(job, report);
-            println!(
-                "LAMMPS: {estimated:.3} estimated, {traced:.3} traced, {theirs:.3} in its own table"
-            );
+            // LAMMPS counts waiting as communication, and the rank with the least of that waits for nobody.
+            let figures = |start: &str| -> Vec<f64> {
+                let line = job.stdout.lines().find(|line| line.starts_with(start)).unwrap();
+                line.split_whitespace().filter_map(|word| word.parse().ok()).collect()
+            };
+            let (communication, whole) = (figures("Comm "), figures("Loop time")[0]);
+            let theirs = (communication[1] - communication[0]) / whole;
+            let [estimated, traced] = print_both_figures("LAMMPS", job, report);
+            println!("LAMMPS itself: {:.1}%", 100.0 * theirs);
             begins_with(report, &json!({"kind": "load_imbalance", "ranks": [0], "share": theirs}))?;
             near("LAMMPS's own figure", theirs, theirs.clamp(0.35, 0.45))?;
             near("the estimate", estimated, theirs).and(near("the trace's figure", traced, theirs))

@@ -1,13 +1,13 @@
 //! What makes the report's other figures doubtful.
 
-use timed_state_profile::{MpiKind, RankSet};
+use timed_state_profile::{Merged, MpiKind, RankSet};
 
 use super::{Finding, FindingKind};
 use crate::advice::LEAST_NS;
 use crate::units::percent;
 use crate::{View, shortcomings};
 
-/// Below this share of the thread time, the overhead is left to the report's notes.
+/// If recording the calls takes less than this share of the thread time, the overhead is left to the report's notes.
 const LEAST_OVERHEAD: f64 = 0.05;
 
 pub(super) fn of(view: &View<'_>) -> Vec<Finding> {
@@ -43,15 +43,18 @@ fn descheduled(view: &View<'_>) -> Option<Finding> {
 
 fn overhead(view: &View<'_>) -> Option<Finding> {
     let summary = view.summary;
-    let ns = summary.all_overhead_ns().saturating_sub(view.mpi_times().polls_overhead_ns);
-    let share = view.share_of(ns);
-    if share < LEAST_OVERHEAD || ns < LEAST_NS {
+    let cost_ns = |state: &Merged| summary.origin.clock.cost_ns(&state.stats);
+    let (polls, states): (Vec<_>, Vec<_>) =
+        view.all_entered().partition(|&(state, _)| view.kind(state) == Some(MpiKind::Poll));
+    let [polls_ns, calls_ns] = [&polls, &states]
+        .map(|states| states.iter().map(|(_, state)| cost_ns(state)).fold(0, u64::saturating_add));
+    // A polling loop would go on as long without us, and starting up or saving distorts no state.
+    if view.share_of(calls_ns) < LEAST_OVERHEAD || calls_ns < LEAST_NS {
         return None;
     }
-    let states = view.all_entered().filter(|&(state, _)| view.kind(state) != Some(MpiKind::Poll));
-    let (costliest, _) = states.max_by_key(|&(id, state)| {
-        (summary.origin.clock.cost_ns(&state.stats), view.tie_break(id))
-    })?;
+    let share = view.share_of(summary.all_overhead_ns().saturating_sub(polls_ns));
+    let (costliest, _) =
+        states.into_iter().max_by_key(|&(id, state)| (cost_ns(state), view.tie_break(id)))?;
     let text = format!(
         "Overhead: recording takes {} of the thread time, and {} costs the most.",
         percent(share),

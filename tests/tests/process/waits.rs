@@ -166,7 +166,8 @@ fn polling_is_waiting_unless_there_is_work_between_the_polls() {
         let poller = &mut ranks[1];
         while poller.now < sent {
             poller.work("MPI_Test", 500);
-            poller.now += gap_ns;
+            // Now and then, something interrupts the loop.
+            poller.now += gap_ns + if poller.now % MS > MS - 1500 { 50_000 } else { 0 };
         }
         poller.enter("MPI_Test");
         poller.now += 200;
