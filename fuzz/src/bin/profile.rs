@@ -2,10 +2,10 @@
 
 #![no_main]
 
-use timed_state_report::diff::{self, Diff, DiffFormat, Side};
 use timed_state_profile::file::{Reader, encode};
-use timed_state_report::{Format, render};
 use timed_state_profile::{Profile, Summary};
+use timed_state_report::diff::{self, Diff, DiffFormat, Run};
+use timed_state_report::{Format, render};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(profile) = Reader::default().read(&timed_state_fuzz::repaired(bytes)[..]) {
@@ -26,8 +26,7 @@ fn check(profile: &Profile) {
     for (summary, format) in [(&one, Format::Tree), (&both, Format::Flat), (&both, Format::Json)] {
         assert!(!render(summary, format).contains('\u{1b}'));
     }
-    let side = |summary| Side { summary, benchmark: profile.benchmark.clone() };
-    let diffs = Vec::from_iter(Diff::new(&side(one), &side(both), None));
+    let diffs = Vec::from_iter(Diff::new(&[Run::of(profile)], &[Run::of(&neighbour)], None));
     for format in [DiffFormat::Text, DiffFormat::Markdown, DiffFormat::Json] {
         assert!(!diff::render(&diffs, &[], format).contains('\u{1b}'));
     }
