@@ -58,7 +58,8 @@ fn with_a_report_for_each_rank_the_job_s_has_a_file_of_its_own() {
     let job = rust(2, "sum").env("TIMED_STATE_REPORT_FILE", "report-%r").run().ok();
     for (name, ranks) in [("0", 1), ("1", 1), ("all", 2)] {
         let report = std::fs::read_to_string(job.folder().join(format!("report-{name}"))).unwrap();
-        assert!(report.contains(&format!(r#""ranks":{ranks},"size":2"#)), "{name}: {report}");
+        let report: serde_json::Value = report.parse().unwrap();
+        assert_eq!((&report["ranks"], &report["size"]), (&ranks.into(), &2.into()), "{name}");
     }
 }
 
