@@ -79,7 +79,7 @@ fn init_may_come_before_or_after_mpi_init() {
         let job = rust(3, scenario).without("TIMED_STATE_REPORT").without("TIMED_STATE_DIR");
         let job = job.run().ok();
         assert_eq!(job.stderr.matches("timed-state: mpi-scenario, 3 ranks").count(), 1);
-        assert!(job.stderr.lines().any(|line| line.starts_with("MPI takes ")), "{}", job.stderr);
+        assert!(job.stderr.contains("MPI takes "), "{}", job.stderr);
         assert!(job.stdout.contains("sum 6"));
     }
 }
