@@ -77,12 +77,14 @@ fn wrapper(name: &str, state: &str, call: &Call, signature: &Signature) -> Strin
         pub unsafe extern \"C-unwind\" fn {name}({parameters}) {output} {{
             static NEXT: Next = Next::new(c\"{name}\");
             let next = NEXT.get(mpi_sys::P{name} as *const c_void);
-            let Some(_inside) = Inside::enter({state}, Nesting {{ closed: {closed}, vital: {vital} }}) else {{
+            let Some(inside) = Inside::enter({state}, Nesting {{ closed: {closed}, vital: {vital} }}) else {{
                 return transmute::<*const c_void, {outer_pointer}>(next)({arguments});
             }};
             let next = transmute::<*const c_void, {typed_pointer}>(next);
             {narrowing}
-            {handler}
+            let returned = {{ {handler} }};
+            inside.leave();
+            returned
         }}\n"
     )
 }

@@ -84,13 +84,11 @@ pub(crate) unsafe fn one(
     // SAFETY: the crate's contract.
     unsafe {
         Before::with(count, all, |before| {
-            let (result, status) = ffi::with_status(status, call);
-            match status {
+            ffi::with_status(status, call, |_, status| match status {
                 None => before.forget_failed(all),
                 Some(_) if flag.is_some_and(|flag| *flag == 0) => {}
-                Some(status) => before.complete(index.map_or(0, |index| *index), &status),
-            }
-            result
+                Some(status) => before.complete(index.map_or(0, |index| *index), status),
+            })
         })
     }
 }

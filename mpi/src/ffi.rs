@@ -93,18 +93,21 @@ pub(crate) fn bytes_in(status: &MPI_Status) -> u64 {
     unsafe { query(|count| mpi_sys::PMPI_Get_elements_x(status, byte(), count)) }.max(0) as u64
 }
 
-/// Runs `call` with a status even if the program wants none, and gives that status on success.
-#[inline]
+/// Runs `call` with a status even if the program wants none. `then` gets the result, and on success the
+/// status. That is lent, because copying what MPI has just written field by field stalls the processor.
+#[inline(always)]
 pub(crate) unsafe fn with_status(
     status: *mut MPI_Status,
     call: impl FnOnce(*mut MPI_Status) -> c_int,
-) -> (c_int, Option<MPI_Status>) {
+    then: impl FnOnce(c_int, Option<&MPI_Status>),
+) -> c_int {
     // SAFETY: a status is plain data, and by the crate's contract.
     unsafe {
         let mut own = std::mem::zeroed();
         let status = if status == status_ignore() { &raw mut own } else { status };
         let result = call(status);
-        (result, (result == SUCCESS).then(|| *status))
+        then(result, (result == SUCCESS).then(|| &*status));
+        result
     }
 }
 

@@ -112,10 +112,13 @@ pub(crate) unsafe fn read(
     status: *mut MPI_Status,
     call: impl FnOnce(*mut MPI_Status) -> c_int,
 ) -> c_int {
+    let began = Instant::now();
     // SAFETY: the crate's contract.
-    let (began, (result, status)) = (Instant::now(), unsafe { ffi::with_status(status, call) });
-    account(name_of(file).as_deref(), Some(began), None, status.as_ref().map(ffi::bytes_in));
-    result
+    unsafe {
+        ffi::with_status(status, call, |_, status| {
+            account(name_of(file).as_deref(), Some(began), None, status.map(ffi::bytes_in))
+        })
+    }
 }
 
 pub(crate) unsafe fn start_read(

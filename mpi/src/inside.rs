@@ -38,13 +38,10 @@ pub(crate) struct Nesting {
     pub(crate) vital: bool,
 }
 
-/// A wrapped call.
+/// A wrapped call. It ends with `leave`, or with its fields if an exception passes through.
 pub(crate) struct Inside {
-    before: Depth,
-    closes: bool,
-    /// What `MUTED` held for the call around this one.
-    outer: Option<Unrecorded>,
-    _call: LibraryCall,
+    level: Level,
+    call: LibraryCall,
 }
 
 impl Inside {
@@ -66,24 +63,49 @@ impl Inside {
         }
         let call = LibraryCall::enter(state);
         DEPTH.set(if call.is_recorded() { Depth::Recorded } else { mute(state) });
-        Some(Self { before, closes, outer, _call: call })
+        Some(Self { level: Level { before, closes, outer }, call })
+    }
+
+    /// This does what dropping would, but in a form that the compiler inlines.
+    #[inline(always)]
+    pub(crate) fn leave(self) {
+        drop(self.level);
+        drop(self.call);
     }
 }
 
-impl Drop for Inside {
+/// What to restore when a call ends.
+struct Level {
+    before: Depth,
+    closes: bool,
+    /// What `MUTED` held for the call around this one.
+    outer: Option<Unrecorded>,
+}
+
+impl Drop for Level {
     #[inline(always)]
     fn drop(&mut self) {
-        if DEPTH.replace(self.before) == Depth::Marked {
-            Trace::active().into_iter().for_each(Trace::exit);
+        let own = DEPTH.replace(self.before);
+        if own == Depth::Marked || self.closes || self.before != Depth::Outside {
+            restore(own, self.before, self.closes, self.outer);
         }
-        if self.closes {
-            IS_CLOSED.set(false);
-        }
-        if self.before != Depth::Outside {
-            AROUND.set(AROUND.get() - 1);
-            if self.outer.is_some() {
-                MUTED.set(self.outer);
-            }
+    }
+}
+
+/// This is apart from `Level::drop`, so that the compiler inlines that in each wrapper.
+#[cold]
+#[inline(never)]
+fn restore(own: Depth, before: Depth, closes: bool, outer: Option<Unrecorded>) {
+    if own == Depth::Marked {
+        Trace::active().into_iter().for_each(Trace::exit);
+    }
+    if closes {
+        IS_CLOSED.set(false);
+    }
+    if before != Depth::Outside {
+        AROUND.set(AROUND.get() - 1);
+        if outer.is_some() {
+            MUTED.set(outer);
         }
     }
 }

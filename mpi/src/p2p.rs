@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex};
 use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Message, MPI_Request, MPI_Status};
 use rustc_hash::FxHashMap;
 use timed_state::__companion::{Trace, Transfer};
-use timed_state_profile::trace::{Mark, RequestId};
+use timed_state_profile::trace::{Envelope, Mark, RequestId};
 
 use crate::ffi::{self, Key, PROC_NULL, SUCCESS, lock};
 use crate::inside::{is_recorded, mark, receipt};
@@ -40,16 +40,21 @@ impl Outgoing {
     /// `None` if nothing was sent.
     #[inline(always)]
     unsafe fn message(self, result: c_int) -> Option<Message> {
+        if result != SUCCESS || self.to == PROC_NULL {
+            return None;
+        }
         // SAFETY: the crate's contract.
-        (result == SUCCESS && self.to != PROC_NULL).then(|| unsafe {
-            let envelope =
-                Trace::active().and_then(|_| comms::get(self.comm).envelope(self.to, self.tag));
-            Message {
-                bytes: ffi::bytes_of(self.count, self.kind),
-                peer: comms::world_rank(self.comm, self.to),
-                envelope,
-            }
-        })
+        unsafe {
+            let envelope = Trace::active().and_then(|_| self.envelope());
+            let bytes = ffi::bytes_of(self.count, self.kind);
+            Some(Message { bytes, peer: comms::world_rank(self.comm, self.to), envelope })
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn envelope(self) -> Option<Envelope> {
+        // SAFETY: the crate's contract.
+        unsafe { comms::get(self.comm) }.envelope(self.to, self.tag)
     }
 }
 
@@ -124,18 +129,18 @@ pub(crate) unsafe fn receive(
 ) -> c_int {
     // SAFETY: the crate's contract.
     unsafe {
-        let (result, status) = ffi::with_status(status, call);
-        if let Some(outgoing) = outgoing {
-            send(outgoing, result);
-        }
-        if let Some(status) = status {
-            received(&status, if_traced(comm).as_ref(), None);
-        }
-        result
+        ffi::with_status(status, call, |result, status| {
+            if let Some(outgoing) = outgoing {
+                send(outgoing, result);
+            }
+            if let Some(status) = status {
+                received(status, if_traced(comm).as_ref(), None);
+            }
+        })
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) unsafe fn post_receive(
     from: c_int,
     comm: MPI_Comm,
@@ -159,13 +164,12 @@ pub(crate) unsafe fn probe(
 ) -> c_int {
     // SAFETY: the crate's contract.
     unsafe {
-        let (result, status) = ffi::with_status(status, call);
-        mark(|| {
-            status
-                .and_then(|status| comms::get(comm).envelope(status.MPI_SOURCE, status.MPI_TAG))
-                .map(Mark::Probe)
-        });
-        result
+        ffi::with_status(status, call, |_, status| {
+            mark(|| {
+                let status = status?;
+                comms::get(comm).envelope(status.MPI_SOURCE, status.MPI_TAG).map(Mark::Probe)
+            })
+        })
     }
 }
 
@@ -204,10 +208,12 @@ pub(crate) unsafe fn receive_matched(
     call: impl FnOnce(*mut MPI_Status) -> c_int,
 ) -> c_int {
     // SAFETY: the crate's contract.
-    let (posting, (result, status)) =
-        unsafe { (take_matched(message), ffi::with_status(status, call)) };
-    status.inspect(|status| received(status, posting.as_ref(), None));
-    result
+    unsafe {
+        let posting = take_matched(message);
+        ffi::with_status(status, call, |_, status| {
+            status.inspect(|status| received(status, posting.as_ref(), None));
+        })
+    }
 }
 
 pub(crate) unsafe fn post_matched(

@@ -42,8 +42,12 @@ impl Amounts {
     }
 
     /// Adds to the amount of `metric`.
+    #[inline]
     pub fn add(&mut self, metric: MetricId, more: u128) {
-        self.set(metric, self.of(metric).saturating_add(more));
+        match self.entries.iter_mut().find(|(id, _)| *id == metric) {
+            Some((_, amount)) => *amount = amount.saturating_add(more),
+            None => self.set(metric, more),
+        }
     }
 
     /// Takes out the amount of `metric`, if it has one.

@@ -194,7 +194,7 @@ impl Figures {
     }
 
     /// A call of `path` has ended. If it moved bytes, its length is noted under their size.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_moving(&mut self, path: PathIndex, length: Ticks) {
         if let Some((_, bytes)) = self.moving.take_if(|&mut (own, _)| own == path) {
             let (class, length) = (SizeClass::of(bytes), length.or_zero());
