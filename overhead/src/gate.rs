@@ -70,7 +70,7 @@ fn saved_run(program: &mut Command, folder: &Path) -> PathBuf {
 }
 
 pub fn whole_runs() {
-    judge("three kernels", "arithmetic", 1, |folder, is_slower| {
+    judge("three kernels", "arithmetic", 3, |folder, is_slower| {
         saved_run(&mut mixed_kernels(is_slower), folder)
     });
 

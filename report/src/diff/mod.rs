@@ -21,6 +21,9 @@ use crate::units::counted;
 
 /// A change of less than this share of the run never fails the gate.
 const LEAST_SHARE: f64 = 0.01;
+/// A state can differ by this share of the run between two processes of one program, for instance because of
+/// where its memory lies. Nothing within one run shows that.
+const CHANCE_SHARE: f64 = 0.02;
 /// Without a threshold, changes below this are not called out.
 const DEFAULT_THRESHOLD: f64 = 0.05;
 /// A different build can by itself move a self time by this share of the cost of each timed call.
@@ -147,6 +150,8 @@ impl Diff {
         let machine = old.reference_ns.zip(new.reference_ns).map(|(old, new)| new / old);
         let machine = machine.filter(|ratio| ratio.is_normal());
         let least_ns = old.run_ns(terms) * LEAST_SHARE;
+        let is_single = old_runs.len().min(new_runs.len()) == 1 && first.benchmark.is_none();
+        let chance_ns = if is_single { old.run_ns(terms) * CHANCE_SHARE } else { 0.0 };
         let line = |subject: &Subject| {
             // Unlike a state, the untimed time is 0 where a run has none.
             let or_zero = (*subject == Subject::Untimed).then(Entry::default);
@@ -157,7 +162,9 @@ impl Diff {
                     let change = Change::new(before.time, after.time, machine.unwrap_or(1.0));
                     let is_idling = *subject == Subject::Untimed
                         && (old.has_idle_threads() || new.has_idle_threads());
-                    if is_idling { change.doubtful() } else { change }
+                    let may_be_chance = *subject != Subject::Wall
+                        && (after.time.ns - before.time.ns).abs() < chance_ns;
+                    if is_idling || may_be_chance { change.doubtful() } else { change }
                 });
             let least_ns =
                 if *subject == Subject::Wall { least_ns / old.summed(terms) } else { least_ns };

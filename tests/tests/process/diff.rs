@@ -165,6 +165,20 @@ fn a_change_of_under_a_hundredth_of_the_run_passes() {
 }
 
 #[test]
+fn a_change_of_under_a_fiftieth_of_the_run_fails_only_if_several_runs_show_it() {
+    let run = |percent| saved(&[("a", calls(900)), ("b", calls(percent))], |_| ());
+    let (old, new) = ([run(100), run(100)], [run(115), run(115)]);
+    let [old, new] = [&old, &new].map(|side| side.each_ref().map(Folder::path));
+    let judge = |arguments: &[&str]| {
+        let (code, rows) = verdicts(arguments);
+        (code.unwrap(), rows["b"].as_str().unwrap().to_owned())
+    };
+    assert_eq!(judge(&[old[0], new[0]]), (0, "cannot tell".into()));
+    assert_eq!(judge(&[old[0], old[1], "--new", new[0], new[1]]), (1, "slower".into()));
+    assert_eq!(judge(&[old[0], run(125).path()]), (1, "slower".into()));
+}
+
+#[test]
 fn several_runs_for_each_side_tell_a_noisy_machine_from_a_slowdown() {
     let judge = |old: [u64; 3], new: [u64; 3]| {
         let [old, new] =
