@@ -9,7 +9,7 @@ mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use timed_state_profile::{MpiKind, StateInfo};
+use timed_state_profile::{MpiKind, Role, StateInfo};
 
 use self::amounts::Compared;
 pub use self::render::{DiffFormat, render};
@@ -21,7 +21,7 @@ use crate::units::counted;
 
 /// A change of less than this share of the run never fails the gate.
 const LEAST_SHARE: f64 = 0.01;
-/// A state can differ by this share of the run between two processes of one program, for instance because of
+/// A state can differ by this share of the program's work between two processes of one program, for instance because of
 /// where its memory lies. Nothing within one run shows that.
 const CHANCE_SHARE: f64 = 0.02;
 /// Without a threshold, changes below this are not called out.
@@ -83,8 +83,17 @@ impl<'a> Side<'a> {
         })
     }
 
-    fn has_idle_threads(&self) -> bool {
-        self.shown.summary.threads > self.shown.summary.ranks.len()
+    /// Whether a row grows just because other threads are delayed: they idle, or wait at a barrier.
+    fn follows_other_threads(&self, subject: &Subject) -> bool {
+        let summary = &self.shown.summary;
+        match subject {
+            Subject::Untimed => summary.threads > summary.ranks.len(),
+            Subject::State { group, name } => summary
+                .states
+                .find(group, name)
+                .is_some_and(|id| summary.states[id].role == Role::Barrier),
+            _ => false,
+        }
     }
 
     /// How many ranks' times a row sums up.
@@ -92,9 +101,18 @@ impl<'a> Side<'a> {
         if terms.per_rank { 1.0 } else { self.shown.summary.ranks.len().max(1) as f64 }
     }
 
+    fn measured_ns(&self, subject: &Subject) -> f64 {
+        self.entries.get(subject).map_or(0.0, |entry| entry.time.measured_ns)
+    }
+
     fn run_ns(&self, terms: Terms) -> f64 {
-        let of = |subject| self.entries.get(&subject).map_or(0.0, |entry| entry.time.measured_ns);
-        of(Subject::AllStates).max(of(Subject::Wall) * self.summed(terms))
+        self.measured_ns(&Subject::AllStates)
+            .max(self.measured_ns(&Subject::Wall) * self.summed(terms))
+    }
+
+    /// The run without our overhead, and without waiting in MPI.
+    fn work_ns(&self) -> f64 {
+        self.measured_ns(&Subject::AllStates) + self.measured_ns(&Subject::Untimed)
     }
 }
 
@@ -151,7 +169,7 @@ impl Diff {
         let machine = machine.filter(|ratio| ratio.is_normal());
         let least_ns = old.run_ns(terms) * LEAST_SHARE;
         let is_single = old_runs.len().min(new_runs.len()) == 1 && first.benchmark.is_none();
-        let chance_ns = if is_single { old.run_ns(terms) * CHANCE_SHARE } else { 0.0 };
+        let chance_ns = if is_single { old.work_ns() * CHANCE_SHARE } else { 0.0 };
         let line = |subject: &Subject| {
             // Unlike a state, the untimed time is 0 where a run has none.
             let or_zero = (*subject == Subject::Untimed).then(Entry::default);
@@ -160,11 +178,11 @@ impl Diff {
             let change =
                 before.zip(after).filter(|_| subject.is_judged()).map(|(before, after)| {
                     let change = Change::new(before.time, after.time, machine.unwrap_or(1.0));
-                    let is_idling = *subject == Subject::Untimed
-                        && (old.has_idle_threads() || new.has_idle_threads());
                     let may_be_chance = *subject != Subject::Wall
                         && (after.time.ns - before.time.ns).abs() < chance_ns;
-                    if is_idling || may_be_chance { change.doubtful() } else { change }
+                    let is_effect =
+                        [&old, &new].iter().any(|side| side.follows_other_threads(subject));
+                    if is_effect || may_be_chance { change.doubtful() } else { change }
                 });
             let least_ns =
                 if *subject == Subject::Wall { least_ns / old.summed(terms) } else { least_ns };

@@ -179,6 +179,20 @@ fn a_change_of_under_a_fiftieth_of_the_run_fails_only_if_several_runs_show_it() 
 }
 
 #[test]
+fn our_overhead_hides_no_slowdown_and_a_wait_at_a_barrier_is_none() {
+    let run = |a, barrier| {
+        saved(&[("a", calls(a)), ("barrier", calls(barrier))], |profile| {
+            Arc::make_mut(&mut profile.states)[2].role = timed_state_profile::Role::Barrier;
+            profile.wall_ns = 1500 * MS;
+        })
+    };
+    let (code, rows) = verdicts(&[run(100, 10).path(), run(100, 18).path()]);
+    assert_eq!((code, &rows["barrier"]), (Some(0), &"cannot tell".into()));
+    let (code, rows) = verdicts(&[run(100, 10).path(), run(120, 10).path()]);
+    assert_eq!((code, &rows["a"]), (Some(1), &"slower".into()));
+}
+
+#[test]
 fn several_runs_for_each_side_tell_a_noisy_machine_from_a_slowdown() {
     let judge = |old: [u64; 3], new: [u64; 3]| {
         let [old, new] =
