@@ -186,7 +186,7 @@ fn our_overhead_hides_no_slowdown_and_a_wait_at_a_barrier_is_none() {
             profile.wall_ns = 1500 * MS;
         })
     };
-    let (code, rows) = verdicts(&[run(100, 10).path(), run(100, 18).path()]);
+    let (code, rows) = verdicts(&[run(100, 10).path(), run(100, 28).path()]);
     assert_eq!((code, &rows["barrier"]), (Some(0), &"cannot tell".into()));
     let (code, rows) = verdicts(&[run(100, 10).path(), run(120, 10).path()]);
     assert_eq!((code, &rows["a"]), (Some(1), &"slower".into()));
