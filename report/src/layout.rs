@@ -7,7 +7,7 @@ use crate::{Advice, COLUMNS, Format, Sort, Table, View, findings, times};
 /// A folded report takes further tables only while it has at most this many lines.
 const SCREEN: usize = 50;
 const MAX_DETAIL_ROWS: usize = 5;
-/// A folded report has no row for less than this share of the thread time.
+/// A folded report has no row for less than this share of the program's own time.
 const LEAST_SHARE: f64 = 0.01;
 
 impl View<'_> {
@@ -19,7 +19,7 @@ impl View<'_> {
 
     /// Whether a row that stands for `ns` of thread time is too small to show.
     pub(crate) fn folds(&self, ns: u64) -> bool {
-        self.is_folded() && self.share_of(ns) < LEAST_SHARE
+        self.is_folded() && (ns as f64) < LEAST_SHARE * self.own_ns.max(1) as f64
     }
 
     /// Renders the view.

@@ -76,6 +76,8 @@ pub struct View<'a> {
     pub(super) below_states: Vec<Amounts>,
     /// By state id.
     kinds: Vec<Option<MpiKind>>,
+    /// The thread time without our overhead, and without the time that MPI took to start and to end.
+    pub(super) own_ns: u64,
     /// The waiting on each path.
     pub(super) waits: Vec<Wait>,
     mpi_times: OnceCell<MpiTimes>,
@@ -99,8 +101,14 @@ impl<'a> View<'a> {
         let is_pooled = states.iter().any(|state| state.stats.helper_ns > 0);
         let below_paths = summary.tree.inclusive_amounts(|merged| &merged.stats.counters);
         let kinds: Vec<_> = infos.iter().map(MpiKind::of).collect();
+        let set_up = kinds.iter().zip(&states).filter(|(kind, _)| **kind == Some(MpiKind::SetUp));
+        let own_ns = set_up
+            .fold(summary.thread_ns.saturating_sub(summary.overhead_ns), |ns, (_, state)| {
+                ns.saturating_sub(state.stats.own_ns())
+            });
         let mut view = Self {
             summary,
+            own_ns,
             waits: waiting::by_path(summary, &kinds),
             kinds,
             mpi_times: OnceCell::new(),

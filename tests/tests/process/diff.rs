@@ -11,7 +11,7 @@ use timed_state_tests::Ran;
 use crate::{Folder, MS, cli};
 
 /// A run in which `step` calls each state with these durations.
-fn saved(states: &[(&str, Vec<u64>)], change: impl FnOnce(&mut Profile)) -> Folder {
+pub fn saved(states: &[(&str, Vec<u64>)], change: impl FnOnce(&mut Profile)) -> Folder {
     let (mut table, mut tree) = (StateTable::default(), Tree::<Stats>::default());
     let step = tree.child(None, table.insert(StateInfo::new("app", "step")));
     tree[step] = Stats { calls: 1, total_ns: MS, self_ns: MS, ..Stats::default() };
@@ -181,7 +181,7 @@ fn a_change_of_under_a_fiftieth_of_the_run_fails_only_if_several_runs_show_it() 
 #[test]
 fn our_overhead_hides_no_slowdown_and_a_wait_at_a_barrier_is_none() {
     let run = |a, barrier| {
-        saved(&[("a", calls(a)), ("barrier", calls(barrier))], |profile| {
+        saved(&[("a", calls(a)), ("barrier", calls(barrier)), ("b", calls(200))], |profile| {
             Arc::make_mut(&mut profile.states)[2].role = timed_state_profile::Role::Barrier;
             profile.wall_ns = 1500 * MS;
         })

@@ -8,6 +8,7 @@ mod damage;
 mod describing;
 mod diff;
 mod endings;
+mod folding;
 mod harm;
 mod memory;
 mod pools;
