@@ -94,7 +94,7 @@ pub(crate) fn bytes_in(status: &MPI_Status) -> u64 {
 }
 
 /// Runs `call` with a status even if the program wants none. `then` gets the result, and on success the
-/// status. That is lent, because copying what MPI has just written field by field stalls the processor.
+/// status. It gets a reference, because copying a status that MPI has just written stalls the processor.
 #[inline(always)]
 pub(crate) unsafe fn with_status(
     status: *mut MPI_Status,

@@ -38,7 +38,7 @@ pub(crate) struct Nesting {
     pub(crate) vital: bool,
 }
 
-/// A wrapped call. It ends with `leave`, or with its fields if an exception passes through.
+/// A wrapped call. `leave` ends it. If an exception passes through the wrapper, dropping it does the same.
 pub(crate) struct Inside {
     level: Level,
     call: LibraryCall,
@@ -92,7 +92,8 @@ impl Drop for Level {
     }
 }
 
-/// This is apart from `Level::drop`, so that the compiler inlines that in each wrapper.
+/// Ends a call that was nested, closed or traced while off. Few calls are, and keeping this work in a function
+/// of its own leaves `Level::drop` small enough to be inlined in each wrapper.
 #[cold]
 #[inline(never)]
 fn restore(own: Depth, before: Depth, closes: bool, outer: Option<Unrecorded>) {

@@ -51,6 +51,7 @@ impl Outgoing {
         }
     }
 
+    /// Only a trace needs this, so it is kept out of the code of each send.
     #[inline(never)]
     unsafe fn envelope(self) -> Option<Envelope> {
         // SAFETY: the crate's contract.

@@ -32,7 +32,8 @@ pub fn callgrind(command: &Command) -> f64 {
         .args(["--tool=callgrind", "--callgrind-out-file=/dev/null", "--zero-before=main"])
         .arg(command.get_program())
         .args(command.get_args());
-    // The processor copies a large block with one `rep movsb`, which callgrind would count once for each byte.
+    // This has glibc copy large blocks in a loop. It would otherwise use one `rep movsb`, which callgrind counts
+    // as an instruction for each byte.
     callgrind.env("GLIBC_TUNABLES", "glibc.cpu.x86_rep_movsb_threshold=0x40000000");
     callgrind.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
     let output = callgrind.output().expect("valgrind is installed");

@@ -44,6 +44,7 @@ impl Amounts {
     /// Adds to the amount of `metric`.
     #[inline]
     pub fn add(&mut self, metric: MetricId, more: u128) {
+        // This runs for each MPI message, and with so few entries a scan is quicker than `position`.
         match self.entries.iter_mut().find(|(id, _)| *id == metric) {
             Some((_, amount)) => *amount = amount.saturating_add(more),
             None => self.set(metric, more),

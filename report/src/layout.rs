@@ -19,7 +19,7 @@ impl View<'_> {
 
     /// Whether a row that stands for `ns` of thread time is too small to show.
     pub(crate) fn folds(&self, ns: u64) -> bool {
-        self.is_folded() && (ns as f64) < LEAST_SHARE * self.own_ns.max(1) as f64
+        self.is_folded() && (ns as f64) < LEAST_SHARE * self.program_ns.max(1) as f64
     }
 
     /// Renders the view.

@@ -77,7 +77,7 @@ pub struct View<'a> {
     /// By state id.
     kinds: Vec<Option<MpiKind>>,
     /// The thread time without our overhead, and without the time that MPI took to start and to end.
-    pub(super) own_ns: u64,
+    pub(super) program_ns: u64,
     /// The waiting on each path.
     pub(super) waits: Vec<Wait>,
     mpi_times: OnceCell<MpiTimes>,
@@ -102,13 +102,12 @@ impl<'a> View<'a> {
         let below_paths = summary.tree.inclusive_amounts(|merged| &merged.stats.counters);
         let kinds: Vec<_> = infos.iter().map(MpiKind::of).collect();
         let set_up = kinds.iter().zip(&states).filter(|(kind, _)| **kind == Some(MpiKind::SetUp));
-        let own_ns = set_up
-            .fold(summary.thread_ns.saturating_sub(summary.overhead_ns), |ns, (_, state)| {
-                ns.saturating_sub(state.stats.own_ns())
-            });
+        let program_ns = set_up
+            .map(|(_, state)| state.stats.own_ns())
+            .fold(summary.thread_ns.saturating_sub(summary.overhead_ns), u64::saturating_sub);
         let mut view = Self {
             summary,
-            own_ns,
+            program_ns,
             waits: waiting::by_path(summary, &kinds),
             kinds,
             mpi_times: OnceCell::new(),

@@ -2,14 +2,8 @@
 
 use std::sync::Arc;
 
-use timed_state_tests::Ran;
-
+use crate::MS;
 use crate::diff::saved;
-use crate::{Folder, MS, cli};
-
-fn report(folder: &Folder, options: &[&str]) -> String {
-    Ran::of(cli().args(["report", folder.path()]).args(options)).ok().stdout
-}
 
 fn has_row(report: &str, state: &str) -> bool {
     report.lines().any(|line| line.split_whitespace().next() == Some(state))
@@ -21,10 +15,10 @@ fn hundreds_of_small_states_become_one_line() {
     let mut states: Vec<_> = names.iter().map(|name| (name.as_str(), vec![MS])).collect();
     states.push(("large", vec![700 * MS]));
     let folder = saved(&states, |profile| profile.threads[0].span_ns = 1001 * MS);
-    let folded = report(&folder, &[]);
+    let folded = folder.cli("report").ok().stdout;
     assert!(has_row(&folded, "large") && !has_row(&folded, "small7"), "{folded}");
     assert!(folded.contains("300 smaller paths") && folded.lines().count() < 50, "{folded}");
-    assert!(has_row(&report(&folder, &["--all"]), "small7"));
+    assert!(has_row(&folder.cli("report --all").ok().stdout, "small7"));
 }
 
 #[test]
@@ -34,6 +28,6 @@ fn the_start_of_mpi_hides_no_state_of_a_short_job() {
         Arc::make_mut(&mut profile.states)[1].group = "MPI".to_owned();
         profile.threads[0].span_ns = 905 * MS;
     });
-    let folded = report(&folder, &[]);
+    let folded = folder.cli("report").ok().stdout;
     assert!(has_row(&folded, "a") && has_row(&folded, "b"), "{folded}");
 }
