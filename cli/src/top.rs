@@ -6,9 +6,12 @@ use std::ops::RangeInclusive;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
-use timed_state_profile::{Ending, Profile, RankSet, ThreadStatus};
+use timed_state_profile::{
+    EndedCall, Ending, LocationId, MpiKind, Profile, RankSet, StateId, ThreadStatus,
+};
 use timed_state_report::COLUMNS;
 use timed_state_report::Label;
+use timed_state_report::code::function_and_line;
 use timed_state_report::text::wrap;
 use timed_state_report::units::{self, counted};
 
@@ -58,6 +61,25 @@ struct Whereabouts {
     open_ns: Option<u64>,
     /// The thread's label, if its rank has others.
     thread: Option<String>,
+    /// The call from which it last returned, if that says more than the place does.
+    after: Option<Returned>,
+}
+
+struct Returned {
+    call: String,
+    ago_ns: u64,
+}
+
+/// A state's name, with the place from which it was called if that is known.
+fn call_name(profile: &Profile, state: StateId, site: Option<LocationId>) -> String {
+    let from = site.map(|site| format!(" from {}", function_and_line(&profile.call_sites[site])));
+    profile.states[state.index()].name.clone() + &from.unwrap_or_default()
+}
+
+impl Returned {
+    fn of(profile: &Profile, call: EndedCall) -> Self {
+        Self { call: call_name(profile, call.state, call.site), ago_ns: call.ago_ns }
+    }
 }
 
 impl Rank {
@@ -65,31 +87,33 @@ impl Rank {
         let place = |path| {
             if profile.ending == Ending::Aborted { Place::AbortedIn(path) } else { Place::In(path) }
         };
-        let busy = profile
-            .threads
-            .iter()
-            .filter(|thread| thread.status == ThreadStatus::Live && !thread.open.is_empty());
-        let mut threads: Vec<_> = busy
+        let live = || profile.threads.iter().filter(|thread| thread.status == ThreadStatus::Live);
+        let is_mpi = |call: &EndedCall| MpiKind::of(&profile.states[call.state.index()]).is_some();
+        let mut threads: Vec<_> = live()
+            .filter(|thread| !thread.open.is_empty())
             .map(|thread| {
-                let names: Vec<&str> = thread
+                let names: Vec<_> = thread
                     .open
                     .iter()
-                    .map(|open| &*profile.states[open.state.index()].name)
+                    .map(|open| call_name(profile, open.state, open.site))
                     .collect();
                 Whereabouts {
                     place: place(names.join(" > ")),
                     open_ns: thread.open.last().map(|open| open.open_ns),
                     thread: (profile.threads.len() > 1).then(|| thread.label()),
+                    after: thread.latest.filter(is_mpi).map(|call| Returned::of(profile, call)),
                 }
             })
             .collect();
-        let whole_rank = |place| Whereabouts { place, open_ns: None, thread: None };
+        let whole_rank = |place| Whereabouts { place, open_ns: None, thread: None, after: None };
         // A rank counts as finished from the start of `MPI_Finalize`, in which it can still hang.
         let goes_on = profile.ending != Ending::Aborted && profile.next_checkpoint_ns > 0;
         if profile.ending == Ending::Finished && !goes_on {
             threads = vec![whole_rank(Place::Finished)];
         } else if threads.is_empty() {
-            threads.push(whole_rank(place("no state".to_owned())));
+            let latest = live().filter_map(|thread| thread.latest).min_by_key(|call| call.ago_ns);
+            let after = latest.map(|call| Returned::of(profile, call));
+            threads.push(Whereabouts { after, ..whole_rank(place("no state".to_owned())) });
         }
 
         let patience_ns = profile.next_checkpoint_ns.saturating_mul(2).saturating_add(GRACE_NS);
@@ -107,6 +131,7 @@ impl Rank {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Situation<'a> {
     place: &'a Place,
+    after: Option<&'a str>,
     overdue: bool,
 }
 
@@ -119,6 +144,7 @@ struct Crowd<'a> {
     /// The label of one of them.
     thread: Option<&'a str>,
     open_ns: Option<RangeInclusive<u64>>,
+    returned_ns: Option<RangeInclusive<u64>>,
     age_ns: Option<RangeInclusive<u64>>,
 }
 
@@ -145,8 +171,10 @@ fn view(source: &Source) -> Result<(String, bool)> {
     let mut crowds: BTreeMap<Situation<'_>, Crowd<'_>> = BTreeMap::new();
     for rank in &loaded.ranks {
         let overdue = rank.overdue_unix_ns.is_some_and(|since| now > since);
-        for Whereabouts { place, open_ns, thread } in &rank.threads {
-            let crowd = crowds.entry(Situation { place, overdue }).or_default();
+        for Whereabouts { place, open_ns, thread, after } in &rank.threads {
+            let call = after.as_ref().map(|after| after.call.as_str());
+            let crowd = crowds.entry(Situation { place, after: call, overdue }).or_default();
+            after.iter().for_each(|after| widen(&mut crowd.returned_ns, after.ago_ns));
             crowd.ranks.insert(rank.rank..=rank.rank);
             (crowd.host, crowd.threads) = (&rank.host, crowd.threads + 1);
             crowd.thread = thread.as_deref();
@@ -179,7 +207,11 @@ fn view(source: &Source) -> Result<(String, bool)> {
     Ok((out, missing.is_empty() && !running))
 }
 
-fn describe(out: &mut String, Situation { place, overdue }: Situation<'_>, crowd: &Crowd<'_>) {
+fn describe(
+    out: &mut String,
+    Situation { place, after, overdue }: Situation<'_>,
+    crowd: &Crowd<'_>,
+) {
     let (who, mut details) = match crowd.ranks.len() {
         1 => (crowd.ranks.label(), format!("on {}", crowd.host)),
         ranks => (counted(ranks, "rank"), crowd.ranks.label()),
@@ -191,7 +223,9 @@ fn describe(out: &mut String, Situation { place, overdue }: Situation<'_>, crowd
     };
     let time =
         crowd.open_ns.as_ref().map(|open| format!(" for {}", span(open))).unwrap_or_default();
-    wrap(out, &format!("{who} {place}{time}"), COLUMNS);
+    let after = after.zip(crowd.returned_ns.as_ref());
+    let after = after.map(|(call, ago)| format!(", {} after {call} returned", span(ago)));
+    wrap(out, &format!("{who} {place}{time}{}", after.unwrap_or_default()), COLUMNS);
     if crowd.threads > crowd.ranks.len() {
         details += &format!("; {} threads", crowd.threads);
     } else if let (1, Some(thread)) = (crowd.threads, crowd.thread) {

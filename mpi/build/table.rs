@@ -4,8 +4,6 @@ pub(crate) struct Call {
     /// Without `MPI_`.
     pub(crate) name: String,
     pub(crate) role: String,
-    /// Where its entry begins, from 1.
-    pub(crate) line: usize,
     /// Off unless the filter turns it on.
     pub(crate) trivial: bool,
     /// Whether the MPI calls made during this one are MPI's own.
@@ -20,16 +18,14 @@ pub(crate) struct Call {
 
 pub(crate) fn parse(text: &str) -> Vec<Call> {
     let (mut calls, mut section) = (Vec::new(), Vec::new());
-    let mut entries: Vec<(usize, String)> = Vec::new();
-    for (number, line) in
-        (1..).zip(text.lines()).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
-    {
+    let mut entries: Vec<String> = Vec::new();
+    for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         match entries.last_mut().zip(line.strip_prefix("   ")) {
-            Some(((_, entry), more)) => entry.push_str(more),
-            None => entries.push((number, line.to_owned())),
+            Some((entry, more)) => entry.push_str(more),
+            None => entries.push(line.to_owned()),
         }
     }
-    for (number, line) in &entries {
+    for line in &entries {
         if let Some(words) = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')) {
             section = words.split(' ').map(str::to_owned).collect();
             continue;
@@ -39,7 +35,6 @@ pub(crate) fn parse(text: &str) -> Vec<Call> {
         calls.extend(names.split_whitespace().map(|name| Call {
             name: name.to_owned(),
             role: section[0].clone(),
-            line: *number,
             trivial: section.iter().any(|word| word == "trivial"),
             closed: section.iter().any(|word| word == "closed"),
             vital: section.iter().any(|word| word == "vital"),

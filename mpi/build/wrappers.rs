@@ -25,13 +25,24 @@ pub(crate) fn generate(calls: &[Call], header: &Header) -> String {
     )
 }
 
-/// `declare_states!` would give the generated file, on the building machine, as each state's source.
+/// The state has no source of its own. Reports give the place that called it most.
 fn site(name: &str, call: &Call) -> String {
     let role: String =
         call.role.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect();
-    let (line, enabled) = (call.line, !call.trivial);
+    let enabled = !call.trivial;
     format!("Site::new(|| Declaration {{ name: Name::Given(\"MPI_{name}\"), group: \"MPI\", role: Role::{role}, color: None, description: \"\",
-        file: \"timed-state-mpi/calls.txt\", line: {line}, end_line: {line}, sample: 1, enabled: {enabled} }}),\n")
+        file: \"\", line: 0, end_line: 0, sample: 1, enabled: {enabled} }}),\n")
+}
+
+/// The instructions that hand a wrapper its return address, stack pointer and frame pointer, which Rust has no
+/// way to read. They travel as floating-point arguments: no MPI call has any, so its own stay where they are.
+fn passing_the_caller() -> Option<&'static str> {
+    std::env::var_os("CARGO_FEATURE_STACKS")?;
+    match std::env::var("CARGO_CFG_TARGET_ARCH").ok()?.as_str() {
+        "x86_64" => Some("movq xmm0, qword ptr [rsp]; movq xmm1, rsp; movq xmm2, rbp; jmp {}"),
+        "aarch64" => Some("mov x9, sp; fmov d0, x30; fmov d1, x9; fmov d2, x29; b {}"),
+        _ => None,
+    }
 }
 
 /// On Linux a wrapper takes whole machine words. Preloaded into a program of another MPI, whose
@@ -72,12 +83,28 @@ fn wrapper(name: &str, state: &str, call: &Call, signature: &Signature) -> Strin
     let (arguments, output, Call { closed, vital, .. }) =
         (names.join(", "), &signature.output, call);
     let handler = call.handler.replace("CALL", &format!("next({arguments})"));
+    let (head, caller) = match passing_the_caller().filter(|_| in_words) {
+        Some(instructions) => (
+            format!(
+                "#[unsafe(no_mangle)]
+                #[unsafe(naked)]
+                pub unsafe extern \"C-unwind\" fn {name}() {{
+                    naked_asm!(\".cfi_startproc; {instructions}; .cfi_endproc\", sym Wrappers::{name})
+                }}
+                impl Wrappers {{ unsafe extern \"C-unwind\" fn {name}(returns_to: f64, stack_at: f64, frame_at: f64, {parameters})"
+            ),
+            "Some(Caller { return_address: returns_to.to_bits(), stack_pointer: stack_at.to_bits(), frame_pointer: frame_at.to_bits() })",
+        ),
+        None => (
+            format!("impl Wrappers {{ #[unsafe(no_mangle)] pub unsafe extern \"C-unwind\" fn {name}({parameters})"),
+            "None",
+        ),
+    };
     format!(
-        "#[unsafe(no_mangle)]
-        pub unsafe extern \"C-unwind\" fn {name}({parameters}) {output} {{
+        "{head} {output} {{
             static NEXT: Next = Next::new(c\"{name}\");
             let next = NEXT.get(mpi_sys::P{name} as *const c_void);
-            let Some(inside) = Inside::enter({state}, Nesting {{ closed: {closed}, vital: {vital} }}) else {{
+            let Some(inside) = Inside::enter({state}, {caller}, Nesting {{ closed: {closed}, vital: {vital} }}) else {{
                 return transmute::<*const c_void, {outer_pointer}>(next)({arguments});
             }};
             let next = transmute::<*const c_void, {typed_pointer}>(next);
@@ -85,6 +112,6 @@ fn wrapper(name: &str, state: &str, call: &Call, signature: &Signature) -> Strin
             let returned = {{ {handler} }};
             inside.leave();
             returned
-        }}\n"
+        }} }}\n"
     )
 }

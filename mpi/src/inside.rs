@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use timed_state::__companion::{LibraryCall, Receipt, Trace, Unrecorded};
+use timed_state::__companion::{Caller, LibraryCall, Receipt, Trace, Unrecorded};
 use timed_state::State;
 use timed_state_profile::trace::Mark;
 
@@ -47,7 +47,7 @@ pub(crate) struct Inside {
 impl Inside {
     /// `None` for a call that is only to be passed on.
     #[inline(always)]
-    pub(crate) fn enter(state: State, nesting: Nesting) -> Option<Self> {
+    pub(crate) fn enter(state: State, caller: Option<Caller>, nesting: Nesting) -> Option<Self> {
         let before = DEPTH.get();
         let is_closed = before != Depth::Outside && IS_CLOSED.get();
         if !crate::preload::is_active() || (is_closed && !nesting.vital) {
@@ -61,7 +61,7 @@ impl Inside {
         if before != Depth::Outside {
             AROUND.set(AROUND.get() + 1);
         }
-        let call = LibraryCall::enter(state);
+        let call = LibraryCall::enter(state, caller);
         DEPTH.set(if call.is_recorded() { Depth::Recorded } else { mute(state) });
         Some(Self { level: Level { before, closes, outer }, call })
     }

@@ -10,10 +10,12 @@
     clippy::all
 )]
 
+use std::arch::naked_asm;
 use std::ffi::c_void;
 use std::mem::{transmute, transmute_copy};
 
 use mpi_sys::*;
+use timed_state::__companion::Caller;
 use timed_state::__private::{Declaration, Name, Role, Site, nth, register};
 use timed_state_profile::trace::Operation::*;
 
@@ -25,5 +27,8 @@ use crate::p2p::{self, Outgoing};
 use crate::requests::{self, Life};
 use crate::volume::{self, Each, Own, Volume};
 use crate::{comms, files, rma, session};
+
+/// Holds the wrappers, so that they can have the same names as the entry points that lead to them.
+pub struct Wrappers;
 
 include!(concat!(env!("OUT_DIR"), "/wrappers.rs"));

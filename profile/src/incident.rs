@@ -23,11 +23,15 @@ pub enum Incident {
     CountersMissing,
     /// A trace ended because its storage was too slow.
     TraceTooSlow,
+    /// A stack sample was taken, and there was no room to keep it.
+    SampleLost,
+    /// A thread's stack could not be sampled.
+    ThreadUnsampled,
 }
 
 impl Incident {
     /// Every kind.
-    pub const ALL: [Incident; 11] = [
+    pub const ALL: [Incident; 13] = [
         Incident::ClockWentBack,
         Incident::PathFolded,
         Incident::StateFolded,
@@ -39,6 +43,8 @@ impl Incident {
         Incident::BackendOverrun,
         Incident::CountersMissing,
         Incident::TraceTooSlow,
+        Incident::SampleLost,
+        Incident::ThreadUnsampled,
     ];
 
     /// The key in JSON and in files.
@@ -56,6 +62,8 @@ impl Incident {
             Incident::BudgetMissed => "budgets_missed",
             Incident::BackendOverrun => "backends_overrun",
             Incident::CountersMissing => "threads_missing_counters",
+            Incident::SampleLost => "stack_samples_lost",
+            Incident::ThreadUnsampled => "threads_without_stack_samples",
         }
     }
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use crate::benchmark::Benchmark;
 use crate::histogram::scale;
 use crate::{
-    Amounts, ClockInfo, CoreSet, Ending, FileIo, Incidents, Messages, MetricTable, Process,
-    StateId, StateInfo, Stats, Tree,
+    Amounts, ClockInfo, CoreSet, Ending, FileIo, Incidents, LocationId, Locations, Messages,
+    MetricTable, Process, Stacks, StateId, StateInfo, Stats, Tree,
 };
 
 /// Everything measured in one process up to one moment.
@@ -46,6 +46,10 @@ pub struct Profile {
     pub peers: BTreeMap<u32, Messages>,
     /// MPI-IO, by file name.
     pub files: BTreeMap<String, FileIo>,
+    /// The places from which MPI was called.
+    pub call_sites: Locations,
+    /// The stack samples of all threads.
+    pub stacks: Stacks,
     /// What made the profile less exact.
     pub incidents: Incidents,
     /// Its samples, if this is the profile of one benchmark.
@@ -75,6 +79,8 @@ pub struct Thread {
     pub tree: Tree<Stats>,
     /// The states that it is in, outermost first.
     pub open: Vec<OpenState>,
+    /// The latest timed call that has ended within the innermost of those, or outside all states.
+    pub latest: Option<EndedCall>,
 }
 
 /// Whether a [`Thread`] still runs.
@@ -96,6 +102,19 @@ pub struct OpenState {
     pub state: StateId,
     /// For how long.
     pub open_ns: u64,
+    /// The place that made the call, if it is an MPI call.
+    pub site: Option<LocationId>,
+}
+
+/// A call from which a thread has returned.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct EndedCall {
+    /// Its state.
+    pub state: StateId,
+    /// How long ago it ended.
+    pub ago_ns: u64,
+    /// The place that made it, if it is an MPI call.
+    pub site: Option<LocationId>,
 }
 
 impl Thread {
@@ -141,6 +160,7 @@ impl Thread {
         }
         self.tree.values_mut().for_each(|stats| stats.scale(factor));
         self.open.iter_mut().for_each(|open| open.open_ns = scale(open.open_ns, factor));
+        self.latest.iter_mut().for_each(|call| call.ago_ns = scale(call.ago_ns, factor));
     }
 
     fn subtract(&mut self, earlier: &Thread) {
@@ -170,6 +190,10 @@ impl Profile {
         if earlier.states.len() > self.states.len() {
             self.states = Arc::clone(&earlier.states);
         }
+        if earlier.call_sites.as_slice().len() > self.call_sites.as_slice().len() {
+            self.call_sites = earlier.call_sites.clone();
+        }
+        self.stacks.subtract(&earlier.stacks);
         _ = self.metrics.absorb(&earlier.metrics);
         self.metrics.subtract(&mut self.counters, &earlier.counters);
         for before in &earlier.threads {

@@ -1,5 +1,5 @@
 use crate::histogram::scale;
-use crate::{Amounts, BySize, Histogram, MetricId};
+use crate::{Amounts, BySite, BySize, Histogram, LocationId, MetricId, SiteCalls};
 
 /// How far the times of a sampled call path are estimates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,6 +63,8 @@ pub struct Stats {
     pub message_sizes: Histogram,
     /// The calls that moved data, by how much.
     pub by_size: BySize,
+    /// For an MPI call, the places that made it.
+    pub by_site: BySite,
     /// What was charged to it while no other state was innermost, such as bytes and declared work.
     pub counters: Amounts,
     /// Whether reading `TIMED_STATE_COUNTERS` for its calls would have cost too much, on some thread.
@@ -75,12 +77,19 @@ pub struct Stats {
 impl Stats {
     /// Adds `other`.
     pub fn merge(&mut self, other: &Self) {
-        self.merge_renamed(other, |metric| metric);
+        self.merge_renamed(other, |metric| metric, |site| site);
     }
 
-    /// Adds `other`, whose metrics have the ids here that `rename` gives.
-    pub fn merge_renamed(&mut self, other: &Self, rename: impl Fn(MetricId) -> MetricId) {
-        self.counters.extend(other.counters.renamed(rename));
+    /// Adds `other`, whose metrics and call sites have the ids here that `metric` and `site` give.
+    pub fn merge_renamed(
+        &mut self,
+        other: &Self,
+        metric: impl Fn(MetricId) -> MetricId,
+        site: impl Fn(LocationId) -> LocationId,
+    ) {
+        self.counters.extend(other.counters.renamed(metric));
+        let renamed = |calls: &SiteCalls| SiteCalls { site: site(calls.site), ..*calls };
+        self.by_site.extend(other.by_site.as_slice().iter().map(renamed));
         self.counters_in_caller |= other.counters_in_caller;
         self.combine(other, u64::saturating_add, u128::saturating_add, Histogram::merge);
         self.stopped |= other.stopped;
@@ -92,6 +101,7 @@ impl Stats {
         self.combine(earlier, u64::saturating_sub, u128::saturating_sub, Histogram::subtract);
         self.counters.subtract(&earlier.counters);
         self.by_size.subtract(&earlier.by_size);
+        self.by_site.subtract(&earlier.by_site);
         self.self_ns = self.self_ns.min(self.total_ns);
     }
 
@@ -126,6 +136,7 @@ impl Stats {
         }
         self.busy_ns = scale(self.busy_ns, factor);
         self.by_size.scale(factor);
+        self.by_site.scale(factor);
         self.durations = self.durations.scaled(factor);
         self.elapsed = self.elapsed.scaled(factor);
         for variance in [&mut self.estimate.total_variance, &mut self.estimate.self_variance] {

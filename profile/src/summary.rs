@@ -1,9 +1,9 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    Amounts, Balance, ClockInfo, Ending, FileIo, Incidents, MetricId, MetricTable, Place, Process,
-    Profile, RankSet, RankSettings, RankSpread, Scheduling, StateId, StateInfo, StateTable, Stats,
-    Thread, ThreadSpread, Tree, Work, work,
+    Amounts, Balance, ClockInfo, Ending, FileIo, FunctionSpreads, Incidents, LocationId, Locations,
+    MetricId, MetricTable, Place, Process, Profile, RankSet, RankSettings, RankSpread, Scheduling,
+    Stacks, StateId, StateInfo, StateTable, Stats, Thread, ThreadSpread, Tree, Work, work,
 };
 
 /// A call path or a state, over all threads and ranks.
@@ -74,6 +74,13 @@ pub struct Summary {
     pub metadata: BTreeMap<String, (u32, String)>,
     /// MPI-IO, by file name.
     pub files: BTreeMap<String, FileIo>,
+    /// The places from which MPI was called.
+    pub call_sites: Locations,
+    /// The stack samples of all ranks. Past 32,768 distinct stacks, the order of merging decides which of
+    /// the rarest are kept.
+    pub stacks: Stacks,
+    /// The sampled time of each function on each rank.
+    pub functions: FunctionSpreads,
     /// What made the profiles less exact.
     pub incidents: Incidents,
     /// By state id. The stats have only the amounts that no call path has; the rest is summed from the
@@ -116,6 +123,9 @@ impl Summary {
 
         let ids = self.absorb_states(&profile.states);
         self.balance.add(profile, &place, &ids);
+        self.add_stacks(&profile.stacks, &ids);
+        self.functions.add(&profile.stacks, &place, &ids);
+        let site = self.call_sites.absorb(&profile.call_sites);
         let metric = self.metrics.absorb(&profile.metrics);
         self.metrics.merge(&mut self.counters, profile.counters.renamed(&metric));
         for (state, amounts) in &profile.state_counters {
@@ -131,7 +141,7 @@ impl Summary {
         }
         let (mut by_path, mut by_state) = (Vec::new(), vec![OnRank::default(); self.spreads.len()]);
         for thread in &profile.threads {
-            self.add_thread(thread, &ids, &metric, &mut by_path, &mut by_state);
+            self.add_thread(thread, &ids, &metric, &site, &mut by_path, &mut by_state);
         }
         let paths = self.tree.values_mut().zip(by_path);
         for (merged, own) in paths.chain(self.spreads.iter_mut().zip(by_state)) {
@@ -147,6 +157,7 @@ impl Summary {
         thread: &Thread,
         ids: &[StateId],
         metric: &impl Fn(MetricId) -> MetricId,
+        site: &impl Fn(LocationId) -> LocationId,
         by_path: &mut Vec<OnRank>,
         by_state: &mut [OnRank],
     ) {
@@ -158,7 +169,7 @@ impl Summary {
         let below = thread.tree.inclusive(|node| node.value.own_ns());
         let mut times: Vec<[Option<u64>; 2]> = vec![[None; 2]; by_state.len()];
         for ((path, node), below) in places.into_iter().zip(thread.tree.nodes()).zip(below) {
-            self.tree[path].stats.merge_renamed(&node.value, metric);
+            self.tree[path].stats.merge_renamed(&node.value, metric, site);
             by_path[path.index()].add(thread, below, node.value.total_ns);
             let [thread_ns, total_ns] = &mut times[ids[node.state.index()].index()];
             accumulate(thread_ns, below);
@@ -169,6 +180,11 @@ impl Summary {
                 own.add(thread, thread_ns, total_ns);
             }
         }
+    }
+
+    fn add_stacks(&mut self, stacks: &Stacks, ids: &[StateId]) {
+        self.stacks.merge(stacks, |owner| owner.renamed(|state| ids[state.index()]));
+        self.stacks.limit_to(Stacks::MAX_OF_JOB);
     }
 
     fn add_mpi_time(&mut self, profile: &Profile, place: &Place) {
@@ -231,6 +247,9 @@ impl Summary {
         }
         let ids = self.absorb_states(other.states.as_slice());
         self.balance.merge(&other.balance, &ids);
+        self.add_stacks(&other.stacks, &ids);
+        self.functions.merge(&other.functions, &ids);
+        let site = self.call_sites.absorb(&other.call_sites);
         for (id, spread) in ids.iter().zip(&other.spreads) {
             let own = &mut self.spreads[id.index()];
             self.metrics.merge(&mut own.stats.counters, spread.stats.counters.renamed(&metric));
@@ -238,7 +257,7 @@ impl Summary {
         }
         let places = self.tree.graft(&other.tree, |state| ids[state.index()]);
         for (path, node) in places.into_iter().zip(other.tree.nodes()) {
-            self.tree[path].stats.merge_renamed(&node.value.stats, &metric);
+            self.tree[path].stats.merge_renamed(&node.value.stats, &metric, &site);
             self.tree[path].merge_spreads(&node.value, &metric);
         }
     }

@@ -45,7 +45,7 @@ fn profile_v1() -> Profile {
         estimate: Estimate { untimed_calls: 12, total_variance: 1 << 100, self_variance: 13 },
         ..Stats::default()
     };
-    let open = vec![OpenState { state: StateId(0), open_ns: 14 }];
+    let open = vec![OpenState { state: StateId(0), open_ns: 14, site: None }];
     let threads = vec![
         Thread {
             number: 0,

@@ -15,6 +15,7 @@ impl View<'_> {
         let tables = self.tables_of(asked).into_iter().chain([
             ranks::times(self),
             ranks::waiting(self),
+            crate::code::table_of_sites(self),
             futures(self),
             threads(self),
             sampling(self),

@@ -1,6 +1,7 @@
 //! The JSON report. Its keys are a public contract: add some, but change none.
 
 use super::{Efficiency, View};
+use crate::code::Scope;
 use crate::json::Object;
 use timed_state_profile::{
     Amounts, Histogram, Merged, Merging, MetricId, RankSpread, StateId, Stats,
@@ -70,6 +71,7 @@ impl View<'_> {
                 object.field("bytes_read", io.bytes_read).field("bytes_written", io.bytes_written);
             });
         }
+        self.write_untimed_code(report);
         self.write_states(report, self.listed());
     }
 
@@ -81,9 +83,10 @@ impl View<'_> {
     ) {
         let waits = self.wait_by_state();
         report.objects("states", states, |object, (id, state)| {
-            self.write_figures(object.state(&self.summary.states[id]), state);
+            self.write_figures(object.state(&self.info(id)), state);
             self.write_amounts(object, &state.stats, &self.below_states[id.index()], |_| true);
             crate::work::write_json(self, object, state);
+            self.write_code(object, Scope::State(id), &state.stats);
             if self.kind(id).is_some() {
                 object.field("wait_ns", waits[id.index()]);
             }
@@ -107,6 +110,7 @@ impl View<'_> {
             if self.kind(node.state).is_some() {
                 object.field("wait_ns", self.waits[path.index()].most_ns);
             }
+            self.write_code(object, Scope::Path(path), &node.value.stats);
             // Peaks are known only for states.
             let adds_up = |metric| self.summary.metrics[metric].merging == Merging::Sum;
             self.write_amounts(object, &node.value.stats, &self.below_paths[path.index()], adds_up);

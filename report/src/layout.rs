@@ -31,6 +31,9 @@ impl View<'_> {
             return out + "\n";
         }
         let (mut out, foot) = (self.head() + &self.rendered(&self.main_table(format)), self.foot());
+        // Samples were asked for, so their table is never left out.
+        let code = Some(crate::code::table_of_functions(self)).filter(|table| !table.is_empty());
+        out.extend(code.map(|table| self.rendered(&table)));
         let mut left_out = 0;
         for table in self.details().into_iter().filter(|_| !self.options.never_entered) {
             let table = self.rendered(&if self.is_folded() {

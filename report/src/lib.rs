@@ -7,6 +7,7 @@
 
 mod advice;
 mod causes;
+pub mod code;
 mod details;
 pub mod diff;
 mod efficiency;

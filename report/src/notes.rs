@@ -87,6 +87,7 @@ impl View<'_> {
             format!("Clock: {source}, because {}.", clock.reason),
         ];
         notes.extend(self.metric_notes());
+        notes.extend(crate::code::gaps(self));
         if clock.budget_ppm > 0 {
             let strict = if clock.budget_is_strict { ", strict" } else { "" };
             notes

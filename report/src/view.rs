@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use timed_state_profile::{Amounts, Filter, Merged, MetricId, MpiKind, PathId, StateId, Summary};
 
 use crate::Finding;
+use crate::code::{self, Scope, Stack};
 use crate::efficiency::MpiTimes;
 use crate::waiting::{self, Wait};
 
@@ -80,6 +81,7 @@ pub struct View<'a> {
     pub(super) program_ns: u64,
     /// The waiting on each path.
     pub(super) waits: Vec<Wait>,
+    pub(super) stacks: HashMap<Scope, Vec<Stack<'a>>>,
     mpi_times: OnceCell<MpiTimes>,
     findings: OnceCell<Vec<Finding>>,
     /// The view that judges the run, if this one's summary cannot.
@@ -110,6 +112,7 @@ impl<'a> View<'a> {
             program_ns,
             waits: waiting::by_path(summary, &kinds),
             kinds,
+            stacks: code::by_scope(summary),
             mpi_times: OnceCell::new(),
             findings: OnceCell::new(),
             whole: None,

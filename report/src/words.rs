@@ -100,6 +100,13 @@ pub fn explain(incident: Incident, times: u64) -> String {
             "Some of the processor's counters could not be read on {}, so their sums may be too low.",
             count("thread")
         ),
+        Incident::SampleLost => format!(
+            "For lack of room, {} were lost, so the code's times are too low. Try a lower rate, such as TIMED_STATE_STACKS=50Hz.",
+            count("stack sample")
+        ),
+        Incident::ThreadUnsampled => {
+            format!("The stacks of {} could not be sampled.", count("thread"))
+        }
         Incident::BudgetMissed => {
             format!("The overhead budget could not be met on {}.", count("rank"))
         }

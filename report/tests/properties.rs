@@ -35,7 +35,14 @@ fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
         let chosen = rng.choose_multiple(metrics, some);
         chosen.into_iter().map(|&metric| (metric, number(rng).into())).collect()
     };
-    let mut threads = Vec::new();
+    let location = |rng: &mut Rng| Location {
+        function: format!("function {} \u{1b}", rng.u8(..3)).into(),
+        file: (*rng.choice(&["", "src/\u{1b}.rs"]).unwrap()).into(),
+        line: rng.u32(..3),
+        binary: "a.out \u{1b}".into(),
+        gap: *rng.choice(&[Gap::None, Gap::NoRustLines, Gap::Stripped, Gap::Replaced]).unwrap(),
+    };
+    let (mut threads, mut stacks) = (Vec::new(), Stacks::default());
     for thread in 0..rng.u32(0..3) {
         let (mut tree, mut paths) = (Tree::<Stats>::default(), vec![None]);
         for _ in 0..rng.usize(0..12) {
@@ -47,8 +54,16 @@ fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
             (stats.overhead_ns, stats.stopped) = (number(rng), rng.u8(..4) == 0);
             (stats.counters, stats.counters_in_caller) = (amounts(rng, &sums), rng.u8(..4) == 0);
             stats.estimate.total_variance = rng.u128(..) >> 20;
+            let site = LocationId(rng.u32(..3));
+            stats.by_site.extend([SiteCalls { site, calls: number(rng), total_ns: number(rng) }]);
+            let states = tree.states_to(path);
+            let owner = [Owner::Path(states), Owner::Path(Vec::new()), Owner::OtherThreads];
+            let frames: Vec<_> = (0..rng.usize(..3)).map(|_| location(rng)).collect();
+            let weight = Weight { samples: rng.u64(1..100), ns: number(rng) };
+            stacks.add(rng.choice(owner).unwrap(), &frames, weight);
         }
-        let open = vec![OpenState { state: StateId(1), open_ns: number(rng) }];
+        let site = rng.bool().then_some(LocationId(0));
+        let open = vec![OpenState { state: StateId(1), open_ns: number(rng), site }];
         threads.push(Thread {
             number: thread,
             name: "t".into(),
@@ -60,11 +75,14 @@ fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
             cores: CoreSet::from_iter([rng.u32(0..2)]),
             tree,
             open,
+            latest: rng.bool().then(|| EndedCall { state: StateId(2), ago_ns: number(rng), site }),
         });
     }
     let mut profile = Profile {
         states: Arc::new(table.as_slice().to_vec()),
         threads,
+        stacks,
+        call_sites: (0..3).map(|_| location(rng)).collect(),
         metrics,
         counters: amounts(rng, &[MetricId::PEAK_HEAP, MetricId::CPU_TIME]),
         state_counters: [(StateId(1), amounts(rng, &[MetricId::HELD_AT_PEAK]))].into(),

@@ -4,6 +4,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 use crate::{heap, sys};
 
+/// The names of all our threads begin with this.
+pub(crate) const NAME_PREFIX: &str = "ts-";
+
 static STARTED: AtomicU64 = AtomicU64::new(0);
 static ENDED: AtomicU64 = AtomicU64::new(0);
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
@@ -29,6 +32,7 @@ pub(crate) fn spawn(
     name: &str,
     work: impl FnOnce() + Send + 'static,
 ) -> std::io::Result<std::thread::JoinHandle<()>> {
+    debug_assert!(name.starts_with(NAME_PREFIX));
     sys::spawn_quiet(name, || {
         let _running = Running::begin();
         heap::uncounted(work);

@@ -38,6 +38,7 @@ pub mod backend;
 mod background;
 mod budget;
 mod builder;
+mod caller;
 mod clock;
 mod config;
 mod control;
@@ -56,6 +57,17 @@ mod registry;
 mod shared;
 mod snapshot;
 mod sources;
+#[cfg_attr(
+    not(all(
+        feature = "stacks",
+        not(feature = "off"),
+        target_os = "linux",
+        target_pointer_width = "64",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    )),
+    path = "stacks/absent.rs"
+)]
+mod stacks;
 mod state;
 mod storage;
 pub mod sync;

@@ -4,12 +4,13 @@
 //! load of the thread's slot. In a library that load counts as a call, which costs least where the
 //! program's values are saved for a call anyway.
 
+use crate::caller::Caller;
 use crate::recorder::calls;
 use crate::recorder::key::{Extent, Key};
 use crate::recorder::local::{self, Slot, Suspension};
 use crate::recorder::node::Token;
 use crate::registry::site::Site;
-use crate::{ON, shared};
+use crate::{ON, shared, stacks};
 
 /// Where to turn when a site's gate says to ask. Asking may start the runtime and its outputs, which
 /// are built on this module.
@@ -29,6 +30,30 @@ impl Ask for Unasked {
 #[inline(always)]
 pub(crate) fn enter<A: Ask>(site: &'static Site) -> Token {
     enter_if_on::<A, true>(site, Extent::Lexical)
+}
+
+/// The same for the wrapper of a library's function, whose calls are kept apart by their sites.
+#[inline(always)]
+pub(crate) fn enter_from<A: Ask>(site: &'static Site, caller: Caller) -> Token {
+    let key = if ON { site.gate.key() } else { Key::OFF };
+    if key == Key::OFF {
+        return Token::NONE;
+    }
+    match stacks::known_site(caller) {
+        Some(from) => enter_when_on::<A, true>(local::current(), key.at(from), site),
+        None => enter_from_afar::<A>(site, caller),
+    }
+}
+
+#[inline(never)]
+fn enter_from_afar<A: Ask>(site: &'static Site, caller: Caller) -> Token {
+    let key = key::<A>(site);
+    if !key.is_on() {
+        return Token::NONE;
+    }
+    attach();
+    let key = stacks::find_site(caller).map_or(key, |from| key.at(from));
+    enter_when_on::<A, true>(local::current(), key, site)
 }
 
 /// Enters a call that some guard will leave, and returns the token that [`exit_guarded`] takes.
@@ -57,7 +82,8 @@ fn enter_when_on<A: Ask, const FUNCTION: bool>(
 
 #[inline(never)]
 fn enter_slowly<A: Ask>(missed: Key, site: &'static Site) -> Token {
-    enter_by_key(key::<A>(site).within(missed.extent()), site)
+    let key = key::<A>(site).within(missed.extent());
+    enter_by_key(missed.site().map_or(key, |from| key.at(from)), site)
 }
 
 /// The key in the gate of `site`, after asking if it says to.

@@ -13,7 +13,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>) {
     // A filtered tree keeps the paths that lead to shown states, so hidden ones need names too.
     let entered = (0..).map(StateId).zip(&view.states).filter(|(_, state)| state.was_entered());
     page.objects("states", entered, |out, (id, state)| {
-        let info = &summary.states[id];
+        let info = view.info(id);
         out.field("id", id.0)
             .field("label", &*printable(&view.label(id)))
             .field("shown", view.shows(id))

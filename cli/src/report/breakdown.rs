@@ -90,6 +90,7 @@ fn bare(profile: &Profile) -> Profile {
         clock,
         states,
         metrics: profile.metrics.clone(),
+        call_sites: profile.call_sites.clone(),
         ending: profile.ending,
         wall_ns: profile.wall_ns,
         ..Profile::default()
@@ -182,7 +183,7 @@ fn grouped(profile: &Profile, shown: impl Fn(&StateInfo) -> bool) -> Profile {
                 continue;
             };
             let above = || node.parent.into_iter().flat_map(|parent| thread.tree.upward(parent));
-            let mut stats = node.value.clone();
+            let mut stats = Stats { by_site: Default::default(), ..node.value.clone() };
             // A path that the thread only adopted has no total to count the call in.
             if above()
                 .map(|path| &nodes[path.index()])
@@ -199,6 +200,7 @@ fn grouped(profile: &Profile, shown: impl Fn(&StateInfo) -> bool) -> Profile {
             tree,
             name: thread.name.clone(),
             open: Vec::new(),
+            latest: None,
             counters: thread.counters.clone(),
             cores: thread.cores.clone(),
             ..*thread

@@ -73,7 +73,7 @@ pub(super) fn rows(view: &View<'_>, leading: &[String]) -> Vec<Row> {
     // A breakdown would repeat these for each of its parts.
     states.extend(view.listed().filter(|(_, state)| !state.was_entered() && leading.is_empty()));
     let of_state = |(id, state): (StateId, _)| {
-        row(view, leading, &summary.states[id], state, view.kind(id).map(|_| waits[id.index()]))
+        row(view, leading, &view.info(id), state, view.kind(id).map(|_| waits[id.index()]))
     };
     let mut rows: Vec<_> = states.into_iter().map(of_state).collect();
     // The time outside MPI overlaps the other rows, so it has no self time.

@@ -50,6 +50,13 @@ pub(crate) struct Arguments {
     /// List the states that were never entered
     #[arg(long, conflicts_with = "by")]
     never_entered: bool,
+    /// For the HTML report: the program's source tree, if it is not where it was compiled
+    #[arg(long = "source", value_name = "DIR", value_parser = folder)]
+    source_tree: Option<PathBuf>,
+}
+
+fn folder(text: &str) -> Result<PathBuf, &'static str> {
+    Some(PathBuf::from(text)).filter(|path| path.is_dir()).ok_or("that is no folder")
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -145,6 +152,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
                 &View::new(&loaded.summary, &loaded.options),
                 &loaded.ranks,
                 &crate::waits::tables(&arguments.source),
+                arguments.source_tree.as_deref(),
             )
         }
         (Format::Html, _) => bail!(

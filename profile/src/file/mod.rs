@@ -1,5 +1,6 @@
 //! Profiles on disk. `docs/formats.md` describes the layout.
 
+mod code;
 mod name;
 mod records;
 pub(crate) mod tagged;

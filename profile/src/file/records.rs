@@ -30,7 +30,7 @@ fields!(StateInfo {
 fields!(Profile {
     1 clock, 2 next_checkpoint_ns, 3 wall_ns, 4 parallel_ns, 5 trace_bytes, 6 overhead_in_times_ns,
     7 counters, 8 metadata, 9 incidents, 10 peers, 11 files, 12 benchmark, 14 metrics,
-    15 state_counters; THREADS threads
+    15 state_counters, 16 call_sites, 17 stacks; THREADS threads
 });
 pub(super) const THREADS: u64 = 13;
 fields!(Benchmark { 1 name, 2 iterations, 3 own_ps, 4 reference_ps });
@@ -42,13 +42,13 @@ fields!(Messages { 1 count, 2 bytes }, validate::PEERS);
 fields!(FileIo { 1 calls, 2 total_ns, 3 bytes_read, 4 bytes_written });
 fields!(Thread {
     1 number, 2 name, 3 status, 4 started_ns, 5 span_ns, 6 open, 7 tree, 8 overhead_ns,
-    9 counters, 10 cores,
+    9 counters, 10 cores, 11 latest,
 }, validate::THREADS);
-fields!(OpenState { 1 state, 2 open_ns }, validate::OPEN_STATES);
+fields!(OpenState { 1 state, 2 open_ns, 3 site }, validate::OPEN_STATES);
 fields!(Stats {
     1 calls, 2 total_ns, 3 self_ns, 4 helper_ns, 5 durations, 6 elapsed, 7 message_sizes,
     8 counters, 9 estimate, 10 overhead_ns, 11 stopped, 12 counters_in_caller, 13 by_size,
-    14 busy_ns,
+    14 busy_ns, 15 by_site,
 });
 fields!(SizedCalls { 1 class, 2 calls, 3 total_ns, 4 min_ns }, validate::SIZE_CLASSES);
 fields!(Metric { 1 name, 2 label, 3 unit, 4 merging, 5 topic, 6 ratios }, validate::METRICS);
@@ -60,7 +60,7 @@ fields!(Summary {
     1 origin, 2 size, 3 ranks, 4 unfinished, 5 left_out, 6 wall, 7 parallel, 8 useful, 9 threads,
     10 thread_ns, 11 overhead_ns, 12 counters, 13 states, 14 tree, 15 metadata, 16 files,
     17 incidents, 18 spreads, 19 overhead_in_times_ns, 20 metrics, 21 scheduling, 22 settings,
-    23 balance,
+    23 balance, 24 call_sites, 25 stacks, 26 functions,
 });
 fields!(Balance { 1 untimed, 2 busiest, 3 states });
 fields!(RankLoad { 1 place, 2 useful_ns });

@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use super::ReadError;
 use crate::histogram::bucket_of;
-use crate::{MetricId, MetricTable, Node, Process, Profile, StateId, Summary, Tree};
+use crate::{
+    LocationId, Locations, MetricId, MetricTable, Node, Process, Profile, Stacks, StateId, Stats,
+    Summary, Tree,
+};
 
 /// The largest job.
 pub(crate) const MAX_RANKS: u32 = 1 << 24;
@@ -72,6 +75,26 @@ fn metrics(table: &MetricTable, mut used: impl Iterator<Item = MetricId>) -> Res
     require(used.all(|metric| table.has(metric)), "an amount has a metric that is not described")
 }
 
+fn located(
+    mut used: impl Iterator<Item = LocationId>,
+    locations: &Locations,
+) -> Result<(), ReadError> {
+    require(used.all(|id| locations.has(id)), "a place in the code is not described")
+}
+
+fn sites(stats: &Stats) -> impl Iterator<Item = LocationId> {
+    stats.by_site.as_slice().iter().map(|calls| calls.site)
+}
+
+fn stacks(stacks: &Stacks, states: usize) -> Result<(), ReadError> {
+    known(stacks.owners().flat_map(|(owner, _)| owner.states()).copied(), states)?;
+    require(
+        stacks.iter().all(|(_, frames, _)| (1..=Stacks::MAX_FRAMES).contains(&frames.len())),
+        "a stack has no frames, or too many",
+    )?;
+    located(stacks.iter().flat_map(|(_, frames, _)| frames).copied(), &stacks.locations)
+}
+
 pub(super) fn profile(profile: &Profile) -> Result<(), ReadError> {
     let of_threads = profile.threads.iter().flat_map(|thread| {
         thread.tree.nodes().iter().map(|node| &node.value.counters).chain([&thread.counters])
@@ -84,8 +107,13 @@ pub(super) fn profile(profile: &Profile) -> Result<(), ReadError> {
     known(profile.state_counters.keys().copied(), profile.states.len())?;
     for thread in &profile.threads {
         let paths = thread.tree.nodes().iter().map(|node| node.state);
-        known(paths.chain(thread.open.iter().map(|open| open.state)), profile.states.len())?;
+        let open = thread.open.iter().map(|open| (open.state, open.site));
+        let calls = open.chain(thread.latest.map(|call| (call.state, call.site)));
+        known(paths.chain(calls.clone().map(|(state, _)| state)), profile.states.len())?;
+        let of_paths = thread.tree.nodes().iter().flat_map(|node| sites(&node.value));
+        located(of_paths.chain(calls.filter_map(|(_, site)| site)), &profile.call_sites)?;
     }
+    stacks(&profile.stacks, profile.states.len())?;
     require(
         profile.peers.keys().all(|&peer| peer < MAX_RANKS),
         "a message went to a rank beyond the limit",
@@ -103,5 +131,8 @@ pub(super) fn summary(summary: &Summary) -> Result<(), ReadError> {
         all().flat_map(|merged| merged.stats.counters.iter()).chain(summary.counters.iter());
     let work = all().flat_map(|merged| merged.work.keys().copied());
     metrics(&summary.metrics, amounts.map(|(metric, _)| metric).chain(work))?;
+    located(all().flat_map(|merged| sites(&merged.stats)), &summary.call_sites)?;
+    stacks(&summary.stacks, states)?;
+    known(summary.functions.all.keys().filter_map(|&(state, _)| state.map(StateId)), states)?;
     known(summary.tree.nodes().iter().map(|node| node.state), states)
 }

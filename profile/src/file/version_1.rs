@@ -160,7 +160,7 @@ fn thread(input: &mut Input<'_>) -> Result<Thread> {
         started_ns: input.get()?,
         span_ns: input.get()?,
         open: list(input, validate::OPEN_STATES, |input| {
-            Ok(OpenState { state: input.get()?, open_ns: input.get()? })
+            Ok(OpenState { state: input.get()?, open_ns: input.get()?, site: None })
         })?,
         tree: validate::tree((0..input.length(validate::PATHS)?).map(|_| path(input)))?,
         ..Thread::default()

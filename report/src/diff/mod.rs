@@ -1,6 +1,7 @@
 //! Comparing runs before and after a change. `docs/benchmarks.md` gives the method.
 
 mod amounts;
+mod code;
 mod remarks;
 mod render;
 mod run;
@@ -12,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use timed_state_profile::{MpiKind, Role, StateInfo};
 
 use self::amounts::Compared;
+use self::code::ComparedCode;
 pub use self::render::{DiffFormat, render};
 use self::run::{Entry, Subject, Terms};
 pub use self::run::{RankTimes, Run};
@@ -52,6 +54,7 @@ pub struct Diff {
     /// The least change that can matter.
     least_ns: f64,
     amounts: Compared,
+    code: ComparedCode,
     remarks: Vec<String>,
 }
 
@@ -220,6 +223,7 @@ impl Diff {
             sums,
             least_ns,
             amounts: Compared::new(old.shown, new.shown),
+            code: ComparedCode::new([old.shown, new.shown], terms.per_rank),
             remarks,
         })
     }

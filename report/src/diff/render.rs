@@ -207,7 +207,10 @@ impl Diff {
                 counted(left_out, "state")
             );
         }
-        let tables = std::iter::once(times).chain(self.amounts_table().split());
+        let states = self.parts.iter().map(|line| (&line.subject, self.label(line)));
+        let tables = [times, self.code.table(states, self.least_ns)]
+            .into_iter()
+            .chain(self.amounts_table().split());
         tables.filter(|table| !table.rows.is_empty()).collect()
     }
 
@@ -243,8 +246,10 @@ impl Diff {
             .field("regression", self.has_regression())
             .field("remarks", &self.remarks);
         self.amounts.write_job(object);
-        object
-            .objects("states", &self.parts, |object, line| line.write_json(object, &self.amounts));
+        object.objects("states", &self.parts, |object, line| {
+            line.write_json(object, &self.amounts);
+            self.code.write(object, &line.subject);
+        });
         for line in &self.sums {
             let key = match line.subject {
                 Subject::Waiting => "waiting",

@@ -83,13 +83,14 @@ fn load_imbalance(view: &View<'_>, share: f64) -> Finding {
 
     let others = if overloaded.len() == Finding::MAX_RANKS { " and others" } else { "" };
     let text = format!(
-        "Load imbalance: {} of the run is waiting for {}{others}. Rank {} works for {} and the mean rank for {}; most of the difference is {}.",
+        "Load imbalance: {} of the run is waiting for {}{others}. Rank {} works for {} and the mean rank for {}; most of the difference is {}.{}",
         percent(share),
         RankSet::from_iter(overloaded.iter().copied()).label(),
         summary.useful.slowest.rank,
         duration(max_ns),
         duration(mean_ns),
         within(view, state),
+        view.about_uneven_code(state).map(|sentence| format!(" {sentence}")).unwrap_or_default(),
     );
     let advice = "Share that work more evenly among the ranks.";
     Finding::new(FindingKind::LoadImbalance, share, text, advice)
@@ -114,7 +115,7 @@ fn late_in_turn(view: &View<'_>, share: f64) -> Option<Finding> {
     let text = format!(
         "Waiting: in {} of the run, ranks wait for whichever is late, most of all in {}. The likely cause is the time {}.",
         percent(share),
-        view.path_label(path),
+        view.call_label(path),
         within(view, cause.state),
     );
     let advice = "Even out each step, or synchronise less often. With TIMED_STATE_TRACE=1, `timed-state waits` shows who waited for whom.";
@@ -145,7 +146,7 @@ fn moving_data(view: &View<'_>, share: f64, doubtful: f64) -> Option<Finding> {
     let mut text = format!(
         "Transfer: {} of the run is communication, most of all in {}, which has {}",
         percent(share),
-        view.path_label(path),
+        view.call_label(path),
         counted(stats.calls, "call"),
     );
     if stats.message_sizes.max() > 0 {

@@ -130,6 +130,7 @@ pub(crate) fn of(view: &View<'_>) -> Vec<Finding> {
     if reasons.is_empty() {
         reasons = hot_spots::of(view);
     }
+    reasons.extend(hot_spots::other_threads(view));
     reasons.sort_by(|first, second| second.share.total_cmp(&first.share));
     distortions::of(view).into_iter().chain(reasons).take(MAX_FINDINGS).collect()
 }

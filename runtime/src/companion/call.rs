@@ -1,5 +1,6 @@
 use timed_state_profile::FileIo;
 
+use crate::caller::Caller;
 use crate::heap::Uncounted;
 use crate::recorder::notes::{self, Receipt};
 use crate::state::guard::Scope;
@@ -12,9 +13,14 @@ pub struct LibraryCall {
 }
 
 impl LibraryCall {
+    /// With a `caller`, the call is also counted for the place that made it.
     #[inline(always)]
-    pub fn enter(state: State) -> Self {
-        Self { scope: Scope::enter(state), _uncounted: Uncounted::begin() }
+    pub fn enter(state: State, caller: Option<Caller>) -> Self {
+        let scope = match caller {
+            Some(caller) => Scope::enter_from(state, caller),
+            None => Scope::enter(state),
+        };
+        Self { scope, _uncounted: Uncounted::begin() }
     }
 
     /// Where the innermost call's transfers go, so that one can be taken back later.

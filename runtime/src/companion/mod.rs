@@ -16,6 +16,7 @@ pub use self::call::{LibraryCall, Transfer};
 pub use self::member::Member;
 pub use self::results::Results;
 pub use self::trace::{Clocks, Trace, Unrecorded};
+pub use crate::caller::Caller;
 pub use crate::recorder::notes::Receipt;
 
 /// False with the feature `off`.

@@ -32,6 +32,7 @@ const VARIABLES: &[(&str, Reader)] = &[
     ("TRACE", |settings, value| set(&mut settings.trace, value.switch())),
     ("TRACE_LIMIT", |settings, value| set(&mut settings.trace_limit, value.trace_limit())),
     ("COUNTERS", |settings, value| value.counters(&mut settings.counters)),
+    ("STACKS", |settings, value| set(&mut settings.stacks, value.stacks())),
     ("BUDGET", |settings, value| set(&mut settings.budget, value.budget())),
     ("DIR", |settings, value| value.folder(&mut settings.dir)),
     ("CHECKPOINT", |settings, value| set(&mut settings.checkpoints, value.checkpoints())),

@@ -78,6 +78,39 @@ impl Checkpoints {
     }
 }
 
+/// What `TIMED_STATE_STACKS` asks for. Without it, MPI's call sites are found, and no stacks are sampled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum StackSetting {
+    /// Not even call sites are wanted.
+    Off,
+    Sampled(Sampler),
+}
+
+/// How stacks are sampled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Sampler {
+    pub(crate) method: SamplingMethod,
+    /// Samples in a second of a thread's CPU time.
+    pub(crate) hertz: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SamplingMethod {
+    Kernel,
+    Signal,
+}
+
+impl Sampler {
+    /// The rate is a prime, so that it does not fall in step with what a program does at round intervals.
+    const DEFAULT: Self = Self { method: SamplingMethod::Kernel, hertz: 199 };
+    const RATES: std::ops::RangeInclusive<u32> = 1..=5000;
+
+    #[allow(dead_code, reason = "only some builds sample stacks")]
+    pub(crate) fn period(self) -> Duration {
+        Duration::from_secs(1) / self.hertz
+    }
+}
+
 /// `None` is what nobody has set. `Some(None)` is what a variable has turned off, whatever the program asks for.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
@@ -93,6 +126,7 @@ pub(crate) struct Settings {
     pub(crate) trace_limit: Option<u64>,
     pub(crate) checkpoints: Option<Checkpoints>,
     pub(crate) save_timeout: Option<Duration>,
+    pub(crate) stacks: Option<StackSetting>,
     /// The metrics to read around each call.
     pub(crate) counters: Vec<MetricId>,
     /// Whether a report was asked for in no particular format.
@@ -109,6 +143,7 @@ impl Settings {
             filter: self.filter.take().or(other.filter),
             clock: self.clock,
             gather: self.gather,
+            stacks: self.stacks,
             save_timeout: self.save_timeout,
             counters: std::mem::take(&mut self.counters),
             budget: self.budget.or(other.budget),
@@ -153,6 +188,7 @@ impl Settings {
             ("BUDGET", budget.unwrap_or_default()),
             ("COUNTERS", counters.join(",")),
             ("DIR", if self.dir().is_some() { "a folder" } else { "" }.to_owned()),
+            ("STACKS", switch(matches!(self.stacks, Some(StackSetting::Sampled(_))))),
             ("TRACE", switch(self.trace == Some(true))),
         ];
         values.into_iter().map(|(name, value)| (format!("TIMED_STATE_{name}"), value)).collect()

@@ -9,7 +9,7 @@ use timed_state_profile::{Filter, MetricId};
 use timed_state_report::{Format, units};
 
 use super::paths::Pattern;
-use super::{Budget, Checkpoints, Destination, Report};
+use super::{Budget, Checkpoints, Destination, Report, Sampler, SamplingMethod, StackSetting};
 use crate::sources;
 use crate::warn::nearest;
 
@@ -175,6 +175,27 @@ impl<'a> Value<'a> {
         wrong.map_or(Ok(()), |why| {
             Err(if wanted.is_empty() { Mistake::Ignored(why) } else { Mistake::PartlyIgnored(why) })
         })
+    }
+
+    pub(super) fn stacks(&self) -> Result<StackSetting, Mistake> {
+        if self.is_one_of(&OFF) {
+            return Ok(StackSetting::Off);
+        }
+        let (mut sampler, text) = (Sampler::DEFAULT, self.text.to_lowercase());
+        let text = text.replace(" hz", "hz").replace(" khz", "khz").replace("khz", "000hz");
+        for word in text.split([',', ' ']).filter(|word| !word.is_empty() && !ON.contains(word)) {
+            let hertz = word.strip_suffix("hz").and_then(|number| number.parse().ok());
+            match (word, hertz.filter(|hertz| Sampler::RATES.contains(hertz))) {
+                ("signal" | "signals", _) => sampler.method = SamplingMethod::Signal,
+                (_, hertz) => {
+                    sampler.hertz = or_ignored(
+                        hertz,
+                        "it takes 1, signal, a rate from 1Hz to 5000Hz, both as in signal,50Hz, or off",
+                    )?;
+                }
+            }
+        }
+        Ok(StackSetting::Sampled(sampler))
     }
 
     pub(super) fn checkpoints(&self) -> Result<Checkpoints, Mistake> {

@@ -4,6 +4,7 @@ mod batches;
 mod descriptions;
 pub(crate) mod events;
 mod report;
+mod samples;
 pub(crate) mod saving;
 mod subscribers;
 
@@ -18,7 +19,7 @@ use crate::config::{Budget, Destination, companions};
 use crate::recorder::ledger::Reader;
 use crate::shared::{self, Shared};
 use crate::warn::warn;
-use crate::{Snapshot, heap, storage, trace};
+use crate::{Snapshot, heap, stacks, storage, trace};
 
 static DORMANT: AtomicBool = AtomicBool::new(false);
 
@@ -65,6 +66,7 @@ impl Due {
         let (settings, prints) = (&shared.settings, shared.run.prints());
         storage::set_timeout(settings.save_timeout, shared.run.process.size.unwrap_or(1));
         let mut complaints = std::mem::take(&mut shared.complaints);
+        complaints.extend(stacks::take_complaint());
         if settings.trace == Some(true)
             && settings.dir().is_none()
             && !TOLD_OF_FOLDER.swap(true, Relaxed)
@@ -89,6 +91,7 @@ impl Due {
     fn carry_out(self) {
         self.complaints.into_iter().for_each(warn);
         self.budget.into_iter().for_each(crate::budget::start);
+        samples::start();
         if self.saves {
             saving::start(self.size);
             trace::wait_until_open();

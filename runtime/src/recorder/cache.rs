@@ -24,6 +24,7 @@
 use timed_state_profile::trace::ShortState;
 use timed_state_profile::{StateId, recursion};
 
+use super::claims;
 use super::costs::Tariff;
 use super::key::{Extent, Key};
 use super::log::{EdgeId, PathIndex, Record};
@@ -185,6 +186,10 @@ impl Cache {
         &mut self.entries[node.index.get() as usize]
     }
 
+    pub(super) fn nodes(&self) -> impl Iterator<Item = NodeRef> {
+        self.entries.iter().map(|entry| entry.node.get())
+    }
+
     pub(super) fn entries_mut(&mut self) -> &mut [Entry] {
         &mut self.entries
     }
@@ -296,6 +301,7 @@ impl Cache {
         if index == next {
             let node = OwnedNode::new(key, timing, context.edge.path, edge);
             node.index.set(index);
+            node.is_observed.set(timing == Timing::Metered || claims::are_wanted());
             node.short_state.set(ShortState::of(key.state()).unwrap_or(ShortState::FIRST));
             // A future tells its length itself, when it is done, and an adopted path has no calls.
             if !matches!(key.extent(), Extent::Poll | Extent::Adoption) {

@@ -6,12 +6,12 @@
 use std::sync::Arc;
 
 use super::cache::Target;
-use super::disorder;
 use super::key::{Extent, Gate, Key};
 use super::local::{self, Slot};
 use super::log::{PathIndex, Record, Room};
 use super::node::{NodeRef, Timing, Token};
 use super::route::Route;
+use super::{disorder, observed};
 use crate::clock::{self, Reading, Ticks};
 
 /// A sampled node times all its first calls, so that even a rare one has a length.
@@ -65,7 +65,9 @@ pub(crate) fn adopt(route: &Route) -> Token {
             ledger.resolve(&slot.stack, route.key, target)
         })?
     };
-    known.or_else(resolve).map_or(Token::NONE, |node| begin_timed(slot, node))
+    let Some(node) = known.or_else(resolve) else { return Token::NONE };
+    observed::before_entry(slot, node);
+    begin_timed(slot, node)
 }
 
 /// Gives `work` the call path that the thread is in, if it has a slot.
@@ -107,7 +109,9 @@ fn begin(
 #[inline(never)]
 fn begin_other(slot: &'static Slot, node: NodeRef, gate: &Gate) -> Token {
     if node.traced_token() == Token::NONE {
-        return if node.timing == Timing::Counted {
+        return if node.is_observed.get() {
+            observed::begin(slot, node, gate)
+        } else if node.timing == Timing::Counted {
             begin_sample(slot, node, gate)
         } else {
             begin_timed(slot, node)
@@ -123,7 +127,7 @@ fn begin_other(slot: &'static Slot, node: NodeRef, gate: &Gate) -> Token {
 
 /// Times a call of `node`, whose countdown has run out.
 #[inline(never)]
-fn begin_sample(slot: &'static Slot, node: NodeRef, gate: &Gate) -> Token {
+pub(super) fn begin_sample(slot: &'static Slot, node: NodeRef, gate: &Gate) -> Token {
     let (Some(sample), Some(edge)) = (node.sample.get(), node.edge) else {
         return begin_first_sample(slot, node, gate);
     };
@@ -171,10 +175,7 @@ fn calls_to_skip(slot: &Slot, rate: u32) -> i64 {
 }
 
 #[inline(never)]
-fn begin_timed(slot: &'static Slot, node: NodeRef) -> Token {
-    if node.timing == Timing::Metered {
-        slot.with_ledger(|ledger| ledger.meter_entry(&slot.stack));
-    }
+pub(super) fn begin_timed(slot: &'static Slot, node: NodeRef) -> Token {
     slot.stack.begin_timed(slot.stack.top.get(), node, clock::now);
     if node.key.is_traced() { trace_entry(slot, node) } else { node.serial() }
 }
@@ -209,7 +210,7 @@ pub(crate) fn exit_function(token: Token) {
 pub(crate) fn exit_guarded(token: Token) {
     let slot = local::current();
     let top = slot.stack.top.get();
-    if top.timing == Timing::Counted && top.serial() == token {
+    if top.counted_token() == token {
         slot.stack.top.pop(top);
     } else {
         exit(slot, top, token);
@@ -221,6 +222,12 @@ fn exit(slot: &'static Slot, top: NodeRef, token: Token) {
     if top.plain_token() != token {
         return exit_other(slot, top, token);
     }
+    exit_plain(slot, top);
+}
+
+/// Ends the call of `top`, which needs nothing but the TSC and a record in the log.
+#[inline(always)]
+pub(super) fn exit_plain(slot: &'static Slot, top: NodeRef) {
     let wall = clock::read_tsc() - Reading(top.start.get());
     if wall < Ticks::ZERO {
         return exit_backwards(slot);
@@ -253,7 +260,10 @@ fn publish(slot: &'static Slot, node: NodeRef, length: Ticks) {
 #[inline(never)]
 fn exit_other(slot: &'static Slot, top: NodeRef, token: Token) {
     if top.traced_token() != token {
-        return exit_now(slot, token);
+        return match top.is_observed.get() {
+            true => observed::exit(slot, top, token),
+            false => exit_now(slot, token),
+        };
     }
     let now = clock::read_tsc();
     let wall = now - Reading(top.start.get());
@@ -269,7 +279,7 @@ fn exit_other(slot: &'static Slot, top: NodeRef, token: Token) {
 }
 
 #[inline(never)]
-fn exit_now(slot: &'static Slot, token: Token) {
+pub(super) fn exit_now(slot: &'static Slot, token: Token) {
     end_on(slot, token);
 }
 
@@ -282,15 +292,16 @@ fn exit_backwards(slot: &'static Slot) {
 
 /// Ends a timed call, for a caller that wants to know how it ended. `None` if it had ended before.
 pub(crate) fn end(token: Token) -> Option<Ended> {
-    end_on(local::current(), token)
+    let slot = local::current();
+    if slot.stack.top.get().is_observed.get() {
+        observed::before_exit(slot, slot.stack.top.get());
+    }
+    end_on(slot, token)
 }
 
 #[inline(always)]
 fn end_on(slot: &'static Slot, token: Token) -> Option<Ended> {
     let top = slot.stack.top.get();
-    if top.timing == Timing::Metered {
-        slot.with_ledger(|ledger| ledger.meter_exit(&slot.stack));
-    }
     let now = clock::now();
     let wall = now - Reading(top.start.get());
     if top.serial() != token || wall < Ticks::ZERO {

@@ -61,7 +61,7 @@ impl Children {
         let (first, found) = slots(entries, key)?;
         let node = entries[found].get().node?;
         // A state's key changes with the budget, and then the new one is to be found first.
-        if entries[first].get().key.state() == key.state() {
+        if entries[first].get().key.place() == key.place() {
             entries[first].swap(&entries[found]);
         }
         Some(node)
@@ -74,8 +74,8 @@ impl Children {
             .map(|(first, _)| self.entries()[first].get())
             .filter(|entry| entry.node.is_some());
         // The size at which the two get different slots.
-        let apart = rival
-            .map_or(0, |rival| 2_u64 << (rival.key.state().0 ^ key.state().0).trailing_zeros());
+        let apart =
+            rival.map_or(0, |rival| 2_u64 << (rival.key.place() ^ key.place()).trailing_zeros());
         let apart = usize::try_from(apart).ok().filter(|&apart| apart <= MAX_SLOTS_EACH * len);
         let wanted = (2 * len).next_power_of_two().max(apart.unwrap_or(0));
         if size < wanted {

@@ -74,6 +74,7 @@ pub(super) fn end(ledger: &mut Ledger, slot: &Slot, token: Token, now: Reading) 
     let (above, ending) =
         slot.stack.top.read().enumerate().find(|(_, node)| given(node) == token)?;
     ledger.read_gauges(&slot.stack);
+    ledger.claim_samples(&slot.stack);
     let mut moving = Vec::new();
     for _ in 0..above {
         let node = slot.stack.top.get();
@@ -95,6 +96,7 @@ pub(super) fn end(ledger: &mut Ledger, slot: &Slot, token: Token, now: Reading) 
 /// Ends every open call, for a thread or a process that will not return from them.
 pub(super) fn end_all(ledger: &mut Ledger, slot: &Slot, now: Reading) {
     ledger.read_gauges(&slot.stack);
+    ledger.claim_samples(&slot.stack);
     while slot.stack.top.get().caller().is_some() {
         let node = slot.stack.top.get();
         finish(ledger, slot, now);

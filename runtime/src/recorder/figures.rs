@@ -20,6 +20,7 @@ use super::durations::Durations;
 use super::key::Extent;
 use super::log::{self, PathIndex};
 use super::node::Timing;
+use super::sites::Sites;
 use crate::clock::Ticks;
 
 /// A path's two times.
@@ -64,6 +65,7 @@ pub(super) struct Extra {
     pub(super) counters: Amounts,
     pub(super) message_sizes: Durations,
     pub(super) by_size: BySize,
+    pub(super) sites: Sites,
     /// The part of the total that was polls.
     pub(super) polled: Ticks,
     pub(super) elapsed: Durations,
@@ -170,6 +172,9 @@ impl Figures {
         }
         path.metered += if node.timing == Timing::Metered { new_calls } else { 0 };
 
+        if node.key.site().is_some() {
+            path.extra().sites.add(node.get(), new_calls, new_time);
+        }
         absorbed.amounts.resize(node.amounts().len(), 0);
         for (metric, (sum, before)) in
             (0..).map(MetricId).zip(node.amounts().iter().zip(&mut absorbed.amounts))

@@ -2,7 +2,8 @@
 //! `Snapshot` converts them.
 
 use timed_state_profile::{
-    Amounts, Estimate, Incident, Incidents, MetricId, OpenState, PathId, StateId, Stats, Tree,
+    Amounts, BySite, EndedCall, Estimate, Incident, Incidents, MetricId, OpenState, PathId, Stats,
+    Tree,
 };
 
 use super::cache::Cache;
@@ -11,15 +12,14 @@ use super::durations::Durations;
 use super::figures::{Figures, PathFigures, Times, charge};
 use super::fit::{Evidence, Fitted, fit};
 use super::gauges::Gauges;
-use super::log::PathIndex;
-use super::paths::{Paths, Step};
+use super::log::{PathIndex, Record};
+use super::node::{NodeRef, Timing};
+use super::paths::{FOLDED_ROW, Paths, Step};
 use super::samples::Guess;
 use super::sampling::Sampling;
-use super::stack::Look;
-use crate::clock::Ticks;
-
-/// Stands for the state "(more call paths)", which only the registry can define.
-pub(crate) const FOLDED_ROW: StateId = StateId(u32::MAX);
+use super::sites;
+use super::stack::{Look, OpenCall};
+use crate::clock::{Reading, Ticks};
 
 /// One thread's figures at one moment.
 pub(super) struct Harvest {
@@ -27,6 +27,7 @@ pub(super) struct Harvest {
     /// What was charged to no state.
     pub(super) outside: Amounts,
     pub(super) open: Vec<OpenState>,
+    pub(super) latest: Option<EndedCall>,
     pub(super) overhead: Ticks,
     pub(super) incidents: Incidents,
 }
@@ -40,6 +41,8 @@ pub(super) struct Reaper<'a> {
     pub(super) gauges: &'a Gauges,
     pub(super) sample_cost: Cost,
     pub(super) look: &'a Look,
+    /// The record of the latest timed call to end.
+    pub(super) latest: Option<Record>,
 }
 
 impl Evidence for Reaper<'_> {
@@ -66,6 +69,7 @@ impl Reaper<'_> {
             outside: std::mem::take(&mut amounts[PathIndex::ROOT.index()]),
             tree: self.tree(&fitted, amounts),
             open: self.open_states(),
+            latest: self.latest_call(),
             overhead: overhead - fitted.iter().map(|path| path.given_back).sum(),
             incidents,
         }
@@ -75,14 +79,29 @@ impl Reaper<'_> {
     fn measured(&self, program_time: Ticks) -> Vec<Times> {
         let mut times: Vec<Times> = self.figures.paths.iter().map(|path| path.times).collect();
         times[PathIndex::ROOT.index()].own += program_time;
-        for call in &self.look.open {
-            let entry = self.cache.entry(call.node);
-            // Otherwise it has ended since the look, and its time has been absorbed.
-            if entry.absorbed.time == call.time_before {
-                charge(&mut times, |times| times, entry.edge(), call.length);
-            }
+        for call in self.still_open() {
+            charge(&mut times, |times| times, self.cache.entry(call.node).edge(), call.length);
         }
         times
+    }
+
+    /// The others have ended since the look, and their time has been absorbed.
+    fn still_open(&self) -> impl Iterator<Item = &OpenCall> {
+        let is_open =
+            |call: &&OpenCall| self.cache.entry(call.node).absorbed.time == call.time_before;
+        self.look.open.iter().filter(is_open)
+    }
+
+    /// The calls of `path` from each site, which share its `total`.
+    fn by_site(&self, path: PathIndex, total: Ticks) -> BySite {
+        let extra = self.figures[path].extra.as_ref().filter(|extra| !extra.sites.is_empty());
+        let Some(mut sites) = extra.map(|extra| extra.sites.clone()) else {
+            return BySite::default();
+        };
+        for call in self.still_open().filter(|call| call.node.path == path) {
+            sites.add(call.node, 0, call.length);
+        }
+        sites.share_out(total)
     }
 
     /// Whether the gauges were read on this thread, but not for all calls of `path`.
@@ -124,6 +143,7 @@ impl Reaper<'_> {
             );
             stats.counters = std::mem::take(&mut amounts[path.index()]);
             stats.counters_in_caller = self.lacks_readings(path);
+            stats.by_site = self.by_site(path, fitted[path.index()].times.total);
             places[path.index()] = match self.paths.step(path) {
                 Step::Adopted => {
                     let Stats {
@@ -160,17 +180,36 @@ impl Reaper<'_> {
             match self.paths.state(path) {
                 None => {
                     let adopted = self.paths.states_to(path).into_iter();
-                    open = adopted.map(|state| OpenState { state, open_ns }).collect();
+                    open = adopted.map(|state| OpenState { state, open_ns, site: None }).collect();
                 }
                 Some(state) => {
                     let outermost = self.cache.entry(call.node).edge().outermost;
                     if outermost && open.len() < Tree::<Stats>::MAX_DEPTH {
-                        open.push(OpenState { state, open_ns });
+                        open.push(OpenState { state, open_ns, site: sites::id_of(call.node) });
                     }
                 }
             }
         }
         open
+    }
+
+    /// The latest timed call to end, unless a call that is still open has begun since.
+    fn latest_call(&self) -> Option<EndedCall> {
+        let (record, start) = (self.latest?, |node: &NodeRef| Reading(node.start.read()));
+        let length_on = |node: NodeRef| match record {
+            Record::Call { path, length } if node.path == path => Some(length),
+            Record::Sample { edge, length, .. } if node.edge == Some(edge) => Some(length),
+            _ => None,
+        };
+        let timed = self.cache.nodes().filter(|node| node.timing != Timing::Counted);
+        let node = timed.filter(|&node| length_on(node).is_some()).max_by_key(start)?;
+        let ago = self.look.now - start(&node) - length_on(node)?;
+        let innermost = self.look.open.last();
+        innermost.is_none_or(|call| start(&call.node) < start(&node)).then_some(EndedCall {
+            state: self.paths.state(node.path)?,
+            ago_ns: ago.or_zero(),
+            site: sites::id_of(node),
+        })
     }
 }
 

@@ -6,6 +6,9 @@
 //! ```
 //!
 //! To adopt a call path, a thread uses the path's hash in place of a state.
+//!
+//! A call from a known call site has the complement of the site's number in the low 32 bits of the state's field,
+//! and its state above those. Each site so gets a node of its own, and a slot that few siblings want.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
@@ -40,12 +43,17 @@ impl Extent {
     }
 }
 
+/// The number of a place from which a wrapped library is called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct CallSite(pub(crate) u16);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Key(pub(super) u64);
 
 /// The state's id starts here, which makes it an offset in bytes into a table of children.
 pub(super) const STATE_SHIFT: u32 = 4;
 const EXTENT: u64 = (1 << STATE_SHIFT) - 1;
+const PLACE: u64 = (u32::MAX as u64) << STATE_SHIFT;
 const SAMPLED: u64 = 1 << 58;
 const TRACED: u64 = 1 << 59;
 const CONTINUED: u64 = 1 << 60;
@@ -70,6 +78,13 @@ impl Key {
     #[inline(always)]
     pub(crate) const fn within(self, extent: Extent) -> Self {
         Self(self.0 | extent as u64)
+    }
+
+    /// The key of a state, for a call from `site`.
+    #[inline(always)]
+    pub(crate) const fn at(self, site: CallSite) -> Self {
+        let place = (!(site.0 as u32) as u64) << STATE_SHIFT;
+        Self((self.0 & !PLACE) | ((self.0 & PLACE) << 32) | place)
     }
 
     pub(crate) const fn sampled(self, sampled: bool) -> Self {
@@ -109,8 +124,19 @@ impl Key {
         self.0 & flag != 0
     }
 
-    pub(super) const fn state(self) -> StateId {
-        StateId((self.0 >> STATE_SHIFT) as u32)
+    /// What chooses its slot among a node's children.
+    pub(super) const fn place(self) -> u32 {
+        (self.0 >> STATE_SHIFT) as u32
+    }
+
+    pub(crate) fn site(self) -> Option<CallSite> {
+        let site = u16::try_from(!self.place()).ok();
+        site.filter(|_| self.extent() != Extent::Adoption).map(CallSite)
+    }
+
+    pub(super) fn state(self) -> StateId {
+        let above_site = ((self.0 % SAMPLED) >> (STATE_SHIFT + 32)) as u32;
+        StateId(if self.site().is_some() { above_site } else { self.place() })
     }
 
     pub(crate) const fn extent(self) -> Extent {

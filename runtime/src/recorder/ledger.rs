@@ -2,10 +2,13 @@
 //! them in step: every path has figures, and a node's sums are absorbed before its costs change or it
 //! is dropped.
 
+use std::sync::Arc;
+
 use timed_state_profile::{Incident, MetricId, StateId};
 
 use super::cache::{self, Cache, Edge, Target};
 use super::calibration;
+use super::claims::{Claims, SampleQueue};
 use super::costs::{Costs, Progress, Tariff};
 use super::disorder::Moves;
 use super::figures::{Figures, PathFigures, charge};
@@ -38,6 +41,9 @@ pub(crate) struct Ledger {
     pub(super) sampling: Sampling,
     pub(super) moves: Moves,
     gauges: Gauges,
+    claims: Claims,
+    /// The record of the latest timed call to end.
+    latest: Option<Record>,
     tariff: Tariff,
     meter: Meter,
     cursor: Cursor,
@@ -132,6 +138,12 @@ impl Ledger {
         self.read_gauges(stack);
     }
 
+    /// Has the samples in `queue` charged to the thread's calls from now on.
+    pub(super) fn watch_samples(&mut self, slot: &Slot, queue: Option<Arc<dyn SampleQueue>>) {
+        slot.lookout.watch(queue.clone());
+        self.claims = Claims::new(queue);
+    }
+
     /// For when a metered call is about to begin. It drops no node.
     pub(super) fn meter_entry(&mut self, stack: &Stack) {
         self.gauges.read_for_call(stack, &mut self.figures);
@@ -223,7 +235,7 @@ impl Ledger {
         self.figures.restart();
         self.sampling.restart();
         self.moves.restart();
-        (self.meter, self.tracer, self.gauges) = Default::default();
+        (self.meter, self.tracer, self.gauges, self.latest) = Default::default();
         for node in stack.top.read().filter(|node| node.caller().is_some()) {
             node.start.set(now.0);
             node.overhead_at_start.set(Ticks::ZERO);
@@ -247,6 +259,14 @@ impl Ledger {
         self.gauges.read(stack, &mut self.figures);
     }
 
+    /// Charges the new stack samples to the innermost open call.
+    pub(super) fn claim_samples(&mut self, stack: &Stack) {
+        self.claims.claim(|| {
+            let innermost = stack.top.read().next().map_or(PathIndex::ROOT, |node| node.path);
+            self.paths.rows_to(innermost)
+        });
+    }
+
     /// Hands on the trace's events so far.
     pub(super) fn spill(&mut self, slot: &Slot) {
         self.tracer.take_if(|tracer| !tracer.spill_published(&slot.timeline));
@@ -255,6 +275,9 @@ impl Ledger {
     /// Takes the log's new records. Returns their number, if all were of calls that stand for themselves.
     pub(super) fn drain(&mut self, stack: &Stack) -> Option<usize> {
         let news = stack.log.news(&mut self.cursor);
+        let is_of_call =
+            |record: &Record| matches!(record, Record::Call { .. } | Record::Sample { .. });
+        self.latest = news.iter().map(|entry| entry.record()).find(is_of_call).or(self.latest);
         // The quick pass for calls would only add work to a log that holds samples or messages.
         if self.figures.is_moving() || !news.iter().take(4).all(|entry| entry.head().is_of_call()) {
             news.iter().rev().for_each(|entry| self.apply(entry.record()));
@@ -332,6 +355,8 @@ impl Ledger {
         }
         let Self { paths, cache, figures, sampling, gauges, .. } = self;
         let (sample_cost, span) = (self.tariff.costs.sample, (look.now - started).max(Ticks::ZERO));
-        (Reaper { paths, cache, figures, sampling, gauges, sample_cost, look }.harvest(span), span)
+        let latest = self.latest;
+        let reaper = Reaper { paths, cache, figures, sampling, gauges, sample_cost, look, latest };
+        (reaper.harvest(span), span)
     }
 }

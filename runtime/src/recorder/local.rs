@@ -7,6 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::claims::Lookout;
 use super::costs::Costs;
 use super::ledger::Ledger;
 use super::stack::Stack;
@@ -22,6 +23,7 @@ pub(crate) struct Slot {
     pub(super) dice: Cell<u64>,
     /// What our own work takes outside the two readings that time it.
     unseen: Cell<Ticks>,
+    pub(super) lookout: Lookout,
     pub(super) stack: Stack,
     /// How often it has been opened.
     tenancy: AtomicU64,
@@ -62,6 +64,7 @@ impl Slot {
             timeline: Timeline::new(),
             dice: Cell::new(0),
             unseen: Cell::new(Ticks::ZERO),
+            lookout: Lookout::new(),
             stack: Stack::nowhere(),
             tenancy: AtomicU64::new(0),
             ledger: Mutex::new(None),
@@ -99,6 +102,7 @@ impl Slot {
     pub(super) fn close(&self) {
         let mut ledger = self.lock();
         self.stack.top.reset(None);
+        self.lookout.watch(None);
         *ledger = None;
     }
 

@@ -3,16 +3,16 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, Hash, Hasher};
 
-pub(super) type Map<K, V> = std::collections::HashMap<K, V, BuildHasherDefault<Mix>>;
+pub(crate) type Map<K, V> = std::collections::HashMap<K, V, BuildHasherDefault<Mix>>;
 pub(super) type Set<T> = std::collections::HashSet<T, BuildHasherDefault<Mix>>;
 
 /// Good enough in all 64 bits to stand for the value.
-pub(super) fn hash(value: impl Hash) -> u64 {
+pub(crate) fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<Mix>::new().hash_one(value)
 }
 
 #[derive(Default)]
-pub(super) struct Mix(u64);
+pub(crate) struct Mix(u64);
 
 impl Hasher for Mix {
     #[inline]

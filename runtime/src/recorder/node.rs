@@ -80,6 +80,8 @@ pub(super) struct Node {
     plain_token: Cell<Token>,
     /// The same if its calls are `Traced`, and otherwise `NONE`.
     traced_token: Cell<Token>,
+    /// The same if its calls need only be counted, and otherwise `NONE`.
+    counted_token: Cell<Token>,
     /// What each call takes out of its caller's self time besides its readings' span: `outer_cost`, and its tail.
     pub(super) from_caller: Cell<Ticks>,
     /// The reading of the clock at which the open call began.
@@ -97,6 +99,11 @@ pub(super) struct Node {
     pub(super) index: Cell<u32>,
     pub(super) key: Key,
     pub(super) timing: Timing,
+    /// Whether gauges or stack samples must be looked at when its calls begin and end. It then has none of the
+    /// three special tokens, so the hot path hands its calls on.
+    pub(super) is_observed: Cell<bool>,
+    /// Takes the place of `countdown` for counted calls that are observed.
+    pub(super) observed_countdown: Cell<i64>,
     /// The state as a trace names it, if the calls are `Traced`.
     pub(super) short_state: Cell<ShortState>,
     /// Where sampling keeps what it knows of these calls, if they are sampled.
@@ -124,6 +131,9 @@ macro_rules! new_node {
             caller: AtomicPtr::new(ptr::null_mut()),
             plain_token: Cell::new(Token::NONE),
             traced_token: Cell::new(Token::NONE),
+            counted_token: Cell::new(Token::NONE),
+            is_observed: Cell::new(false),
+            observed_countdown: Cell::new(0),
             cost: Cell::new(Ticks::ZERO),
             from_caller: Cell::new(Ticks::ZERO),
             outer_cost: Cell::new(Ticks::ZERO),
@@ -171,10 +181,18 @@ impl Node {
         self.traced_token.get()
     }
 
+    #[inline(always)]
+    pub(super) fn counted_token(&self) -> Token {
+        self.counted_token.get()
+    }
+
     pub(super) fn set_serial(&self, token: Token, is_plain: bool) {
+        let given_if =
+            |applies| if applies && !self.is_observed.get() { token } else { Token::NONE };
         self.token.set(token);
-        self.plain_token.set(if is_plain { token } else { Token::NONE });
-        self.traced_token.set(if self.timing == Timing::Traced { token } else { Token::NONE });
+        self.plain_token.set(given_if(is_plain));
+        self.traced_token.set(given_if(self.timing == Timing::Traced));
+        self.counted_token.set(given_if(self.timing == Timing::Counted));
     }
 
     /// The token that its open call was given.

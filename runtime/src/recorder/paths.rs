@@ -11,6 +11,9 @@ pub(super) const MAX_PATHS: usize = 65_536;
 /// Leaves room for the two levels of the folded rows.
 const MAX_DEPTH: usize = Tree::<Stats>::MAX_DEPTH - 2;
 
+/// Stands for the state "(more call paths)", which only the registry can define.
+pub(crate) const FOLDED_ROW: StateId = StateId(u32::MAX);
+
 /// What a path adds to its parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Step {
@@ -78,6 +81,12 @@ impl Paths {
         let mut states: Vec<_> = self.upward(path).filter_map(|path| self.state(path)).collect();
         states.reverse();
         states
+    }
+
+    /// The same as a profile lists them, which is with `FOLDED_ROW` for a path past the limits.
+    pub(super) fn rows_to(&self, path: PathIndex) -> Vec<StateId> {
+        let folded = self.is_folded(path).then_some(FOLDED_ROW);
+        folded.into_iter().chain(self.states_to(path)).collect()
     }
 
     pub(super) fn is_folded(&self, path: PathIndex) -> bool {

@@ -111,6 +111,7 @@ impl Life {
                 cores,
                 tree: harvest.tree,
                 open: harvest.open,
+                latest: harvest.latest,
             }
         }
     }
@@ -148,6 +149,13 @@ impl Roster {
             .iter()
             .filter_map(|life| life.read(|ledger| ledger.take_load(&life.slot.stack)))
             .collect()
+    }
+
+    /// Charges every thread's new stack samples to the call that it is in.
+    pub(crate) fn claim_samples(&self) {
+        self.live
+            .iter()
+            .for_each(|life| _ = life.read(|ledger| ledger.claim_samples(&life.slot.stack)));
     }
 
     /// Hands on every thread's events so far.

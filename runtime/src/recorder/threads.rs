@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use timed_state_profile::{Incident, StateId, Thread};
 
+use super::claims::SampleQueue;
 use super::costs::Costs;
 use super::load::Load;
 use super::local::{self, Slot};
@@ -58,8 +59,13 @@ impl Threads {
     }
 
     /// Gives the calling thread a number and a slot. Its time counts from `started`, or else from now.
-    /// The `opened` gauges are read around its calls.
-    pub(crate) fn attach(&mut self, started: Option<Reading>, opened: Opened) -> &'static Slot {
+    /// The `opened` gauges are read around its calls, and its `samples` are charged to them.
+    pub(crate) fn attach(
+        &mut self,
+        started: Option<Reading>,
+        opened: Opened,
+        samples: Option<Arc<dyn SampleQueue>>,
+    ) -> &'static Slot {
         let slot = self.spare.pop().unwrap_or_else(|| Box::leak(Box::new(Slot::new())));
         let number = NUMBER.get().unwrap_or(self.next_number);
         if NUMBER.replace(Some(number)).is_none() {
@@ -73,6 +79,7 @@ impl Threads {
             .map(|state| Tracer::new(state, number));
         slot.read(|ledger| {
             ledger.set_tracer(tracer);
+            ledger.watch_samples(slot, samples);
             ledger.open_gauges(&slot.stack, opened.gauges);
             ledger
                 .figures
@@ -146,7 +153,11 @@ impl Threads {
         (self.next_number, self.costs) = (old.next_number, old.costs);
         let is_own = |life: &&Arc<Life>| own.is_some_and(|own| std::ptr::eq(own, life.slot));
         if let Some(life) = old.roster.live.iter().find(is_own) {
-            life.read(|ledger| ledger.restart(&life.slot.stack, now));
+            life.read(|ledger| {
+                // The kernel does not hand down the memory that holds the samples.
+                ledger.watch_samples(life.slot, None);
+                ledger.restart(&life.slot.stack, now);
+            });
             self.roster.live.push(Arc::new(Life::new(
                 life.slot,
                 life.number,

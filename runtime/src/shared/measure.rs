@@ -1,15 +1,15 @@
 //! Putting the process's profile together.
 
-use timed_state_profile::{ClockInfo, FileIo, Incident, Process, Profile, Thread};
+use timed_state_profile::{ClockInfo, FileIo, Incident, Process, Profile, StateId, Thread};
 
 use super::{Shared, locked, with_roster};
 use crate::clock::{self, Clock, Reading};
 use crate::config::launcher;
 use crate::recorder::costs::Costs;
-use crate::recorder::harvest::FOLDED_ROW;
 use crate::recorder::ledger::Reader;
+use crate::recorder::paths::FOLDED_ROW;
 use crate::tick_profile::TickProfile;
-use crate::{sources, trace};
+use crate::{sources, stacks, trace};
 
 /// The profile so far. `each` gets every thread as soon as it is read, with the length of a tick, and
 /// may take its call paths away.
@@ -21,6 +21,7 @@ pub(crate) fn measure(
         let (ending, ns_per_tick) =
             locked(|shared| (shared.run.ending, shared.time.clock.ns_per_tick()));
         let mut profile = Profile { ending, ..Profile::default() };
+        stacks::collect(&roster);
         let sums = roster.harvest(reader, |mut thread| {
             locked(|shared| shared.complete_thread(&mut thread));
             each(&mut thread, ns_per_tick);
@@ -31,18 +32,35 @@ pub(crate) fn measure(
         profile.fill_in_counters();
         let costs = roster.costs();
         locked(|shared| shared.complete(&mut profile, costs, ns_per_tick));
+        // The first names take a while to find, so this comes after all times have been read.
+        stacks::complete(&mut profile);
+        locked(|shared| shared.complete_stacks(&mut profile));
         TickProfile::new(profile, ns_per_tick)
     })
 }
 
 impl Shared {
+    /// `state`, or the state that `FOLDED_ROW` stands for.
+    fn defined(&mut self, state: StateId) -> StateId {
+        if state != FOLDED_ROW {
+            return state;
+        }
+        let site = self.registry.own("(more call paths)");
+        self.registry.id(site)
+    }
+
+    /// Threads have gone on since the states were listed, and their latest samples may be in newer ones.
+    fn complete_stacks(&mut self, profile: &mut Profile) {
+        if !profile.stacks.is_empty() {
+            profile.stacks.rename_owners(|owner| owner.renamed(|state| self.defined(state)));
+            profile.states = self.registry.shared_states();
+        }
+    }
+
     fn complete_thread(&mut self, thread: &mut Thread) {
         thread.started_ns = (Reading(thread.started_ns) - self.time.began).or_zero();
         for (state, stats) in thread.tree.states_and_values_mut() {
-            if *state == FOLDED_ROW {
-                let site = self.registry.own("(more call paths)");
-                *state = self.registry.id(site);
-            }
+            *state = self.defined(*state);
             stats.stopped = self.registry.is_stopped(*state);
         }
     }

@@ -27,7 +27,7 @@ use crate::recorder::threads::Threads;
 use crate::registry::Registry;
 use crate::sources::Opened;
 use crate::sys::hooks::ThreadExit;
-use crate::{ON, sources, trace};
+use crate::{ON, sources, stacks, trace};
 
 static SHARED: Mutex<Option<Shared>> = Mutex::new(None);
 
@@ -92,7 +92,7 @@ pub(crate) fn attach(suspension: &mut Suspension) {
     let shared = shared.get_or_insert_with(Shared::start);
     let started = STARTED_HERE.take().then_some(shared.time.began);
     let gauges = shared.open_gauges();
-    let slot = shared.threads.attach(started, gauges);
+    let slot = shared.threads.attach(started, gauges, stacks::attach());
     if let Some(thread_exit) = shared.thread_exit {
         thread_exit.arm();
     }
@@ -115,6 +115,7 @@ impl Shared {
         let (settings, mut complaints) = environment::read();
         let mut registry = Registry::collect(settings.filter.clone().unwrap_or_default());
         complaints.extend(registry.filter_complaints(false));
+        complaints.extend(stacks::start(settings.stacks).err());
         let (process, clock) = (launcher::this_process(), Clock::start(settings.clock));
         // Both clocks are read together, because traces are aligned by their difference.
         let process = Process { started_unix_ns: clock::unix_ns(), ..process };

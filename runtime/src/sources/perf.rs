@@ -6,7 +6,7 @@ use std::io;
 use timed_state_profile::{Metric, MetricId, Ratio, Topic};
 
 use super::{Gauge, Lost, Opened, Source};
-use crate::sys::perf::Group;
+use crate::sys::perf::{Group, explain};
 
 static METRICS: [Metric; 4] = [
     Metric::new("cycles", "cycles", Topic::Processor),
@@ -56,7 +56,7 @@ impl Source for Perf {
             format!(
                 "TIMED_STATE_COUNTERS goes on without {}: {}",
                 refused.join(", "),
-                why(&error, has_any, paranoia())
+                why(&error, has_any)
             )
         });
         let gauge = has_any.then(|| Box::new(counters) as Box<dyn Gauge>);
@@ -64,30 +64,19 @@ impl Source for Perf {
     }
 }
 
-fn paranoia() -> Option<i32> {
-    std::fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").ok()?.trim().parse().ok()
-}
-
 /// The cause and the cure of `error`. `has_others` tells whether any other event could be opened.
-fn why(error: &io::Error, has_others: bool, paranoia: Option<i32>) -> String {
-    match (error.raw_os_error().unwrap_or(0), paranoia) {
-        (libc::EACCES | libc::EPERM, Some(level @ 3..)) => format!(
-            "kernel.perf_event_paranoid is {level}; ask an administrator for `sysctl kernel.perf_event_paranoid=2`"
-        ),
-        (libc::EACCES | libc::EPERM | libc::ENOSYS, _) => format!(
-            "perf_event_open is not allowed here ({error}); in a container, allow that system call or add the capability PERFMON"
-        ),
-        (libc::EMFILE, _) => "too many files are open; raise `ulimit -n`".to_owned(),
-        (libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP, _) if has_others => {
+fn why(error: &io::Error, has_others: bool) -> String {
+    match error.raw_os_error().unwrap_or(0) {
+        libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP if has_others => {
             "this processor has no such event; leave it out".to_owned()
         }
-        (libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP, _) => {
+        libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP => {
             "the kernel sees no performance monitoring unit (PMU) that counts this, as in many virtual machines; use a machine that has one".to_owned()
         }
-        (libc::EINVAL | libc::ENOSPC, _) if has_others => {
+        libc::EINVAL | libc::ENOSPC if has_others => {
             "the processor cannot count all at once, and we never multiplex; ask for fewer in one run".to_owned()
         }
-        _ => format!("perf_event_open fails ({error}); see whether `perf stat` works here"),
+        _ => explain(error),
     }
 }
 

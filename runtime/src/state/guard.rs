@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use super::{Lazily, State};
+use crate::caller::Caller;
 use crate::probe;
 use crate::recorder::key::Extent;
 use crate::recorder::node::Token;
@@ -45,6 +46,11 @@ impl Scope {
     #[inline(always)]
     pub fn enter(state: State) -> Self {
         Self(probe::enter::<Lazily>(state.0), PhantomData)
+    }
+
+    #[inline(always)]
+    pub(crate) fn enter_from(state: State, caller: Caller) -> Self {
+        Self(probe::enter_from::<Lazily>(state.0, caller), PhantomData)
     }
 
     /// Whether the call is on the thread's stack, so that what is noted now is charged to it.

@@ -175,7 +175,7 @@ mod tests {
         // Each item sends the next, so that the queue is never empty.
         let own = Arc::new(Mutex::new(None::<Arc<Worker<()>>>));
         let next = Arc::clone(&own);
-        let worker = Arc::new(Worker::new("test", Duration::ZERO, move |_| {
+        let worker = Arc::new(Worker::new("ts-test", Duration::ZERO, move |_| {
             next.lock().unwrap().iter().for_each(|worker| worker.send((), BATCH));
         }));
         *own.lock().unwrap() = Some(Arc::clone(&worker));
@@ -187,7 +187,7 @@ mod tests {
     #[test]
     fn a_worker_that_catches_up_is_no_longer_overdue() {
         let (release, released) = mpsc::channel::<()>();
-        let worker = Worker::new("test", Duration::ZERO, move |_| _ = released.recv());
+        let worker = Worker::new("ts-test", Duration::ZERO, move |_| _ = released.recv());
         worker.send((), 1);
         assert!(!worker.wait_for_load(0, Duration::ZERO));
         worker.set_overdue();

@@ -1,12 +1,12 @@
-//! The processor's counters, through Linux's `perf_event_open`.
+//! The processor's counters and stack samples, through Linux's `perf_event_open`.
 
 use std::io;
-use std::os::fd::RawFd;
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 
 /// The most events in a group.
 const MAX_EVENTS: usize = 8;
 
-/// The first version of `perf_event_attr`, which every kernel accepts.
+/// `perf_event_attr` as Linux 3.7 has it, which every later kernel accepts.
 #[repr(C)]
 #[derive(Default)]
 struct Attributes {
@@ -17,7 +17,72 @@ struct Attributes {
     sample_type: u64,
     read_format: u64,
     flags: u64,
-    unused: [u64; 2],
+    unused: [u64; 4],
+    sample_registers: u64,
+    sample_stack_bytes: u32,
+    clock: i32,
+}
+
+/// Opens an event of `thread`, where 0 is the calling one.
+fn open(attributes: Attributes, thread: libc::pid_t, leader: Option<RawFd>) -> io::Result<RawFd> {
+    let attributes = Attributes { size: size_of::<Attributes>() as u32, ..attributes };
+    // SAFETY: the attributes are valid for the size that they state.
+    let descriptor = unsafe {
+        libc::syscall(
+            libc::SYS_perf_event_open,
+            &raw const attributes,
+            thread,
+            -1,
+            leader.unwrap_or(-1),
+            CLOSE_ON_EXEC,
+        )
+    };
+    if descriptor < 0 { Err(io::Error::last_os_error()) } else { Ok(descriptor as RawFd) }
+}
+
+/// An event that samples `thread` after each `period_ns` of its CPU time, unless it is in the kernel then. A sample
+/// has its period, the `registers`, and the top of the stack.
+#[allow(dead_code, reason = "only some builds sample stacks")]
+pub(crate) fn sample_stacks(
+    thread: libc::pid_t,
+    period_ns: u64,
+    registers: u64,
+    stack_bytes: u32,
+) -> io::Result<OwnedFd> {
+    const TYPE_SOFTWARE: u32 = 1;
+    const TASK_CLOCK: u64 = 1;
+    const PERIOD_REGISTERS_AND_STACK: u64 = 1 << 8 | 1 << 12 | 1 << 13;
+    let attributes = Attributes {
+        kind: TYPE_SOFTWARE,
+        config: TASK_CLOCK,
+        sample_period: period_ns,
+        sample_type: PERIOD_REGISTERS_AND_STACK,
+        flags: EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR,
+        sample_registers: registers,
+        sample_stack_bytes: stack_bytes,
+        ..Attributes::default()
+    };
+    // SAFETY: the descriptor is new, and nothing else owns it.
+    open(attributes, thread, None).map(|descriptor| unsafe { OwnedFd::from_raw_fd(descriptor) })
+}
+
+/// The cause and the cure of an `error` that any kind of event can get.
+pub(crate) fn explain(error: &io::Error) -> String {
+    let setting = std::fs::read_to_string("/proc/sys/kernel/perf_event_paranoid");
+    explain_at(error, setting.ok().and_then(|level| level.trim().parse().ok()))
+}
+
+fn explain_at(error: &io::Error, paranoia: Option<i32>) -> String {
+    match (error.raw_os_error().unwrap_or(0), paranoia) {
+        (libc::EACCES | libc::EPERM, Some(level @ 3..)) => format!(
+            "kernel.perf_event_paranoid is {level}; ask an administrator for `sysctl kernel.perf_event_paranoid=2`"
+        ),
+        (libc::EACCES | libc::EPERM | libc::ENOSYS, _) => format!(
+            "perf_event_open is not allowed here ({error}); in a container, allow that system call or add the capability PERFMON"
+        ),
+        (libc::EMFILE, _) => "too many files are open; raise `ulimit -n`".to_owned(),
+        _ => format!("perf_event_open fails ({error}); see whether `perf stat` works here"),
+    }
 }
 
 const TYPE_HARDWARE: u32 = 0;
@@ -71,27 +136,13 @@ impl Group {
         let leader = self.events.first().map(|leader| leader.descriptor);
         let attributes = Attributes {
             kind: TYPE_HARDWARE,
-            size: size_of::<Attributes>() as u32,
             config,
             read_format: FORMAT_GROUP | FORMAT_TIMES,
             // The kernel never multiplexes a pinned group. One that loses its counters stops reading.
             flags: EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR | if leader.is_none() { PINNED } else { 0 },
             ..Attributes::default()
         };
-        // SAFETY: the attributes are valid for the size that they state.
-        let descriptor = unsafe {
-            libc::syscall(
-                libc::SYS_perf_event_open,
-                &raw const attributes,
-                0,
-                -1,
-                leader.unwrap_or(-1),
-                CLOSE_ON_EXEC,
-            )
-        } as RawFd;
-        if descriptor < 0 {
-            return Err(io::Error::last_os_error());
-        }
+        let descriptor = open(attributes, 0, leader)?;
         let event =
             Event { descriptor, id: id_of(descriptor).ok_or_else(io::Error::last_os_error)? };
         // The program must not run out of descriptors because its many threads are counted.

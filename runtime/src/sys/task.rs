@@ -51,7 +51,7 @@ pub(crate) fn peak_resident_bytes() -> Option<u64> {
 #[cfg(all(target_os = "linux", not(feature = "off")))]
 pub(crate) mod main_thread {
     pub(crate) fn is_current() -> bool {
-        super::Task::current().id as u32 == std::process::id()
+        super::Task::current().id() as u32 == std::process::id()
     }
 
     /// How many other threads the process has, if this one has ended.
@@ -88,6 +88,11 @@ impl Task {
             let id = libc::syscall(libc::SYS_gettid) as libc::pid_t;
             Self { thread: this_thread(), id, clock: has_clock.then_some(clock) }
         }
+    }
+
+    #[cfg_attr(not(feature = "stacks"), allow(dead_code))]
+    pub(crate) fn id(self) -> libc::pid_t {
+        self.id
     }
 
     fn file(self, name: &str) -> String {

@@ -15,6 +15,12 @@
 
   function describe(path) {
     if (path === root) return ["All threads", duration(root.width)];
+    if (path === otherThreadsPath) return [otherThreads.description, `~${duration(path.width)}`];
+    if (path.owner) {
+      const part = `${percent(path.width / (path.owner.self ?? path.owner.width))} of the self time of ${path.owner.state.label}`;
+      const error = (1.96 * path.width) / Math.sqrt(path.samples);
+      return [path.label, `${estimate(path.width, error)}, ${part}`, `From ${counted(path.samples, "stack sample")}`];
+    }
     const share = `${percent(shareOf(path.width))} of thread time`;
     if (path === overhead) return ["Recording, which is in no state's time", `${duration(path.width)}, ${share}`];
     if (path === untimedPath) return [untimed.description, `${duration(path.width)}, ${share}`];
@@ -30,13 +36,13 @@
 
   function frame(path, left, width) {
     const { state } = path;
-    const label = state?.label ?? path.label ?? "all threads";
+    const label = state?.label ?? (path.owner ? `~${path.label}` : path.label) ?? "all threads";
     const onclick = () => {
       zoom(path);
       if (state) dispatchEvent(new Event("show-row"));
     };
     return el("button", {
-      class: path.depth < zoomed.depth ? "frame above" : "frame",
+      class: ["frame", path.depth < zoomed.depth && "above", path.owner && "sampled"].filter(Boolean).join(" "),
       "aria-label": label,
       "aria-current": path === zoomed ? "true" : undefined,
       "data-state": state?.id,
@@ -60,7 +66,8 @@
     const place = (path, left, width) => {
       frames.push(frame(path, left, width));
       deepest = Math.max(deepest, path.depth);
-      for (const child of path === root ? [...root.children, untimedPath, overhead] : path.children) {
+      const sampled = [...(path.sampled ?? [])].sort((a, b) => b.width - a.width);
+      for (const child of [...path.children, ...(path === root ? [untimedPath, overhead, otherThreadsPath] : sampled)]) {
         const part = child.width / (zoomed.width || 1);
         if (part >= MIN_WIDTH) place(child, left, part);
         left += part;
@@ -75,10 +82,11 @@
 
   function zoom(path) {
     tooltip.hide();
-    choose({ path, zoom: path });
+    choose({ path: path.owner ?? path, zoom: path });
     $("#frames [aria-current]").focus({ preventScroll: true });
   }
 
+  if (data.flames.length > 0) $("#flame .hint").append(" Pale frames marked ~ are functions, from stack samples.");
   $("#flame-reset").addEventListener("click", () => zoom(root));
   $("#frames").addEventListener("keydown", ({ key }) => key === "Escape" && zoom(zoomed.parent ?? root));
   addEventListener("resize", draw);

@@ -47,6 +47,7 @@
   $("#details").hidden = data.details.length === 0;
   $("#waits").hidden = data.waits.length === 0;
   $("#latency").hidden = shownStates.length === 0;
+  $("#code").hidden = data.code.length === 0;
   $("#heat").hidden = !data.heat;
   $("#traffic").hidden = !data.traffic;
   for (const section of document.querySelectorAll("section:not([hidden])")) {

@@ -45,3 +45,28 @@ interface HeatRow {
   self: Series;
   total: Series;
 }
+
+/** A sampled function or a call site, with its line or else its binary. */
+interface Place {
+  name: string;
+  at: string;
+  ns: number;
+}
+
+/** The hot lines of one source file, with those around them. */
+interface Listing {
+  file: string;
+  found: boolean;
+  /** Whether the file was written after the run began. */
+  isNewer: boolean;
+  lines: { number: number; text: string; ns: number }[];
+}
+
+interface CodeOfState {
+  label: string;
+  /** The self time that the functions and sites divide up. */
+  whole: number;
+  functions: (Place & { error: number })[];
+  sites: (Place & { calls: number })[];
+  listings: Listing[];
+}

@@ -1,0 +1,114 @@
+//! Places in a program's code. They hold names and no addresses, so ranks merge whatever their memory's
+//! layout, and a saved run needs no binary.
+
+use std::collections::HashMap;
+use std::ops::Index;
+use std::sync::Arc;
+
+/// Why a [`Location`] is not known in full.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Gap {
+    /// Nothing is missing that the user could add.
+    #[default]
+    None,
+    /// The binary has no line table for it.
+    NoLines,
+    /// The same, in a binary that rustc built.
+    NoRustLines,
+    /// The binary has no symbol for it.
+    Stripped,
+    /// The binary's file could not be read, or was no longer the one that the process had loaded.
+    Replaced,
+}
+
+/// A line of a function.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Location {
+    /// The demangled name. Code without a symbol has its binary's name in brackets.
+    pub function: Arc<str>,
+    /// The source file, or empty.
+    pub file: Arc<str>,
+    /// The line, or 0.
+    pub line: u32,
+    /// The file name of the program or library that holds the code.
+    pub binary: Arc<str>,
+    /// What that binary lacks.
+    pub gap: Gap,
+}
+
+impl Location {
+    /// Stands for the outer frames of a stack that were not recorded.
+    pub const UNKNOWN_CALLERS: &str = "(unknown callers)";
+    /// Stands for code that there was no room to list.
+    pub const OTHER_CODE: &str = "(other code)";
+
+    /// A location of which only a name is known.
+    #[must_use]
+    pub fn named(function: &str) -> Self {
+        Self { function: function.into(), ..Self::default() }
+    }
+}
+
+/// A location's position in its [`Locations`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct LocationId(pub u32);
+
+/// A list of locations that gives equal ones the same id.
+#[derive(Clone, Debug, Default)]
+pub struct Locations {
+    list: Vec<Location>,
+    /// Covers `list[..indexed]`. Most lists are only ever read, so it is filled on first use.
+    index: HashMap<Location, LocationId>,
+    indexed: usize,
+}
+
+impl Locations {
+    /// The id of `location`, which is added if it is new.
+    pub fn insert(&mut self, location: &Location) -> LocationId {
+        for (at, known) in self.list.iter().enumerate().skip(self.indexed) {
+            self.index.entry(known.clone()).or_insert(LocationId(at as u32));
+        }
+        self.indexed = self.list.len();
+        self.index.get(location).copied().unwrap_or_else(|| {
+            self.list.push(location.clone());
+            LocationId(self.indexed as u32)
+        })
+    }
+
+    /// Adds the locations of `other`, and returns what gives the id here of each.
+    pub(crate) fn absorb(&mut self, other: &Self) -> impl Fn(LocationId) -> LocationId + use<> {
+        let ids: Vec<_> = other.list.iter().map(|location| self.insert(location)).collect();
+        move |id| ids[id.0 as usize]
+    }
+
+    /// The locations, by id.
+    #[must_use]
+    pub fn as_slice(&self) -> &[Location] {
+        &self.list
+    }
+
+    pub(crate) fn has(&self, id: LocationId) -> bool {
+        (id.0 as usize) < self.list.len()
+    }
+}
+
+/// Each location gets its position as its id, even if an earlier one is equal.
+impl FromIterator<Location> for Locations {
+    fn from_iter<I: IntoIterator<Item = Location>>(list: I) -> Self {
+        Self { list: list.into_iter().collect(), ..Self::default() }
+    }
+}
+
+impl Index<LocationId> for Locations {
+    type Output = Location;
+
+    fn index(&self, id: LocationId) -> &Location {
+        &self.list[id.0 as usize]
+    }
+}
+
+impl PartialEq for Locations {
+    fn eq(&self, other: &Self) -> bool {
+        self.list == other.list
+    }
+}

@@ -1,0 +1,250 @@
+//! The code below the states: what stack samples say of each self time, and where MPI was called from.
+
+mod json;
+mod sites;
+mod tables;
+mod words;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use timed_state_profile::{Location, LocationId, Owner, PathId, StateId, Summary, Weight};
+
+pub use self::sites::CallSite;
+pub(crate) use self::tables::{call_sites as table_of_sites, functions as table_of_functions};
+pub(crate) use self::words::gaps;
+pub use self::words::{function_and_line, place};
+use crate::View;
+
+/// The name of the threads that never entered a state.
+pub const OTHER_THREADS: &str = "(other threads)";
+
+/// A time that stack samples divide up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Scope {
+    /// The self time of a call path.
+    Path(PathId),
+    /// The self time of a state, over all its paths.
+    State(StateId),
+    /// The time in no state.
+    Untimed,
+    /// The CPU time of threads that never entered a state.
+    OtherThreads,
+}
+
+/// The samples of one stack.
+#[derive(Clone, Copy)]
+pub(crate) struct Stack<'a> {
+    frames: &'a [LocationId],
+    /// The time is scaled down where the samples would otherwise exceed the exact time that they divide up.
+    weight: Weight,
+}
+
+/// The stacks of each scope that has any.
+pub(crate) fn by_scope(summary: &Summary) -> HashMap<Scope, Vec<Stack<'_>>> {
+    let mut scopes = HashMap::<_, Vec<_>>::new();
+    if summary.stacks.is_empty() {
+        return scopes;
+    }
+    let nodes = (0..).map(PathId).zip(summary.tree.nodes());
+    let paths: HashMap<_, _> =
+        nodes.map(|(path, node)| ((node.parent, node.state), path)).collect();
+    for (owner, stacks) in summary.stacks.owners() {
+        let mut states = owner.states().iter();
+        let path =
+            states.try_fold(None, |above, &state| paths.get(&(above, state)).copied().map(Some));
+        let (scope, exact_ns) = match (owner, path) {
+            (Owner::OtherThreads, _) => (Scope::OtherThreads, u64::MAX),
+            (_, Some(None)) => (Scope::Untimed, summary.untimed_ns()),
+            (_, Some(Some(path))) => (Scope::Path(path), summary.tree[path].stats.own_ns()),
+            // The path was first entered after its thread's times were read.
+            (_, None) => continue,
+        };
+        let sampled_ns: u128 = stacks.values().map(|weight| u128::from(weight.ns)).sum();
+        let fit =
+            |ns| (u128::from(ns) * sampled_ns.min(exact_ns.into()) / sampled_ns.max(1)) as u64;
+        let fitted = stacks.iter().map(|(frames, weight)| Stack {
+            frames,
+            weight: Weight { ns: fit(weight.ns), ..*weight },
+        });
+        for scope in [scope].into_iter().chain(owner.state().map(Scope::State)) {
+            scopes.entry(scope).or_default().extend(fitted.clone());
+        }
+    }
+    scopes
+}
+
+/// The time of a function or a line, as samples estimate it.
+#[derive(Clone, Copy, Debug)]
+pub struct Sampled<'a> {
+    /// Which function. For a line, also which line.
+    pub location: &'a Location,
+    /// The number of samples.
+    pub samples: u64,
+    /// The estimate.
+    pub ns: u64,
+    /// Half the width of its 95% interval.
+    pub error_ns: u64,
+}
+
+/// What some self time was spent in.
+pub struct Code<'a> {
+    summary: &'a Summary,
+    stacks: Vec<Stack<'a>>,
+    /// The time that the samples divide up. They leave out what was spent in the kernel, or not running.
+    pub whole_ns: u64,
+}
+
+impl<'a> Code<'a> {
+    /// Whether no sample fell here.
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.stacks.is_empty()
+    }
+
+    /// All its samples.
+    #[must_use]
+    pub fn weight(&self) -> Weight {
+        let mut sum = Weight::default();
+        self.stacks.iter().for_each(|stack| sum += stack.weight);
+        sum
+    }
+
+    /// Each stack's frames, outermost first, with its samples.
+    pub fn stacks(&self) -> impl Iterator<Item = (Vec<&'a Location>, Weight)> {
+        let location = |&frame: &LocationId| &self.summary.stacks.locations[frame];
+        self.stacks
+            .iter()
+            .map(move |stack| (stack.frames.iter().map(location).collect(), stack.weight))
+    }
+
+    /// Each of a run's samples falls here or not, so their number has a binomial error. The error of one sample
+    /// stays, since the run does not end on one.
+    fn estimate(&self, location: &'a Location, Weight { samples, ns }: Weight) -> Sampled<'a> {
+        let elsewhere = 1.0 - ns as f64 / self.summary.thread_ns.max(self.whole_ns).max(1) as f64;
+        let deviation = (samples as f64 * elsewhere).sqrt();
+        let error_ns = ((1.96 * deviation).max(1.0) * ns as f64 / samples.max(1) as f64) as u64;
+        Sampled { location, samples, ns, error_ns }
+    }
+
+    /// Sums the stacks by the `key` of the frame that `choose` picks, the largest sum first.
+    fn sums<K: Ord>(
+        &self,
+        choose: impl Fn(&[&'a Location]) -> Option<&'a Location>,
+        key: impl Fn(&'a Location) -> K,
+    ) -> Vec<Sampled<'a>> {
+        let mut sums = BTreeMap::<K, (&Location, Weight)>::new();
+        for (frames, weight) in self.stacks() {
+            let Some(location) = choose(&frames) else { continue };
+            let sum = sums.entry(key(location)).or_insert((location, Weight::default()));
+            // The choice among equals must not depend on the order in which ranks merged.
+            sum.0 = sum.0.min(location);
+            sum.1 += weight;
+        }
+        let mut sums: Vec<_> =
+            sums.into_values().map(|(location, sum)| self.estimate(location, sum)).collect();
+        sums.sort_by_key(|sum| Reverse(sum.ns));
+        sums
+    }
+
+    /// The lines that were running, the largest first.
+    #[must_use]
+    pub fn lines(&self) -> Vec<Sampled<'a>> {
+        self.sums(|frames| frames.last().copied(), |at| (&at.function, &at.file, at.line))
+    }
+
+    /// The functions that were running, the largest first.
+    #[must_use]
+    pub fn functions(&self) -> Vec<Sampled<'a>> {
+        self.sums(|frames| frames.last().copied(), |at| &at.function)
+    }
+
+    /// The source lines, the largest first, of one `function` or of all. The time of a function that has no
+    /// lines, such as `memcpy`, goes to the line that called it.
+    #[must_use]
+    pub fn source_lines(&self, function: Option<&str>) -> Vec<Sampled<'a>> {
+        let line = |frames: &[&'a Location]| {
+            frames
+                .last()
+                .filter(|innermost| function.is_none_or(|name| *innermost.function == *name))?;
+            frames.iter().rfind(|frame| frame.line > 0).copied()
+        };
+        self.sums(line, |at| (&at.file, at.line))
+    }
+}
+
+impl<'a> View<'a> {
+    /// Whether the run has stack samples.
+    #[must_use]
+    pub fn has_samples(&self) -> bool {
+        !self.stacks.is_empty()
+    }
+
+    /// What the time of `scope` was spent in.
+    #[must_use]
+    pub fn code(&self, scope: Scope) -> Code<'a> {
+        let stacks = self.stacks.get(&scope).cloned().unwrap_or_default();
+        let code = Code { summary: self.summary, stacks, whole_ns: 0 };
+        let whole_ns = match scope {
+            Scope::Path(path) => self.summary.tree[path].stats.own_ns(),
+            Scope::State(state) => self.states[state.index()].stats.own_ns(),
+            Scope::Untimed => self.summary.untimed_ns(),
+            Scope::OtherThreads => code.weight().ns,
+        };
+        Code { whole_ns, ..code }
+    }
+
+    /// The code that ran in no state, on any thread.
+    pub(crate) fn code_in_no_state(&self) -> Code<'a> {
+        let (mut code, others) = (self.code(Scope::Untimed), self.code(Scope::OtherThreads));
+        code.whole_ns = code.whole_ns.saturating_add(others.whole_ns);
+        code.stacks.extend(others.stacks);
+        code
+    }
+
+    /// The shown states and the time outside them, where they have samples, the largest first.
+    #[must_use]
+    pub fn sampled_scopes(&self) -> Vec<(Scope, Code<'a>)> {
+        let states = self.entered().into_iter().map(|(state, _)| Scope::State(state));
+        let outside = [Scope::Untimed, Scope::OtherThreads].into_iter().filter(|_| self.is_whole());
+        let scopes = states.chain(outside).filter(|scope| self.stacks.contains_key(scope));
+        let mut scopes: Vec<_> = scopes.map(|scope| (scope, self.code(scope))).collect();
+        scopes
+            .sort_by_cached_key(|(scope, code)| (Reverse(code.whole_ns), self.scope_label(*scope)));
+        scopes
+    }
+
+    /// What a report calls `scope`.
+    #[must_use]
+    pub fn scope_label(&self, scope: Scope) -> String {
+        match scope {
+            Scope::Path(path) => self.path_label(path),
+            Scope::State(state) => self.label(state),
+            Scope::Untimed => crate::UNTIMED.to_owned(),
+            Scope::OtherThreads => OTHER_THREADS.to_owned(),
+        }
+    }
+
+    /// The functions of each stack in `scope`, outermost first, with its samples, as a flame graph shows them
+    /// below the state. A state's own function is not repeated.
+    #[must_use]
+    pub fn flame(&self, scope: Scope) -> BTreeMap<Vec<&'a str>, Weight> {
+        let state = match scope {
+            Scope::Path(path) => Some(self.summary.tree.nodes()[path.index()].state),
+            Scope::State(state) => Some(state),
+            Scope::Untimed | Scope::OtherThreads => None,
+        };
+        let name = state.map(|state| self.summary.states[state].name.as_str());
+        let is_own = |function: &str| {
+            name.is_some_and(|name| function.rsplit("::").next() == name.rsplit("::").next())
+        };
+        let mut stacks = BTreeMap::<_, Weight>::new();
+        for (frames, weight) in self.code(scope).stacks() {
+            let skipped = usize::from(frames.len() > 1 && is_own(&frames[0].function));
+            *stacks
+                .entry(frames[skipped..].iter().map(|frame| &*frame.function).collect())
+                .or_default() += weight;
+        }
+        stacks
+    }
+}

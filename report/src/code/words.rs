@@ -1,0 +1,126 @@
+//! Sentences about code: for the findings, and on what the binaries lack.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use timed_state_profile::{Gap, Location, PathId, StateId};
+
+use super::{Sampled, Scope};
+use crate::View;
+use crate::causes::excess_ns;
+use crate::units::percent;
+
+/// A finding names a function only on this many samples.
+const LEAST_SAMPLES: u64 = 5;
+/// A binary's lack is told of if it hides this share of the thread time.
+const LEAST_SHARE: f64 = 0.02;
+
+/// A line as a table has it, such as `pair.cpp:120`.
+#[must_use]
+pub fn place(location: &Location) -> String {
+    format!("{}:{}", location.file.rsplit('/').next().unwrap_or_default(), location.line)
+}
+
+/// Such as `exchange (halo.c:12)`.
+#[must_use]
+pub fn function_and_line(location: &Location) -> String {
+    match location.line {
+        0 => location.function.to_string(),
+        _ => format!("{} ({})", location.function, place(location)),
+    }
+}
+
+impl<'a> View<'a> {
+    fn scope_of(state: Option<StateId>) -> Scope {
+        state.map_or(Scope::Untimed, Scope::State)
+    }
+
+    /// A sentence on the largest functions in the self time of `state`, or in the untimed time.
+    pub(crate) fn about_code(&self, state: Option<StateId>) -> Option<String> {
+        self.about_scope(Self::scope_of(state))
+    }
+
+    pub(crate) fn about_scope(&self, scope: Scope) -> Option<String> {
+        let code = self.code(scope);
+        let functions = code.functions();
+        let largest = functions.first().filter(|largest| largest.samples >= LEAST_SAMPLES)?;
+        let part = |own: &Sampled<'_>| percent(own.ns as f64 / code.whole_ns.max(1) as f64);
+        let second = functions.get(1).filter(|second| second.ns > largest.ns / 4);
+        let second = second.map(|own| format!(", and ~{} in {}", part(own), own.location.function));
+        Some(format!(
+            "Stack samples put ~{} of that in {}{}.",
+            part(largest),
+            largest.location.function,
+            second.unwrap_or_default()
+        ))
+    }
+
+    /// The line with the most samples in the largest function of `scope`.
+    pub(crate) fn hottest_line(&self, scope: Scope) -> Option<&'a Location> {
+        let code = self.code(scope);
+        let largest =
+            code.functions().into_iter().next().filter(|own| own.samples >= LEAST_SAMPLES)?;
+        code.source_lines(Some(&largest.location.function)).first().map(|line| line.location)
+    }
+
+    /// A sentence on the function that accounts for most of the imbalance in `state`, if one does.
+    pub(crate) fn about_uneven_code(&self, state: Option<StateId>) -> Option<String> {
+        let (summary, ranks) = (self.summary, self.summary.ranks.len());
+        let whole = state
+            .map_or(&summary.balance.untimed, |state| &summary.balance.states[state.index()].own);
+        let on_that_rank =
+            summary.functions.of(state).filter(|(_, own)| own.slowest.rank == whole.slowest.rank);
+        let (function, spread) = on_that_rank.max_by_key(|&(_, own)| excess_ns(own, ranks))?;
+        let part = excess_ns(spread, ranks) as f64 / excess_ns(whole, ranks).max(1) as f64;
+        (part >= 1.0 / 3.0)
+            .then(|| format!("Stack samples put ~{} of it in {function}.", percent(part.min(1.0))))
+    }
+
+    /// An MPI path's label, with the place that made most of its time.
+    pub(crate) fn call_label(&self, path: PathId) -> String {
+        let (stats, label) = (&self.summary.tree[path].stats, self.path_label(path));
+        match &self.call_sites(stats)[..] {
+            [only] => format!("{label} from {}", function_and_line(only.location)),
+            [largest, ..] if largest.total_ns > stats.total_ns / 2 => {
+                format!("{label}, mostly from {}", function_and_line(largest.location))
+            }
+            _ => label,
+        }
+    }
+}
+
+/// A sentence for each lack of a binary that hides a noticeable time.
+pub(crate) fn gaps(view: &View<'_>) -> Vec<String> {
+    let mut hidden = BTreeMap::<(Gap, &str), u64>::new();
+    let is_own = |scope| !matches!(scope, Scope::State(state) if view.kind(state).is_some());
+    let sampled = view.sampled_scopes().into_iter().filter(|&(scope, _)| is_own(scope));
+    let sampled = sampled.flat_map(|(_, code)| code.lines()).map(|line| (line.location, line.ns));
+    let sites = view.all_entered().flat_map(|(_, state)| view.call_sites(&state.stats));
+    for (location, ns) in sampled.chain(sites.map(|site| (site.location, site.total_ns))) {
+        let sum = hidden.entry((location.gap, &location.binary)).or_default();
+        *sum = sum.saturating_add(ns);
+    }
+    let mut binaries = BTreeMap::<Gap, BTreeSet<&str>>::new();
+    for ((gap, binary), _) in hidden.into_iter().filter(|&(_, ns)| view.share_of(ns) >= LEAST_SHARE)
+    {
+        binaries.entry(gap).or_default().insert(binary);
+    }
+    let sentence = |(gap, names): (Gap, BTreeSet<&str>)| {
+        let names = Vec::from_iter(names).join(", ");
+        Some(match gap {
+            Gap::None => return None,
+            Gap::NoLines => format!(
+                "No line table in {names}. For source lines, compile with -g, or install the debug package."
+            ),
+            Gap::NoRustLines => format!(
+                "No line table in {names}. For source lines and inlined functions, add to [profile.release] in Cargo.toml: debug = \"line-tables-only\""
+            ),
+            Gap::Stripped => format!(
+                "Some functions of {names} have no names, because it is stripped. Build it without stripping, or install its debug package."
+            ),
+            Gap::Replaced => format!(
+                "The functions of {names} have no names, because its file was rebuilt or removed while the program ran, or cannot be read."
+            ),
+        })
+    };
+    binaries.into_iter().filter_map(sentence).collect()
+}

@@ -1,0 +1,10 @@
+/// The registers at the first instruction of a wrapper. They lead to the place from which it was called.
+#[derive(Clone, Copy)]
+pub struct Caller {
+    /// Where the wrapper returns to.
+    pub return_address: u64,
+    /// The stack pointer.
+    pub stack_pointer: u64,
+    /// The register that may hold the caller's frame pointer.
+    pub frame_pointer: u64,
+}

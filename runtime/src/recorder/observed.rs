@@ -1,0 +1,91 @@
+//! Calls around which the thread's gauges or its stack samples are looked at. The hot path hands them here, and
+//! so it is no dearer for other calls.
+
+use super::calls;
+use super::key::Gate;
+use super::local::Slot;
+use super::node::{NodeRef, Timing, Token};
+use crate::clock;
+
+/// Begins a call of an observed node.
+#[inline(never)]
+pub(super) fn begin(slot: &'static Slot, node: NodeRef, gate: &Gate) -> Token {
+    if !slot.lookout.has_news() {
+        let top = slot.stack.top.get();
+        if node.timing == Timing::Plain {
+            slot.stack.begin_timed(top, node, clock::read_tsc);
+            return node.serial();
+        }
+        if node.observed_countdown.get() > 0 {
+            return begin_counted(slot, node);
+        }
+    }
+    begin_slowly(slot, node, gate)
+}
+
+#[inline(always)]
+fn begin_counted(slot: &'static Slot, node: NodeRef) -> Token {
+    node.observed_countdown.set(node.observed_countdown.get() - 1);
+    slot.stack.begin_counted(slot.stack.top.get(), node, false)
+}
+
+#[inline(never)]
+fn begin_slowly(slot: &'static Slot, node: NodeRef, gate: &Gate) -> Token {
+    before_entry(slot, node);
+    if node.timing != Timing::Counted {
+        return calls::begin_timed(slot, node);
+    }
+    if node.observed_countdown.get() > 0 {
+        return begin_counted(slot, node);
+    }
+    let token = calls::begin_sample(slot, node, gate);
+    node.observed_countdown.set(node.countdown.replace(0));
+    token
+}
+
+/// Ends the call that was given `token`. `top` is observed.
+#[inline(never)]
+pub(super) fn exit(slot: &'static Slot, top: NodeRef, token: Token) {
+    match top.timing {
+        _ if slot.lookout.has_news() || top.serial() != token => exit_slowly(slot, top, token),
+        Timing::Plain => calls::exit_plain(slot, top),
+        Timing::Counted => slot.stack.top.pop(top),
+        _ => exit_slowly(slot, top, token),
+    }
+}
+
+#[inline(never)]
+fn exit_slowly(slot: &'static Slot, top: NodeRef, token: Token) {
+    before_exit(slot, top);
+    if top.timing == Timing::Counted && top.serial() == token {
+        slot.stack.top.pop(top);
+    } else {
+        calls::exit_now(slot, token);
+    }
+}
+
+/// For when a call of `node` is about to begin. It drops no node.
+#[inline]
+pub(super) fn before_entry(slot: &'static Slot, node: NodeRef) {
+    claim_samples(slot);
+    if node.timing == Timing::Metered {
+        slot.with_ledger(|ledger| ledger.meter_entry(&slot.stack));
+    }
+}
+
+/// For when the call of `top` is about to end. It drops no open node.
+#[inline]
+pub(super) fn before_exit(slot: &'static Slot, top: NodeRef) {
+    claim_samples(slot);
+    if top.timing == Timing::Metered {
+        slot.with_ledger(|ledger| ledger.meter_exit(&slot.stack));
+    }
+}
+
+#[inline]
+fn claim_samples(slot: &'static Slot) {
+    if slot.lookout.has_news() {
+        slot.lookout.catch_up();
+        slot.with_ledger(|ledger| ledger.claim_samples(&slot.stack));
+    }
+}

@@ -1,0 +1,280 @@
+//! Which program or library lies at an address.
+//!
+//! This reads `/proc/self/maps` and does not ask the loader, whose lock a forked child could inherit from our
+//! thread. Libraries come and go, and files are rebuilt while a job runs. So the first bytes of a binary, which
+//! hold its build ID, are compared with those in memory: the file's when it is opened, and again in each [`Look`].
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::hash::{Hash, Hasher};
+use std::ops::{Deref, Range};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use framehop::{Module, Unwinder as _};
+
+use super::image::{self, Image};
+use super::lock;
+use super::registers::Unwinder;
+
+type Head = [u8; 1024];
+
+/// A wrong return address must not have the list of mappings read at every look.
+const LEAST_AGE: Duration = Duration::from_millis(250);
+
+static BINARIES: LazyLock<Mutex<Binaries>> = LazyLock::new(Mutex::default);
+
+pub(super) struct Binary {
+    /// The file's name, without its folder.
+    pub(super) name: Arc<str>,
+    pub(super) content: Content,
+}
+
+pub(super) enum Content {
+    Read(Image),
+    /// The file cannot be read, or is not the one that was loaded.
+    Replaced,
+    /// The code has no file.
+    Nothing,
+}
+
+impl Binary {
+    pub(super) fn image(&self) -> Option<&Image> {
+        if let Content::Read(image) = &self.content { Some(image) } else { None }
+    }
+}
+
+/// A binary, which is kept for the rest of the run. Two of these are equal if they are the same one.
+#[derive(Clone, Copy)]
+pub(super) struct BinaryRef(&'static Binary);
+
+impl Deref for BinaryRef {
+    type Target = Binary;
+
+    fn deref(&self) -> &Binary {
+        self.0
+    }
+}
+
+impl PartialEq for BinaryRef {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for BinaryRef {}
+
+impl Hash for BinaryRef {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        std::ptr::hash(self.0, hasher);
+    }
+}
+
+/// An instruction, by the address that its binary's file gives it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Address {
+    pub(super) binary: BinaryRef,
+    pub(super) in_file: u64,
+}
+
+/// An executable line of `/proc/self/maps`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Mapping {
+    range: Range<u64>,
+    offset: u64,
+    /// Where the file's first bytes are.
+    head_at: u64,
+    /// The kernel adds ` (deleted)` if the file has been removed or replaced.
+    path: PathBuf,
+}
+
+/// The executable mappings in the text of `/proc/self/maps`, ascending.
+fn parse(maps: &[u8]) -> Vec<Mapping> {
+    let mut heads = HashMap::new();
+    let mapping = |line| {
+        let mut fields = <[u8]>::splitn(line, 6, |&byte| byte == b' ');
+        let mut text = || str::from_utf8(fields.next()?).ok();
+        let (range, rights, offset, _device, _inode) =
+            (text()?, text()?, text()?, text()?, text()?);
+        let hex = |digits| u64::from_str_radix(digits, 16).ok();
+        let (start, end) = range.split_once('-')?;
+        let (range, offset) = (hex(start)?..hex(end)?, hex(offset)?);
+        let path =
+            Path::new(OsStr::from_bytes(fields.next().unwrap_or_default().trim_ascii_start()));
+        if offset == 0 {
+            heads.insert(path, range.start);
+        }
+        let head_at = heads.get(path).copied().unwrap_or(range.start);
+        rights.contains('x').then(|| Mapping { range, offset, head_at, path: path.to_owned() })
+    };
+    maps.split(|&byte| byte == b'\n').filter_map(mapping).collect()
+}
+
+/// What is known of a mapping once an address has been found in it.
+struct Opened {
+    binary: BinaryRef,
+    /// The file's own address for the mapping's first byte.
+    first: u64,
+    head: Box<Head>,
+    /// The latest look that has compared the head, and whether it was still there.
+    checked_in: u64,
+    is_there: bool,
+}
+
+#[derive(Default)]
+struct Binaries {
+    mappings: Vec<(Mapping, Option<Opened>)>,
+    /// When the mappings were read. `None` if they are known to be out of date.
+    read_at: Option<Instant>,
+    /// A library that is loaded again and again is opened once.
+    known: HashMap<(PathBuf, Box<Head>), BinaryRef>,
+    unwinder: Unwinder,
+    looks: u64,
+}
+
+impl Binaries {
+    fn read_mappings(&mut self) {
+        let mut old: HashMap<_, _> =
+            self.mappings.drain(..).map(|entry| (entry.0.range.start, entry)).collect();
+        for mapping in parse(&std::fs::read("/proc/self/maps").unwrap_or_default()) {
+            // A path may change under a mapping, as it does in a rebuild. The head tells whether it is the same.
+            let same =
+                old.get_mut(&mapping.range.start).filter(|(old, _)| old.range == mapping.range);
+            let opened = same.and_then(|(_, opened)| opened.take_if(|opened| opened.is_there));
+            self.mappings.push((mapping, opened));
+        }
+        for (mapping, _) in old.values().filter(|(_, opened)| opened.is_some()) {
+            self.unwinder.remove_module(mapping.range.start);
+        }
+        self.read_at = Some(Instant::now());
+    }
+
+    fn position(&self, address: u64) -> Option<usize> {
+        let after = self.mappings.partition_point(|(mapping, _)| mapping.range.start <= address);
+        after.checked_sub(1).filter(|&at| self.mappings[at].0.range.contains(&address))
+    }
+}
+
+fn open(mapping: &Mapping, head: &Head, memory: Option<&File>) -> Binary {
+    let path = mapping.path.as_path();
+    let bytes = || {
+        if path == Path::new("[vdso]") {
+            let mut bytes = vec![0; (mapping.range.end - mapping.range.start) as usize];
+            return memory?
+                .read_exact_at(&mut bytes, mapping.range.start)
+                .ok()
+                .map(|()| &*bytes.leak());
+        }
+        // This link leads to the program even after its file has been replaced.
+        let program = Path::new("/proc/self/exe");
+        if std::fs::read_link(program).is_ok_and(|own| own == path) {
+            return image::map(&File::open(program).ok()?);
+        }
+        image::map(&File::open(path).ok()?).filter(|bytes| bytes.starts_with(head))
+    };
+    let name = path.file_name().unwrap_or("generated code".as_ref()).to_string_lossy();
+    let content = match bytes().and_then(|bytes| Image::parse(bytes, path.parent()?)) {
+        Some(image) => Content::Read(image),
+        None if path.is_absolute() && head.starts_with(b"\x7fELF") => Content::Replaced,
+        None => Content::Nothing,
+    };
+    Binary { name: name.trim_end_matches(" (deleted)").trim_matches(['[', ']']).into(), content }
+}
+
+/// The binaries at one moment.
+pub(super) struct Look {
+    binaries: MutexGuard<'static, Binaries>,
+    memory: Option<File>,
+    has_read_mappings: bool,
+}
+
+/// How far an address can be trusted to lie in code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Trust {
+    /// A thread was there.
+    Certain,
+    /// It was found by unwinding.
+    Likely,
+}
+
+impl Look {
+    pub(super) fn begin() -> Self {
+        let mut binaries = lock(&BINARIES);
+        binaries.looks += 1;
+        let has_read_mappings = binaries.read_at.is_none();
+        if has_read_mappings {
+            binaries.read_mappings();
+        }
+        Self { binaries, memory: File::open("/proc/self/mem").ok(), has_read_mappings }
+    }
+
+    /// It knows each binary in which an address has been found.
+    pub(super) fn unwinder(&self) -> &Unwinder {
+        &self.binaries.unwinder
+    }
+
+    /// `None` if no code is there, or if it has been unloaded since the look before.
+    pub(super) fn find(&mut self, address: u64, trust: Trust) -> Option<Address> {
+        let binaries = &mut *self.binaries;
+        if binaries.position(address).is_none()
+            && !self.has_read_mappings
+            && (trust == Trust::Certain
+                || binaries.read_at.is_none_or(|at| at.elapsed() > LEAST_AGE))
+        {
+            binaries.read_mappings();
+            self.has_read_mappings = true;
+        }
+        let at = binaries.position(address)?;
+        let (mapping, opened) = &mut binaries.mappings[at];
+        let head_in_memory = || {
+            let mut head = Box::new([0; size_of::<Head>()]);
+            self.memory.as_ref().inspect(|memory| _ = memory.read_at(&mut *head, mapping.head_at));
+            head
+        };
+        let opened = opened.get_or_insert_with(|| {
+            let head = head_in_memory();
+            let key = (mapping.path.clone(), head.clone());
+            let binary = *binaries.known.entry(key).or_insert_with(|| {
+                BinaryRef(Box::leak(Box::new(open(mapping, &head, self.memory.as_ref()))))
+            });
+            let first = binary.image().and_then(|image| image.address_of_code(mapping.offset));
+            if let Some((image, first)) = binary.image().zip(first) {
+                let (range, tables) = (mapping.range.clone(), image.unwinding(first));
+                let module = Module::new(String::new(), range, mapping.range.start, tables);
+                binaries.unwinder.add_module(module);
+            }
+            let first = first.unwrap_or(mapping.offset);
+            Opened { binary, first, head, checked_in: binaries.looks, is_there: true }
+        });
+        if std::mem::replace(&mut opened.checked_in, binaries.looks) != binaries.looks {
+            // Generated code has no head, and changes as it likes.
+            opened.is_there = !mapping.path.is_absolute() || head_in_memory() == opened.head;
+        }
+        binaries.read_at.take_if(|_| !opened.is_there);
+        let in_file = opened.first.wrapping_add(address - mapping.range.start);
+        opened.is_there.then_some(Address { binary: opened.binary, in_file })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_is_listed_with_the_head_of_its_own_file() {
+        let maps = b"1000-2000 r--s 00000000 fe:01 7     /a b/lib\xff.so (deleted)
+3000-4000 r--p 00000000 fe:01 7     /a b/lib\xff.so (deleted)
+4000-6000 r-xp 00001000 fe:01 7     /a b/lib\xff.so (deleted)
+7000-8000 rwxp 00000000 00:00 0 
+";
+        let path = Path::new(OsStr::from_bytes(b"/a b/lib\xff.so (deleted)")).to_owned();
+        let library = Mapping { range: 0x4000..0x6000, offset: 0x1000, head_at: 0x3000, path };
+        let generated =
+            Mapping { range: 0x7000..0x8000, offset: 0, head_at: 0x7000, path: "".into() };
+        assert_eq!(parse(maps), [library, generated]);
+    }
+}

@@ -1,0 +1,200 @@
+//! Numbering the places from which MPI is called.
+//!
+//! A C program calls MPI itself, so its site is the return address, which one look-up in a table finds. Between a
+//! Rust or Fortran program and MPI stand the frames of a binding. Those are unwound at each call, by rules that
+//! are cached, and the site is the chain of return addresses up to the program's own.
+
+#![allow(unsafe_code)]
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::{LazyLock, Mutex};
+
+use framehop::{FrameAddress, UnwindRegsNative, Unwinder as _};
+use timed_state_profile::{Location, Profile};
+
+use super::binaries::{Address, Look, Trust};
+use super::registers::{Registers, RuleCache, Unwinder};
+use super::{demangling, folding, lock, tasks};
+use crate::background;
+use crate::caller::Caller;
+use crate::recorder::key::CallSite;
+use crate::recorder::local::{self, Suspension};
+use crate::recorder::mix::{Map, hash};
+
+/// A chain ends after this many frames of bindings.
+const MAX_CHAIN: usize = 24;
+/// The site of calls whose place is not known. Its chain is empty.
+const ELSEWHERE: CallSite = CallSite(0);
+
+static IS_OFF: AtomicBool = AtomicBool::new(false);
+static SITES: LazyLock<Mutex<Sites>> =
+    LazyLock::new(|| Mutex::new(Sites { chains: vec![Vec::new()], numbers: HashMap::new() }));
+/// How many sites there are, for a forked child.
+static COUNT: AtomicU32 = AtomicU32::new(1);
+
+/// Sites that are one return address. An entry has that above the 16 bits of the site's number.
+static DIRECT: [AtomicU64; 4096] = [const { AtomicU64::new(0) }; 4096];
+
+thread_local! {
+    static WALKER: RefCell<Option<Walker>> = const { RefCell::new(None) };
+}
+
+struct Sites {
+    /// By number, each innermost first.
+    chains: Vec<Vec<Address>>,
+    numbers: HashMap<Vec<Address>, CallSite>,
+}
+
+fn number(chain: Vec<Address>) -> CallSite {
+    let Sites { chains, numbers } = &mut *lock(&SITES);
+    match (numbers.get(&chain), u16::try_from(chains.len())) {
+        (Some(&site), _) => site,
+        (None, Ok(next)) if !chain.is_empty() => {
+            chains.push(chain.clone());
+            numbers.insert(chain, CallSite(next));
+            COUNT.store(chains.len() as u32, Relaxed);
+            CallSite(next)
+        }
+        _ => ELSEWHERE,
+    }
+}
+
+/// The chains of all sites after the first `known`.
+pub(super) fn after(known: usize) -> Vec<Vec<Address>> {
+    lock(&SITES).chains[known..].to_vec()
+}
+
+/// A forked child cannot look names up.
+pub(super) fn complete_in_child(profile: &mut Profile) {
+    let unknown = Location::named(Location::OTHER_CODE);
+    profile.call_sites = std::iter::repeat_n(unknown, COUNT.load(Relaxed) as usize).collect();
+}
+
+pub(super) fn turn_off() {
+    IS_OFF.store(true, Relaxed);
+}
+
+#[inline(always)]
+fn entry(return_address: u64) -> &'static AtomicU64 {
+    // Calls are at least four bytes apart.
+    &DIRECT[(return_address >> 2) as usize % DIRECT.len()]
+}
+
+/// The site of a call that the program has made itself before.
+#[inline(always)]
+pub(crate) fn known_site(caller: Caller) -> Option<CallSite> {
+    let entry = entry(caller.return_address).load(Relaxed);
+    (entry >> 16 == caller.return_address).then_some(CallSite(entry as u16))
+}
+
+/// The site of any call. `None` if sites are not wanted.
+pub(crate) fn find_site(caller: Caller) -> Option<CallSite> {
+    if IS_OFF.load(Relaxed) {
+        return None;
+    }
+    let walk = |walker: &RefCell<Option<Walker>>| {
+        let walker = &mut *walker.try_borrow_mut().ok()?;
+        walker.as_mut().and_then(|walker| walker.recall(caller)).or_else(|| {
+            let _suspension = Suspension::begin().filter(|_| !background::is_forked())?;
+            local::contain(|| walker.get_or_insert_with(Walker::new).learn(caller))
+        })
+    };
+    let site = WALKER.try_with(walk).unwrap_or_else(|_| {
+        // The thread is in its destructors, which is where many programs finalise MPI.
+        let _suspension = Suspension::begin().filter(|_| !background::is_forked())?;
+        local::contain(|| Walker::new().learn(caller))
+    });
+    Some(site.unwrap_or(ELSEWHERE))
+}
+
+/// What a thread needs to unwind its own stack without a lock.
+struct Walker {
+    unwinder: Unwinder,
+    rules: RuleCache,
+    stack: Range<u64>,
+    /// For the hash of each chain so far: its site, or `None` if it goes on.
+    chains: Map<u64, Option<CallSite>>,
+}
+
+fn is_binding(Address { binary, in_file }: Address) -> bool {
+    let Some(image) = binary.image() else { return false };
+    let function =
+        image.is_rust().then(|| image.symbol(in_file)).flatten().map(demangling::demangle);
+    folding::is_binding_library(&binary.name)
+        || function.is_some_and(|name| folding::is_binding(&name) || folding::is_standard(&name))
+}
+
+impl Walker {
+    fn new() -> Self {
+        let (unwinder, rules, chains) = Default::default();
+        Self { unwinder, rules, stack: tasks::own_stack(), chains }
+    }
+
+    /// The return address of the frame that `address` returns to.
+    fn step(
+        &mut self,
+        caller: Caller,
+        address: u64,
+        registers: &mut UnwindRegsNative,
+    ) -> Option<u64> {
+        // A coroutine has a stack of its own, whose end is not known.
+        let in_use = Some(caller.stack_pointer..self.stack.end)
+            .filter(|_| self.stack.contains(&caller.stack_pointer))?;
+        let mut read = |address: u64| match address % 8 == 0 && in_use.contains(&address) {
+            // SAFETY: the word is aligned, and lies in the frames of this thread's callers.
+            true => Ok(unsafe {
+                std::ptr::with_exposed_provenance::<u64>(address as usize).read_volatile()
+            }),
+            false => Err(()),
+        };
+        let frame = FrameAddress::from_return_address(address)?;
+        self.unwinder.unwind_frame(frame, registers, &mut self.rules, &mut read).ok()?
+    }
+
+    /// The site, if this thread has called from there before.
+    fn recall(&mut self, caller: Caller) -> Option<CallSite> {
+        let mut registers = Registers::after(caller).for_unwinding();
+        let (mut address, mut chain) = (caller.return_address, caller.return_address);
+        loop {
+            if let Some(site) = *self.chains.get(&chain)? {
+                return Some(site);
+            }
+            address = self.step(caller, address, &mut registers)?;
+            chain = hash((chain, address));
+        }
+    }
+
+    #[cold]
+    fn learn(&mut self, caller: Caller) -> CallSite {
+        let mut registers = Registers::after(caller).for_unwinding();
+        let (mut address, mut chain, mut addresses) =
+            (caller.return_address, caller.return_address, Vec::new());
+        loop {
+            // The first look may only show that another library has taken the place of one that it knew.
+            let found = (0..2).find_map(|_| {
+                let mut look = Look::begin();
+                let found = look.find(address.wrapping_sub(1), Trust::Certain)?;
+                self.unwinder = look.unwinder().clone();
+                Some(found)
+            });
+            addresses.extend(found);
+            let goes_on = addresses.len() < MAX_CHAIN && found.is_some_and(is_binding);
+            let Some(next) = goes_on.then(|| self.step(caller, address, &mut registers)).flatten()
+            else {
+                break;
+            };
+            self.chains.insert(chain, None);
+            (address, chain) = (next, hash((chain, next)));
+        }
+        let site = number(addresses);
+        self.chains.insert(chain, Some(site));
+        if chain == caller.return_address {
+            entry(chain).store(chain << 16 | u64::from(site.0), Relaxed);
+        }
+        site
+    }
+}

@@ -1,0 +1,98 @@
+//! Seeing the code that nobody annotated: stack samples, and the places from which MPI is called.
+//!
+//! ```text
+//! the kernel, or `signal`     copies a thread's registers and the top of its stack to its `ring`
+//! the thread                  claims the sample for its open call path; see `recorder::claims`
+//! `collector`, often          unwinds the copy to addresses in `binaries`, and sums equal stacks
+//! `names`, at a snapshot      looks the addresses up in `symbols`, leaves out what `folding` says, and sums again
+//! ```
+//!
+//! Names are found while the process lives, so a saved run needs none of its binaries.
+//!
+//! Each of `names`, `collector`, `threads` and `binaries` has a lock, and they are taken in that order. A forked
+//! child takes none, since it has no thread that would release them.
+
+mod binaries;
+mod call_sites;
+mod collector;
+mod demangling;
+mod folding;
+mod image;
+mod names;
+mod registers;
+mod ring;
+mod signal;
+mod symbols;
+mod tasks;
+mod threads;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use timed_state_profile::{Profile, StateInfo};
+
+pub(crate) use self::call_sites::{find_site, known_site};
+use crate::background;
+use crate::config::StackSetting;
+use crate::recorder::claims::{self, SampleQueue};
+use crate::recorder::roster::Roster;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// For the thread that starts the runtime. An error is a sentence with the cause and the cure.
+pub(crate) fn start(setting: Option<StackSetting>) -> Result<(), String> {
+    match setting {
+        Some(StackSetting::Off) => call_sites::turn_off(),
+        Some(StackSetting::Sampled(sampler)) => {
+            threads::start(sampler)?;
+            claims::want();
+        }
+        None => {}
+    }
+    Ok(())
+}
+
+pub(crate) fn is_sampling() -> bool {
+    threads::sampler().is_some() && !background::is_forked()
+}
+
+/// The samples of the calling thread, which is about to enter its first state.
+pub(crate) fn attach() -> Option<Arc<dyn SampleQueue>> {
+    Some(is_sampling().then(threads::attach)??)
+}
+
+/// Starts sampling the threads that are new, and returns how long the others' rings can go unread.
+pub(crate) fn find_threads() -> Duration {
+    threads::find_new();
+    threads::time_to_rest()
+}
+
+/// A sentence on what has gone wrong since sampling started, once.
+pub(crate) fn take_complaint() -> Option<String> {
+    is_sampling().then(threads::take_complaint)?
+}
+
+/// Empties the threads' rings. True if so many stacks have gathered that [`name`] is due.
+pub(crate) fn collect(roster: &Roster) -> bool {
+    is_sampling() && collector::collect(roster)
+}
+
+/// Finds the names for the stacks that have been collected.
+pub(crate) fn name(states: &[StateInfo]) {
+    names::catch_up(states);
+}
+
+/// Gives `profile` the stacks that have been collected, and the call sites that its threads name.
+pub(crate) fn complete(profile: &mut Profile) {
+    if background::is_forked() {
+        return call_sites::complete_in_child(profile);
+    }
+    profile.call_sites = names::call_sites();
+    profile.incidents.merge(&threads::incidents());
+    if is_sampling() {
+        names::catch_up(&profile.states);
+        profile.stacks = names::stacks();
+    }
+}

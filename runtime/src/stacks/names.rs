@@ -1,0 +1,78 @@
+//! The stacks and the call sites with their names, as a profile has them.
+
+use std::sync::{LazyLock, Mutex};
+
+use timed_state_profile::{Gap, Location, Locations, Owner, Stacks, StateInfo};
+
+use super::binaries::Address;
+use super::folding::{self, Frame};
+use super::symbols::Symbols;
+use super::threads::{self, Claimant};
+use super::{call_sites, collector, lock};
+
+static NAMES: LazyLock<Mutex<Names>> = LazyLock::new(Mutex::default);
+
+#[derive(Default)]
+struct Names {
+    symbols: Symbols,
+    stacks: Stacks,
+    /// Those of `Claimant::Starter`.
+    of_start: Stacks,
+    /// By their numbers.
+    call_sites: Vec<Location>,
+}
+
+impl Names {
+    /// The frames of `addresses`, which come innermost first, with the outermost first.
+    fn frames(&mut self, addresses: &[Address]) -> Vec<Frame> {
+        addresses.iter().rev().flat_map(|&address| self.symbols.frames(address).to_vec()).collect()
+    }
+
+    fn call_site(&mut self, addresses: &[Address]) -> Location {
+        let site = folding::caller(self.frames(addresses)).zip(addresses.last());
+        match site {
+            // `addr2line` can still resolve this, given a copy that has its symbols.
+            Some((site, Address { binary, in_file }))
+                if matches!(site.gap, Gap::Stripped | Gap::Replaced) =>
+            {
+                Location { function: format!("[{}+{in_file:#x}]", binary.name).into(), ..site }
+            }
+            Some((site, _)) => site,
+            None => Location::named(Location::OTHER_CODE),
+        }
+    }
+}
+
+/// Names the stacks that the collector has. A claim may name a state that is newer than `states`, and such a stack
+/// is only cut at an outer one.
+pub(super) fn catch_up(states: &[StateInfo]) {
+    let names = &mut *lock(&NAMES);
+    for (unwound, weight) in collector::take() {
+        let frames = names.frames(&unwound.addresses);
+        let (stacks, owner) = match unwound.claimant {
+            Claimant::Known(owner) => (&mut names.stacks, owner),
+            Claimant::Starter => (&mut names.of_start, Owner::OtherThreads),
+        };
+        let open: Vec<_> =
+            owner.states().iter().filter_map(|state| states.get(state.index())).collect();
+        stacks.add(owner, &folding::fold(frames, unwound.is_whole, &open), weight);
+    }
+    names.stacks.limit_to(Stacks::MAX_OF_PROCESS);
+    names.of_start.limit_to(Stacks::MAX_OF_PROCESS);
+}
+
+pub(super) fn stacks() -> Stacks {
+    let names = lock(&NAMES);
+    let mut stacks = names.stacks.clone();
+    stacks.merge(&names.of_start, |_| threads::owner_of_start());
+    stacks
+}
+
+pub(super) fn call_sites() -> Locations {
+    let mut names = lock(&NAMES);
+    for addresses in call_sites::after(names.call_sites.len()) {
+        let site = names.call_site(&addresses);
+        names.call_sites.push(site);
+    }
+    names.call_sites.iter().cloned().collect()
+}

@@ -1,0 +1,128 @@
+//! From an address to its frames: the function that holds it, and those that were inlined there.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use addr2line::gimli;
+use timed_state_profile::{Gap, Location};
+
+use super::binaries::{Address, Binary, BinaryRef, Content};
+use super::demangling::{demangle, without_type_arguments};
+use super::folding::{Frame, Kind};
+use super::image::{Image, LineTables};
+
+/// The addresses whose frames are remembered.
+const MAX_KNOWN: usize = 16_384;
+
+/// Nobody tunes these, and their line tables, where they are installed, take long to unpack.
+const SYSTEM_LIBRARIES: [&str; 9] = [
+    "libc.so",
+    "libm.so",
+    "libpthread.so",
+    "ld-linux",
+    "libgcc_s.so",
+    "libstdc++.so",
+    "libgomp.so",
+    "libgfortran.so",
+    "vdso",
+];
+
+#[derive(Default)]
+pub(super) struct Symbols {
+    tables: HashMap<BinaryRef, Option<LineTables>>,
+    known: HashMap<Address, Arc<[Frame]>>,
+}
+
+/// A function and a line, as a line table has them.
+struct Listed {
+    function: Option<String>,
+    file: Arc<str>,
+    line: u32,
+}
+
+fn is_of_system(binary: &Binary) -> bool {
+    SYSTEM_LIBRARIES.iter().any(|name| binary.name.starts_with(name))
+}
+
+impl Symbols {
+    /// The frames at `address`, outermost first. There is at least one.
+    pub(super) fn frames(&mut self, address: Address) -> Arc<[Frame]> {
+        if let Some(frames) = self.known.get(&address) {
+            return Arc::clone(frames);
+        }
+        if self.known.len() >= MAX_KNOWN {
+            self.known.clear();
+        }
+        let frames: Arc<[Frame]> = match &address.binary.content {
+            Content::Read(image) => self.look_up(address, image).into(),
+            Content::Replaced => {
+                [Frame::new(unnamed(&address.binary, Gap::Replaced), false)].into()
+            }
+            Content::Nothing => [Frame::new(unnamed(&address.binary, Gap::None), false)].into(),
+        };
+        self.known.insert(address, Arc::clone(&frames));
+        frames
+    }
+
+    fn look_up(&mut self, Address { binary, in_file }: Address, image: &Image) -> Vec<Frame> {
+        let tables = self
+            .tables
+            .entry(binary)
+            .or_insert_with(|| if is_of_system(&binary) { None } else { image.line_tables() });
+        let mut listed = tables.as_ref().map(|tables| list(tables, in_file)).unwrap_or_default();
+        let gap = match listed.is_empty() && !is_of_system(&binary) {
+            true if image.is_rust() => Gap::NoRustLines,
+            true => Gap::NoLines,
+            false => Gap::None,
+        };
+        if listed.is_empty() {
+            listed.push(Listed { function: None, file: "".into(), line: 0 });
+        }
+        // Rust's line tables lack the module's path, which the symbol has.
+        listed[0].function = image.symbol(in_file).map(demangle).or(listed[0].function.take());
+        let frame = |(at, Listed { function, file, line }): (usize, Listed)| {
+            let binary_name = Arc::clone(&binary.name);
+            let Some(function) = function else {
+                let gap = if image.is_stripped() { Gap::Stripped } else { Gap::None };
+                let frame = Frame::new(unnamed(&binary, gap), false);
+                let is_plumbing = at > 0 || image.is_stub(in_file);
+                return if is_plumbing { Frame { kind: Kind::Plumbing, ..frame } } else { frame };
+            };
+            Frame::new(
+                Location { function: function.into(), file, line, binary: binary_name, gap },
+                at > 0,
+            )
+        };
+        listed.into_iter().enumerate().map(frame).collect()
+    }
+}
+
+fn unnamed(binary: &Binary, gap: Gap) -> Location {
+    Location {
+        binary: Arc::clone(&binary.name),
+        gap,
+        ..Location::named(&format!("[{}]", binary.name))
+    }
+}
+
+/// What the line tables have for `address`, outermost first.
+fn list(tables: &LineTables, address: u64) -> Vec<Listed> {
+    let Ok(mut frames) = tables.find_frames(address).skip_all_loads() else { return Vec::new() };
+    let mut listed = Vec::new();
+    while let Ok(Some(addr2line::Frame { function, location, .. })) = frames.next() {
+        let function = function.and_then(|function| {
+            let name = function.raw_name().ok()?;
+            let is_plain_rust = function.language == Some(gimli::DW_LANG_Rust)
+                && rustc_demangle::try_demangle(&name).is_err();
+            Some(if is_plain_rust { without_type_arguments(&name) } else { demangle(&name) })
+        });
+        let (file, line) = location.map_or((None, None), |location| (location.file, location.line));
+        listed.push(Listed {
+            function,
+            file: file.unwrap_or_default().into(),
+            line: line.unwrap_or(0),
+        });
+    }
+    listed.reverse();
+    listed
+}
