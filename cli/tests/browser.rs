@@ -97,3 +97,13 @@ fn wall_time_and_thread_time_of_a_pool_stand_apart() {
 fn overhead_has_a_row_and_a_frame_and_doubtful_times_are_marked() {
     check("distorted", &save([runs::distorted()]));
 }
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn sampled_code_has_frames_and_its_source_lines() {
+    let tree = tempfile::tempdir().unwrap();
+    let source = tree.path().join("stencil.c");
+    fs::write(&source, "1\n2\n3\n4\nflux(); /* </script><img src=x onerror=alert(1)> */\n6\n")
+        .unwrap();
+    check("code", &save((0..2).map(|rank| runs::sampled(rank, source.to_str().unwrap()))));
+}

@@ -89,19 +89,9 @@ pub fn whole_runs() {
 
 /// LAMMPS has no states, so its time outside MPI is measured only once in each run.
 pub fn lammps() {
-    let target = workspace().join("target/openmpi");
-    let mut wrappers = cargo(workspace());
-    wrappers.args(["build", "--release", "-p", "timed-state-mpi"]);
-    stdout(wrappers.env("MPICC", "mpicc.openmpi").env("CARGO_TARGET_DIR", &target));
-    let preload = format!("LD_PRELOAD={}", target.join("release/libtimed_state_mpi.so").display());
+    let job = crate::scratch::lammps();
     judge("LAMMPS on two ranks", "(untimed)", 3, |folder, is_slower| {
-        let mut job = Command::new("mpiexec.openmpi");
-        job.args(
-            "--allow-run-as-root --mca btl self,vader --mca oob_tcp_if_include lo -n 2".split(' '),
-        );
-        job.args(["env", &preload, "lmp", "-log", "none", "-in"])
-            .arg(workspace().join("examples/slab.lammps"));
-        saved_run(job.args(["-var", "steps", if is_slower { "240" } else { "200" }]), folder)
+        saved_run(&mut job(if is_slower { 240 } else { 200 }), folder)
     });
 }
 

@@ -40,6 +40,9 @@ fn per_call(kind: &str, shape: usize) -> f64 {
             // Checkpoints go by wall time, which callgrind stretches fifty-fold.
             command.env("TIMED_STATE_CHECKPOINT", "off");
         }
+        if kind == "with-stacks" {
+            command.env("TIMED_STATE_STACKS", "signal,1Hz");
+        }
         callgrind(&command)
     });
     let calls = SHAPES[shape].calls as usize;
@@ -66,6 +69,12 @@ pub fn run() {
                 per_call("traced", at) - timed,
                 "instr.",
                 Some(40.0),
+            );
+            show(
+                "  what sampling stacks adds",
+                per_call("with-stacks", at) - timed,
+                "instr.",
+                None,
             );
             for (name, _) in peers::ALL {
                 show(&format!("  {name}, all threads"), per_call(name, at) - bare, "instr.", None);

@@ -12,8 +12,8 @@ use timed_state_tests::Ran;
 use crate::scratch::{Crate, callgrind, dependency, fresh, median, stdout, usage};
 use crate::show;
 
-const SOURCE: &str = include_str!("../../examples/nbody.rs");
-const ATTRIBUTE: &str = "#[timed_state]";
+pub const SOURCE: &str = include_str!("../../examples/nbody.rs");
+pub const ATTRIBUTE: &str = "#[timed_state]";
 /// The machine's speed drifts by more than most effects, so all builds take turns this often, and each
 /// run is held against the others of its turn.
 const TURNS: usize = 11;
@@ -268,23 +268,38 @@ fn self_times(paths: &Value, short: &[&Value], caller: &str, sums: &mut HashMap<
     }
 }
 
-pub fn beside_perf() {
-    // The same lines as the example has, so that the states' lines apply.
-    let unannotated = SOURCE
+/// It has the same lines as the example, so that the states' lines apply.
+fn unannotated() -> PathBuf {
+    let source = SOURCE
         .replace(ATTRIBUTE, "")
         .replace("use timed_state::timed_state;", "")
         .replace("timed_state::init();", "");
-    let (bare, ours) = (Crate::new("nbody-bare", "", unannotated).build(true), ours());
+    Crate::new("nbody-bare", "", source).build(true)
+}
+
+fn lines(state: &Value) -> Lines {
+    Lines {
+        name: state["name"].as_str().expect("a name").to_owned(),
+        lines: number(&state["line"]) as u64..=number(&state["end_line"]) as u64,
+    }
+}
+
+/// The share of `perf`'s samples in each function of the example.
+pub fn functions_by_perf() -> HashMap<String, f64> {
+    let report = Ran::of(command(&ours(), &[]).args(["100", "2"])).ok().report().0;
+    let functions: Vec<_> =
+        report["states"].as_array().expect("states").iter().map(lines).collect();
+    by_perf(&unannotated(), &functions)
+}
+
+pub fn beside_perf() {
+    let (bare, ours) = (unannotated(), ours());
     for (title, variables) in
         [("Every call timed", &[][..]), ("Under a budget of 1%", &[("BUDGET", "1%")])]
     {
         let report = Ran::of(&mut command(&ours, variables)).ok().report().0;
         let states = report["states"].as_array().expect("states").iter();
         let (short, long): (Vec<_>, Vec<_>) = states.partition(|state| state["too_short"] == true);
-        let lines = |state: &Value| Lines {
-            name: state["name"].as_str().expect("a name").to_owned(),
-            lines: number(&state["line"]) as u64..=number(&state["end_line"]) as u64,
-        };
         let sampled = by_perf(&bare, &long.into_iter().map(lines).collect::<Vec<_>>());
         let mut own = HashMap::new();
         self_times(

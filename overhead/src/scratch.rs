@@ -85,6 +85,25 @@ pub fn build(arguments: &[&str], program: &str) -> PathBuf {
     folder().with_file_name(program)
 }
 
+/// Builds the preload library, and returns what runs LAMMPS with it on two ranks, for so many steps.
+pub fn lammps() -> impl Fn(u32) -> Command {
+    let target = workspace().join("target/openmpi");
+    let mut wrappers = cargo(workspace());
+    wrappers.args(["build", "--release", "-p", "timed-state-mpi"]);
+    stdout(wrappers.env("MPICC", "mpicc.openmpi").env("CARGO_TARGET_DIR", &target));
+    let preload = format!("LD_PRELOAD={}", target.join("release/libtimed_state_mpi.so").display());
+    move |steps| {
+        let mut job = Command::new("mpiexec.openmpi");
+        job.args(
+            "--allow-run-as-root --mca btl self,vader --mca oob_tcp_if_include lo -n 2".split(' '),
+        );
+        job.args(["env", &preload, "lmp", "-log", "none", "-in"])
+            .arg(workspace().join("examples/slab.lammps"));
+        job.args(["-var", "steps", &steps.to_string()]);
+        job
+    }
+}
+
 /// An empty folder.
 pub fn fresh(name: &str) -> PathBuf {
     let folder = folder().join(name);

@@ -58,6 +58,7 @@ fn profile_v1() -> Profile {
             cores: CoreSet::default(),
             tree,
             open,
+            latest: None,
         },
         Thread { number: 1, status: ThreadStatus::Ended, ..Thread::default() },
         Thread { number: Thread::FOLDED, status: ThreadStatus::Folded(16), ..Thread::default() },
@@ -79,6 +80,8 @@ fn profile_v1() -> Profile {
     }
     let command = vec!["heat".into(), "a b".into()];
     Profile {
+        call_sites: Default::default(),
+        stacks: Default::default(),
         process: Process {
             rank: 1,
             size: Some(4),

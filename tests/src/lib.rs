@@ -119,6 +119,22 @@ impl Report {
     }
 }
 
+/// The sum of `key` over the entries of a list such as `code` or `call_sites` whose function ends in `function`.
+#[track_caller]
+pub fn sum_for(list: &Value, function: &str, key: &str) -> u64 {
+    let entries = list.as_array().unwrap_or_else(|| panic!("{list} is no list")).iter();
+    let own = entries.filter(|entry| entry["function"].as_str().unwrap().ends_with(function));
+    own.map(|entry| entry[key].as_u64().unwrap()).sum()
+}
+
+/// The number of the one line of `source` that ends in `comment`.
+#[track_caller]
+pub fn line_of(source: &str, comment: &str) -> u64 {
+    let mut lines = (1..).zip(source.lines()).filter(|(_, line)| line.ends_with(comment));
+    let (first, second) = (lines.next(), lines.next());
+    first.filter(|_| second.is_none()).unwrap_or_else(|| panic!("not one line has {comment:?}")).0
+}
+
 fn named<'a>(list: &'a Value, name: &str) -> Option<&'a Value> {
     list.as_array()?.iter().find(|item| item["name"] == name)
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use timed_state_profile::{
-    Ending, Messages, Metric, MetricId, MetricTable, PathId, Process, Profile, StateId, StateInfo,
-    Stats, Thread, Topic, Tree,
+    Ending, Location, LocationId, Messages, Metric, MetricId, MetricTable, Owner, PathId, Process,
+    Profile, SiteCalls, StateId, StateInfo, Stats, Thread, Topic, Tree, Weight,
 };
 
 /// The ranks on which `stencil` is slow, and by what factor. All others wait for them.
@@ -192,5 +192,28 @@ pub(crate) fn generic(rank: u32) -> Profile {
     profile
         .peers
         .insert((rank + 1) % 4, Messages { count: 40, bytes: 1_000_000 + u64::from(rank) });
+    profile
+}
+
+/// One of two ranks of the solver, with stack samples in `stencil` and on other threads, and with a call site.
+pub(crate) fn sampled(rank: u32, source: &str) -> Profile {
+    let mut profile = solver(rank, 2);
+    let at = |function, file: &str, line| Location {
+        file: file.into(),
+        line,
+        ..Location::named(function)
+    };
+    let tree = &mut profile.threads[0].tree;
+    let stencil = Owner::Path(tree.states_to(PathId(3)));
+    let Stats { calls, total_ns, by_site, .. } = &mut tree[PathId(8)];
+    by_site.extend([SiteCalls { site: LocationId(0), calls: *calls, total_ns: *total_ns }]);
+    profile.call_sites = [at("residual", "/elsewhere/norm.f90", 12)].into_iter().collect();
+    for (owner, frames, samples) in [
+        (stencil.clone(), vec![at("ocean::stencil", source, 0), at("flux<b>", source, 5)], 100),
+        (stencil, vec![at("ocean::stencil", source, 2), at("memcpy", "", 0)], 50),
+        (Owner::OtherThreads, vec![at("dgemm_", "/etc/passwd", 1)], 200),
+    ] {
+        profile.stacks.add(owner, &frames, Weight { samples, ns: samples * 10_000_000 });
+    }
     profile
 }

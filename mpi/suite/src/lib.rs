@@ -56,7 +56,12 @@ impl Mpi {
         let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
         if !built.contains(&output) {
             let source = format!("{}/c/{source}", env!("CARGO_MANIFEST_DIR"));
-            Ran::of(command(compiler).arg(source).args(flags).arg("-o").arg(&output)).ok();
+            // Fortran's compiler writes modules to the current folder.
+            let mut compile = command(compiler);
+            Ran::of(
+                compile.current_dir(env!("OUT_DIR")).arg(source).args(flags).arg("-o").arg(&output),
+            )
+            .ok();
             built.push(output.clone());
         }
         output

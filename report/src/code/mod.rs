@@ -110,6 +110,15 @@ impl<'a> Code<'a> {
         sum
     }
 
+    /// The time in the kernel or not running, if that is a noticeable part and more than chance explains.
+    #[must_use]
+    pub fn unsampled_ns(&self) -> Option<u64> {
+        let Weight { samples, ns } = self.weight();
+        let by_chance_ns = 3.0 * ns as f64 / (samples.max(1) as f64).sqrt();
+        let rest_ns = self.whole_ns.saturating_sub(ns);
+        (rest_ns as f64 > by_chance_ns && rest_ns > self.whole_ns / 20).then_some(rest_ns)
+    }
+
     /// Each stack's frames, outermost first, with its samples.
     pub fn stacks(&self) -> impl Iterator<Item = (Vec<&'a Location>, Weight)> {
         let location = |&frame: &LocationId| &self.summary.stacks.locations[frame];

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use timed_state_profile::MpiKind;
+
 use super::{Code, Sampled, Scope, place};
 use crate::times::marked;
 use crate::units::{count, counted, duration, share};
@@ -13,8 +15,6 @@ const MAX_FUNCTIONS: usize = 8;
 const LEAST_SHARE: f64 = 0.001;
 /// It shows this many lines of a function.
 const MAX_LINES: usize = 3;
-/// Time without samples gets a row if it is this part of a self time, and more than chance explains.
-const LEAST_UNSAMPLED: f64 = 0.05;
 
 /// The functions below each state.
 pub(crate) fn functions(view: &View<'_>) -> Table {
@@ -100,23 +100,18 @@ fn rest(code: &Code<'_>, small: &[Sampled<'_>]) -> Vec<Row> {
         depth: 1,
         ..Row::new(label, [marked(duration(ns), true), String::new(), share(ns, code.whole_ns)])
     };
-    let sampled = code.weight();
-    let unsampled_ns = code.whole_ns.saturating_sub(sampled.ns);
-    let by_chance_ns = 3.0 * sampled.ns as f64 / (sampled.samples as f64).sqrt();
-    let is_large = unsampled_ns as f64 > by_chance_ns.max(LEAST_UNSAMPLED * code.whole_ns as f64);
     let small_ns = small.iter().map(|function| function.ns).fold(0, u64::saturating_add);
     let rows = [
         (!small.is_empty())
             .then(|| row(format!("({})", counted(small.len() as u64, "more function")), small_ns)),
-        is_large.then(|| row("(in the kernel, or not running)".to_owned(), unsampled_ns)),
+        code.unsampled_ns().map(|ns| row("(in the kernel, or not running)".to_owned(), ns)),
     ];
     rows.into_iter().flatten().collect()
 }
 
 /// The places that called MPI, the one with the most time first.
 pub(crate) fn call_sites(view: &View<'_>) -> Table {
-    let is_wanted =
-        |state| !view.is_folded() || view.kind(state) != Some(timed_state_profile::MpiKind::SetUp);
+    let is_wanted = |state| !view.is_folded() || view.kind(state) != Some(MpiKind::SetUp);
     let states = view.entered().into_iter().filter(|&(state, _)| is_wanted(state));
     let mut sites: Vec<_> = states
         .flat_map(|(state, merged)| {

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use timed_state_profile::{Gap, Location, PathId, StateId};
+use timed_state_profile::{Gap, Location, MpiKind, PathId, StateId};
 
-use super::{Sampled, Scope};
+use super::Scope;
 use crate::View;
 use crate::causes::excess_ns;
 use crate::units::percent;
@@ -29,37 +29,49 @@ pub fn function_and_line(location: &Location) -> String {
     }
 }
 
-impl<'a> View<'a> {
-    fn scope_of(state: Option<StateId>) -> Scope {
-        state.map_or(Scope::Untimed, Scope::State)
-    }
+/// What a finding gains from samples.
+pub(crate) struct Verdict {
+    /// A further sentence, with the space before it.
+    pub(crate) text: String,
+    pub(crate) advice: String,
+}
 
-    /// A sentence on the largest functions in the self time of `state`, or in the untimed time.
-    pub(crate) fn about_code(&self, state: Option<StateId>) -> Option<String> {
-        self.about_scope(Self::scope_of(state))
-    }
-
-    pub(crate) fn about_scope(&self, scope: Scope) -> Option<String> {
-        let code = self.code(scope);
-        let functions = code.functions();
-        let largest = functions.first().filter(|largest| largest.samples >= LEAST_SAMPLES)?;
-        let part = |own: &Sampled<'_>| percent(own.ns as f64 / code.whole_ns.max(1) as f64);
-        let second = functions.get(1).filter(|second| second.ns > largest.ns / 4);
-        let second = second.map(|own| format!(", and ~{} in {}", part(own), own.location.function));
-        Some(format!(
-            "Stack samples put ~{} of that in {}{}.",
-            part(largest),
-            largest.location.function,
-            second.unwrap_or_default()
-        ))
-    }
-
-    /// The line with the most samples in the largest function of `scope`.
-    pub(crate) fn hottest_line(&self, scope: Scope) -> Option<&'a Location> {
-        let code = self.code(scope);
-        let largest =
-            code.functions().into_iter().next().filter(|own| own.samples >= LEAST_SAMPLES)?;
-        code.source_lines(Some(&largest.location.function)).first().map(|line| line.location)
+impl View<'_> {
+    /// What samples say of the time of `scope`, if they are enough to say anything.
+    pub(crate) fn verdict_on_code(&self, scope: Scope) -> Option<Verdict> {
+        let (code, stacks) = (self.code(scope), &self.summary.stacks);
+        let period_ns =
+            stacks.iter().map(|(_, _, weight)| weight.ns / weight.samples.max(1)).max()?;
+        let (functions, unsampled_ns) = (code.functions(), code.unsampled_ns().unwrap_or(0));
+        let part = |ns: u64| percent(ns as f64 / code.whole_ns.max(1) as f64);
+        let is_elsewhere =
+            unsampled_ns > code.whole_ns / 2 && unsampled_ns / LEAST_SAMPLES > period_ns;
+        let largest = functions.first().filter(|largest| largest.samples >= LEAST_SAMPLES);
+        let second =
+            largest.zip(functions.get(1)).filter(|(largest, second)| second.ns > largest.ns / 4);
+        let named = largest.into_iter().chain(second.map(|(_, second)| second));
+        let mut parts: Vec<_> =
+            named.map(|own| (own.ns, format!("in {}", own.location.function))).collect();
+        if is_elsewhere {
+            parts.insert(0, (unsampled_ns, "in the kernel or not running".to_owned()));
+        }
+        let (first_ns, first) = parts.first()?;
+        let others: String = parts[1..]
+            .iter()
+            .take(1)
+            .map(|(ns, place)| format!(", and ~{} {place}", part(*ns)))
+            .collect();
+        let line = largest
+            .and_then(|own| code.source_lines(Some(&own.location.function)).into_iter().next());
+        let advice = match line {
+            _ if is_elsewhere => "Look for sleeps, locks, I/O and page faults there.".to_owned(),
+            Some(line) => format!("Tuning pays at {}.", place(line.location)),
+            None => "Tuning pays there.".to_owned(),
+        };
+        Some(Verdict {
+            text: format!(" Stack samples put ~{} of that {first}{others}.", part(*first_ns)),
+            advice,
+        })
     }
 
     /// A sentence on the function that accounts for most of the imbalance in `state`, if one does.
@@ -94,7 +106,8 @@ pub(crate) fn gaps(view: &View<'_>) -> Vec<String> {
     let is_own = |scope| !matches!(scope, Scope::State(state) if view.kind(state).is_some());
     let sampled = view.sampled_scopes().into_iter().filter(|&(scope, _)| is_own(scope));
     let sampled = sampled.flat_map(|(_, code)| code.lines()).map(|line| (line.location, line.ns));
-    let sites = view.all_entered().flat_map(|(_, state)| view.call_sites(&state.stats));
+    let calls = view.all_entered().filter(|&(state, _)| view.kind(state) != Some(MpiKind::SetUp));
+    let sites = calls.flat_map(|(_, state)| view.call_sites(&state.stats));
     for (location, ns) in sampled.chain(sites.map(|site| (site.location, site.total_ns))) {
         let sum = hidden.entry((location.gap, &location.binary)).or_default();
         *sum = sum.saturating_add(ns);

@@ -1,10 +1,10 @@
 //! Where a healthy run spends its time.
 
-use timed_state_profile::{Location, MpiKind, Role, StateId};
+use timed_state_profile::{MpiKind, Role, StateId};
 
 use super::{Finding, FindingKind};
 use crate::View;
-use crate::code::{Scope, place};
+use crate::code::Scope;
 use crate::units::{counted, duration, percent};
 
 const MAX_HOT_SPOTS: usize = 3;
@@ -30,54 +30,44 @@ pub(super) fn of(view: &View<'_>) -> Vec<Finding> {
 
 fn hot_spot(view: &View<'_>, state: StateId, share: f64) -> Finding {
     let (info, stats) = (&view.summary.states[state], &view.states[state.index()].stats);
-    let mut text = format!(
-        "Hot spot: {} itself takes {} of the thread time, in {}.",
+    let code = view.verdict_on_code(Scope::State(state)).filter(|_| view.kind(state).is_none());
+    let text = format!(
+        "Hot spot: {} itself takes {} of the thread time, in {}.{}",
         view.label(state),
         view.marked_self(stats, percent(share)),
         counted(stats.calls, "call"),
+        code.as_ref().map_or("", |code| &code.text),
     );
-    if view.kind(state).is_none() {
-        text.extend(view.about_code(Some(state)).map(|sentence| format!(" {sentence}")));
-    }
-    let advice = match info.role {
+    let advice = match (info.role, code) {
         _ if view.kind(state).is_some() => "Try to call it less often.".to_owned(),
-        Role::Lock => "Hold the lock for less long, or split what it guards.".to_owned(),
+        (Role::Lock, _) => "Hold the lock for less long, or split what it guards.".to_owned(),
         _ if share < LEAST_SHARE => {
             "No state stands out, so look at the large call paths.".to_owned()
         }
-        _ => match view.hottest_line(Scope::State(state)) {
-            Some(line) => tuning_pays_at(line),
-            None if info.file.is_empty() => "Tuning pays here.".to_owned(),
-            None => format!("Tuning pays at {}:{}.", info.file, info.line),
-        },
+        (_, Some(code)) => code.advice,
+        _ if info.file.is_empty() => "Tuning pays here.".to_owned(),
+        _ => format!("Tuning pays at {}:{}.", info.file, info.line),
     };
     Finding::new(FindingKind::HotSpot, share, text, advice).in_state(view, Some(state))
 }
 
-fn tuning_pays_at(line: &Location) -> String {
-    format!("Tuning pays at {}.", place(line))
-}
-
 fn untimed(view: &View<'_>, share: f64) -> Finding {
-    let summary = view.summary;
+    let (summary, code) = (view.summary, view.verdict_on_code(Scope::Untimed));
     let idle =
         if summary.threads > summary.ranks.len() { " Idle threads count here too." } else { "" };
-    let code = view.about_code(None);
     let text = format!(
         "No state: {} of the thread time is {}.{}{idle}",
         percent(share),
         crate::UNTIMED,
-        code.as_ref().map(|sentence| format!(" {sentence}")).unwrap_or_default(),
+        code.as_ref().map_or("", |code| &code.text),
     );
-    let advice = match view.hottest_line(Scope::Untimed) {
-        Some(line) => tuning_pays_at(line),
-        None if code.is_some() => "Tuning pays there.".to_owned(),
+    let advice = match &code {
+        Some(code) => &code.advice,
         None if view.has_samples() => {
-            "Few stack samples fell there, so it is mostly sleep or the kernel's work.".to_owned()
+            "To see what takes it, run for longer, so that it gets more stack samples."
         }
         None => {
             "To see what takes it, set TIMED_STATE_STACKS=1, or annotate the code that runs there."
-                .to_owned()
         }
     };
     Finding::new(FindingKind::Untimed, share, text, advice).in_state(view, None)
@@ -87,14 +77,11 @@ fn untimed(view: &View<'_>, share: f64) -> Finding {
 pub(super) fn other_threads(view: &View<'_>) -> Option<Finding> {
     let ns = view.code(Scope::OtherThreads).whole_ns;
     let share = ns as f64 / ns.saturating_add(view.summary.thread_ns).max(1) as f64;
-    let code = view.about_scope(Scope::OtherThreads).filter(|_| share >= LEAST_SHARE)?;
+    let code = view.verdict_on_code(Scope::OtherThreads).filter(|_| share >= LEAST_SHARE)?;
     let text = format!(
-        "Other threads: those that enter no state take ~{} of CPU time, besides the thread time. {code}",
-        duration(ns)
+        "Other threads: those that enter no state take ~{} of CPU time, besides the thread time.{}",
+        duration(ns),
+        code.text,
     );
-    let advice = view.hottest_line(Scope::OtherThreads).map(tuning_pays_at);
-    let advice = advice.unwrap_or_else(|| {
-        "Tuning pays there, unless they spin while they wait for work.".to_owned()
-    });
-    Some(Finding::new(FindingKind::Untimed, share, text, advice).in_state(view, None))
+    Some(Finding::new(FindingKind::Untimed, share, text, code.advice).in_state(view, None))
 }

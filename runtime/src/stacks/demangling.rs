@@ -5,7 +5,13 @@ use cpp_demangle::DemangleOptions;
 /// The function's name, without the types of its parameters, and without the compiler's suffix for a clone.
 pub(super) fn demangle(symbol: &str) -> String {
     if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
-        return without_type_arguments(&format!("{rust:#}"));
+        let name = without_type_arguments(&format!("{rust:#}"));
+        // The newer mangling writes `<Grid>::sweep` for the older one's `Grid::sweep`.
+        let of_type = name.strip_prefix('<').and_then(|rest| rest.split_once(">::"));
+        return match of_type.filter(|(own, _)| !own.contains(" as ")) {
+            Some((own, method)) => format!("{own}::{method}"),
+            None => name,
+        };
     }
     // Clones are called `f.constprop.0`, `f.cold` or `f._omp_fn.1`, and a versioned symbol is `f@GLIBC_2.14`.
     let symbol = symbol.split(['.', '@']).next().filter(|name| !name.is_empty()).unwrap_or(symbol);
@@ -51,6 +57,7 @@ mod tests {
         for (symbol, name) in [
             ("_ZN5nbody6Octree4walk17h0123456789abcdefE.llvm.123", "nbody::Octree::walk"),
             ("_RINvCs1_5nbody4stepdEB2_", "nbody::step"),
+            ("_RNvMCs1_5nbodyNtB2_6Octree4walk", "nbody::Octree::walk"),
             ("_ZN9LAMMPS_NS9PairLJCut7computeEii", "LAMMPS_NS::PairLJCut::compute"),
             ("_Z5solveIdEvPT_.cold", "solve<double>"),
             ("__solver_MOD_sweep.constprop.0", "solver::sweep"),

@@ -88,8 +88,9 @@ impl Frame {
         let (function, file) = (&*location.function, &*location.file);
         let of_ours =
             home(function).strip_prefix("timed_state::").or(file.strip_prefix(OUR_SOURCE));
-        let is_standard =
-            is_standard(function) || STANDARD_FILES.iter().any(|part| file.contains(part));
+        // Where the compiler has moved an instruction, its line may be that of a neighbour, so a symbol goes first.
+        let is_standard = is_standard(function)
+            || (is_inlined && STANDARD_FILES.iter().any(|part| file.contains(part)));
         let kind = match of_ours {
             Some(module) if RECORDING_MODULES.iter().any(|name| module.starts_with(name)) => {
                 Kind::Recording
@@ -122,6 +123,11 @@ impl Frame {
             root.rsplit('/').take(2).any(is_crate) || root.ends_with("/vendor/mpi")
         });
         is_binding(function) || is_binding_library(binary) || (file.ends_with(".rs") && in_rsmpi)
+    }
+
+    /// Whether a stack in `state` needs no frame outside this one. A closure needs those for its name.
+    pub(super) fn begins(&self, state: &StateInfo) -> bool {
+        self.is_of(state) && !self.location.function.starts_with('{')
     }
 
     /// Whether this is the function or the block that `state` times.
@@ -173,7 +179,7 @@ fn start_up(frames: &[Frame]) -> usize {
 /// Whether the two are one function. One that is inlined lacks its module's path.
 fn are_one(outer: &Location, inner: &Location) -> bool {
     let ends_in_inner = outer.function.strip_suffix(&*inner.function);
-    outer.file == inner.file
+    (outer.file == inner.file || outer.function == inner.function)
         && ends_in_inner.is_some_and(|path| path.is_empty() || path.ends_with("::"))
 }
 
@@ -197,7 +203,9 @@ pub(super) fn fold(mut frames: Vec<Frame>, is_whole: bool, open: &[&StateInfo]) 
         frames.split_off(of_state.unwrap_or_else(|| start_up(&frames)))
     {
         match (kind, stack.last_mut()) {
-            (Kind::Program, Some(outer)) if are_one(outer, &location) => outer.line = location.line,
+            (Kind::Program, Some(outer)) if are_one(outer, &location) => {
+                outer.line = if outer.file == location.file { location.line } else { outer.line };
+            }
             (Kind::Program, _) => stack.push(location),
             (Kind::Standard, outer) => {
                 // The line that matters is the caller's.

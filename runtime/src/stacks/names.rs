@@ -23,13 +23,24 @@ struct Names {
 }
 
 impl Names {
-    /// The frames of `addresses`, which come innermost first, with the outermost first.
-    fn frames(&mut self, addresses: &[Address]) -> Vec<Frame> {
-        addresses.iter().rev().flat_map(|&address| self.symbols.frames(address).to_vec()).collect()
+    /// The frames of `addresses`, which come innermost first, with the outermost first. They begin at the frame of
+    /// `state` if there is one, because reading the line tables of further callers would take long.
+    fn frames(&mut self, addresses: &[Address], state: Option<&StateInfo>) -> Vec<Frame> {
+        let mut parts = Vec::new();
+        for &address in addresses {
+            let frames = self.symbols.frames(address);
+            let is_enough =
+                state.is_some_and(|state| frames.iter().any(|frame| frame.begins(state)));
+            parts.push(frames);
+            if is_enough {
+                break;
+            }
+        }
+        parts.iter().rev().flat_map(|frames| frames.iter().cloned()).collect()
     }
 
     fn call_site(&mut self, addresses: &[Address]) -> Location {
-        let site = folding::caller(self.frames(addresses)).zip(addresses.last());
+        let site = folding::caller(self.frames(addresses, None)).zip(addresses.last());
         match site {
             // `addr2line` can still resolve this, given a copy that has its symbols.
             Some((site, Address { binary, in_file }))
@@ -48,13 +59,14 @@ impl Names {
 pub(super) fn catch_up(states: &[StateInfo]) {
     let names = &mut *lock(&NAMES);
     for (unwound, weight) in collector::take() {
-        let frames = names.frames(&unwound.addresses);
-        let (stacks, owner) = match unwound.claimant {
-            Claimant::Known(owner) => (&mut names.stacks, owner),
-            Claimant::Starter => (&mut names.of_start, Owner::OtherThreads),
+        let (owner, is_of_start) = match unwound.claimant {
+            Claimant::Known(owner) => (owner, false),
+            Claimant::Starter => (Owner::OtherThreads, true),
         };
         let open: Vec<_> =
             owner.states().iter().filter_map(|state| states.get(state.index())).collect();
+        let frames = names.frames(&unwound.addresses, open.last().copied());
+        let stacks = if is_of_start { &mut names.of_start } else { &mut names.stacks };
         stacks.add(owner, &folding::fold(frames, unwound.is_whole, &open), weight);
     }
     names.stacks.limit_to(Stacks::MAX_OF_PROCESS);

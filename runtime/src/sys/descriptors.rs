@@ -100,6 +100,16 @@ pub(crate) fn out_of_the_way(file: File) -> File {
     }
 }
 
+/// Gives the calling thread, and those that it starts, an empty table of descriptors of their own. The program can
+/// then neither close the files that they open, nor find a number taken. Linux before 5.9 leaves things as they are.
+pub(crate) fn stop_sharing() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: only this thread's copies of the descriptors are closed, and it has used none.
+    unsafe {
+        libc::syscall(libc::SYS_close_range, 0, u32::MAX, libc::CLOSE_RANGE_UNSHARE);
+    }
+}
+
 fn limit(ask: impl FnOnce(&mut libc::rlimit) -> libc::c_int) -> u64 {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
     ask(&mut limit);

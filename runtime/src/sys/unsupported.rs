@@ -63,6 +63,8 @@ pub(crate) mod descriptors {
         false
     }
 
+    pub(crate) fn stop_sharing() {}
+
     pub(crate) fn out_of_the_way(file: File) -> File {
         file
     }

@@ -19,6 +19,8 @@ checks!(
     counters_that_another_tool_takes_are_never_scaled_or_shown_as_whole,
     a_descriptor_that_the_program_reuses_is_left_alone,
     many_threads_leave_the_program_its_descriptors,
+    an_ordinary_user_s_stacks_are_unwound_and_a_paranoid_kernel_leaves_the_signal,
+    threads_past_the_limit_on_locked_memory_cost_one_line,
 );
 
 struct Ran {
@@ -151,4 +153,37 @@ fn many_threads_leave_the_program_its_descriptors() {
     let ran = run(&mut subject("many-threads", "instructions", 2));
     assert!(ran.report["incidents"]["threads_missing_counters"].as_u64() >= Some(24));
     ran.assert_one_warning(["without instructions:", "ulimit -n"]);
+}
+
+fn sampled(name: &str, how: &str, paranoia: u32) -> Command {
+    let mut command = subject(name, "", paranoia);
+    command.env("TIMED_STATE_STACKS", how);
+    command
+}
+
+fn an_ordinary_user_s_stacks_are_unwound_and_a_paranoid_kernel_leaves_the_signal() {
+    run(&mut sampled("loops", "1", 3)).assert_one_warning(["paranoid is 3", "STACKS=signal"]);
+    for (how, paranoia) in [("1", 2), ("signal", 3)] {
+        let ran = run(&mut sampled("long-call", how, paranoia));
+        assert_eq!(ran.warnings, [""; 0]);
+        let first = &ran.state("long")["code"][0];
+        println!("  {how}: {first}");
+        // The emulated processor takes a nanosecond for each instruction.
+        assert!(first["function"].as_str().unwrap().ends_with("subjects::execute"));
+        assert!((180_000_000..=200_000_000).contains(&first["self_ns"].as_u64().unwrap()));
+        assert_eq!(ran.report["metadata"]["callers"], "long_call > call_execute > execute");
+    }
+}
+
+fn threads_past_the_limit_on_locked_memory_cost_one_line() {
+    let mut command = sampled("many-threads", "1", 2);
+    // SAFETY: the hook makes only a system call, with a pointer to a live value.
+    let ran = run(unsafe {
+        command.pre_exec(|| {
+            libc::setrlimit(libc::RLIMIT_MEMLOCK, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+            Ok(())
+        })
+    });
+    ran.assert_one_warning(["some threads get no stack samples", "ulimit -l"]);
+    assert!(ran.report["incidents"]["threads_without_stack_samples"].as_u64() > Some(0));
 }

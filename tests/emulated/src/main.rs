@@ -1,4 +1,4 @@
-//! Tests of hardware counters. `.ci/counters` boots qemu's Arm machine with this program as `/init`.
+//! Tests of hardware counters and stack samples. `.ci/counters` boots qemu's Arm machine with this program as `/init`.
 //! The emulated processor counts every instruction, and the guest may change its kernel's settings.
 
 mod checks;

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::time::Duration;
 
 use timed_state::{CallPath, timed};
+use timed_state_profile::Profile;
 
 /// Executes exactly `count` instructions, and a few for the call.
 #[inline(never)]
@@ -21,11 +22,32 @@ fn execute(count: u64) {
 pub fn run(name: &str) {
     match name {
         "loops" => loops(),
+        "long-call" => long_call(),
         "loses-the-counters" => loses_the_counters(),
         "reuses-the-descriptors" => reuses_the_descriptors(),
         "many-threads" => many_threads(),
         unknown => panic!("no subject {unknown:?}"),
     }
+}
+
+#[inline(never)]
+fn call_execute() {
+    execute(200_000_000);
+    // This keeps the call above from becoming a jump.
+    std::hint::black_box(());
+}
+
+/// No report has whole stacks, so the program notes the last functions of its heaviest.
+#[inline(never)]
+fn long_call() {
+    timed!("long", call_execute());
+    let Profile { stacks, .. } =
+        timed_state::__companion::Results::profile(&timed_state::snapshot());
+    let (_, frames, _) = stacks.iter().max_by_key(|(_, _, weight)| weight.ns).unwrap();
+    let names =
+        frames.iter().filter_map(|&frame| stacks.locations[frame].function.rsplit("::").next());
+    let names: Vec<_> = names.skip_while(|&name| name != "long_call").collect();
+    timed_state::set_metadata("callers", names.join(" > "));
 }
 
 fn loops() {

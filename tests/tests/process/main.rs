@@ -18,6 +18,8 @@ mod reporting;
 mod sampling;
 mod saving;
 mod settings;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod stacks;
 #[cfg(target_os = "linux")]
 mod storage;
 mod tracing;

@@ -1,5 +1,6 @@
 //! Real jobs, on the MPI that `MPICC` names. Both of Debian's MPIs must be installed.
 
+mod code;
 mod collectives;
 mod endings;
 mod hosts;

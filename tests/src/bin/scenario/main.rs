@@ -9,6 +9,7 @@ mod pools;
 mod recording;
 mod sampling;
 mod saving;
+mod stacks;
 mod tracing;
 
 use std::time::Duration;
@@ -38,6 +39,7 @@ fn main() {
         recording::ALL,
         saving::ALL,
         sampling::ALL,
+        stacks::ALL,
         pools::ALL,
         benchmarks::ALL,
         tracing::ALL,

@@ -6,6 +6,7 @@ use crate::{leaf, nap, outer};
 
 crate::scenarios![
     endless,
+    hangs_after_solving,
     hangs_in_allreduce,
     hangs_in_mesh,
     until_stdin_closes,
@@ -26,6 +27,11 @@ fn endless() {
 
 fn hangs_in_allreduce() {
     timed!("solve", timed!("allreduce", std::thread::sleep(Duration::MAX)));
+}
+
+fn hangs_after_solving() {
+    timed!("solve", timed!("allreduce", ()));
+    std::thread::sleep(Duration::MAX);
 }
 
 fn hangs_in_mesh() {

@@ -120,10 +120,10 @@ fn ring(world: &SimpleCommunicator) {
     for _ in 0..3 {
         mpi::request::scope(|scope| {
             let next = world.process_at_rank((rank + 1) % size);
-            let request = timed!("give", next.immediate_send(scope, &own[..]));
+            let request = timed!("give", next.immediate_send(scope, &own[..])); // the send
             let (theirs, _) = timed!("take", world.any_process().receive_vec::<f64>());
             assert_eq!(theirs, vec![f64::from(before); before as usize + 1]);
-            request.wait();
+            request.wait(); // the wait
         });
     }
 }
