@@ -8,7 +8,7 @@ use std::process::Command;
 use timed_state::timed_state;
 use timed_state_tests::Ran;
 
-use crate::scratch::{build, cargo, fresh, stdout, workspace};
+use crate::scratch::{build, fresh, stdout};
 use crate::show;
 
 const TRIALS: usize = 20;

@@ -64,7 +64,9 @@ impl View<'_> {
                 object.field(incident.key(), times);
             }
         });
-        report.field("remarks", self.remarks()).field("advice", self.advice().into_lines());
+        report
+            .field("remarks", self.remarks())
+            .field("advice", [self.advice().into_lines(), crate::code::gaps(self)].concat());
         if !summary.files.is_empty() {
             report.objects("files", &summary.files, |object, (name, io)| {
                 object.field("name", name).field("calls", io.calls).field("total_ns", io.total_ns);

@@ -130,6 +130,7 @@ fn part(
                     .field("overhead_ns", summary.overhead_ns)
                     .field("cores", &cores);
                 view.write_counters(part);
+                view.write_untimed_code(part);
                 view.write_states(part, view.entered());
             });
             Part::Json(out)

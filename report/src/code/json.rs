@@ -33,7 +33,7 @@ impl View<'_> {
     }
 
     /// Writes what the top of the report says of samples.
-    pub(crate) fn write_untimed_code(&self, report: &mut Object<'_>) {
+    pub fn write_untimed_code(&self, report: &mut Object<'_>) {
         if self.has_samples() {
             report.field("stack_samples", self.summary.stacks.samples());
             report.field("other_threads_ns", self.code(Scope::OtherThreads).whole_ns);

@@ -117,7 +117,7 @@ pub(crate) fn gaps(view: &View<'_>) -> Vec<String> {
     {
         binaries.entry(gap).or_default().insert(binary);
     }
-    let sentence = |(gap, names): (Gap, BTreeSet<&str>)| {
+    let sentence = |gap, names: BTreeSet<&str>| {
         let names = Vec::from_iter(names).join(", ");
         Some(match gap {
             Gap::None => return None,
@@ -125,7 +125,7 @@ pub(crate) fn gaps(view: &View<'_>) -> Vec<String> {
                 "No line table in {names}. For source lines, compile with -g, or install the debug package."
             ),
             Gap::NoRustLines => format!(
-                "No line table in {names}. For source lines and inlined functions, add to [profile.release] in Cargo.toml: debug = \"line-tables-only\""
+                "No line table in {names}. For source lines and inlined functions, add to [profile.release] in Cargo.toml:"
             ),
             Gap::Stripped => format!(
                 "Some functions of {names} have no names, because it is stripped. Build it without stripping, or install its debug package."
@@ -135,5 +135,12 @@ pub(crate) fn gaps(view: &View<'_>) -> Vec<String> {
             ),
         })
     };
-    binaries.into_iter().filter_map(sentence).collect()
+    // The setting is for pasting, so it gets a line of its own.
+    let setting =
+        |gap| (gap == Gap::NoRustLines).then(|| "debug = \"line-tables-only\"".to_owned());
+    binaries
+        .into_iter()
+        .flat_map(|(gap, names)| [sentence(gap, names), setting(gap)])
+        .flatten()
+        .collect()
 }

@@ -26,7 +26,7 @@ use timed_state_profile::StateId;
 static WANTED: AtomicBool = AtomicBool::new(false);
 
 /// Has all calls look for samples. This must come before the first call.
-#[cfg_attr(not(feature = "stacks"), allow(dead_code))]
+#[allow(dead_code, reason = "only some builds sample stacks")]
 pub(crate) fn want() {
     WANTED.store(true, Relaxed);
 }

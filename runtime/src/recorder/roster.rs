@@ -152,6 +152,7 @@ impl Roster {
     }
 
     /// Charges every thread's new stack samples to the call that it is in.
+    #[allow(dead_code, reason = "only some builds sample stacks")]
     pub(crate) fn claim_samples(&self) {
         self.live
             .iter()

@@ -1,7 +1,9 @@
 //! Which program or library lies at an address.
 //!
-//! This reads `/proc/self/maps` and does not ask the loader, whose lock a forked child could inherit from our
-//! thread. Libraries come and go, and files are rebuilt while a job runs. So the first bytes of a binary, which
+//! This reads `/proc/thread-self/maps`, which unlike `/proc/self` outlasts the main thread. It does not ask the
+//! loader, whose lock a forked child could inherit from our thread.
+//!
+//! Libraries come and go, and files are rebuilt while a job runs. So the first bytes of a binary, which
 //! hold its build ID, are compared with those in memory: the file's when it is opened, and again in each [`Look`].
 
 use std::collections::HashMap;
@@ -35,7 +37,7 @@ pub(super) struct Binary {
 }
 
 pub(super) enum Content {
-    Read(Image),
+    Read(Box<Image>),
     /// The file cannot be read, or is not the one that was loaded.
     Replaced,
     /// The code has no file.
@@ -140,7 +142,7 @@ impl Binaries {
     fn read_mappings(&mut self) {
         let mut old: HashMap<_, _> =
             self.mappings.drain(..).map(|entry| (entry.0.range.start, entry)).collect();
-        for mapping in parse(&std::fs::read("/proc/self/maps").unwrap_or_default()) {
+        for mapping in parse(&std::fs::read("/proc/thread-self/maps").unwrap_or_default()) {
             // A path may change under a mapping, as it does in a rebuild. The head tells whether it is the same.
             let same =
                 old.get_mut(&mapping.range.start).filter(|(old, _)| old.range == mapping.range);
@@ -170,7 +172,7 @@ fn open(mapping: &Mapping, head: &Head, memory: Option<&File>) -> Binary {
                 .map(|()| &*bytes.leak());
         }
         // This link leads to the program even after its file has been replaced.
-        let program = Path::new("/proc/self/exe");
+        let program = Path::new("/proc/thread-self/exe");
         if std::fs::read_link(program).is_ok_and(|own| own == path) {
             return image::map(&File::open(program).ok()?);
         }
@@ -178,7 +180,7 @@ fn open(mapping: &Mapping, head: &Head, memory: Option<&File>) -> Binary {
     };
     let name = path.file_name().unwrap_or("generated code".as_ref()).to_string_lossy();
     let content = match bytes().and_then(|bytes| Image::parse(bytes, path.parent()?)) {
-        Some(image) => Content::Read(image),
+        Some(image) => Content::Read(Box::new(image)),
         None if path.is_absolute() && head.starts_with(b"\x7fELF") => Content::Replaced,
         None => Content::Nothing,
     };
@@ -209,7 +211,7 @@ impl Look {
         if has_read_mappings {
             binaries.read_mappings();
         }
-        Self { binaries, memory: File::open("/proc/self/mem").ok(), has_read_mappings }
+        Self { binaries, memory: File::open("/proc/thread-self/mem").ok(), has_read_mappings }
     }
 
     /// It knows each binary in which an address has been found.

@@ -144,7 +144,7 @@ impl Walker {
         // A coroutine has a stack of its own, whose end is not known.
         let in_use = Some(caller.stack_pointer..self.stack.end)
             .filter(|_| self.stack.contains(&caller.stack_pointer))?;
-        let mut read = |address: u64| match address % 8 == 0 && in_use.contains(&address) {
+        let mut read = |address: u64| match address.is_multiple_of(8) && in_use.contains(&address) {
             // SAFETY: the word is aligned, and lies in the frames of this thread's callers.
             true => Ok(unsafe {
                 std::ptr::with_exposed_provenance::<u64>(address as usize).read_volatile()

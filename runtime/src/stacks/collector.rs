@@ -71,6 +71,6 @@ pub(super) fn collect(roster: &Roster) -> bool {
 }
 
 /// The stacks since the last call.
-pub(super) fn take() -> HashMap<Unwound, Weight> {
-    std::mem::take(&mut lock(&COLLECTOR).stacks)
+pub(super) fn take() -> impl Iterator<Item = (Unwound, Weight)> {
+    std::mem::take(&mut lock(&COLLECTOR).stacks).into_iter()
 }

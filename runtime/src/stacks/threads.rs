@@ -24,7 +24,7 @@ const LARGE_RINGS: usize = 8;
 const LARGE_RING: usize = 256 << 10;
 const SMALL_RING: usize = 64 << 10;
 /// A thread that enters no state goes unseen for at most this long.
-const LONGEST_REST: Duration = Duration::from_millis(40);
+const LONGEST_REST: Duration = Duration::from_millis(50);
 
 static SAMPLER: OnceLock<Sampler> = OnceLock::new();
 static THREADS: Mutex<Threads> =

@@ -90,7 +90,7 @@ impl Task {
         }
     }
 
-    #[cfg_attr(not(feature = "stacks"), allow(dead_code))]
+    #[cfg_attr(feature = "off", allow(dead_code))]
     pub(crate) fn id(self) -> libc::pid_t {
         self.id
     }

@@ -48,7 +48,7 @@ fn estimates_merge_and_are_marked_in_every_output() {
     );
     let diff = format!("diff {}", folder.path());
     for (line, mark) in [
-        ("report", "Figures marked ~"),
+        ("report --all", "Figures marked ~"),
         ("report --format csv", ",true,"),
         ("report --format html", "Figures marked ~"),
         ("export --format folded", "thinned (~, ±"),
