@@ -63,7 +63,7 @@ fn write_scope(out: &mut Object<'_>, view: &View<'_>, scope: Scope, sources: &So
     };
     out.field("label", &*printable(&view.scope_label(scope))).field("whole", code.whole_ns);
     out.objects("functions", code.functions().iter().take(MAX_FUNCTIONS), |out, function| {
-        let lines = code.source_lines(Some(&function.location.function));
+        let lines = code.source_lines(Some(function.location));
         write_place(out, function.location, lines.first().map(|line| line.location));
         out.field("ns", function.ns).field("error", function.error_ns);
     });

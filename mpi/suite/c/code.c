@@ -80,7 +80,23 @@ static void rebuilt_plugin(void) {
     run_plugin("./first.so", "second.so");
 }
 
+/* The file loses its pages, as it does under `cp`, before the names in it have been looked up. */
+static void overwritten_plugin(void) {
+    compute(0.5);
+    run_plugin("./first.so", NULL);
+    assert(truncate("first.so", 0) == 0);
+}
+
+/* The first is listed among the mappings, but is gone before any sample falls in it. */
+static void unused_plugin(void) {
+    void *unused = dlopen("./first.so", RTLD_NOW);
+    run_plugin("./third.so", NULL);
+    dlclose(unused);
+    run_plugin("./second.so", NULL);
+}
+
 static int run(const char *scenario) {
     SCENARIO(sites) SCENARIO(hangs) SCENARIO(exchanges) SCENARIO(threads) SCENARIO(plugins) SCENARIO(rebuilt_plugin)
+    SCENARIO(overwritten_plugin) SCENARIO(unused_plugin)
     return 1;
 }

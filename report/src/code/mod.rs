@@ -74,6 +74,11 @@ pub(crate) fn by_scope(summary: &Summary) -> HashMap<Scope, Vec<Stack<'_>>> {
     scopes
 }
 
+/// What tells a function from others. Those of C, and inlined ones of Rust, have no path in their names.
+fn function_of(location: &Location) -> (&str, &str) {
+    (&location.function, if location.function.contains("::") { "" } else { &location.file })
+}
+
 /// The time of a function or a line, as samples estimate it.
 #[derive(Clone, Copy, Debug)]
 pub struct Sampled<'a> {
@@ -110,7 +115,7 @@ impl<'a> Code<'a> {
         sum
     }
 
-    /// The time in the kernel or not running, if that is a noticeable part and more than chance explains.
+    /// The time that has no samples, if that is a noticeable part and more than chance explains.
     #[must_use]
     pub fn unsampled_ns(&self) -> Option<u64> {
         let Weight { samples, ns } = self.weight();
@@ -165,17 +170,17 @@ impl<'a> Code<'a> {
     /// The functions that were running, the largest first.
     #[must_use]
     pub fn functions(&self) -> Vec<Sampled<'a>> {
-        self.sums(|frames| frames.last().copied(), |at| &at.function)
+        self.sums(|frames| frames.last().copied(), function_of)
     }
 
     /// The source lines, the largest first, of one `function` or of all. The time of a function that has no
     /// lines, such as `memcpy`, goes to the line that called it.
     #[must_use]
-    pub fn source_lines(&self, function: Option<&str>) -> Vec<Sampled<'a>> {
+    pub fn source_lines(&self, function: Option<&Location>) -> Vec<Sampled<'a>> {
         let line = |frames: &[&'a Location]| {
-            frames
-                .last()
-                .filter(|innermost| function.is_none_or(|name| *innermost.function == *name))?;
+            frames.last().filter(|innermost| {
+                function.is_none_or(|own| function_of(own) == function_of(innermost))
+            })?;
             frames.iter().rfind(|frame| frame.line > 0).copied()
         };
         self.sums(line, |at| (&at.file, at.line))

@@ -74,7 +74,7 @@ fn figures(code: &Code<'_>, own: &Sampled<'_>) -> Vec<String> {
 /// A function's row, and in a report that is not folded those of its lines.
 fn rows(view: &View<'_>, scope: Scope, code: &Code<'_>, function: &Sampled<'_>) -> Vec<Row> {
     let (name, ranks) = (&*function.location.function, view.summary.ranks.len());
-    let (mut cells, lines) = (figures(code, function), code.source_lines(Some(name)));
+    let (mut cells, lines) = (figures(code, function), code.source_lines(Some(function.location)));
     if ranks > 1 {
         let state = if let Scope::State(state) = scope { Some(state) } else { None };
         let spread = view.summary.functions.of(state).find(|&(own, _)| own == name);
@@ -104,7 +104,7 @@ fn rest(code: &Code<'_>, small: &[Sampled<'_>]) -> Vec<Row> {
     let rows = [
         (!small.is_empty())
             .then(|| row(format!("({})", counted(small.len() as u64, "more function")), small_ns)),
-        code.unsampled_ns().map(|ns| row("(in the kernel, or not running)".to_owned(), ns)),
+        code.unsampled_ns().map(|ns| row("(no samples: kernel, or not running)".to_owned(), ns)),
     ];
     rows.into_iter().flatten().collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use timed_state_profile::{Gap, Location, MpiKind, PathId, StateId};
+use timed_state_profile::{Gap, Incident, Location, MpiKind, PathId, StateId};
 
 use super::Scope;
 use crate::View;
@@ -11,6 +11,8 @@ use crate::units::percent;
 
 /// A finding names a function only on this many samples.
 const LEAST_SAMPLES: u64 = 5;
+/// The runtimes of OpenMP and MPI.
+const SPINNING: [&str; 5] = ["libgomp.", "libomp.", "libiomp", "libopen-pal.", "libmpi"];
 /// A binary's lack is told of if it hides this share of the thread time.
 const LEAST_SHARE: f64 = 0.02;
 
@@ -37,41 +39,56 @@ pub(crate) struct Verdict {
 }
 
 impl View<'_> {
+    /// The time that one sample stands for.
+    fn period_ns(&self) -> Option<u64> {
+        self.summary.stacks.iter().map(|(_, _, weight)| weight.ns / weight.samples.max(1)).max()
+    }
+
     /// What samples say of the time of `scope`, if they are enough to say anything.
     pub(crate) fn verdict_on_code(&self, scope: Scope) -> Option<Verdict> {
-        let (code, stacks) = (self.code(scope), &self.summary.stacks);
-        let period_ns =
-            stacks.iter().map(|(_, _, weight)| weight.ns / weight.samples.max(1)).max()?;
-        let (functions, unsampled_ns) = (code.functions(), code.unsampled_ns().unwrap_or(0));
+        let (code, period_ns) = (self.code(scope), self.period_ns()?);
         let part = |ns: u64| percent(ns as f64 / code.whole_ns.max(1) as f64);
-        let is_elsewhere =
-            unsampled_ns > code.whole_ns / 2 && unsampled_ns / LEAST_SAMPLES > period_ns;
+        let functions = code.functions();
         let largest = functions.first().filter(|largest| largest.samples >= LEAST_SAMPLES);
-        let second =
-            largest.zip(functions.get(1)).filter(|(largest, second)| second.ns > largest.ns / 4);
-        let named = largest.into_iter().chain(second.map(|(_, second)| second));
-        let mut parts: Vec<_> =
-            named.map(|own| (own.ns, format!("in {}", own.location.function))).collect();
-        if is_elsewhere {
-            parts.insert(0, (unsampled_ns, "in the kernel or not running".to_owned()));
+        if let Some(ns) = code
+            .unsampled_ns()
+            .filter(|&ns| ns > code.whole_ns / 2 && ns / LEAST_SAMPLES > period_ns)
+        {
+            let rest = largest
+                .map(|own| format!(", and ~{} is in {}", part(own.ns), own.location.function));
+            let has_failed = [Incident::SampleLost, Incident::ThreadUnsampled]
+                .iter()
+                .any(|&kind| self.summary.incidents.get(kind) > 0);
+            let advice = match has_failed {
+                true => "Sampling has failed in part, as the notes below say.",
+                false => "Look for sleeps, locks, I/O, page faults and very short threads there.",
+            };
+            let text = format!(
+                " Of that, ~{} has no stack samples{}.",
+                part(ns),
+                rest.unwrap_or_default()
+            );
+            return Some(Verdict { text, advice: advice.to_owned() });
         }
-        let (first_ns, first) = parts.first()?;
-        let others: String = parts[1..]
-            .iter()
-            .take(1)
-            .map(|(ns, place)| format!(", and ~{} {place}", part(*ns)))
-            .collect();
-        let line = largest
-            .and_then(|own| code.source_lines(Some(&own.location.function)).into_iter().next());
-        let advice = match line {
-            _ if is_elsewhere => "Look for sleeps, locks, I/O and page faults there.".to_owned(),
+        let (largest, second) = (largest?, functions.get(1));
+        let second = second.filter(|second| second.ns > largest.ns / 4);
+        let second =
+            second.map(|own| format!(", and ~{} in {}", part(own.ns), own.location.function));
+        let advice = match code.source_lines(Some(largest.location)).first() {
+            _ if SPINNING.iter().any(|name| largest.location.binary.starts_with(name)) => {
+                "Threads spin in that library while they wait, so look at how the work is shared."
+                    .to_owned()
+            }
             Some(line) => format!("Tuning pays at {}.", place(line.location)),
             None => "Tuning pays there.".to_owned(),
         };
-        Some(Verdict {
-            text: format!(" Stack samples put ~{} of that {first}{others}.", part(*first_ns)),
-            advice,
-        })
+        let text = format!(
+            " Stack samples put ~{} of that in {}{}.",
+            part(largest.ns),
+            largest.location.function,
+            second.unwrap_or_default()
+        );
+        Some(Verdict { text, advice })
     }
 
     /// A sentence on the function that accounts for most of the imbalance in `state`, if one does.
@@ -82,8 +99,10 @@ impl View<'_> {
         let on_that_rank =
             summary.functions.of(state).filter(|(_, own)| own.slowest.rank == whole.slowest.rank);
         let (function, spread) = on_that_rank.max_by_key(|&(_, own)| excess_ns(own, ranks))?;
+        let by_chance_ns = 3.0 * (spread.max_ns as f64 * self.period_ns()? as f64).sqrt();
+        let is_clear = spread.max_ns.saturating_sub(spread.mean_ns(ranks)) as f64 > by_chance_ns;
         let part = excess_ns(spread, ranks) as f64 / excess_ns(whole, ranks).max(1) as f64;
-        (part >= 1.0 / 3.0)
+        (is_clear && part >= 1.0 / 3.0)
             .then(|| format!("Stack samples put ~{} of it in {function}.", percent(part.min(1.0))))
     }
 

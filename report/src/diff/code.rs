@@ -54,8 +54,9 @@ impl ComparedCode {
                     let functions = compared.0.entry(subject.clone()).or_default();
                     let function =
                         functions.entry(sampled.location.function.to_string()).or_default();
-                    function.ns[side] = sampled.ns as f64 / parts;
-                    function.error_ns[side] = sampled.error_ns as f64 / parts;
+                    function.ns[side] += sampled.ns as f64 / parts;
+                    function.error_ns[side] =
+                        function.error_ns[side].hypot(sampled.error_ns as f64 / parts);
                 }
             }
         }

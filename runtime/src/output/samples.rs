@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crate::recorder::local;
+use crate::recorder::local::{self, unrecorded};
 use crate::sys::descriptors;
 use crate::warn::warn;
 use crate::{background, shared, stacks};
@@ -28,7 +28,7 @@ fn collect_for_ever() {
     descriptors::stop_sharing();
     let (began, mut naming) = (Instant::now(), None::<JoinHandle<()>>);
     loop {
-        std::thread::sleep(stacks::find_threads());
+        std::thread::sleep(unrecorded(stacks::find_threads));
         let has_many = shared::with_roster(|roster| stacks::collect(&roster)) == Some(true);
         let is_due = match &naming {
             Some(naming) => has_many && naming.is_finished(),
@@ -36,11 +36,12 @@ fn collect_for_ever() {
         };
         // The rings would overflow if this thread did it.
         if is_due {
-            naming = background::spawn("ts-names", || _ = local::contain(name)).ok();
+            naming = background::spawn("ts-names", name).ok();
         }
     }
 }
 
 fn name() {
-    stacks::name(&shared::with(|shared| shared.registry.shared_states()).unwrap_or_default());
+    let states = shared::with(|shared| shared.registry.shared_states()).unwrap_or_default();
+    unrecorded(|| stacks::name(&states));
 }

@@ -15,7 +15,7 @@ use timed_state_profile::{Cadence, Profile};
 
 use crate::config::Checkpoints;
 use crate::recorder::ledger::Reader;
-use crate::recorder::local::Suspension;
+use crate::recorder::local::unrecorded;
 use crate::storage::{self, BRIEFLY, Worker, complain};
 use crate::tick_profile::TickProfile;
 use crate::warn::warn;
@@ -175,10 +175,6 @@ impl Saver {
     /// Calls `queue_profile` once the trace is written, because a profile says how long its trace is. A slow
     /// trace may use up the timeout, so then it is called before that wait too. The waits are in no state's time.
     fn save_after_trace(&self, mut queue_profile: impl FnMut()) {
-        fn unrecorded<R>(wait: impl FnOnce() -> R) -> R {
-            let _suspension = Suspension::begin();
-            wait()
-        }
         if !unrecorded(trace::catch_up) {
             queue_profile();
             unrecorded(trace::finish);

@@ -174,6 +174,12 @@ impl Drop for Suspension {
     }
 }
 
+/// Runs `work` with the thread suspended, whether or not it was before.
+pub(crate) fn unrecorded<R>(work: impl FnOnce() -> R) -> R {
+    let _suspension = Suspension::begin();
+    work()
+}
+
 /// Runs `work` with the thread's calls going to `slot`, which it owns meanwhile.
 pub(super) fn with_slot<R>(slot: &'static Slot, work: impl FnOnce() -> R) -> R {
     struct Restore(*const Slot, bool);

@@ -19,9 +19,9 @@ use std::time::{Duration, Instant};
 
 use framehop::{Module, Unwinder as _};
 
-use super::image::{self, Image};
-use super::lock;
+use super::image::Image;
 use super::registers::Unwinder;
+use super::{lock, mapped};
 
 type Head = [u8; 1024];
 
@@ -125,6 +125,8 @@ struct Opened {
     /// The latest look that has compared the head, and whether it was still there.
     checked_in: u64,
     is_there: bool,
+    /// Whether the unwinder has its tables. `None` until they are needed.
+    has_tables: Option<bool>,
 }
 
 #[derive(Default)]
@@ -163,23 +165,23 @@ impl Binaries {
 
 fn open(mapping: &Mapping, head: &Head, memory: Option<&File>) -> Binary {
     let path = mapping.path.as_path();
-    let bytes = || {
+    let image = || {
+        let folder = path.parent()?;
         if path == Path::new("[vdso]") {
             let mut bytes = vec![0; (mapping.range.end - mapping.range.start) as usize];
-            return memory?
-                .read_exact_at(&mut bytes, mapping.range.start)
-                .ok()
-                .map(|()| &*bytes.leak());
+            memory?.read_exact_at(&mut bytes, mapping.range.start).ok()?;
+            return Image::parse(bytes.leak(), None, folder);
         }
         // This link leads to the program even after its file has been replaced.
         let program = Path::new("/proc/thread-self/exe");
-        if std::fs::read_link(program).is_ok_and(|own| own == path) {
-            return image::map(&File::open(program).ok()?);
-        }
-        image::map(&File::open(path).ok()?).filter(|bytes| bytes.starts_with(head))
+        let (bytes, origin) = match std::fs::read_link(program) {
+            Ok(own) if own == path => mapped::map(program)?,
+            _ => mapped::map(path).filter(|(bytes, _)| bytes.starts_with(head))?,
+        };
+        Image::parse(bytes, Some(origin), folder)
     };
     let name = path.file_name().unwrap_or("generated code".as_ref()).to_string_lossy();
-    let content = match bytes().and_then(|bytes| Image::parse(bytes, path.parent()?)) {
+    let content = match image() {
         Some(image) => Content::Read(Box::new(image)),
         None if path.is_absolute() && head.starts_with(b"\x7fELF") => Content::Replaced,
         None => Content::Nothing,
@@ -214,21 +216,33 @@ impl Look {
         Self { binaries, memory: File::open("/proc/thread-self/mem").ok(), has_read_mappings }
     }
 
-    /// It knows each binary in which an address has been found.
-    pub(super) fn unwinder(&self) -> &Unwinder {
-        &self.binaries.unwinder
+    /// The unwinder, if it can have the tables for an `address` that has been found. Without them it would guess.
+    pub(super) fn unwinder_for(&mut self, address: u64) -> Option<&Unwinder> {
+        let binaries = &mut *self.binaries;
+        let at = binaries.position(address)?;
+        let (Mapping { range, .. }, Some(opened)) = &mut binaries.mappings[at] else { return None };
+        let has_tables = *opened.has_tables.get_or_insert_with(|| {
+            let tables = opened.binary.image().and_then(|image| image.unwinding(opened.first));
+            let module =
+                tables.map(|tables| Module::new(String::new(), range.clone(), range.start, tables));
+            module.map(|module| binaries.unwinder.add_module(module)).is_some()
+        });
+        has_tables.then_some(&binaries.unwinder)
     }
 
     /// `None` if no code is there, or if it has been unloaded since the look before.
     pub(super) fn find(&mut self, address: u64, trust: Trust) -> Option<Address> {
         let binaries = &mut *self.binaries;
-        if binaries.position(address).is_none()
-            && !self.has_read_mappings
-            && (trust == Trust::Certain
-                || binaries.read_at.is_none_or(|at| at.elapsed() > LEAST_AGE))
-        {
+        let is_in_doubt = match binaries.position(address) {
+            // Nothing has checked that the library is still the one that was listed.
+            Some(at) => binaries.mappings[at].1.is_none(),
+            None => {
+                trust == Trust::Certain
+                    || binaries.read_at.is_none_or(|at| at.elapsed() > LEAST_AGE)
+            }
+        };
+        if is_in_doubt && !std::mem::replace(&mut self.has_read_mappings, true) {
             binaries.read_mappings();
-            self.has_read_mappings = true;
         }
         let at = binaries.position(address)?;
         let (mapping, opened) = &mut binaries.mappings[at];
@@ -243,14 +257,18 @@ impl Look {
             let binary = *binaries.known.entry(key).or_insert_with(|| {
                 BinaryRef(Box::leak(Box::new(open(mapping, &head, self.memory.as_ref()))))
             });
-            let first = binary.image().and_then(|image| image.address_of_code(mapping.offset));
-            if let Some((image, first)) = binary.image().zip(first) {
-                let (range, tables) = (mapping.range.clone(), image.unwinding(first));
-                let module = Module::new(String::new(), range, mapping.range.start, tables);
-                binaries.unwinder.add_module(module);
+            let image = binary.image().filter(|image| image.is_intact());
+            let first = image
+                .and_then(|image| image.address_of_code(mapping.offset))
+                .unwrap_or(mapping.offset);
+            Opened {
+                binary,
+                first,
+                head,
+                checked_in: binaries.looks,
+                is_there: true,
+                has_tables: None,
             }
-            let first = first.unwrap_or(mapping.offset);
-            Opened { binary, first, head, checked_in: binaries.looks, is_there: true }
         });
         if std::mem::replace(&mut opened.checked_in, binaries.looks) != binaries.looks {
             // Generated code has no head, and changes as it likes.

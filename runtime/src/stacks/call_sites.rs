@@ -14,12 +14,11 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{LazyLock, Mutex};
 
 use framehop::{FrameAddress, UnwindRegsNative, Unwinder as _};
-use timed_state_profile::{Location, Profile};
+use timed_state_profile::{Location, Locations};
 
 use super::binaries::{Address, Look, Trust};
 use super::registers::{Registers, RuleCache, Unwinder};
-use super::{demangling, folding, lock, tasks};
-use crate::background;
+use super::{demangling, folding, is_in_child, lock, tasks};
 use crate::caller::Caller;
 use crate::recorder::key::CallSite;
 use crate::recorder::local::{self, Suspension};
@@ -33,7 +32,7 @@ const ELSEWHERE: CallSite = CallSite(0);
 static IS_OFF: AtomicBool = AtomicBool::new(false);
 static SITES: LazyLock<Mutex<Sites>> =
     LazyLock::new(|| Mutex::new(Sites { chains: vec![Vec::new()], numbers: HashMap::new() }));
-/// How many sites there are, for a forked child.
+/// How many sites there are, for those who may take no lock.
 static COUNT: AtomicU32 = AtomicU32::new(1);
 
 /// Sites that are one return address. An entry has that above the 16 bits of the site's number.
@@ -68,10 +67,10 @@ pub(super) fn after(known: usize) -> Vec<Vec<Address>> {
     lock(&SITES).chains[known..].to_vec()
 }
 
-/// A forked child cannot look names up.
-pub(super) fn complete_in_child(profile: &mut Profile) {
+/// As many sites as there are, for where their names cannot be looked up.
+pub(super) fn without_names() -> Locations {
     let unknown = Location::named(Location::OTHER_CODE);
-    profile.call_sites = std::iter::repeat_n(unknown, COUNT.load(Relaxed) as usize).collect();
+    std::iter::repeat_n(unknown, COUNT.load(Relaxed) as usize).collect()
 }
 
 pub(super) fn turn_off() {
@@ -99,13 +98,13 @@ pub(crate) fn find_site(caller: Caller) -> Option<CallSite> {
     let walk = |walker: &RefCell<Option<Walker>>| {
         let walker = &mut *walker.try_borrow_mut().ok()?;
         walker.as_mut().and_then(|walker| walker.recall(caller)).or_else(|| {
-            let _suspension = Suspension::begin().filter(|_| !background::is_forked())?;
+            let _suspension = Suspension::begin().filter(|_| !is_in_child())?;
             local::contain(|| walker.get_or_insert_with(Walker::new).learn(caller))
         })
     };
     let site = WALKER.try_with(walk).unwrap_or_else(|_| {
         // The thread is in its destructors, which is where many programs finalise MPI.
-        let _suspension = Suspension::begin().filter(|_| !background::is_forked())?;
+        let _suspension = Suspension::begin().filter(|_| !is_in_child())?;
         local::contain(|| Walker::new().learn(caller))
     });
     Some(site.unwrap_or(ELSEWHERE))
@@ -121,9 +120,8 @@ struct Walker {
 }
 
 fn is_binding(Address { binary, in_file }: Address) -> bool {
-    let Some(image) = binary.image() else { return false };
-    let function =
-        image.is_rust().then(|| image.symbol(in_file)).flatten().map(demangling::demangle);
+    let image = binary.image().filter(|image| image.is_rust() && image.is_intact());
+    let function = image.and_then(|image| image.symbol(in_file)).map(demangling::demangle);
     folding::is_binding_library(&binary.name)
         || function.is_some_and(|name| folding::is_binding(&name) || folding::is_standard(&name))
 }
@@ -163,8 +161,10 @@ impl Walker {
             if let Some(site) = *self.chains.get(&chain)? {
                 return Some(site);
             }
-            address = self.step(caller, address, &mut registers)?;
-            chain = hash((chain, address));
+            let Some(next) = self.step(caller, address, &mut registers) else {
+                return Some(ELSEWHERE);
+            };
+            (address, chain) = (next, hash((chain, next)));
         }
     }
 
@@ -174,20 +174,16 @@ impl Walker {
         let (mut address, mut chain, mut addresses) =
             (caller.return_address, caller.return_address, Vec::new());
         loop {
+            let call = address.wrapping_sub(1);
             // The first look may only show that another library has taken the place of one that it knew.
-            let found = (0..2).find_map(|_| {
-                let mut look = Look::begin();
-                let found = look.find(address.wrapping_sub(1), Trust::Certain)?;
-                self.unwinder = look.unwinder().clone();
-                Some(found)
-            });
+            let found = (0..2).find_map(|_| Look::begin().find(call, Trust::Certain));
             addresses.extend(found);
             let goes_on = addresses.len() < MAX_CHAIN && found.is_some_and(is_binding);
-            let Some(next) = goes_on.then(|| self.step(caller, address, &mut registers)).flatten()
-            else {
-                break;
-            };
+            let unwinder = goes_on.then(|| Look::begin().unwinder_for(call).cloned());
+            let Some(unwinder) = unwinder.flatten() else { break };
+            self.unwinder = unwinder;
             self.chains.insert(chain, None);
+            let Some(next) = self.step(caller, address, &mut registers) else { return ELSEWHERE };
             (address, chain) = (next, hash((chain, next)));
         }
         let site = number(addresses);

@@ -44,13 +44,9 @@ impl Collector {
             let trust = if at.is_return_address() { Trust::Likely } else { Trust::Certain };
             let Some(address) = look.find(at.address_for_lookup(), trust) else { break };
             stack.addresses.push(address);
-            // Without the binary's tables, the unwinder would guess.
-            if address.binary.image().is_none() {
-                break;
-            }
+            let Some(unwinder) = look.unwinder_for(at.address_for_lookup()) else { break };
             let mut read = |address| sample.stack(address).ok_or(());
-            let caller =
-                look.unwinder().unwind_frame(at, &mut registers, &mut self.rules, &mut read);
+            let caller = unwinder.unwind_frame(at, &mut registers, &mut self.rules, &mut read);
             stack.is_whole = caller == Ok(None);
             frame = caller.ok().flatten().and_then(FrameAddress::from_return_address);
         }

@@ -35,7 +35,8 @@ const PLUMBING: [&str; 14] = [
 /// Where our own source was when it was built. Inlined functions can only be told by their files.
 const OUR_SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/");
 /// Our modules that never call the program.
-const RECORDING_MODULES: [&str; 5] = ["recorder", "shared", "output", "stacks", "lifecycle"];
+const RECORDING_MODULES: [&str; 6] =
+    ["recorder", "probe", "shared", "output", "stacks", "lifecycle"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -186,10 +187,7 @@ fn are_one(outer: &Location, inner: &Location) -> bool {
 /// The stack that a report shows for `frames`, which come outermost first, while `open` were the open states.
 /// It is empty if the sample is of our own work.
 pub(super) fn fold(mut frames: Vec<Frame>, is_whole: bool, open: &[&StateInfo]) -> Vec<Location> {
-    let innermost = frames.iter().rfind(|frame| frame.kind != Kind::Plumbing);
-    if innermost.is_some_and(|frame| frame.kind == Kind::Adapter)
-        || frames.iter().any(|frame| frame.kind == Kind::Recording)
-    {
+    if frames.iter().any(|frame| frame.kind == Kind::Recording) {
         return Vec::new();
     }
     let Some(last) = frames.last().map(|frame| frame.location.clone()) else {
@@ -315,6 +313,11 @@ mod tests {
             ),
             "app::gravity > malloc"
         );
+    }
+
+    #[test]
+    fn without_line_tables_a_body_that_is_inlined_into_one_of_ours_goes_to_its_caller() {
+        assert_eq!(folded("app::gravity > timed_state::pool::CallPath::run", true), "app::gravity");
     }
 
     #[test]

@@ -1,14 +1,11 @@
 //! The ELF file of a program or a library: its unwinding tables, its symbols and its line tables.
 
-#![allow(unsafe_code)]
-
 use std::borrow::Cow;
 use std::ffi::OsStr;
-use std::fs::File;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use addr2line::gimli;
 use framehop::ExplicitModuleSectionInfo;
@@ -18,12 +15,22 @@ use object::{
     elf,
 };
 
+use super::lock;
+use super::mapped::{self, Origin};
+
 type Elf = ElfFile64<'static, NativeEndian>;
+pub(super) type Unwinding = ExplicitModuleSectionInfo<&'static [u8]>;
 pub(super) type LineTables = addr2line::Context<gimli::EndianSlice<'static, gimli::NativeEndian>>;
 
+/// Its files can be overwritten, so ask [`Image::is_intact`] before looking up symbols or lines.
 pub(super) struct Image {
     elf: Elf,
     folder: PathBuf,
+    is_rust: bool,
+    /// Its own file, and those that have been opened for its debugging information.
+    origins: Mutex<Vec<Origin>>,
+    /// A copy, since these are read all the time.
+    unwinding: OnceLock<Option<Unwinding>>,
     /// The file to which its debugging information has been moved.
     separate: OnceLock<Option<Elf>>,
     /// Ascending.
@@ -33,18 +40,6 @@ pub(super) struct Image {
 struct Function {
     code: Range<u64>,
     symbol: SymbolIndex,
-}
-
-/// A file's content for the rest of the run. A linker replaces a file and does not rewrite it, so this stays
-/// what it was if the program is rebuilt meanwhile.
-pub(super) fn map(file: &File) -> Option<&'static [u8]> {
-    // SAFETY: the file is code that the process has mapped too, or belongs to such code. Whoever overwrites it in
-    // place has already broken the program.
-    Some(Box::leak(Box::new(unsafe { memmap2::Mmap::map(file) }.ok()?)))
-}
-
-fn open(path: &Path) -> Option<Elf> {
-    Elf::parse(map(&File::open(path).ok()?)?).ok()
 }
 
 fn dwarf(elf: &Elf) -> Option<gimli::Dwarf<gimli::EndianSlice<'static, gimli::NativeEndian>>> {
@@ -64,10 +59,36 @@ fn dwarf(elf: &Elf) -> Option<gimli::Dwarf<gimli::EndianSlice<'static, gimli::Na
 }
 
 impl Image {
-    /// `folder` is where the file lies.
-    pub(super) fn parse(bytes: &'static [u8], folder: &Path) -> Option<Self> {
-        let (elf, folder) = (Elf::parse(bytes).ok()?, folder.to_owned());
-        Some(Self { elf, folder, separate: OnceLock::new(), functions: OnceLock::new() })
+    /// `folder` is where the file lies. Bytes without an `origin` are in memory.
+    pub(super) fn parse(
+        bytes: &'static [u8],
+        origin: Option<Origin>,
+        folder: &Path,
+    ) -> Option<Self> {
+        let elf = Elf::parse(bytes).ok()?;
+        let comment = elf.section_by_name(".comment").and_then(|section| section.data().ok());
+        let mut compilers = comment.unwrap_or_default().split(|&byte| byte == 0);
+        Some(Self {
+            is_rust: compilers.any(|compiler| compiler.starts_with(b"rustc")),
+            elf,
+            folder: folder.to_owned(),
+            origins: Mutex::new(Vec::from_iter(origin)),
+            unwinding: OnceLock::new(),
+            separate: OnceLock::new(),
+            functions: OnceLock::new(),
+        })
+    }
+
+    pub(super) fn is_intact(&self) -> bool {
+        lock(&self.origins).iter().all(Origin::is_intact)
+    }
+
+    /// The file at `path`, if it has this build ID.
+    fn open_companion(&self, path: &Path, id: &[u8]) -> Option<Elf> {
+        let (bytes, origin) = mapped::map(path)?;
+        let elf = Elf::parse(bytes).ok().filter(|elf| elf.build_id() == Ok(Some(id)))?;
+        lock(&self.origins).push(origin);
+        Some(elf)
     }
 
     /// The address by which the file itself knows the code at `offset` in it.
@@ -91,24 +112,29 @@ impl Image {
     }
 
     /// The unwinding tables, for a mapping that begins at the file's own address `first`.
-    pub(super) fn unwinding(&self, first: u64) -> ExplicitModuleSectionInfo<&'static [u8]> {
-        let (eh_frame_svma, eh_frame) = self.section(".eh_frame").unzip();
-        let (eh_frame_hdr_svma, eh_frame_hdr) = self.section(".eh_frame_hdr").unzip();
-        ExplicitModuleSectionInfo {
-            base_svma: first,
-            text_svma: self.section(".text").map(|(range, _)| range),
-            got_svma: self.section(".got").map(|(range, _)| range),
-            eh_frame_svma,
-            eh_frame,
-            eh_frame_hdr_svma,
-            eh_frame_hdr,
-            ..ExplicitModuleSectionInfo::default()
-        }
+    pub(super) fn unwinding(&self, first: u64) -> Option<Unwinding> {
+        let copy = |name| {
+            self.section(name).map(|(range, bytes)| (range, &*bytes.to_vec().leak())).unzip()
+        };
+        let read = || {
+            let ((eh_frame_svma, eh_frame), (eh_frame_hdr_svma, eh_frame_hdr)) =
+                (copy(".eh_frame"), copy(".eh_frame_hdr"));
+            Unwinding {
+                text_svma: self.section(".text").map(|(range, _)| range),
+                got_svma: self.section(".got").map(|(range, _)| range),
+                eh_frame_svma,
+                eh_frame,
+                eh_frame_hdr_svma,
+                eh_frame_hdr,
+                ..Unwinding::default()
+            }
+        };
+        let tables = self.unwinding.get_or_init(|| self.is_intact().then(read));
+        tables.clone().map(|tables| Unwinding { base_svma: first, ..tables })
     }
 
     pub(super) fn is_rust(&self) -> bool {
-        let comment = self.section(".comment").map_or(&[][..], |(_, bytes)| bytes);
-        comment.split(|&byte| byte == 0).any(|compiler| compiler.starts_with(b"rustc"))
+        self.is_rust
     }
 
     /// Whether `address` is in one of the stubs through which other libraries are called.
@@ -128,8 +154,7 @@ impl Image {
                 PathBuf::from(format!("/usr/lib/debug/.build-id/{folder}/{file}.debug"));
             let link = self.elf.gnu_debuglink().ok().flatten();
             let beside = link.map(|(name, _)| self.folder.join(OsStr::from_bytes(name)));
-            let mut files = beside.into_iter().chain([installed]).filter_map(|path| open(&path));
-            files.find(|file| file.build_id() == Ok(Some(id)))
+            beside.into_iter().chain([installed]).find_map(|path| self.open_companion(&path, id))
         };
         self.separate.get_or_init(find).as_ref()
     }
@@ -174,8 +199,7 @@ impl Image {
         let mut tables = dwarf(elf)?;
         // Distributions move what a package's binaries have in common to a third file.
         if let Ok(Some((name, id))) = elf.gnu_debugaltlink()
-            && let Some(common) = open(Path::new(OsStr::from_bytes(name)))
-            && common.build_id() == Ok(Some(id))
+            && let Some(common) = self.open_companion(Path::new(OsStr::from_bytes(name)), id)
         {
             tables.set_sup(dwarf(&common)?);
         }

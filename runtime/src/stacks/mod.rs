@@ -18,6 +18,7 @@ mod collector;
 mod demangling;
 mod folding;
 mod image;
+mod mapped;
 mod names;
 mod registers;
 mod ring;
@@ -26,6 +27,8 @@ mod symbols;
 mod tasks;
 mod threads;
 
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -35,14 +38,23 @@ pub(crate) use self::call_sites::{find_site, known_site};
 use crate::background;
 use crate::config::StackSetting;
 use crate::recorder::claims::{self, SampleQueue};
+use crate::recorder::local::contain;
 use crate::recorder::roster::Roster;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+static STARTED_IN: AtomicU32 = AtomicU32::new(0);
+
+/// Whether the process was forked after the runtime had started.
+fn is_in_child() -> bool {
+    background::is_forked() && STARTED_IN.load(Relaxed) != std::process::id()
+}
+
 /// For the thread that starts the runtime. An error is a sentence with the cause and the cure.
 pub(crate) fn start(setting: Option<StackSetting>) -> Result<(), String> {
+    STARTED_IN.store(std::process::id(), Relaxed);
     match setting {
         Some(StackSetting::Off) => call_sites::turn_off(),
         Some(StackSetting::Sampled(sampler)) => {
@@ -55,7 +67,7 @@ pub(crate) fn start(setting: Option<StackSetting>) -> Result<(), String> {
 }
 
 pub(crate) fn is_sampling() -> bool {
-    threads::sampler().is_some() && !background::is_forked()
+    threads::sampler().is_some() && !is_in_child()
 }
 
 /// The samples of the calling thread, which is about to enter its first state.
@@ -76,23 +88,21 @@ pub(crate) fn take_complaint() -> Option<String> {
 
 /// Empties the threads' rings. True if so many stacks have gathered that [`name`] is due.
 pub(crate) fn collect(roster: &Roster) -> bool {
-    is_sampling() && collector::collect(roster)
+    is_sampling() && contain(|| collector::collect(roster)) == Some(true)
 }
 
 /// Finds the names for the stacks that have been collected.
 pub(crate) fn name(states: &[StateInfo]) {
-    names::catch_up(states);
+    contain(|| names::catch_up(states));
 }
 
 /// Gives `profile` the stacks that have been collected, and the call sites that its threads name.
 pub(crate) fn complete(profile: &mut Profile) {
-    if background::is_forked() {
-        return call_sites::complete_in_child(profile);
-    }
-    profile.call_sites = names::call_sites();
+    let named = (!is_in_child()).then(|| contain(names::call_sites)).flatten();
+    profile.call_sites = named.unwrap_or_else(call_sites::without_names);
     profile.incidents.merge(&threads::incidents());
     if is_sampling() {
-        names::catch_up(&profile.states);
+        name(&profile.states);
         profile.stacks = names::stacks();
     }
 }

@@ -58,6 +58,7 @@ impl Names {
 /// is only cut at an outer one.
 pub(super) fn catch_up(states: &[StateInfo]) {
     let names = &mut *lock(&NAMES);
+    names.symbols.begin();
     for (unwound, weight) in collector::take() {
         let (owner, is_of_start) = match unwound.claimant {
             Claimant::Known(owner) => (owner, false),
@@ -82,6 +83,7 @@ pub(super) fn stacks() -> Stacks {
 
 pub(super) fn call_sites() -> Locations {
     let mut names = lock(&NAMES);
+    names.symbols.begin();
     for addresses in call_sites::after(names.call_sites.len()) {
         let site = names.call_site(&addresses);
         names.call_sites.push(site);

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::registers::Registers;
 use super::ring::Ring;
+use crate::recorder::mix::hash;
 
 /// Unlike `SIGPROF`, this is ignored by default. A program that resets its handlers is so not killed by it.
 const SIGNAL: c_int = libc::SIGURG;
@@ -92,20 +93,24 @@ impl Timer {
             return Err(io::Error::last_os_error());
         }
         let timer = Self { id: id as usize, target };
-        timer.set(Duration::from_nanos(period_ns));
+        // A thread that lives for less than a period then has its fair chance of a sample.
+        let first_ns = 1 + hash(thread) % period_ns;
+        timer.set(Duration::from_nanos(first_ns), Duration::from_nanos(period_ns));
         Ok(timer)
     }
 
-    fn set(&self, period: Duration) {
-        let period =
-            libc::timespec { tv_sec: period.as_secs() as _, tv_nsec: period.subsec_nanos().into() };
-        let times = libc::itimerspec { it_interval: period, it_value: period };
+    fn set(&self, first: Duration, period: Duration) {
+        let [it_value, it_interval] = [first, period].map(|time| libc::timespec {
+            tv_sec: time.as_secs() as _,
+            tv_nsec: time.subsec_nanos().into(),
+        });
+        let times = libc::itimerspec { it_interval, it_value };
         // SAFETY: the timer exists, and the pointers are to a live value or null.
         unsafe { libc::timer_settime(self.id as _, 0, &times, std::ptr::null_mut()) };
     }
 
     pub(super) fn stop(&self) {
-        self.set(Duration::ZERO);
+        self.set(Duration::ZERO, Duration::ZERO);
     }
 
     pub(super) fn ring(&self) -> &Ring {

@@ -31,6 +31,8 @@ const SYSTEM_LIBRARIES: [&str; 9] = [
 pub(super) struct Symbols {
     tables: HashMap<BinaryRef, Option<LineTables>>,
     known: HashMap<Address, Arc<[Frame]>>,
+    /// Whether each binary's files were intact when they were first needed since `begin`.
+    intact: HashMap<BinaryRef, bool>,
 }
 
 /// A function and a line, as a line table has them.
@@ -45,6 +47,11 @@ fn is_of_system(binary: &Binary) -> bool {
 }
 
 impl Symbols {
+    /// For before a batch of look-ups. Files may have changed since the last.
+    pub(super) fn begin(&mut self) {
+        self.intact.clear();
+    }
+
     /// The frames at `address`, outermost first. There is at least one.
     pub(super) fn frames(&mut self, address: Address) -> Arc<[Frame]> {
         if let Some(frames) = self.known.get(&address) {
@@ -54,8 +61,12 @@ impl Symbols {
             self.known.clear();
         }
         let frames: Arc<[Frame]> = match &address.binary.content {
-            Content::Read(image) => self.look_up(address, image).into(),
-            Content::Replaced => {
+            Content::Read(image)
+                if *self.intact.entry(address.binary).or_insert_with(|| image.is_intact()) =>
+            {
+                self.look_up(address, image).into()
+            }
+            Content::Read(_) | Content::Replaced => {
                 [Frame::new(unnamed(&address.binary, Gap::Replaced), false)].into()
             }
             Content::Nothing => [Frame::new(unnamed(&address.binary, Gap::None), false)].into(),

@@ -88,6 +88,15 @@ fn the_kernel_finds_code_in_states_outside_them_and_on_threads_that_have_none() 
 }
 
 #[test]
+fn a_process_that_was_forked_before_its_first_state_is_sampled() {
+    assert_about(
+        &sampled("burns_after_fork", "signal").state("relax")["code"],
+        "inlined_into_relax",
+        400,
+    );
+}
+
+#[test]
 fn a_signal_interrupts_no_wait() {
     let report = sampled("waits_between_burns", "signal,5000Hz");
     assert!(sum_for(&report.state("waits")["code"], "burn_briefly", "samples") > 10);
@@ -242,9 +251,11 @@ fn ranks_merge_by_name_and_every_output_adds_up_to_the_exact_time() {
     );
 
     let text = folder.cli("report").ok().stdout;
-    for part in
-        [&format!("stacks.rs:{hot_line}"), "(in the kernel, or not running)", "\n(other threads) "]
-    {
+    for part in [
+        &format!("stacks.rs:{hot_line}"),
+        "(no samples: kernel, or not running)",
+        "\n(other threads) ",
+    ] {
         assert!(text.contains(part), "no {part:?} in {text}");
     }
 

@@ -153,7 +153,7 @@ fn openmp_s_workers_are_seen() {
 
 fn with_plugins(scenario: &str) -> Ended {
     let job = c(1, scenario);
-    for name in ["first", "second"] {
+    for name in ["first", "second", "third"] {
         let plugin =
             Mpi::own().compile("plugin.c", &["-shared", "-fPIC", &format!("-DNAME={name}_work")]);
         std::fs::copy(plugin, job.folder().join(format!("{name}.so"))).unwrap();
@@ -177,6 +177,24 @@ fn a_library_that_is_rebuilt_while_it_runs_is_named_and_not_misread() {
         "{report}"
     );
     assert!(report.contains("[first.so]") && !job.stderr.contains("second_work"), "{report}");
+}
+
+#[test]
+fn a_library_that_takes_the_place_of_an_unused_one_gets_its_own_names() {
+    let code = &with_plugins("unused_plugin").report().0["untimed_code"];
+    assert!(
+        sum_for(code, "second_work", "samples") > 0 && !code.to_string().contains("first"),
+        "{code}"
+    );
+}
+
+#[test]
+fn a_library_that_is_overwritten_after_its_use_does_not_end_the_job() {
+    let code = &with_plugins("overwritten_plugin").report().0["untimed_code"];
+    assert!(
+        sum_for(code, "[first.so]", "samples") + sum_for(code, "first_work", "samples") > 0,
+        "{code}"
+    );
 }
 
 /// Debian's LAMMPS is built with Open MPI, and is stripped of all but its exported symbols.

@@ -10,6 +10,7 @@ use timed_state::{CallPath, State, timed, timed_state};
 crate::scenarios!(
     alternates,
     burns,
+    burns_after_fork,
     burns_for_ever,
     burns_when_told,
     waits_between_burns,
@@ -114,6 +115,17 @@ fn burns_for_ever() {
             burn_timed(20_000);
         }
     );
+}
+
+/// Forks before the runtime starts, as a daemon does.
+fn burns_after_fork() {
+    // SAFETY: the process has one thread, and the parent does nothing more.
+    unsafe {
+        if libc::fork() != 0 {
+            libc::_exit(0);
+        }
+    }
+    burns();
 }
 
 /// Starts the runtime only after a line on its input.
