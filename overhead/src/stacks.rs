@@ -11,10 +11,10 @@ use crate::scratch::{Crate, dependency, fresh, lammps, median, stdout, usage};
 use crate::{nbody, show};
 
 const PHASES: [&str; 7] = ["cluster", "step", "kick", "drift", "gravity", "build", "energy"];
-const DEFAULT_HERTZ: f64 = 199.0;
+const DEFAULT_HERTZ: f64 = 149.0;
 /// A shared machine's noise hides 1%, so the cost is also measured at this rate and scaled down.
 const HIGH_HERTZ: f64 = 4000.0;
-const TURNS: usize = 9;
+const TURNS: usize = 11;
 
 /// Each function's share of all samples.
 type Shares = HashMap<String, f64>;
@@ -152,7 +152,7 @@ pub fn beside_perf() {
     );
 }
 
-/// At this rate, the longer run has as many samples as ten minutes have at the default one.
+/// At this rate, the longer run has as many samples as about ten minutes have at the default one.
 pub fn growth() {
     let program = phases();
     for steps in ["10", "100"] {

@@ -102,7 +102,7 @@ pub(crate) enum SamplingMethod {
 
 impl Sampler {
     /// The rate is a prime, so that it does not fall in step with what a program does at round intervals.
-    const DEFAULT: Self = Self { method: SamplingMethod::Kernel, hertz: 199 };
+    const DEFAULT: Self = Self { method: SamplingMethod::Kernel, hertz: 149 };
     const RATES: std::ops::RangeInclusive<u32> = 1..=5000;
 
     #[allow(dead_code, reason = "only some builds sample stacks")]

@@ -203,6 +203,8 @@ impl Image {
         {
             tables.set_sup(dwarf(&common)?);
         }
+        // Hundreds of units share their abbreviations, and parsing those for each would take most of the time.
+        tables.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
         LineTables::from_dwarf(tables).ok()
     }
 }
