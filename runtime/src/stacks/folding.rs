@@ -166,15 +166,15 @@ fn name_closures(frames: &mut [Frame]) {
 /// How many frames only start the process or the thread.
 fn start_up(frames: &[Frame]) -> usize {
     let is_last = |frame: &Frame| frame.location.function.ends_with("__rust_begin_short_backtrace");
-    let is_of_c = |frame: &&Frame| {
-        let Location { function, binary, .. } = &frame.location;
-        &**function == "_start"
-            || ["libc.so", "libpthread.so"].iter().any(|name| binary.starts_with(name))
+    let is_of_libc = |frame: &&Frame| {
+        ["libc.so", "libpthread.so"].iter().any(|name| frame.location.binary.starts_with(name))
     };
-    frames
-        .iter()
-        .position(is_last)
-        .unwrap_or_else(|| frames.iter().take_while(is_of_c).count().min(frames.len() - 1))
+    // The program's entry point may have lost its name, but it is what calls this.
+    let entry = usize::from(
+        frames.get(1).is_some_and(|frame| frame.location.function.starts_with("__libc_start_main")),
+    );
+    let of_c = entry + frames[entry..].iter().take_while(is_of_libc).count();
+    frames.iter().position(is_last).unwrap_or(of_c.min(frames.len() - 1))
 }
 
 /// Whether the two are one function. One that is inlined lacks its module's path.

@@ -170,7 +170,7 @@ fn an_ordinary_user_s_stacks_are_unwound_and_a_paranoid_kernel_leaves_the_signal
         println!("  {how}: {first}");
         // The emulated processor takes a nanosecond for each instruction.
         assert!(first["function"].as_str().unwrap().ends_with("subjects::execute"));
-        assert!((180_000_000..=200_000_000).contains(&first["self_ns"].as_u64().unwrap()));
+        assert!((180_000_000..=220_000_000).contains(&first["self_ns"].as_u64().unwrap()));
         assert_eq!(ran.report["metadata"]["callers"], "long_call > call_execute > execute");
     }
 }

@@ -4,6 +4,8 @@
   const ROW_HEIGHT = 24;
   /** Narrower frames could not be seen or hit; zooming in brings them back. */
   const MIN_WIDTH = 0.001;
+  /** A few samples in a deep stack would otherwise make the graph very tall. */
+  const MIN_SAMPLED_WIDTH = 0.005;
   const LETTER_WIDTH = 7;
   let zoomed;
   let letters;
@@ -36,14 +38,15 @@
 
   function frame(path, left, width) {
     const { state } = path;
-    const label = state?.label ?? (path.owner ? `~${path.label}` : path.label) ?? "all threads";
+    const label = state?.label ?? path.label ?? "all threads";
+    const mark = path.owner ? "~" : "";
     const onclick = () => {
       zoom(path);
       if (state) dispatchEvent(new Event("show-row"));
     };
     return el("button", {
       class: ["frame", path.depth < zoomed.depth && "above", path.owner && "sampled"].filter(Boolean).join(" "),
-      "aria-label": label,
+      "aria-label": mark + label,
       "aria-current": path === zoomed ? "true" : undefined,
       "data-state": state?.id,
       style: {
@@ -54,7 +57,7 @@
       },
       onclick,
       ...tooltip.of(() => describe(path)),
-    }, width > 0.02 ? shortName(label, width * letters - 1) : "");
+    }, width > 0.02 ? mark + shortName(label, width * letters - 1 - mark.length) : "");
   }
 
   function draw() {
@@ -69,7 +72,7 @@
       const sampled = [...(path.sampled ?? [])].sort((a, b) => b.width - a.width);
       for (const child of [...path.children, ...(path === root ? [untimedPath, overhead, otherThreadsPath] : sampled)]) {
         const part = child.width / (zoomed.width || 1);
-        if (part >= MIN_WIDTH) place(child, left, part);
+        if (part >= (child.owner ? MIN_SAMPLED_WIDTH : MIN_WIDTH)) place(child, left, part);
         left += part;
       }
     };
