@@ -120,6 +120,9 @@ fn solve(side: usize, steps: usize, threads: usize) -> f64 {
         for _ in 0..steps {
             strip.sweep();
             strip.exchange(index, edges);
+            if index == 0 {
+                timed_state::step();
+            }
         }
         strip.error(steps)
     };

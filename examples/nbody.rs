@@ -354,7 +354,10 @@ fn main() {
     let mut bodies = cluster(count);
     gravity(&mut bodies);
     let before = energy(&bodies);
-    (0..steps).for_each(|_| step(&mut bodies));
+    for _ in 0..steps {
+        step(&mut bodies);
+        timed_state::step();
+    }
     println!(
         "relative change in energy after {steps} steps: {:.1e}",
         energy(&bodies) / before - 1.0

@@ -6,9 +6,12 @@ mod diff;
 mod export;
 mod html;
 mod load;
+mod metadata;
 mod output;
+mod part;
 mod report;
 mod runs;
+mod scale;
 mod timeline;
 mod top;
 mod waits;
@@ -34,6 +37,7 @@ enum Command {
     Report(report::Arguments),
     Top(top::Arguments),
     Diff(diff::Arguments),
+    Scale(scale::Arguments),
     Export(export::Arguments),
     Waits(waits::Arguments),
     /// List the runs in a folder
@@ -56,6 +60,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Report(arguments) => report::run(&arguments)?,
         Command::Top(arguments) => top::run(&arguments)?,
         Command::Diff(arguments) => return diff::run(&arguments),
+        Command::Scale(arguments) => scale::run(&arguments)?,
         Command::Export(arguments) => export::run(&arguments)?,
         Command::Waits(arguments) => waits::run(&arguments)?,
         Command::Runs { dir } => output::print(&runs::list(&dir)?)?,

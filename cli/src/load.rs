@@ -1,8 +1,9 @@
 //! Reading a run's profiles, one at a time on each core, and merging them.
 
+use std::path::PathBuf;
 use std::thread;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use timed_state_profile::file::Reader;
 use timed_state_profile::{Profile, Summary};
 use timed_state_report::{Label, ViewOptions, shortcomings};
@@ -19,12 +20,27 @@ pub(crate) struct Loaded<T> {
     pub(crate) ranks: Vec<T>,
     /// With the remarks on the run, and whether a file was unreadable.
     pub(crate) options: ViewOptions,
+    /// Which part of the run was read, in words, unless all was.
+    pub(crate) part: Option<String>,
+    /// The files of those ranks.
+    files: Vec<PathBuf>,
 }
 
 impl<T> Loaded<T> {
     /// For output that has no place for the remarks.
     pub(crate) fn tell_remarks(&self) {
         shortcomings(&self.summary).iter().chain(&self.options.remarks).for_each(tell);
+    }
+
+    /// Reads the ranks once more, one at a time, for output that is too large to keep. A job that still runs may
+    /// have gone on since the summary was made.
+    pub(crate) fn each_rank(&self, mut take: impl FnMut(&Profile) -> Result<()>) -> Result<()> {
+        let (mut reader, progress) =
+            (Reader::default(), Progress::new("writing", self.files.len() as u64));
+        self.files.iter().try_for_each(|path| {
+            progress.advance(1);
+            take(&reader.open(path).with_context(|| path.display().to_string())?)
+        })
     }
 }
 
@@ -33,16 +49,25 @@ pub(crate) fn load<T: Send>(
     source: &Source,
     keep: impl Fn(&Profile) -> T + Sync,
 ) -> Result<Loaded<T>> {
+    load_as(source, |profile| profile, keep)
+}
+
+/// As [`load`], with each profile replaced by what `change` makes of it.
+pub(crate) fn load_as<T: Send>(
+    source: &Source,
+    change: impl Fn(Profile) -> Profile + Sync,
+    keep: impl Fn(&Profile) -> T + Sync,
+) -> Result<Loaded<T>> {
     let Run { files, strays: mut unreadable, mut remarks } = source.open()?;
     let progress = Progress::new("reading", files.len() as u64);
     let read = |files: &[crate::runs::RankFile]| {
         let (mut reader, mut summary, mut ranks, mut unreadable) =
             (Reader::default(), Summary::default(), Vec::new(), Vec::new());
         for file in files {
-            match reader.open(&file.path) {
+            match reader.open(&file.path).map(&change) {
                 Ok(profile) => {
                     summary.add(&profile);
-                    ranks.push(keep(&profile));
+                    ranks.push((keep(&profile), file.path.clone()));
                 }
                 Err(error) => unreadable.push(Unreadable { path: file.path.clone(), error }),
             }
@@ -78,9 +103,12 @@ pub(crate) fn load<T: Send>(
         summary.left_out = chosen.complement(summary.size);
         remarks.push(format!("Only {} of {}, as asked.", summary.ranks.label(), summary.size));
     }
+    let (ranks, files) = ranks.into_iter().unzip();
     Ok(Loaded {
         summary,
         ranks,
+        part: None,
+        files,
         options: ViewOptions {
             remarks,
             incomplete: !unreadable.is_empty(),

@@ -9,11 +9,10 @@ use anyhow::Result;
 use timed_state_profile::{
     EndedCall, Ending, LocationId, MpiKind, Profile, RankSet, StateId, ThreadStatus,
 };
-use timed_state_report::COLUMNS;
-use timed_state_report::Label;
 use timed_state_report::code::function_and_line;
 use timed_state_report::text::wrap;
 use timed_state_report::units::{self, counted};
+use timed_state_report::{COLUMNS, FindingKind, Label, Pace, View};
 
 use crate::load::load;
 use crate::output::print;
@@ -22,7 +21,8 @@ use crate::runs::Source;
 /// Show which state each rank and thread is in, for a running or a dead job
 ///
 /// Ranks in the same place share a line, so the odd one out in a hang is plain to see. The places
-/// are those of each rank's latest checkpoint.
+/// are those of each rank's latest checkpoint. If the program calls step(), the current step and the recent rate
+/// come first.
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
@@ -51,6 +51,7 @@ struct Rank {
     taken_unix_ns: u64,
     /// When a further checkpoint should long have come, if one was due.
     overdue_unix_ns: Option<u64>,
+    pace: Option<Pace>,
     threads: Vec<Whereabouts>,
 }
 
@@ -122,6 +123,7 @@ impl Rank {
             rank: profile.process.rank,
             host: profile.process.host.clone(),
             taken_unix_ns: profile.taken_unix_ns,
+            pace: Pace::of(&profile.series),
             threads,
         }
     }
@@ -146,6 +148,8 @@ struct Crowd<'a> {
     open_ns: Option<RangeInclusive<u64>>,
     returned_ns: Option<RangeInclusive<u64>>,
     age_ns: Option<RangeInclusive<u64>>,
+    /// The steps that they are in.
+    steps: Option<RangeInclusive<u64>>,
 }
 
 fn widen(range: &mut Option<RangeInclusive<u64>>, value: u64) {
@@ -179,6 +183,8 @@ fn view(source: &Source) -> Result<(String, bool)> {
             (crowd.host, crowd.threads) = (&rank.host, crowd.threads + 1);
             crowd.thread = thread.as_deref();
             open_ns.iter().for_each(|&ns| widen(&mut crowd.open_ns, ns));
+            let pace = rank.pace.filter(|_| *place != Place::Finished);
+            pace.iter().for_each(|pace| widen(&mut crowd.steps, pace.steps));
             widen(&mut crowd.age_ns, now.saturating_sub(rank.taken_unix_ns));
         }
     }
@@ -195,6 +201,13 @@ fn view(source: &Source) -> Result<(String, bool)> {
     std::iter::once(&title)
         .chain(&loaded.options.remarks)
         .for_each(|line| wrap(&mut out, line, COLUMNS));
+    let running = crowds.iter().any(|(situation, _)| matches!(situation.place, Place::In(_)));
+    let whole = View::new(summary, &loaded.options);
+    let growing = whole.findings().iter().filter(|finding| finding.kind == FindingKind::Growing);
+    progress(&loaded.ranks, running)
+        .iter()
+        .chain(growing.map(|finding| &finding.text))
+        .for_each(|line| wrap(&mut out, line, COLUMNS));
     out.push('\n');
     for (situation, crowd) in &crowds {
         describe(&mut out, *situation, crowd);
@@ -203,8 +216,35 @@ fn view(source: &Source) -> Result<(String, bool)> {
     if !missing.is_empty() {
         wrap(&mut out, &format!("no checkpoint from {}", missing.label()), COLUMNS);
     }
-    let running = crowds.iter().any(|(situation, _)| matches!(situation.place, Place::In(_)));
     Ok((out, missing.is_empty() && !running))
+}
+
+/// The step and the rate of the rank that is furthest behind, which the others will have to wait for.
+fn progress(ranks: &[Rank], is_running: bool) -> Option<String> {
+    let pace = ranks.iter().filter_map(|rank| rank.pace).min_by_key(|pace| pace.steps)?;
+    let mut line = match is_running {
+        true => format!(
+            "In step {} for {}.",
+            units::count(pace.steps),
+            units::duration(pace.since_step_ns)
+        ),
+        false => format!("Ended after {}.", counted(pace.steps, "step")),
+    };
+    if let Some(recent_ns) = pace.recent_ns.filter(|&ns| ns > 0.0) {
+        let rate = match 1e9 / recent_ns {
+            rate if rate >= 1.0 => format!("{} steps/s", units::amount(rate)),
+            rate => format!("{} steps/h", units::amount(rate * 3600.0)),
+        };
+        let early = pace
+            .early_ns
+            .map(|early_ns| format!(", against {} early on", units::fine_duration(early_ns)));
+        line += &format!(
+            " Recent rate: {rate}, or {} a step{}.",
+            units::fine_duration(recent_ns),
+            early.unwrap_or_default()
+        );
+    }
+    Some(line)
 }
 
 fn describe(
@@ -230,6 +270,15 @@ fn describe(
         details += &format!("; {} threads", crowd.threads);
     } else if let (1, Some(thread)) = (crowd.threads, crowd.thread) {
         details += &format!("; {thread}");
+    }
+    match crowd
+        .steps
+        .as_ref()
+        .map(|steps| [steps.start(), steps.end()].map(|&step| units::count(step)))
+    {
+        Some([first, last]) if first == last => details += &format!("; step {first}"),
+        Some([first, last]) => details += &format!("; steps {first} to {last}"),
+        None => {}
     }
     let age = crowd.age_ns.as_ref().map(span).unwrap_or_default();
     let verdict = if overdue { ", and overdue: killed, stopped or unable to write" } else { "" };

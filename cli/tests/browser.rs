@@ -10,6 +10,13 @@
 
 #[path = "browser/runs.rs"]
 mod runs;
+#[path = "../../tests/src/simulated.rs"]
+#[allow(
+    dead_code,
+    unreachable_pub,
+    reason = "it belongs to another crate, whose tests use all of it"
+)]
+mod simulated;
 
 use std::fs;
 use std::path::Path;
@@ -18,6 +25,8 @@ use std::process::Command;
 use tempfile::TempDir;
 use timed_state_profile::Profile;
 use timed_state_profile::file::{self, EXTENSION, FileName};
+
+use self::simulated::{Job, MS, chance};
 
 fn save(profiles: impl IntoIterator<Item = Profile>) -> TempDir {
     let run = tempfile::tempdir().unwrap();
@@ -37,10 +46,14 @@ fn succeed(command: &mut Command) {
 
 /// Returns the size of the page.
 fn check(script: &str, run: &TempDir) -> u64 {
+    check_page_of("report", script, run)
+}
+
+fn check_page_of(command: &str, script: &str, run: &TempDir) -> u64 {
     let folder = tempfile::tempdir().unwrap();
     let page = folder.path().join(format!("{script}.html"));
     let mut report = Command::new(env!("CARGO_BIN_EXE_timed-state"));
-    succeed(report.arg("report").arg(run.path()).args(["--format", "html", "-o"]).arg(&page));
+    succeed(report.arg(command).arg(run.path()).args(["--format", "html", "-o"]).arg(&page));
     let scripts = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/browser");
     succeed(Command::new("node").arg(scripts.join(format!("{script}.js"))).arg(&page));
     fs::metadata(page).unwrap().len()
@@ -106,4 +119,33 @@ fn sampled_code_has_frames_and_its_source_lines() {
     fs::write(&source, "1\n2\n3\n4\nflux(); /* </script><img src=x onerror=alert(1)> */\n6\n")
         .unwrap();
     check("code", &save((0..2).map(|rank| runs::sampled(rank, source.to_str().unwrap()))));
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn the_steps_are_stacked_by_state_and_the_map_shows_the_rank_that_falls_behind() {
+    let force = |rank, step: u64| {
+        (4.0 + if rank == 700 { step.saturating_sub(40) as f64 / 10.0 } else { 0.0 }) * MS
+    };
+    let job = Job::new(1024, 120)
+        .with("force", force)
+        .with("<b>search", |_, step| if step < 60 { MS } else { 3.0 * MS });
+    let size = check("course", &save(job.profiles()));
+    assert!(size < 1_000_000, "the page has {size} bytes");
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn a_scaling_study_has_plots_that_can_be_saved() {
+    let job = |(ranks, launch): (u32, u64)| {
+        let sweep_ns = 10_240.0 * MS / f64::from(ranks) * (1.0 + 0.3 * chance(launch, ranks, 0));
+        Job::new(ranks, 10)
+            .with("sweep", move |_, _| sweep_ns)
+            .with("</svg><img src=x onerror=alert(1)>&\u{ffff}", |rank, _| {
+                if rank == 0 { 60.0 * MS } else { 0.0 }
+            })
+            .changed(|job| (job.launch, job.transfer_ns) = (launch, f64::from(ranks).log2() * MS))
+    };
+    let jobs = [1, 4, 16, 64, 256].repeat(3).into_iter().zip(0..).map(job);
+    check_page_of("scale", "scaling", &save(jobs.flat_map(|job| Vec::from_iter(job.profiles()))));
 }

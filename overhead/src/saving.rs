@@ -5,10 +5,32 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use timed_state_profile::file::{self, FileName};
-use timed_state_profile::{Ending, Process, Profile, StateId, StateInfo, Stats, Thread, Tree};
+use timed_state_profile::{
+    Axis, Ending, Grid, Process, Profile, Series, StateId, StateInfo, Stats, Thread, Tree,
+};
 
 use crate::scratch::{build, fresh, usage};
 use crate::show;
+
+/// A series for `tree` that has all the bins there can be, and no two alike.
+fn synthetic_series(tree: &Tree<Stats>, rng: &mut fastrand::Rng) -> Series {
+    let grid = Grid { axis: Axis::Steps, shift: 0, start: 0, end: Grid::MAX_BINS as u64 };
+    let mut series = Series {
+        grid,
+        ranks: 1,
+        common_end: grid.end,
+        most_steps: grid.end - 1,
+        ..Series::default()
+    };
+    series.steps = (1..grid.end).map(|_| 1).collect();
+    for (path, node) in series.paths.graft(tree, |state| state).into_iter().zip(tree.nodes()) {
+        let (tracks, mean_ns) = (&mut series.paths[path], node.value.self_ns / grid.end);
+        tracks.calls = (0..grid.end).map(|bin| bin % 2).collect();
+        tracks.self_ns = (0..grid.end).map(|_| rng.u64(mean_ns / 2..mean_ns * 3 / 2)).collect();
+    }
+    series.wall_ns = series.thread_ns();
+    series
+}
 
 /// A rank with 200 call paths of 200 states, each with 64 calls that vary by a factor of two.
 pub fn synthetic(rank: u32, size: u32) -> Profile {
@@ -34,6 +56,7 @@ pub fn synthetic(rank: u32, size: u32) -> Profile {
         states: Arc::new(
             (0..200).map(|state| StateInfo::new("app", &format!("state {state}"))).collect(),
         ),
+        series: synthetic_series(&tree, &mut rng),
         threads: vec![Thread { tree, ..Thread::default() }],
         ..Profile::default()
     }

@@ -5,7 +5,7 @@ use crate::benchmark::Benchmark;
 use crate::histogram::scale;
 use crate::{
     Amounts, ClockInfo, CoreSet, Ending, FileIo, Incidents, LocationId, Locations, Messages,
-    MetricTable, Process, Stacks, StateId, StateInfo, Stats, Tree,
+    MetricTable, Process, Series, Stacks, StateId, StateInfo, Stats, Tree,
 };
 
 /// Everything measured in one process up to one moment.
@@ -50,6 +50,8 @@ pub struct Profile {
     pub call_sites: Locations,
     /// The stack samples of all threads.
     pub stacks: Stacks,
+    /// How the run went over time. Its times are always in nanoseconds.
+    pub series: Series,
     /// What made the profile less exact.
     pub incidents: Incidents,
     /// Its samples, if this is the profile of one benchmark.
@@ -194,6 +196,7 @@ impl Profile {
             self.call_sites = earlier.call_sites.clone();
         }
         self.stacks.subtract(&earlier.stacks);
+        self.series = Series::default();
         _ = self.metrics.absorb(&earlier.metrics);
         self.metrics.subtract(&mut self.counters, &earlier.counters);
         for before in &earlier.threads {

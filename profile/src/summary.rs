@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use crate::{
     Amounts, Balance, ClockInfo, Ending, FileIo, FunctionSpreads, Incidents, LocationId, Locations,
     MetricId, MetricTable, Place, Process, Profile, RankSet, RankSettings, RankSpread, Scheduling,
-    Stacks, StateId, StateInfo, StateTable, Stats, Thread, ThreadSpread, Tree, Work, work,
+    Series, Stacks, StateId, StateInfo, StateTable, Stats, Thread, ThreadSpread, Tree, Work, work,
 };
 
 /// A call path or a state, over all threads and ranks.
@@ -81,6 +81,8 @@ pub struct Summary {
     pub stacks: Stacks,
     /// The sampled time of each function on each rank.
     pub functions: FunctionSpreads,
+    /// How the run went over time.
+    pub series: Series,
     /// What made the profiles less exact.
     pub incidents: Incidents,
     /// By state id. The stats have only the amounts that no call path has; the rest is summed from the
@@ -128,6 +130,7 @@ impl Summary {
         let site = self.call_sites.absorb(&profile.call_sites);
         let metric = self.metrics.absorb(&profile.metrics);
         self.metrics.merge(&mut self.counters, profile.counters.renamed(&metric));
+        self.series.add_rank(profile, &ids, &metric);
         for (state, amounts) in &profile.state_counters {
             let own = &mut self.spreads[ids[state.index()].index()].stats.counters;
             self.metrics.merge(own, amounts.renamed(&metric));
@@ -249,6 +252,7 @@ impl Summary {
         self.balance.merge(&other.balance, &ids);
         self.add_stacks(&other.stacks, &ids);
         self.functions.merge(&other.functions, &ids);
+        self.series.merge(&other.series, |state| ids[state.index()], &metric);
         let site = self.call_sites.absorb(&other.call_sites);
         for (id, spread) in ids.iter().zip(&other.spreads) {
             let own = &mut self.spreads[id.index()];

@@ -98,7 +98,12 @@ impl<T> Tree<T> {
     /// For each path, the sum of `own` over it and all paths below.
     #[must_use]
     pub fn inclusive(&self, own: impl Fn(&Node<T>) -> u64) -> Vec<u64> {
-        let mut sums: Vec<u64> = self.nodes.iter().map(own).collect();
+        self.inclusive_of(self.nodes.iter().map(own).collect())
+    }
+
+    /// The same, given each path's own figure.
+    #[must_use]
+    pub fn inclusive_of(&self, mut sums: Vec<u64>) -> Vec<u64> {
         for (at, node) in self.nodes.iter().enumerate().rev() {
             if let Some(parent) = node.parent {
                 sums[parent.index()] = sums[parent.index()].saturating_add(sums[at]);

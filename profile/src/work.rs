@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Amounts, MetricId, Profile, StateId, Topic};
+use crate::{Amounts, MetricId, Occupancy, Profile, StateId, Topic};
 
 /// Rates are kept as whole numbers of this fraction of a unit per second, so that merging is associative.
 const RATE_STEP: f64 = 1e-6;
@@ -86,16 +86,10 @@ impl Work {
 #[derive(Default)]
 struct InState {
     amounts: Amounts,
-    sum_ns: u64,
-    busiest_ns: u64,
-    /// When each of the threads began (1) and ended (-1).
-    lives: Vec<(u64, i64)>,
+    time: Occupancy,
 }
 
 /// The work of each state of one rank.
-///
-/// A state's time on a rank is that of its busiest thread. Threads that follow each other would make
-/// that too short, so it is at least their summed time over the most of them that lived at once.
 pub(crate) fn of(profile: &Profile) -> Vec<(StateId, MetricId, Work)> {
     let is_work = |metric| profile.metrics[metric].topic == Topic::Work;
     if !profile.metrics.iter().any(|(metric, _)| is_work(metric)) {
@@ -113,19 +107,12 @@ pub(crate) fn of(profile: &Profile) -> Vec<(StateId, MetricId, Work)> {
             states.entry(node.state).or_default().amounts.extend(work);
         }
         for (state, ns) in times {
-            let state = states.entry(state).or_default();
-            state.sum_ns = state.sum_ns.saturating_add(ns);
-            state.busiest_ns = state.busiest_ns.max(ns / thread.count());
-            // Threads that were folded into one entry are taken to have overlapped as the listed ones did.
-            if thread.count() == 1 {
-                let ended_ns = thread.started_ns.saturating_add(thread.span_ns);
-                state.lives.extend([(thread.started_ns, 1), (ended_ns, -1)]);
-            }
+            states.entry(state).or_default().time.add(thread, ns);
         }
     }
     let mut all = Vec::new();
-    for (state, InState { amounts, sum_ns, busiest_ns, lives }) in states {
-        let ns = busiest_ns.max(sum_ns / most_at_once(lives));
+    for (state, InState { amounts, time }) in states {
+        let ns = time.wall_ns();
         all.extend(amounts.iter().map(|(metric, amount)| {
             let rate = amount as f64 * 1e9 / ns.max(1) as f64;
             let (amounts, rates) = (Range::of(amount), Range::of((rate / RATE_STEP) as u128));
@@ -134,13 +121,4 @@ pub(crate) fn of(profile: &Profile) -> Vec<(StateId, MetricId, Work)> {
         }));
     }
     all
-}
-
-fn most_at_once(mut changes: Vec<(u64, i64)>) -> u64 {
-    changes.sort_unstable();
-    let alive = changes.into_iter().scan(0, |alive, (_, change)| {
-        *alive += change;
-        Some(*alive)
-    });
-    alive.max().unwrap_or(1).max(1) as u64
 }

@@ -82,6 +82,7 @@ fn profile_v1() -> Profile {
     Profile {
         call_sites: Default::default(),
         stacks: Default::default(),
+        series: Default::default(),
         process: Process {
             rank: 1,
             size: Some(4),

@@ -46,6 +46,8 @@ pub(crate) struct Suspects<'a> {
     /// The likeliest on each path or below it.
     below: Vec<Option<Suspect>>,
     of_job: Suspect,
+    /// What each state's calls took beyond the quick ones, by id.
+    varying_ns: Vec<f64>,
 }
 
 impl View<'_> {
@@ -88,22 +90,28 @@ impl<'a> Suspects<'a> {
                 None => of_job = likelier(Some(of_job), below[at]).unwrap_or(of_job),
             }
         }
-        Self { view, below, of_job }
+        Self { view, below, of_job, varying_ns }
     }
 
-    /// The likely cause of `wait_ns` of waiting on `path`.
-    pub(crate) fn cause(&self, path: PathId, wait_ns: u64) -> Cause {
+    /// The likely cause of `wait_ns` of waiting on `path`. Without the lengths of calls, one that is late only now
+    /// and then cannot be found.
+    pub(crate) fn cause(&self, path: PathId, wait_ns: u64) -> Option<Cause> {
         let (view, summary) = (self.view, self.view.summary);
         let near = summary.tree.upward(path).filter_map(|path| self.below[path.index()]);
         if let Some(suspect) = near.chain([self.of_job]).find(|suspect| suspect.ns > wait_ns / 2) {
-            return suspect.cause;
+            return Some(suspect.cause);
         }
-        // Time in no state has no calls that could show a difference. If there is too little of it, the ranks
-        // do equal work one after the other.
+        // One long call can hold up every other rank. If even that is too little, the ranks do equal work one
+        // after the other. Time in no state has no calls that could show a difference.
+        let held_up_ns = |state: StateId| {
+            let ns = self.varying_ns[state.index()] * summary.ranks.len().saturating_sub(1) as f64;
+            Some(ns as u64).filter(|&ns| ns > wait_ns / 2)
+        };
         let largest = view.all_entered().filter(|&(state, _)| view.is_work(state));
         let largest = largest
-            .max_by_key(|&(id, state)| (state.stats.own_ns(), view.tie_break(id)))
+            .max_by_key(|&(id, state)| (held_up_ns(id), state.stats.own_ns(), view.tie_break(id)))
             .map(|(state, _)| state);
-        Cause { state: largest.filter(|_| summary.untimed_ns() < wait_ns / 2), rank: None }
+        let state = largest.filter(|_| summary.untimed_ns() < wait_ns / 2);
+        view.has_histograms().then_some(Cause { state, rank: None })
     }
 }

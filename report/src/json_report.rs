@@ -24,6 +24,7 @@ impl View<'_> {
             .field("build", process.build.name())
             .field("started_unix_ns", process.started_unix_ns);
         report.field("threads", summary.threads).field("wall_ns", summary.wall.max_ns);
+        self.steps().inspect(|&steps| _ = report.field("steps", steps));
         report.field("thread_ns", summary.thread_ns).field("untimed_ns", summary.untimed_ns());
         report.field("overhead_ns", summary.all_overhead_ns());
         if summary.overhead_in_times_ns > 0 {
@@ -191,7 +192,7 @@ impl View<'_> {
             .field("calls", stats.calls)
             .field("total_ns", stats.total_ns)
             .field("self_ns", stats.self_ns);
-        distribution(object, "", "_ns", &stats.durations);
+        distribution(object, "", "_ns", Some(&stats.durations).filter(|_| self.has_histograms()));
         object.field("thread_ns", merged.threads.sum_ns).field("overhead_ns", stats.overhead_ns);
         if stats.stopped {
             object.field("stopped", true);
@@ -206,20 +207,21 @@ impl View<'_> {
             object
                 .field("busy_ns", stats.busy_or_total_ns())
                 .field("elapsed_ns", stats.elapsed.sum());
-            distribution(object, "elapsed_", "_ns", &stats.elapsed);
+            distribution(object, "elapsed_", "_ns", Some(&stats.elapsed));
         }
-        let moves_bytes = !stats.message_sizes.is_empty();
         // These metrics also have keys of their own, beside `counters`.
         let bytes = [MetricId::BYTES_SENT, MetricId::BYTES_RECEIVED];
         let heap = [MetricId::ALLOCS, MetricId::ALLOC_BYTES, MetricId::REALLOCS, MetricId::FREES];
+        let has_messages = !stats.message_sizes.is_empty();
+        let moves_bytes = has_messages || bytes.iter().any(|&metric| stats.counters.of(metric) > 0);
         let uses_heap = heap.iter().any(|&metric| stats.counters.of(metric) > 0);
         for &metric in bytes.iter().filter(|_| moves_bytes).chain(heap.iter().filter(|_| uses_heap))
         {
             object.field(&self.summary.metrics[metric].name, stats.counters.of(metric));
         }
-        if moves_bytes {
+        if has_messages {
             object.field("messages", stats.message_sizes.count());
-            distribution(object, "message_", "_bytes", &stats.message_sizes);
+            distribution(object, "message_", "_bytes", Some(&stats.message_sizes));
         }
         if stats.estimate.covers_self() {
             object
@@ -258,10 +260,16 @@ fn write_efficiency(object: &mut Object<'_>, efficiency: &Efficiency) {
     object.field("serialisation", efficiency.serialisation).field("transfer", efficiency.transfer);
 }
 
-fn distribution(object: &mut Object<'_>, prefix: &str, suffix: &str, histogram: &Histogram) {
-    let figures = [("min", histogram.min()), ("max", histogram.max())];
+/// The figures are null without a histogram.
+fn distribution(
+    object: &mut Object<'_>,
+    prefix: &str,
+    suffix: &str,
+    histogram: Option<&Histogram>,
+) {
+    let figures = [("min", histogram.map(Histogram::min)), ("max", histogram.map(Histogram::max))];
     let quantiles = [("p50", 0.5), ("p90", 0.9), ("p99", 0.99)]
-        .map(|(name, quantile)| (name, histogram.quantile(quantile)));
+        .map(|(name, quantile)| (name, histogram.map(|histogram| histogram.quantile(quantile))));
     for (name, value) in figures.into_iter().chain(quantiles) {
         object.field(&format!("{prefix}{name}{suffix}"), value);
     }

@@ -113,7 +113,9 @@ impl View<'_> {
             self.metrics.iter().copied().filter(|&metric| table[metric].topic == topic).collect();
         let ratios = ratios(table, &metrics);
         let sizes: &[_] = match topic {
-            Topic::Messages => &[("size p50", 0.5), ("size p99", 0.99), ("size max", 1.0)],
+            Topic::Messages if self.has_histograms() => {
+                &[("size p50", 0.5), ("size p99", 0.99), ("size max", 1.0)]
+            }
             _ => &[],
         };
         let headings = std::iter::once(self.first_heading())

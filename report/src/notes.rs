@@ -14,8 +14,9 @@ impl View<'_> {
             1 => format!("{} of {}, ", summary.ranks.label(), summary.size),
             ranks => format!("{}, ", counted(ranks, "rank")),
         };
+        let steps = self.steps().map(|steps| counted(steps, "step") + ", ").unwrap_or_default();
         format!(
-            "timed-state: {}, {ranks}{}, {} of wall time",
+            "timed-state: {}, {ranks}{}, {steps}{} of wall time",
             summary.origin.process.program(),
             counted(summary.threads, "thread"),
             duration(summary.wall.max_ns)
@@ -33,8 +34,9 @@ impl View<'_> {
     pub fn about_mpi(&self) -> Option<String> {
         let efficiency = self.efficiency()?;
         Some(format!(
-            "The run is the {} from MPI_Init to MPI_Finalize. MPI takes {} of the time. Load balance {}, communication efficiency {} (serialisation {}, transfer {}).",
+            "The run is the {} {}. MPI takes {} of the time. Load balance {}, communication efficiency {} (serialisation {}, transfer {}).",
             duration(self.whole().summary.parallel.max_ns),
+            if self.options.is_part { "of this part" } else { "from MPI_Init to MPI_Finalize" },
             percent(efficiency.mpi_share),
             percent(efficiency.load_balance),
             percent(efficiency.communication()),
@@ -72,11 +74,12 @@ impl View<'_> {
         };
         let mut notes = vec![
             format!(
-                "{never} of {} never entered.",
+                "{never} of {} {}.",
                 counted(
                     self.states.len() as u64,
                     if self.options.of_groups { "group" } else { "state" }
-                )
+                ),
+                if self.options.is_part { "not entered in this part" } else { "never entered" }
             ),
             format!(
                 "Estimated overhead: {}, {} of thread time, at {} a timed call{debug}. {whereabouts}",

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use timed_state_profile::{PathId, RankSpread};
 
-use crate::causes::Suspects;
+use crate::causes::{Cause, Suspects};
 use crate::units::{duration, percent, share};
 use crate::{OUTSIDE_MPI, Row, Table, UNTIMED, View};
 
@@ -94,11 +94,13 @@ pub(crate) fn waiting(view: &View<'_>) -> Table {
     paths.sort_by_key(|(_, _, wait)| Reverse(wait.most_ns));
     let suspects = Suspects::new(view);
     table.rows.extend(paths.into_iter().map(|(path, node, wait)| {
-        let cause = suspects.cause(path, wait.least_ns);
-        let on = cause.rank.map(|rank| format!(" on {rank}")).unwrap_or_default();
-        let cause = match wait.least_ns < wait.most_ns / 4 {
-            true => "uneven transfer".to_owned(),
-            false => view.label_or_untimed(cause.state) + &on,
+        let cause = match suspects.cause(path, wait.least_ns) {
+            _ if wait.least_ns < wait.most_ns / 4 => "uneven transfer".to_owned(),
+            Some(Cause { state, rank: Some(rank) }) => {
+                format!("{} on {rank}", view.label_or_untimed(state))
+            }
+            Some(Cause { state, rank: None }) => view.label_or_untimed(state),
+            None => "-".to_owned(),
         };
         let cells = [
             duration(node.value.stats.self_ns),

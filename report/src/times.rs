@@ -68,8 +68,8 @@ fn table(view: &View<'_>, what: &str, noun: &str, mut entries: Vec<Entry<'_>>) -
         title +=
             " Wall is the longest that one thread spent in the calls; threads and self are sums.";
     }
-    let headings =
-        [&["state", "calls"], view.total_headings(), &["self", "share", "p50", "p99", "max"]];
+    let of_calls: &[_] = if view.has_histograms() { &["p50", "p99", "max"] } else { &[] };
+    let headings = [&["state", "calls"], view.total_headings(), &["self", "share"], of_calls];
     let mut table = Table::new(title, &headings.concat());
     let folded = fold(view, &mut entries);
     if let Some(all) = view.options.unfolded_by.filter(|_| !folded.is_empty()) {
@@ -109,10 +109,9 @@ fn row(view: &View<'_>, &Entry { state, merged, depth, share_ns }: &Entry<'_>) -
         view.marked_self(stats, duration(stats.own_ns())),
         view.marked_total(stats, share(share_ns, view.summary.thread_ns)),
     ]);
-    cells.extend(
-        [stats.durations.quantile(0.5), stats.durations.quantile(0.99), stats.durations.max()]
-            .map(of_call),
-    );
+    let lengths =
+        [stats.durations.quantile(0.5), stats.durations.quantile(0.99), stats.durations.max()];
+    cells.extend(lengths.into_iter().filter(|_| view.has_histograms()).map(of_call));
     let mut row = Row { depth, ..view.row(state, cells) };
     row.label += if stats.stopped { " (stopped)" } else { "" };
     row

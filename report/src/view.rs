@@ -2,7 +2,9 @@ use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use timed_state_profile::{Amounts, Filter, Merged, MetricId, MpiKind, PathId, StateId, Summary};
+use timed_state_profile::{
+    Amounts, Axis, Filter, Merged, MetricId, MpiKind, PathId, StateId, Summary,
+};
 
 use crate::Finding;
 use crate::code::{self, Scope, Stack};
@@ -52,6 +54,8 @@ pub struct ViewOptions {
     pub incomplete: bool,
     /// Whether the heading leaves out the missing and unfinished ranks, as a remark covers them.
     pub quiet_about_ranks: bool,
+    /// Whether the summary is of a part of the run, and so knows nothing of single calls or messages.
+    pub is_part: bool,
     /// For a benchmark, its iterations. Tables of metrics then give the amounts of one.
     pub iterations: Option<u64>,
     /// If the report is to fit one screen: what shows all of it, such as `--all`.
@@ -206,6 +210,19 @@ impl<'a> View<'a> {
     #[must_use]
     pub fn is_complete(&self) -> bool {
         self.summary.is_complete() && !self.options.incomplete
+    }
+
+    /// Whether the lengths of single calls and the sizes of single messages are known.
+    #[must_use]
+    pub fn has_histograms(&self) -> bool {
+        !self.options.is_part
+    }
+
+    /// The most steps that any rank has ended, if the program counts them.
+    #[must_use]
+    pub fn steps(&self) -> Option<u64> {
+        let series = &self.whole().summary.series;
+        (series.grid.axis == Axis::Steps).then_some(series.most_steps)
     }
 
     /// Whether the reader has not asked for certain states.

@@ -104,7 +104,43 @@ fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
         .files
         .insert("f".into(), FileIo { calls: 1, bytes_read: number(rng), ..FileIo::default() });
     profile.incidents.add(*rng.choice(&Incident::ALL).unwrap(), 1);
+    profile.series = random_series(rng, &sums);
     profile
+}
+
+/// By step or by time, of any length, or none at all.
+fn random_series(rng: &mut Rng, metrics: &[MetricId]) -> Series {
+    let Some(&axis) = [Axis::Time, Axis::Time, Axis::Steps].get(rng.usize(..4)) else {
+        return Series::default();
+    };
+    let start = if axis == Axis::Time { rng.u64(..300) } else { 0 };
+    let grid = Grid { axis, shift: rng.u32(..3), start, end: start + rng.u64(1..600) }
+        .limited_to(rng.usize(3..20));
+    let least_shift = if rng.u8(..4) == 0 { 0 } else { 42 };
+    let track = |rng: &mut Rng| -> Track {
+        grid.bins().map(|_| rng.u64(..) >> rng.u32(least_shift..64)).collect()
+    };
+    let (mut paths, mut parent) = (Tree::<Tracks>::default(), None);
+    for _ in 0..rng.usize(..3) {
+        let path = paths.child(parent.filter(|_| rng.bool()), StateId(rng.u32(0..4)));
+        let amounts = grid.bins().map(|_| rng.u128(..1000)).collect();
+        let counters = [(*rng.choice(metrics).unwrap(), amounts)].into();
+        paths[path] =
+            Tracks { calls: track(rng), self_ns: track(rng), helper_ns: track(rng), counters };
+        parent = Some(path);
+    }
+    Series {
+        grid,
+        ranks: 1,
+        common_start: grid.start,
+        common_end: grid.end,
+        steps: track(rng),
+        most_steps: rng.u64(..1000),
+        wall_ns: track(rng),
+        untimed_ns: track(rng),
+        paths,
+        ..Series::default()
+    }
 }
 
 /// Everything that a report says, apart from ids, which follow the order of merging.
@@ -114,6 +150,19 @@ fn content(summary: &Summary) -> serde_json::Value {
     let states = report["states"].as_array_mut().unwrap();
     states.iter_mut().for_each(|state| state["id"] = 0.into());
     states.sort_by_key(|state| state["name"].to_string());
+    let Series { grid, ranks, common_start, common_end, steps, wall_ns, busiest, .. } =
+        &summary.series;
+    let busiest: Vec<_> = busiest.iter().map(|rank| (rank.rank, &rank.useful_ns)).collect();
+    report["series"] =
+        format!("{:?}", (grid, ranks, common_start, common_end, steps, wall_ns, busiest)).into();
+    for (state, own) in summary.series.by_state() {
+        let name = &summary.states[state].name;
+        report[name] = format!("{:?}", (own.calls, own.self_ns, own.helper_ns)).into();
+        for (metric, track) in own.counters {
+            report[format!("{name} {}", summary.metrics[metric].name)] =
+                format!("{track:?}").into();
+        }
+    }
     report
 }
 
@@ -183,6 +232,8 @@ fn vast_numbers_overflow_nothing() {
         }
         let Ok(mut profile) = Reader::default().read(&bytes[..]) else { continue };
         let one = Summary::of(&profile);
+        assert!(is_json(&render(&Summary::of(&profile.part(1..200)), Format::Json)));
+        _ = timed_state_report::Pace::of(&profile.series);
         profile.process.rank = 1;
         let mut both = Summary::of(&profile);
         both.merge(&Summary::decode(&one.encode()).unwrap());

@@ -6,7 +6,7 @@ use timed_state_profile::{Filter, FilterError, StateInfo};
 
 use crate::output::change;
 use crate::recorder::ledger::Reader;
-use crate::{ON, Snapshot, heap, shared};
+use crate::{ON, Snapshot, heap, series, shared};
 
 /// Every state of every linked crate, entered or not, by id.
 ///
@@ -51,6 +51,25 @@ pub fn pause() {
 /// Undoes [`pause`].
 pub fn resume() {
     change(|shared| shared.set_paused(false));
+}
+
+/// Says that one time step has ended. Reports can then show how the time of a step changes as the run goes on.
+///
+/// ```
+/// # fn sweep() {}
+/// for _ in 0..100 {
+///     sweep();
+///     timed_state::step();
+/// }
+/// ```
+///
+/// Call it once a step on each rank, from any one thread. It is not collective, and it waits for no other rank.
+/// Steps are numbered from 0, and step 0 includes all that the program did before its loop.
+#[inline]
+pub fn step() {
+    if ON {
+        series::step();
+    }
 }
 
 /// Attaches a fact to the profile, replacing an earlier one with the same key.

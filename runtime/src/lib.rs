@@ -12,6 +12,7 @@
 //! let mut grid = timed!("set-up", vec![1.0; 1000]);
 //! for _ in 0..100 {
 //!     sweep(&mut grid);
+//!     timed_state::step(); // one time step has ended
 //! }
 //! assert_eq!(timed_state::snapshot().find("sweep").unwrap().calls(), 100);
 //! ```
@@ -54,6 +55,7 @@ mod pool;
 mod probe;
 mod recorder;
 mod registry;
+mod series;
 mod shared;
 mod snapshot;
 mod sources;
@@ -89,7 +91,7 @@ pub mod __companion;
 pub use allocator::TimedAlloc;
 pub use backend::Backend;
 pub use builder::{Builder, builder, init};
-pub use control::{pause, resume, set_filter, set_metadata, snapshot, states};
+pub use control::{pause, resume, set_filter, set_metadata, snapshot, states, step};
 pub use hdrhistogram;
 pub use macros::timed_state;
 pub use pool::CallPath;

@@ -1,10 +1,16 @@
 //! `timed-state export`.
 
+mod by_rank;
+mod cali;
+mod columns;
+mod extrap;
 mod folded;
 mod hlog;
 mod otf2;
+mod paths;
 mod perfetto;
 mod rlog;
+mod series;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -12,9 +18,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use timed_state_profile::Summary;
 
-use crate::load::load;
+use crate::load::{Loaded, load};
 use crate::output::{file_of, tell, write_to};
 use crate::runs::Source;
 use crate::timeline::{Timeline, Window};
@@ -23,6 +28,7 @@ use crate::timeline::{Timeline, Window};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   timed-state export run/ --format folded | inferno-flamegraph > flames.svg
+  timed-state export run/ --format series -o series.csv
   timed-state export run/ --format perfetto --ranks 0-3 --from 2s --to 2.5s -o run.pftrace")]
 pub(crate) struct Arguments {
     #[command(flatten)]
@@ -39,10 +45,21 @@ pub(crate) struct Arguments {
     /// End a timeline this long after the trace's start
     #[arg(long, value_name = "TIME", value_parser = crate::duration)]
     to: Option<Duration>,
+    /// For extrap, the model's parameters: ranks, or keys of the metadata [default: ranks]
+    #[arg(long = "param", value_name = "KEY", value_delimiter = ',')]
+    parameters: Vec<String>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
+    /// CSV: a row for each call path and rank
+    Paths,
+    /// CSV: the time series, with a row for each rank, bin and state
+    Series,
+    /// Caliper's format, for Hatchet and Thicket
+    Cali,
+    /// Extra-P's JSON Lines. Put those of several runs into one file
+    Extrap,
     /// Folded stacks, for flame graphs: each call path's self time in nanoseconds
     Folded,
     /// HdrHistogram's interval log: each state's durations in nanoseconds, tagged group/name
@@ -65,9 +82,22 @@ struct Written {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let file = file_of(arguments.output.as_deref());
+    ensure!(
+        arguments.parameters.is_empty() || arguments.format == Format::Extrap,
+        "--param is only for --format extrap"
+    );
     match arguments.format {
-        Format::Folded => arguments.export_profile(folded::write),
-        Format::Hlog => arguments.export_profile(hlog::write),
+        Format::Paths => arguments.export_profile(paths::write),
+        Format::Series => arguments.export_profile(series::write),
+        Format::Cali => arguments.export_profile(cali::write),
+        Format::Extrap => arguments.export_profile(|run, out| {
+            let default = ["ranks".to_owned()];
+            let names =
+                if arguments.parameters.is_empty() { &default[..] } else { &arguments.parameters };
+            extrap::write(&run.summary, &extrap::parameters(&run.summary, names)?, out)
+        }),
+        Format::Folded => arguments.export_profile(|run, out| folded::write(&run.summary, out)),
+        Format::Hlog => arguments.export_profile(|run, out| hlog::write(&run.summary, out)),
         Format::Perfetto => arguments.export_binary(perfetto::write),
         Format::Rlog => {
             // The temporary folder is often small, or is memory.
@@ -89,14 +119,17 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 }
 
 impl Arguments {
-    fn export_profile(&self, write: fn(&Summary, &mut dyn Write) -> Result<()>) -> Result<()> {
+    fn export_profile(
+        &self,
+        write: impl FnOnce(&Loaded<()>, &mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
         ensure!(
             self.from.is_none() && self.to.is_none(),
             "this format covers the whole run: --from and --to are for perfetto, otf2 and rlog"
         );
         let loaded = load(&self.source, |_| ())?;
         loaded.tell_remarks();
-        write_to(self.output.as_deref(), |out| write(&loaded.summary, out))
+        write_to(self.output.as_deref(), |out| write(&loaded, out))
     }
 
     fn export_timeline(

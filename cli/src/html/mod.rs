@@ -4,6 +4,7 @@
 //! nodes, so no markup is ever built from it.
 
 mod code;
+mod course;
 mod findings;
 mod heat;
 mod rank_row;
@@ -37,6 +38,7 @@ const SCRIPT: &str = concat!(
     include_str!("script/tree.js"),
     include_str!("script/latency.js"),
     include_str!("script/code.js"),
+    include_str!("script/course.js"),
     include_str!("script/heat.js"),
     include_str!("script/slowest.js"),
     include_str!("script/traffic.js"),
@@ -56,6 +58,7 @@ pub(crate) fn render(
         findings::write(page, view);
         times::write(page, view);
         code::write(page, view, &Sources::new(source, view.summary.origin.process.started_unix_ns));
+        course::write(page, view, ranks);
         heat::write(page, view, ranks);
         traffic::write(page, ranks);
     });

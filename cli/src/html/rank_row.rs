@@ -3,6 +3,7 @@
 use timed_state_profile::stable_hash;
 use timed_state_profile::{Ending, Profile, StateInfo};
 
+use super::course::RankCourse;
 use super::traffic::Sent;
 
 /// One rank, small enough that those of a whole job can be held at once.
@@ -15,6 +16,7 @@ pub(crate) struct RankRow {
     /// Zero if no MPI call was timed.
     pub(super) outside_mpi_ns: f32,
     pub(super) sent: Sent,
+    pub(super) course: RankCourse,
 }
 
 /// A rank's time in a state that it entered. The page shows three digits, so `f32` is enough.
@@ -51,6 +53,7 @@ impl RankRow {
             untimed_ns: profile.untimed_ns() as f32,
             outside_mpi_ns: profile.useful_ns().unwrap_or(0) as f32,
             sent: Sent::of(profile),
+            course: RankCourse::of(profile),
         }
     }
 }

@@ -20,6 +20,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, waits: &[Table]) {
                 advice.setting.as_deref().map(|setting| printable(setting).into_owned()),
             )
             .field("complete", view.is_complete())
+            .field("isPart", !view.has_histograms())
             .field("pooled", view.is_pooled)
             .field("command", &*printable(&process.command.join(" ")))
             .field("host", &*printable(&process.host))

@@ -27,14 +27,19 @@ pub(super) struct Row {
     metrics: BTreeMap<String, String>,
 }
 
+/// The heading of a metric's column, which differs from all of the `fixed` ones.
+pub(crate) fn metric_column(fixed: &str, name: &str) -> String {
+    match fixed.split(',').any(|taken| taken == name) {
+        true => csv_field(&format!("{name} [metric]")),
+        false => csv_field(name),
+    }
+}
+
 /// `leading` names the columns that come before the state's.
 pub(super) fn render(leading: &[&str], rows: &[Row]) -> String {
     let fixed = [leading, &[COLUMNS]].concat().join(",");
     let metrics: BTreeSet<&String> = rows.iter().flat_map(|row| row.metrics.keys()).collect();
-    let heading = |&name: &&String| match fixed.split(',').any(|taken| taken == name) {
-        true => format!(",{}", csv_field(&format!("{name} [metric]"))),
-        false => format!(",{}", csv_field(name)),
-    };
+    let heading = |name: &&String| format!(",{}", metric_column(&fixed, name));
     let mut out = format!("{fixed}{}\n", metrics.iter().map(heading).collect::<String>());
     for row in rows {
         out += &row.fixed;
@@ -101,22 +106,24 @@ fn row(
     let [p50, p90, p99] = [0.5, 0.9, 0.99].map(|quantile| stats.durations.quantile(quantile));
     let mut fields = leading.to_vec();
     fields.extend([&info.name, &info.group, info.role.name(), &info.file].map(csv_field));
-    let times = [
+    let sums = [
         info.line.into(),
         stats.calls,
         stats.total_ns,
         stats.self_ns,
         stats.helper_ns,
         state.threads.sum_ns,
-        stats.durations.min(),
-        stats.durations.max(),
-        p50,
-        p90,
-        p99,
-        stats.elapsed.sum(),
     ];
+    fields.extend(sums.map(|sum| sum.to_string()));
+    let lengths =
+        [stats.durations.min(), stats.durations.max(), p50, p90, p99, stats.elapsed.sum()];
+    fields.extend(if view.has_histograms() {
+        lengths.map(|ns| ns.to_string())
+    } else {
+        Default::default()
+    });
     let by_rank = [spread.ranks.into(), spread.min_ns(ranks), spread.mean_ns(ranks), spread.max_ns];
-    fields.extend(times.iter().chain(&by_rank).map(u64::to_string));
+    fields.extend(by_rank.iter().map(u64::to_string));
     let slowest = [
         format!("{:.4}", spread.imbalance(ranks)),
         spread.slowest.rank.to_string(),

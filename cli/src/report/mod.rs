@@ -11,9 +11,11 @@ use timed_state_profile::Filter;
 use timed_state_report::{self as report, Sort, View, ViewOptions};
 
 use self::breakdown::By;
+pub(crate) use self::csv::metric_column;
 use crate::html::{self, RankRow};
-use crate::load::{Loaded, load};
+use crate::load::Loaded;
 use crate::output::{tell, wants_color, write_to};
+use crate::part::Part;
 use crate::runs::Source;
 
 /// Merge a run's ranks and report where the time went
@@ -22,10 +24,13 @@ use crate::runs::Source;
   timed-state report run/
   timed-state report run/ --format html -o report.html
   timed-state report run/ --format flat --filter group:MPI --sort imbalance
-  timed-state report run/ --by rank --filter sweep")]
+  timed-state report run/ --by rank --filter sweep
+  timed-state report run/ --steps 100-")]
 pub(crate) struct Arguments {
     #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    part: Part,
     /// The form of the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -109,6 +114,7 @@ impl Arguments {
             sort: self.sort.into(),
             filter: self.filter.clone().unwrap_or_default(),
             depth: self.depth.map(usize::from),
+            is_part: self.part.is_given(),
             never_entered: self.never_entered,
             unfolded_by: (!self.all && matches!(self.format, Format::Tree | Format::Flat))
                 .then_some("--all"),
@@ -122,7 +128,7 @@ impl Arguments {
         &self,
         keep: impl Fn(&timed_state_profile::Profile) -> T + Sync,
     ) -> Result<Loaded<T>> {
-        let mut loaded = load(&self.source, keep)?;
+        let mut loaded = self.part.load(&self.source, keep)?;
         loaded.options = ViewOptions {
             remarks: loaded.options.remarks,
             incomplete: loaded.options.incomplete,
@@ -146,12 +152,18 @@ impl Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let text = match (arguments.format, arguments.by) {
+        (_, Some(By::Thread)) if arguments.part.is_given() => bail!(
+            "the time series sums a rank's threads, so --by thread cannot be limited to a part of the run"
+        ),
         (Format::Html, None) if !arguments.never_entered => {
             let loaded = arguments.load(RankRow::of)?;
+            // The trace's waits are those of the whole run.
+            let waits =
+                (!arguments.part.is_given()).then(|| crate::waits::tables(&arguments.source));
             html::render(
                 &View::new(&loaded.summary, &loaded.options),
                 &loaded.ranks,
-                &crate::waits::tables(&arguments.source),
+                &waits.unwrap_or_default(),
                 arguments.source_tree.as_deref(),
             )
         }

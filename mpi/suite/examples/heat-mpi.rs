@@ -103,6 +103,7 @@ fn solve(world: &SimpleCommunicator, rows: Range<usize>, side: usize, steps: usi
     for _ in 0..steps {
         strip.sweep();
         strip.exchange(world);
+        timed_state::step();
     }
     strip.error(steps, world)
 }

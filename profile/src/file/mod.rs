@@ -3,6 +3,7 @@
 mod code;
 mod name;
 mod records;
+mod series;
 pub(crate) mod tagged;
 mod validate;
 mod version_1;

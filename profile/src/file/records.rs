@@ -30,7 +30,7 @@ fields!(StateInfo {
 fields!(Profile {
     1 clock, 2 next_checkpoint_ns, 3 wall_ns, 4 parallel_ns, 5 trace_bytes, 6 overhead_in_times_ns,
     7 counters, 8 metadata, 9 incidents, 10 peers, 11 files, 12 benchmark, 14 metrics,
-    15 state_counters, 16 call_sites, 17 stacks; THREADS threads
+    15 state_counters, 16 call_sites, 17 stacks, 18 series; THREADS threads
 });
 pub(super) const THREADS: u64 = 13;
 fields!(Benchmark { 1 name, 2 iterations, 3 own_ps, 4 reference_ps });
@@ -60,7 +60,7 @@ fields!(Summary {
     1 origin, 2 size, 3 ranks, 4 unfinished, 5 left_out, 6 wall, 7 parallel, 8 useful, 9 threads,
     10 thread_ns, 11 overhead_ns, 12 counters, 13 states, 14 tree, 15 metadata, 16 files,
     17 incidents, 18 spreads, 19 overhead_in_times_ns, 20 metrics, 21 scheduling, 22 settings,
-    23 balance, 24 call_sites, 25 stacks, 26 functions,
+    23 balance, 24 call_sites, 25 stacks, 26 functions, 27 series,
 });
 fields!(Balance { 1 untimed, 2 busiest, 3 states });
 fields!(RankLoad { 1 place, 2 useful_ns });

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::ReadError;
 use crate::histogram::bucket_of;
 use crate::{
-    LocationId, Locations, MetricId, MetricTable, Node, Process, Profile, Stacks, StateId, Stats,
-    Summary, Tree,
+    LocationId, Locations, MetricId, MetricTable, Node, Process, Profile, Series, Stacks, StateId,
+    Stats, Summary, Tree,
 };
 
 /// The largest job.
@@ -95,6 +95,14 @@ fn stacks(stacks: &Stacks, states: usize) -> Result<(), ReadError> {
     located(stacks.iter().flat_map(|(_, frames, _)| frames).copied(), &stacks.locations)
 }
 
+fn series(series: &Series, states: usize, table: &MetricTable) -> Result<(), ReadError> {
+    series.check_lengths()?;
+    let paths = series.paths.nodes();
+    let of_ranks = series.busiest.iter().flat_map(|rank| &rank.states).map(|&(state, _)| state);
+    known(paths.iter().map(|node| node.state).chain(of_ranks), states)?;
+    metrics(table, paths.iter().flat_map(|node| node.value.counters.keys().copied()))
+}
+
 pub(super) fn profile(profile: &Profile) -> Result<(), ReadError> {
     let of_threads = profile.threads.iter().flat_map(|thread| {
         thread.tree.nodes().iter().map(|node| &node.value.counters).chain([&thread.counters])
@@ -114,6 +122,7 @@ pub(super) fn profile(profile: &Profile) -> Result<(), ReadError> {
         located(of_paths.chain(calls.filter_map(|(_, site)| site)), &profile.call_sites)?;
     }
     stacks(&profile.stacks, profile.states.len())?;
+    series(&profile.series, profile.states.len(), &profile.metrics)?;
     require(
         profile.peers.keys().all(|&peer| peer < MAX_RANKS),
         "a message went to a rank beyond the limit",
@@ -133,6 +142,7 @@ pub(super) fn summary(summary: &Summary) -> Result<(), ReadError> {
     metrics(&summary.metrics, amounts.map(|(metric, _)| metric).chain(work))?;
     located(all().flat_map(|merged| sites(&merged.stats)), &summary.call_sites)?;
     stacks(&summary.stacks, states)?;
+    series(&summary.series, states, &summary.metrics)?;
     known(summary.functions.all.keys().filter_map(|&(state, _)| state.map(StateId)), states)?;
     known(summary.tree.nodes().iter().map(|node| node.state), states)
 }

@@ -56,7 +56,7 @@ pub(super) fn of(view: &View<'_>) -> Vec<Finding> {
 }
 
 /// How a sentence says where time was spent.
-fn within(view: &View<'_>, state: Option<StateId>) -> String {
+pub(super) fn within(view: &View<'_>, state: Option<StateId>) -> String {
     state.map_or(format!("in no state, {}", crate::UNTIMED), |state| {
         format!("in {}", view.label(state))
     })
@@ -113,10 +113,12 @@ fn late_in_turn(view: &View<'_>, share: f64) -> Option<Finding> {
     let (path, wait_ns) = heaviest(view, |path, _| view.waits[path.index()].least_ns)?;
     let cause = Suspects::new(view).cause(path, wait_ns);
     let text = format!(
-        "Waiting: in {} of the run, ranks wait for whichever is late, most of all in {}. The likely cause is the time {}.",
+        "Waiting: in {} of the run, ranks wait for whichever is late, most of all in {}.{}",
         percent(share),
         view.call_label(path),
-        within(view, cause.state),
+        cause
+            .map(|cause| format!(" The likely cause is the time {}.", within(view, cause.state)))
+            .unwrap_or_default(),
     );
     let advice = "Even out each step, or synchronise less often. With TIMED_STATE_TRACE=1, `timed-state waits` shows who waited for whom.";
     // In a large job, the few ranks that a summary knows are no more to blame than the others.
@@ -125,13 +127,14 @@ fn late_in_turn(view: &View<'_>, share: f64) -> Option<Finding> {
         .iter()
         .map(|load| load.place.rank)
         .filter(|_| busiest.len() as u64 == view.summary.ranks.len());
-    let ranks: Vec<_> = cause.rank.map_or_else(|| in_turn.collect(), |rank| vec![rank]);
-    Some(
-        Finding::new(FindingKind::Waiting, share, text, advice)
-            .in_state(view, cause.state)
-            .at_call(path)
-            .on_ranks(ranks),
-    )
+    let ranks: Vec<_> =
+        cause.and_then(|cause| cause.rank).map_or_else(|| in_turn.collect(), |rank| vec![rank]);
+    let finding =
+        Finding::new(FindingKind::Waiting, share, text, advice).at_call(path).on_ranks(ranks);
+    Some(match cause {
+        Some(cause) => finding.in_state(view, cause.state),
+        None => finding,
+    })
 }
 
 fn moving_data(view: &View<'_>, share: f64, doubtful: f64) -> Option<Finding> {

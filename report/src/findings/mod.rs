@@ -1,6 +1,7 @@
 //! The findings with which every report begins: why the run took as long as it did.
 
 mod distortions;
+mod growth;
 mod hot_spots;
 mod losses;
 
@@ -29,6 +30,8 @@ pub enum FindingKind {
     Transfer,
     /// Reading and writing files.
     FileIo,
+    /// Something gets slower or less even as the run goes on.
+    Growing,
     /// A state with much self time.
     HotSpot,
     /// Much time in no state.
@@ -53,6 +56,7 @@ impl FindingKind {
             Self::Waiting => "waiting",
             Self::Transfer => "transfer",
             Self::FileIo => "file_io",
+            Self::Growing => "growing",
             Self::HotSpot => "hot_spot",
             Self::Untimed => "untimed",
         }
@@ -124,15 +128,21 @@ impl Finding {
 }
 
 /// What distorts the figures comes first, since it could make any other finding false. A run that loses no
-/// time to communication or to files gets its hot spots.
+/// time to communication or to files gets its hot spots. What grows is always told, since no table shows it.
 pub(crate) fn of(view: &View<'_>) -> Vec<Finding> {
+    let by_share = |first: &Finding, second: &Finding| second.share.total_cmp(&first.share);
+    let (mut findings, growing) = (distortions::of(view), growth::of(view));
     let mut reasons = losses::of(view);
     if reasons.is_empty() {
         reasons = hot_spots::of(view);
     }
     reasons.extend(hot_spots::other_threads(view));
-    reasons.sort_by(|first, second| second.share.total_cmp(&first.share));
-    distortions::of(view).into_iter().chain(reasons).take(MAX_FINDINGS).collect()
+    reasons.sort_by(by_share);
+    reasons.truncate(MAX_FINDINGS.saturating_sub(findings.len() + growing.len()));
+    reasons.extend(growing);
+    reasons.sort_by(by_share);
+    findings.extend(reasons);
+    findings
 }
 
 /// Appends `findings` as a numbered list.

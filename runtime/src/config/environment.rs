@@ -34,6 +34,7 @@ const VARIABLES: &[(&str, Reader)] = &[
     ("COUNTERS", |settings, value| value.counters(&mut settings.counters)),
     ("STACKS", |settings, value| set(&mut settings.stacks, value.stacks())),
     ("BUDGET", |settings, value| set(&mut settings.budget, value.budget())),
+    ("METADATA", |settings, value| value.metadata(&mut settings.metadata)),
     ("DIR", |settings, value| value.folder(&mut settings.dir)),
     ("CHECKPOINT", |settings, value| set(&mut settings.checkpoints, value.checkpoints())),
     ("SAVE_TIMEOUT", |settings, value| set(&mut settings.save_timeout, value.duration())),

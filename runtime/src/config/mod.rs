@@ -129,6 +129,8 @@ pub(crate) struct Settings {
     pub(crate) stacks: Option<StackSetting>,
     /// The metrics to read around each call.
     pub(crate) counters: Vec<MetricId>,
+    /// It replaces what the program sets under the same keys.
+    pub(crate) metadata: BTreeMap<String, String>,
     /// Whether a report was asked for in no particular format.
     pub(crate) wants_report: bool,
 }
@@ -146,6 +148,7 @@ impl Settings {
             stacks: self.stacks,
             save_timeout: self.save_timeout,
             counters: std::mem::take(&mut self.counters),
+            metadata: std::mem::take(&mut self.metadata),
             budget: self.budget.or(other.budget),
             trace: self.trace.or(other.trace),
             trace_limit: self.trace_limit.or(other.trace_limit),

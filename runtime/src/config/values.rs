@@ -1,5 +1,6 @@
 //! A variable's value, as people type it.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt;
 use std::path::Path;
@@ -174,6 +175,28 @@ impl<'a> Value<'a> {
         }
         wrong.map_or(Ok(()), |why| {
             Err(if wanted.is_empty() { Mistake::Ignored(why) } else { Mistake::PartlyIgnored(why) })
+        })
+    }
+
+    /// Pairs such as `nodes=2,mesh=fine`. Those that are well formed are kept.
+    pub(super) fn metadata(&self, pairs: &mut BTreeMap<String, String>) -> Result<(), Mistake> {
+        let mut wrong = None;
+        for pair in self.text.split([',', ';']).map(str::trim).filter(|pair| !pair.is_empty()) {
+            match pair.split_once('=').map(|(key, value)| (key.trim(), value.trim())) {
+                Some((key, value))
+                    if !key.is_empty() && !value.is_empty() && !value.contains('=') =>
+                {
+                    pairs.insert(key.to_owned(), value.to_owned());
+                }
+                _ => {
+                    _ = wrong.get_or_insert(format!(
+                        "{pair:?} is no KEY=VALUE; write pairs such as nodes=2,mesh=fine"
+                    ))
+                }
+            }
+        }
+        wrong.map_or(Ok(()), |why| {
+            Err(if pairs.is_empty() { Mistake::Ignored(why) } else { Mistake::PartlyIgnored(why) })
         })
     }
 

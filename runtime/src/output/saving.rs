@@ -19,7 +19,7 @@ use crate::recorder::local::unrecorded;
 use crate::storage::{self, BRIEFLY, Worker, complain};
 use crate::tick_profile::TickProfile;
 use crate::warn::warn;
-use crate::{background, clock, shared, trace};
+use crate::{background, clock, series, shared, trace};
 
 /// Unless the user says otherwise, checkpoints take at most one part in this many of a core's time.
 const REST: u32 = 20;
@@ -95,6 +95,7 @@ pub(super) fn start(size: Option<u32>) {
         return;
     }
     let Some(saver) = saver() else { return };
+    series::start();
     saver.worker.wait_for_load(0, BRIEFLY);
     if next_checkpoint(Duration::ZERO, now()).is_none() {
         return;
@@ -137,10 +138,14 @@ impl Saver {
         loop {
             let after = now();
             let Some(due) = next_checkpoint(cost, after) else { return };
-            std::thread::park_timeout(due.saturating_sub(after));
-            // The rank or the job's size may have become known meanwhile. While the storage is busy with
-            // one checkpoint, the next would only take memory.
-            if next_checkpoint(cost, after) == Some(due) && self.worker.load() == 0 {
+            // The rank or the job's size may become known meanwhile.
+            let is_planned = || next_checkpoint(cost, after) == Some(due);
+            while is_planned() && (after..due).contains(&now()) {
+                let until_mark = series::mark_by_time().unwrap_or(Duration::MAX);
+                std::thread::park_timeout(until_mark.min(due.saturating_sub(now())));
+            }
+            // While the storage is busy with one checkpoint, the next would only take memory.
+            if is_planned() && self.worker.load() == 0 {
                 spill_traces();
                 trace::catch_up();
                 let began = Instant::now();

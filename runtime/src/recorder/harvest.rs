@@ -58,7 +58,7 @@ impl Evidence for Reaper<'_> {
 impl Reaper<'_> {
     /// `span` is the thread's time so far.
     pub(super) fn harvest(&self, span: Ticks) -> Harvest {
-        let overhead = (self.look.overhead - self.figures.listed_overhead).min(span);
+        let overhead = self.overhead(span);
         let guesses = self.sampling.guesses(self.sample_cost).collect();
         let fitted = fit(self.paths, self.measured(span - overhead), guesses, self);
         let mut incidents = self.figures.incidents;
@@ -73,6 +73,20 @@ impl Reaper<'_> {
             overhead: overhead - fitted.iter().map(|path| path.given_back).sum(),
             incidents,
         }
+    }
+
+    /// The part of `span` that recording took, and that has no row of its own.
+    pub(super) fn overhead(&self, span: Ticks) -> Ticks {
+        (self.look.overhead - self.figures.listed_overhead).min(span)
+    }
+
+    /// Each path's times, with the estimates for its untimed calls as they are. This is much quicker than a harvest.
+    pub(super) fn unfitted(&self, span: Ticks) -> Vec<Times> {
+        let mut times = self.measured(span - self.overhead(span));
+        for (edge, guess) in self.sampling.guesses(self.sample_cost) {
+            charge(&mut times, |times| times, edge, Ticks::rounded(guess.ticks));
+        }
+        times
     }
 
     /// Each path's times, with those of the open calls so far.

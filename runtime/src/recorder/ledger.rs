@@ -24,6 +24,7 @@ use super::paths::{Paths, Step};
 use super::route::Route;
 use super::sampling::Sampling;
 use super::stack::{Look, Stack};
+use super::tally::{Places, Rows, Tally};
 use super::timeline::Tracer;
 use crate::clock::{self, Reading, Ticks};
 use crate::sources::Gauge;
@@ -46,6 +47,7 @@ pub(crate) struct Ledger {
     latest: Option<Record>,
     tariff: Tariff,
     meter: Meter,
+    places: Places,
     cursor: Cursor,
     batches: u64,
     /// The overhead at which the costs are next measured.
@@ -325,14 +327,42 @@ impl Ledger {
         }
     }
 
-    /// Brings all figures up to the present. Also returns the paths of untimed calls that are long.
-    fn catch_up(&mut self, stack: &Stack) -> (Look, Vec<PathIndex>) {
+    /// Brings all figures up to the present.
+    fn settle(&mut self, stack: &Stack) -> Look {
         let look = stack.look(clock::now);
         self.drain(stack);
         self.absorb();
         self.sampling.settle();
+        look
+    }
+
+    /// As `settle`. It also times the untimed calls that are long, and returns their paths.
+    fn catch_up(&mut self, stack: &Stack) -> (Look, Vec<PathIndex>) {
+        let look = self.settle(stack);
         let long = self.sampling.watch(&look);
         (look, long)
+    }
+
+    fn reaper<'a>(&'a self, look: &'a Look) -> Reaper<'a> {
+        let Self { paths, cache, figures, sampling, gauges, .. } = self;
+        let (sample_cost, latest) = (self.tariff.costs.sample, self.latest);
+        Reaper { paths, cache, figures, sampling, gauges, sample_cost, look, latest }
+    }
+
+    /// Adds the running sums of a thread whose time counts from `started`.
+    pub(super) fn tally(
+        &mut self,
+        stack: &Stack,
+        started: Reading,
+        rows: &mut Rows,
+        tally: &mut Tally,
+    ) {
+        self.read_gauges(stack);
+        let look = self.settle(stack);
+        self.places.update(&self.paths, rows);
+        let (reaper, span) = (self.reaper(&look), (look.now - started).max(Ticks::ZERO));
+        tally.overhead += reaper.overhead(span);
+        tally.add_live(rows, &self.places, &self.figures, &reaper.unfitted(span));
     }
 
     /// What the thread has done since the last call.
@@ -353,10 +383,7 @@ impl Ledger {
         if reader == Reader::Program {
             self.moves.note_shown(look);
         }
-        let Self { paths, cache, figures, sampling, gauges, .. } = self;
-        let (sample_cost, span) = (self.tariff.costs.sample, (look.now - started).max(Ticks::ZERO));
-        let latest = self.latest;
-        let reaper = Reaper { paths, cache, figures, sampling, gauges, sample_cost, look, latest };
-        (reaper.harvest(span), span)
+        let span = (look.now - started).max(Ticks::ZERO);
+        (self.reaper(look).harvest(span), span)
     }
 }

@@ -52,6 +52,7 @@ mod sampling;
 mod shared_word;
 mod sites;
 mod stack;
+pub(crate) mod tally;
 pub(crate) mod threads;
 mod timeline;
 

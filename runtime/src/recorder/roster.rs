@@ -10,6 +10,7 @@ use super::disorder;
 use super::ledger::{Ledger, Reader};
 use super::load::Load;
 use super::local::Slot;
+use super::tally::{Rows, Tally};
 use crate::clock::{self, Reading, Ticks};
 use crate::sources::{self, Gauge};
 use crate::sys::task::Task;
@@ -149,6 +150,21 @@ impl Roster {
             .iter()
             .filter_map(|life| life.read(|ledger| ledger.take_load(&life.slot.stack)))
             .collect()
+    }
+
+    /// The running sums of all threads, live or ended.
+    pub(crate) fn tally(&self, rows: &mut Rows) -> Tally {
+        let mut tally = Tally::default();
+        for life in &self.live {
+            let read =
+                life.read(|ledger| ledger.tally(&life.slot.stack, life.started, rows, &mut tally));
+            if let (None, Some((thread, _))) = (read, life.last.get()) {
+                tally.add_harvested(rows, thread);
+            }
+        }
+        self.ended.values().for_each(|thread| tally.add_harvested(rows, thread));
+        tally.settle();
+        tally
     }
 
     /// Charges every thread's new stack samples to the call that it is in.

@@ -9,7 +9,7 @@ use crate::recorder::costs::Costs;
 use crate::recorder::ledger::Reader;
 use crate::recorder::paths::FOLDED_ROW;
 use crate::tick_profile::TickProfile;
-use crate::{sources, stacks, trace};
+use crate::{series, sources, stacks, trace};
 
 /// The profile so far. `each` gets every thread as soon as it is read, with the length of a tick, and
 /// may take its call paths away.
@@ -22,7 +22,9 @@ pub(crate) fn measure(
             locked(|shared| (shared.run.ending, shared.time.clock.ns_per_tick()));
         let mut profile = Profile { ending, ..Profile::default() };
         stacks::collect(&roster);
+        let mut draft = series::draft();
         let sums = roster.harvest(reader, |mut thread| {
+            draft.iter_mut().for_each(|draft| draft.add(&thread, ns_per_tick));
             locked(|shared| shared.complete_thread(&mut thread));
             each(&mut thread, ns_per_tick);
             profile.threads.push(thread);
@@ -34,7 +36,8 @@ pub(crate) fn measure(
         locked(|shared| shared.complete(&mut profile, costs, ns_per_tick));
         // The first names take a while to find, so this comes after all times have been read.
         stacks::complete(&mut profile);
-        locked(|shared| shared.complete_stacks(&mut profile));
+        profile.series = draft.map(|draft| draft.finish(&profile, ns_per_tick)).unwrap_or_default();
+        locked(|shared| shared.complete_states(&mut profile));
         TickProfile::new(profile, ns_per_tick)
     })
 }
@@ -50,11 +53,14 @@ impl Shared {
     }
 
     /// Threads have gone on since the states were listed, and their latest samples may be in newer ones.
-    fn complete_stacks(&mut self, profile: &mut Profile) {
-        if !profile.stacks.is_empty() {
-            profile.stacks.rename_owners(|owner| owner.renamed(|state| self.defined(state)));
-            profile.states = self.registry.shared_states();
-        }
+    fn complete_states(&mut self, profile: &mut Profile) {
+        profile.stacks.rename_owners(|owner| owner.renamed(|state| self.defined(state)));
+        profile
+            .series
+            .paths
+            .states_and_values_mut()
+            .for_each(|(state, _)| *state = self.defined(*state));
+        profile.states = self.registry.shared_states();
     }
 
     fn complete_thread(&mut self, thread: &mut Thread) {
@@ -74,6 +80,7 @@ impl Shared {
             (self.registry.filter().to_string(), self.settings.for_comparison());
         profile.process = Process { filter, settings, ..self.run.process.clone() };
         profile.metadata = self.run.metadata.clone();
+        profile.metadata.extend(self.settings.metadata.clone());
         profile.wall_ns = (clock::now() - self.time.began).or_zero();
         profile.parallel_ns = self.run.parallel.read().or_zero();
         profile.metrics = self.metrics.clone();

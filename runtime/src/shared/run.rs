@@ -70,7 +70,7 @@ impl ParallelTime {
         self.stopwatch.run_if(self.is_in_job && !is_paused, clock::now());
     }
 
-    pub(super) fn read(&self) -> Ticks {
+    pub(crate) fn read(&self) -> Ticks {
         self.stopwatch.read(clock::now())
     }
 }

@@ -1,5 +1,6 @@
-//! Timelines of runs in which every time is known, read back by each format's readers.
+//! Exports of runs in which every time is known, read back by each format's readers.
 
+mod analysis;
 mod command;
 mod mutated;
 mod otf2;

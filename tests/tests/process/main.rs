@@ -17,6 +17,8 @@ mod released;
 mod reporting;
 mod sampling;
 mod saving;
+mod scale;
+mod series;
 mod settings;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod stacks;

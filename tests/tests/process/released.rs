@@ -105,3 +105,21 @@ fn ranks_of_version_1_and_of_today_merge_and_compare() {
     let diff = Ran::of(cli().arg("diff").arg(released("sampled")).arg(today.path())).ok().stdout;
     assert!(diff.contains("1.00 MFLOP (new)") && !diff.contains("CPU time"), "{diff}");
 }
+
+#[test]
+fn a_run_of_version_1_has_no_series_but_can_be_exported_and_scaled() {
+    let folder = Folder::new();
+    copy(&released("mpi"), folder.0.path());
+    for line in ["export --format series", "report --steps 1-"] {
+        assert!(folder.cli(line).stderr.contains("an earlier release saved it"));
+    }
+    for format in ["paths", "cali", "extrap"] {
+        assert!(
+            folder.cli(&format!("export --format {format}")).ok().stdout.contains("MPI_Allreduce")
+        );
+    }
+    let mut alone = Reader::default().open(&folder.files()[0]).unwrap();
+    alone.process.size = Some(1);
+    fs::write(folder.0.path().join("alone.tsp"), encode(&alone)).unwrap();
+    assert_eq!(folder.cli("scale --format json").ok().report().0["runs"][0]["ranks"], 1);
+}

@@ -46,8 +46,9 @@
   $("#findings").hidden = data.findings.length === 0;
   $("#details").hidden = data.details.length === 0;
   $("#waits").hidden = data.waits.length === 0;
-  $("#latency").hidden = shownStates.length === 0;
+  $("#latency").hidden = shownStates.length === 0 || run.isPart;
   $("#code").hidden = data.code.length === 0;
+  $("#course").hidden = !data.course;
   $("#heat").hidden = !data.heat;
   $("#traffic").hidden = !data.traffic;
   for (const section of document.querySelectorAll("section:not([hidden])")) {

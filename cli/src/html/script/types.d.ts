@@ -70,3 +70,30 @@ interface CodeOfState {
   sites: (Place & { calls: number })[];
   listings: Listing[];
 }
+
+/** One state's part of a figure, in each bin. A value is null where no rank has a step or any time. */
+interface Layer {
+  /** Null for the sum of the smaller states. */
+  label: string | null;
+  values: (number | null)[];
+}
+
+/** Neighbouring ranks, with the most that any of them worked in each bin. */
+interface CourseRow {
+  first: number;
+  last: number;
+  values: (number | null)[];
+  /** Which rank that was, where the row has several. */
+  busiest?: number[];
+}
+
+/** The run over time. Values are for each step, or else for each nanosecond of wall time. */
+interface Course {
+  hasSteps: boolean;
+  /** Whether the bins of the set-up or of the end are left out. */
+  isCut: boolean;
+  /** The step or time at which each bin begins, and that at which the last ends. */
+  edges: number[];
+  figures: { name: string; unit: string; layers: Layer[] }[];
+  map?: { rows: CourseRow[]; means: (number | null)[] };
+}

@@ -9,6 +9,7 @@ mod pools;
 mod recording;
 mod sampling;
 mod saving;
+mod series;
 mod stacks;
 mod tracing;
 
@@ -39,6 +40,7 @@ fn main() {
         recording::ALL,
         saving::ALL,
         sampling::ALL,
+        series::ALL,
         stacks::ALL,
         pools::ALL,
         benchmarks::ALL,

@@ -1,0 +1,238 @@
+//! What gets worse as the run goes on: a state that grows, a sudden change, and imbalance that builds up.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use timed_state_profile::{Axis, MpiKind, RankSet, Series, StateId, Track, Tracks, Workload};
+
+use super::{Finding, FindingKind};
+use crate::trend::{Rise, points, rise};
+use crate::units::{amount, count, duration, fine_duration, percent};
+use crate::{Label, View};
+
+const MAX_FINDINGS: usize = 2;
+/// A time must rise by this factor, and the busiest rank's work over the mean by the second.
+const LEAST_FACTOR: f64 = 1.25;
+const LEAST_IMBALANCE_FACTOR: f64 = 1.15;
+/// The rise must have cost this share of the run, and this much time on each rank.
+const LEAST_SHARE: f64 = 0.03;
+const LEAST_NS: f64 = 5e6;
+
+/// The series of a view, with what several of its findings need.
+struct Course<'a> {
+    view: &'a View<'a>,
+    series: &'a Series,
+    states: BTreeMap<StateId, Tracks>,
+    thread_ns: f64,
+}
+
+pub(super) fn of(view: &View<'_>) -> Vec<Finding> {
+    let series = &view.summary.series;
+    let thread_ns = series.thread_ns().sum() as f64;
+    let course = Course { view, series, states: series.by_state(), thread_ns };
+    let imbalance = course.imbalance();
+    // Ranks that wait for a late one are its victims, and the state that makes it late has been named.
+    let is_told = |state: Option<StateId>| {
+        let cause = imbalance.as_ref().and_then(|finding| finding.state.as_ref());
+        let waits = state.and_then(|state| view.kind(state)).is_some_and(MpiKind::can_wait);
+        cause.is_some_and(|cause| waits || cause.id == state)
+    };
+    // Idle threads are in no state, and are idle for longer whenever anything else grows.
+    let untimed = (view.summary.threads <= view.summary.ranks.len()).then_some(None);
+    let states = course.states.keys().map(|&state| Some(state)).chain(untimed);
+    let mut findings: Vec<_> = states
+        .filter(|&state| !is_told(state))
+        .filter_map(|state| course.of_state(state))
+        .collect();
+    findings.sort_by(|first, second| second.share.total_cmp(&first.share));
+    let mut findings: Vec<_> = imbalance.into_iter().chain(findings).take(MAX_FINDINGS).collect();
+    if findings.is_empty() {
+        findings.extend(course.of_whole_steps());
+    }
+    findings
+}
+
+fn quotient(amount: &Track, per: &Track, bins: &Range<usize>) -> f64 {
+    amount.sum_of(bins.clone()) as f64 / per.sum_of(bins.clone()).max(1) as f64
+}
+
+impl Course<'_> {
+    fn has_steps(&self) -> bool {
+        self.series.grid.axis == Axis::Steps
+    }
+
+    /// The rise of `time` for each of `per`, and the share of `whole_ns` that it has cost, if that matters.
+    fn rise_of(&self, time: &Track, per: &Track, whole_ns: f64) -> Option<(Rise, f64)> {
+        if !self.matters(time.sum() as f64, whole_ns) {
+            return None;
+        }
+        let points =
+            points(self.series.inner_bins(), |bin| time.get(bin) as f64, |bin| per.get(bin) as f64);
+        let rise =
+            rise(&points, LEAST_FACTOR).filter(|rise| self.matters(rise.excess, whole_ns))?;
+        let share = rise.excess / whole_ns;
+        Some((rise, share))
+    }
+
+    fn matters(&self, ns: f64, whole_ns: f64) -> bool {
+        ns >= LEAST_SHARE * whole_ns && ns >= LEAST_NS * f64::from(self.series.ranks)
+    }
+
+    /// The step at which a rise began, or else the time.
+    fn moment(&self, rise: &Rise) -> String {
+        let (series, onset) = (self.series, rise.onset.unwrap_or(0.0));
+        let (bin, within) = (onset as usize, |range: Range<u64>| {
+            range.start
+                + (range.end.saturating_sub(range.start) as f64 * onset.fract()).round() as u64
+        });
+        if self.has_steps() {
+            format!("step {}", count(series.grid.bins().nth(bin).map_or(0, within)))
+        } else {
+            format!(
+                "{} into the run",
+                duration(within(series.start_ns(bin)..series.start_ns(bin + 1)))
+            )
+        }
+    }
+
+    /// The finding that `what` has risen from one time to another. `unit` follows the times.
+    fn finding(&self, rise: &Rise, share: f64, what: &str, unit: &str, detail: &str) -> Finding {
+        let (moment, cost) = (self.moment(rise), percent(share));
+        let [before, after] = [rise.before, rise.after].map(fine_duration);
+        let (text, advice) = match rise.is_sudden {
+            true => (
+                format!("Sudden change: at {moment}, {what} jumps from {before} to {after}{unit}"),
+                "See what changed then, in the program or on the machine.",
+            ),
+            false => (
+                format!("Growing: from {moment} on, {what} rises from {before} to {after}{unit}"),
+                "Look for data that pile up, or that lose their order in memory.",
+            ),
+        };
+        let text = format!("{text}, which has cost {cost} of the run.{detail}");
+        Finding::new(FindingKind::Growing, share, text, advice)
+    }
+
+    fn own_ns(&self, state: Option<StateId>) -> Track {
+        match state {
+            Some(state) => self.states.get(&state).map(Tracks::own_ns).unwrap_or_default(),
+            None => self.series.untimed_ns.clone(),
+        }
+    }
+
+    /// The calls that `state` makes itself. Polls are left out, since their number says nothing of progress.
+    fn calls_from(&self, state: Option<StateId>) -> Track {
+        let (nodes, mut calls) = (self.series.paths.nodes(), Track::default());
+        for node in nodes.iter().filter(|node| self.view.kind(node.state) != Some(MpiKind::Poll)) {
+            if node.parent.map(|parent| nodes[parent.index()].state) == state {
+                calls.add(&node.value.calls);
+            }
+        }
+        calls
+    }
+
+    fn of_state(&self, state: Option<StateId>) -> Option<Finding> {
+        let (view, own_ns) = (self.view, self.own_ns(state));
+        if !self.matters(own_ns.sum() as f64, self.thread_ns) {
+            return None;
+        }
+        let calls = state.map(|state| self.states[&state].calls.clone()).unwrap_or_default();
+        let (steps, between) = (&self.series.steps, self.calls_from(state));
+        let rise_for = |per, unit| Some((self.rise_of(&own_ns, per, self.thread_ns)?, per, unit));
+        let ((rise, share), per, unit) = if self.has_steps() {
+            // What is called only every few steps falls unevenly into the bins, which hides its trend. Longer calls
+            // are no growth if they are fewer, though.
+            let slows_steps = |((rise, _), ..): &((Rise, f64), &Track, &str)| {
+                quotient(&own_ns, steps, &rise.late)
+                    > LEAST_FACTOR * quotient(&own_ns, steps, &rise.early)
+            };
+            rise_for(steps, " a step")
+                .or_else(|| rise_for(&calls, " a call").filter(slows_steps))?
+        } else if calls.sum_of(self.series.inner_bins()) > 0 {
+            // Without steps, a state's own calls measure the progress.
+            rise_for(&calls, " a call")?
+        } else {
+            // One that stays open has only the calls that it makes.
+            rise_for(&between, " between one call and the next")?
+        };
+        let [early, late] = [&rise.early, &rise.late].map(|bins| quotient(&calls, per, bins));
+        let are_calls_more = late > LEAST_FACTOR * early;
+        let detail = match are_calls_more {
+            true => format!(" Its calls go from {} to {} a step.", amount(early), amount(late)),
+            false => String::new(),
+        };
+        let what = match state {
+            Some(state) => format!("the self time of {}", view.label(state)),
+            None => format!("the time in no state, {},", crate::UNTIMED),
+        };
+        let mut finding = self.finding(&rise, share, &what, unit, &detail).in_state(view, state);
+        if are_calls_more {
+            "See why it is called more often, as when a solver converges more slowly."
+                .clone_into(&mut finding.advice);
+        } else if state.and_then(|state| view.kind(state)).is_some_and(MpiKind::can_wait) {
+            "The ranks wait longer for each other, or send more; a trace can tell which."
+                .clone_into(&mut finding.advice);
+        }
+        Some(finding)
+    }
+
+    /// For when steps get slower, though no one state grows enough to be named.
+    fn of_whole_steps(&self) -> Option<Finding> {
+        let Series { wall_ns, steps, .. } = self.series;
+        let (rise, share) = self.rise_of(wall_ns, steps, wall_ns.sum() as f64)?;
+        Some(self.finding(&rise, share, "the time of a step", "", " No one state accounts for it."))
+    }
+
+    fn imbalance(&self) -> Option<Finding> {
+        let (view, series) = (self.view, self.series);
+        let (useful_ns, ranks) =
+            (series.useful_ns(view.summary.states.as_slice()), f64::from(series.ranks));
+        let most =
+            |bin| series.busiest.iter().map(|rank| rank.useful_ns.get(bin)).max().unwrap_or(0);
+        let points = points(
+            series.inner_bins(),
+            |bin| most(bin) as f64,
+            |bin| useful_ns.get(bin) as f64 / ranks,
+        );
+        let whole_ns = series.wall_ns.sum() as f64;
+        let rise = rise(&points, LEAST_IMBALANCE_FACTOR)
+            .filter(|rise| self.matters(rise.excess * ranks, whole_ns))?;
+
+        // Ranks that take turns at being late are no imbalance, so the same one has to stay ahead of the mean.
+        let ahead = |rank: &Workload, bins| quotient(&rank.useful_ns, &useful_ns, bins) * ranks;
+        let mut late: Vec<_> =
+            series.busiest.iter().map(|rank| (rank, ahead(rank, &rise.late))).collect();
+        late.sort_by(|first, second| second.1.total_cmp(&first.1));
+        let &(worst, factor) =
+            late.first().filter(|(_, factor)| *factor > rise.before.midpoint(rise.after))?;
+        late.retain(|&(_, own)| own > factor.midpoint(1.0));
+
+        let states = worst.states.iter().map(|(state, own)| (Some(*state), own));
+        let gain = |&(state, own): &(Option<StateId>, &Track)| {
+            let all = self.own_ns(state);
+            let lead =
+                |bins| quotient(own, &useful_ns, bins) * ranks - quotient(&all, &useful_ns, bins);
+            lead(&rise.late) - lead(&rise.early)
+        };
+        let (state, _) =
+            states.chain([(None, &worst.untimed_ns)]).max_by(|a, b| gain(a).total_cmp(&gain(b)))?;
+
+        let share = rise.excess * ranks / whole_ns;
+        let text = format!(
+            "{}, the busiest rank's work goes from {:.2} to {:.2} times the mean, which has cost {} of the run. It gathers on {}{}, {}.",
+            match rise.is_sudden {
+                true => format!("Sudden imbalance: at {}", self.moment(&rise)),
+                false => format!("Imbalance builds up: from {} on", self.moment(&rise)),
+            },
+            rise.before,
+            rise.after,
+            percent(share),
+            RankSet::from_iter(late.iter().map(|(rank, _)| rank.rank)).label(),
+            if late.len() == Finding::MAX_RANKS { " and others" } else { "" },
+            super::losses::within(view, state),
+        );
+        let advice = "Share the work out again as the run goes on.";
+        let finding = Finding::new(FindingKind::Growing, share, text, advice).in_state(view, state);
+        Some(finding.on_ranks(late.iter().map(|(rank, _)| rank.rank)))
+    }
+}
