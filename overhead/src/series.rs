@@ -9,17 +9,19 @@ use timed_state_profile::file::Reader;
 use crate::scratch::fresh;
 use crate::show;
 
-/// Each state's call takes a time of its own, as in a real program, and declares work.
-fn one_step(states: &[State], rng: &mut fastrand::Rng) {
+/// Each state's call takes a time of its own, as in a real program.
+fn one_step(states: &[State], declares_work: bool, rng: &mut fastrand::Rng) {
     for state in states {
         let _call = state.enter();
         let cells = rng.u64(1..40);
         (0..cells).for_each(|cell| _ = std::hint::black_box(cell));
-        count!("cells", cells);
+        if declares_work {
+            count!("cells", cells);
+        }
     }
 }
 
-fn run(paths: usize, lengths: &[u64], limit_us: Option<f64>) {
+fn run(paths: usize, declares_work: bool, lengths: &[u64], limit_us: Option<f64>) {
     let folder = fresh("series");
     timed_state::builder().dir(&folder).no_report().init();
     let states: Vec<_> =
@@ -27,7 +29,7 @@ fn run(paths: usize, lengths: &[u64], limit_us: Option<f64>) {
     let (mut rng, mut taken) = (fastrand::Rng::with_seed(1), Vec::<Duration>::new());
     for &steps in lengths {
         while (taken.len() as u64) < steps {
-            one_step(&states, &mut rng);
+            one_step(&states, declares_work, &mut rng);
             let began = Instant::now();
             timed_state::step();
             taken.push(began.elapsed());
@@ -64,10 +66,16 @@ fn run(paths: usize, lengths: &[u64], limit_us: Option<f64>) {
     );
 }
 
+const LENGTHS: [u64; 4] = [100, 1000, 10_000, 1_000_000];
+
 pub fn usual() {
-    run(200, &[100, 1000, 10_000, 1_000_000], Some(2.0));
+    run(200, false, &LENGTHS, Some(2.0));
+}
+
+pub fn with_work() {
+    run(200, true, &LENGTHS, Some(2.0));
 }
 
 pub fn many_paths() {
-    run(5000, &[100, 10_000], None);
+    run(5000, false, &[100, 10_000], None);
 }

@@ -52,7 +52,7 @@ pub use histogram::Histogram;
 pub use incident::{Incident, Incidents};
 pub use location::{Gap, Location, LocationId, Locations};
 pub use metric::{Merging, Metric, MetricId, MetricTable, Ratio, Topic};
-pub use mpi_time::{MPI_GROUP, MpiKind};
+pub use mpi_time::{MPI_GROUP, MpiKind, can_wait};
 pub use occupancy::Occupancy;
 pub use process::{Build, ClockInfo, ClockSource, Ending, Process};
 pub use profile::{EndedCall, OpenState, Profile, Thread, ThreadStatus};

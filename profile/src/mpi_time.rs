@@ -66,6 +66,19 @@ impl MpiKind {
     }
 }
 
+/// Whether time in a state, of MPI or of the program, may be waiting for other ranks or threads.
+#[must_use]
+pub fn can_wait(info: &StateInfo) -> bool {
+    use Role::{AllToAll, AllToOne, Barrier, Collective, OneToAll, PointToPoint};
+    match MpiKind::of(info) {
+        Some(kind) => kind.can_wait(),
+        None => matches!(
+            info.role,
+            PointToPoint | Barrier | OneToAll | AllToOne | AllToAll | Collective
+        ),
+    }
+}
+
 /// The time that a path of `profile` spent in MPI, between its start and its end. What recording adds to a poll
 /// counts too, because the rank would have polled all the more without it.
 pub(crate) fn of_path(profile: &Profile, node: &Node<Stats>) -> Option<u64> {

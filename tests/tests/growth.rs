@@ -66,7 +66,8 @@ fn growth_in_what_happens_only_now_and_then_is_found() {
 #[test]
 fn warm_up_noise_spikes_and_rhythms_raise_no_alarm() {
     type Shape = (&'static str, f64, fn(u64, u64, u64) -> f64);
-    let shapes: [Shape; 10] = [
+    let shapes: [Shape; 11] = [
+        ("a core that slows down", 0.1, |_, step, steps| if step > steps / 2 { 1.4 } else { 1.0 }),
         ("steady", 0.02, |_, _, _| 1.0),
         ("noisy", 0.95, |_, _, _| 1.0),
         ("long tail", 0.1, |seed, step, _| (0.001 + chance(seed, 1, step)).powf(-0.7)),
@@ -125,4 +126,12 @@ fn a_state_that_grows_on_all_ranks_alike_is_no_imbalance() {
         onset(&growing(&Job::new(16, 200).with("force", force)), "force", "Growing: from step "),
         0
     );
+}
+
+#[test]
+fn a_long_run_shows_a_rise_that_a_short_one_could_not_tell_from_a_slow_core() {
+    let jump = |step| if step < 6000 { 1.0 } else { 1.4 };
+    onset(&growing(&job(10_000, 0, 0.1, jump)), "search", "Sudden change: at step ");
+    let slow_core = |rank, step| if rank == 1 && step > 150 { 1.4 * MS } else { MS };
+    assert!(growing(&Job::new(2, 1000).with("sweep", slow_core)).is_empty());
 }

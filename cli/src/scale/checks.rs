@@ -12,6 +12,8 @@ use crate::metadata;
 
 /// Declared work may differ by this factor, since halos and remainders change with the size.
 const SAME_WORK: f64 = 1.2;
+/// Recording that takes a larger share of a run gets a remark.
+const LARGE_OVERHEAD: f64 = 0.1;
 /// A remark names no more runs than this.
 const MAX_NAMED: usize = 4;
 
@@ -219,6 +221,7 @@ fn differences(sizes: &[Repeats], by: &By, scaling: Scaling) -> Vec<String> {
     }
     remarks.extend(different_work(sizes, by, scaling));
     remarks.extend(descheduled(&trials));
+    remarks.extend(costly_recording(&trials));
     remarks
 }
 
@@ -258,6 +261,20 @@ fn descheduled(trials: &[&Trial]) -> Option<String> {
         format!(
             "Threads waited for a core in {}. Those times say little of how the code scales.",
             named.join(", ")
+        )
+    })
+}
+
+fn costly_recording(trials: &[&Trial]) -> Option<String> {
+    let share = |trial: &Trial| {
+        trial.overhead_ns as f64 / (trial.overhead_ns as f64 + trial.run_ns as f64).max(1.0)
+    };
+    let worst = trials.iter().max_by(|first, second| share(first).total_cmp(&share(second)))?;
+    (share(worst) >= LARGE_OVERHEAD).then(|| {
+        format!(
+            "Recording took {} of {}. That estimate is taken out of the times; TIMED_STATE_BUDGET=1% would make them more exact.",
+            percent(share(worst)),
+            worst.name
         )
     })
 }

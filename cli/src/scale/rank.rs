@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use timed_state_profile::{MpiKind, Occupancy, Profile, Role, StateId, StateInfo};
+use timed_state_profile::{MpiKind, Occupancy, Profile, StateId, StateInfo, can_wait};
 
 /// A state on one rank, in wall time.
 #[derive(Clone, Copy)]
@@ -22,11 +22,12 @@ pub(super) struct Rank {
     pub(super) states: Vec<InState>,
     /// The time that starting and ending MPI took.
     pub(super) start_up_ns: u64,
+    /// The time that recording took.
+    pub(super) overhead_ns: u64,
     /// The rest of its wall time.
     pub(super) run_ns: u64,
-    /// The parts of that in no state, and in our own code.
+    /// The part of that in no state.
     pub(super) untimed_ns: u64,
-    pub(super) overhead_ns: u64,
     /// The most threads that shared the work of any one state.
     pub(super) threads: u64,
 }
@@ -47,17 +48,6 @@ impl Shared {
     /// As between ranks, the thread that waits longest is a victim, so the one with most work stands for all.
     fn waited_ns(&self) -> u64 {
         self.busiest.1.saturating_mul(self.threads) / self.own.threads()
-    }
-}
-
-fn can_wait(info: &StateInfo) -> bool {
-    use Role::{AllToAll, AllToOne, Barrier, Collective, OneToAll, PointToPoint};
-    match MpiKind::of(info) {
-        Some(kind) => kind.can_wait(),
-        None => matches!(
-            info.role,
-            PointToPoint | Barrier | OneToAll | AllToOne | AllToAll | Collective
-        ),
     }
 }
 
@@ -113,7 +103,7 @@ impl Rank {
             infos: Arc::clone(&profile.states),
             states,
             start_up_ns,
-            run_ns: profile.wall_ns.saturating_sub(start_up_ns),
+            run_ns: profile.wall_ns.saturating_sub(start_up_ns).saturating_sub(overhead.wall_ns()),
             untimed_ns: profile.wall_ns.saturating_sub(timed.wall_ns()),
             overhead_ns: overhead.wall_ns(),
             threads,

@@ -170,7 +170,7 @@ pub(super) struct Size {
     pub(super) ranks: u64,
     pub(super) threads: u64,
     pub(super) repeats: usize,
-    /// Without the start and the end of MPI.
+    /// Without recording, and without the start and the end of MPI.
     pub(super) time: Scaled,
     pub(super) start_up_ns: f64,
     pub(super) factors: Option<Factors>,

@@ -18,7 +18,6 @@ use crate::runs::{Source, entries, has_run, numbers};
 pub(super) enum Subject {
     State { name: String, group: String },
     Untimed,
-    Overhead,
 }
 
 impl Subject {
@@ -30,14 +29,13 @@ impl Subject {
         match self {
             Self::State { name, .. } => name,
             Self::Untimed => UNTIMED,
-            Self::Overhead => "(overhead)",
         }
     }
 
     pub(super) fn group(&self) -> &str {
         match self {
             Self::State { group, .. } => group,
-            Self::Untimed | Self::Overhead => "",
+            Self::Untimed => "",
         }
     }
 }
@@ -83,9 +81,10 @@ pub(super) struct Trial {
     pub(super) part: Option<String>,
     /// The share of the time in which its threads waited for a core, if that is large.
     pub(super) descheduled: Option<f64>,
-    /// The longest that a rank took, without the start and the end of MPI.
+    /// The longest that a rank took, without recording and without the start and the end of MPI.
     pub(super) run_ns: u64,
     pub(super) start_up_ns: u64,
+    pub(super) overhead_ns: u64,
     /// The mean rank's time outside MPI.
     pub(super) useful_ns: u64,
     pub(super) efficiency: Option<Efficiency>,
@@ -154,6 +153,7 @@ impl Trial {
             descheduled: summary.scheduling.wait_share(),
             run_ns: most(|rank| rank.run_ns),
             start_up_ns: most(|rank| rank.start_up_ns),
+            overhead_ns: most(|rank| rank.overhead_ns),
             useful_ns,
             efficiency: view.efficiency(),
             spent: spent(summary, ranks),
@@ -205,8 +205,7 @@ fn spent(summary: &Summary, ranks: &[Rank]) -> BTreeMap<Subject, Spent> {
         waits.map(|own| own.self_ns).fold(rank.run_ns, u64::saturating_sub)
     };
     let busiest = ranks.iter().rev().max_by_key(work_ns).map(|rank| rank.number);
-    let (mut states, mut untimed, mut overhead) =
-        (BTreeMap::new(), Spent::default(), Spent::default());
+    let (mut states, mut untimed) = (BTreeMap::new(), Spent::default());
     for rank in ranks {
         for own in &rank.states {
             let info = &rank.infos[own.state.index()];
@@ -221,9 +220,7 @@ fn spent(summary: &Summary, ranks: &[Rank]) -> BTreeMap<Subject, Spent> {
             }
         }
         untimed.add_work(rank, rank.untimed_ns, rank.untimed_ns);
-        overhead.add_work(rank, rank.overhead_ns, rank.overhead_ns);
     }
     let states = states.into_iter().map(|(id, spent)| (Subject::of(&summary.states[id]), spent));
-    let others = [(Subject::Untimed, untimed), (Subject::Overhead, overhead)];
-    states.chain(others.into_iter().filter(|(_, spent)| spent.self_ns > 0)).collect()
+    states.chain((untimed.self_ns > 0).then_some((Subject::Untimed, untimed))).collect()
 }

@@ -121,10 +121,9 @@ impl Study {
         };
         match state.subject {
             Subject::Untimed => {
-                format!("{reason} That time is in no state; TIMED_STATE_STACKS=1 shows its code.")
-            }
-            Subject::Overhead => {
-                "That is the cost of recording; TIMED_STATE_BUDGET=1% limits it.".to_owned()
+                format!(
+                    "{reason} That time is in no state; the report of a run with TIMED_STATE_STACKS=1 shows its code."
+                )
             }
             Subject::State { .. } => reason,
         }

@@ -113,6 +113,74 @@ fn a_healthy_job_gets_its_hot_spots_and_no_alarm() {
     check(|| c("healthy"), |_, report| only(report, "untimed"));
 }
 
+#[test]
+fn imbalance_that_builds_up_is_in_the_gathered_report_with_its_step() {
+    check(
+        || rust("drifts").env("TIMED_STATE_REPORT", "json"),
+        |job, saved| {
+            [&job.report().0, saved].into_iter().try_for_each(|report| {
+                let mut findings = report["findings"].as_array().unwrap().iter();
+                let finding =
+                    findings.find(|finding| finding["kind"] == "growing").ok_or("nothing grows")?;
+                let text = finding["text"].as_str().unwrap();
+                let is_placed = (7..=12).any(|step| text.contains(&format!("from step {step} on")));
+                let is_right =
+                    is_placed && finding["state"] == "particles" && finding["ranks"] == json!([1]);
+                is_right.then_some(()).ok_or(finding.to_string())
+            })
+        },
+    );
+}
+
+/// Checks the study of `job` on one rank and on two.
+fn check_scaling(
+    job: impl Fn(u32) -> Job,
+    limit: &str,
+    expected: impl Fn(&Value) -> Result<(), String>,
+) {
+    check(
+        || job(2),
+        |two, _| {
+            let (one, mut command) = (job(1).run(), command(env!("CARGO_BIN_EXE_mpi-command")));
+            command.arg("scale").args([two.saved(), one.saved()]).arg("--format=json");
+            let study = Ran::of(&mut command).ok().report().0;
+            if study["limited_by"] == limit {
+                expected(&study["runs"][1])
+            } else {
+                Err(study["text"].to_string())
+            }
+        },
+    );
+}
+
+#[test]
+fn a_serial_part_limits_scaling_as_amdahl_s_law_says() {
+    check_scaling(
+        |ranks| Job::new(ranks, env!("CARGO_BIN_EXE_mpi-planted")).arg("amdahl"),
+        "partition",
+        |run| {
+            near("the efficiency", number(&run["efficiency"]), 0.8).and(near(
+                "the load balance",
+                number(&run["load_balance"]),
+                0.8,
+            ))
+        },
+    );
+}
+
+#[cfg(open_mpi)]
+#[test]
+fn lammps_s_slab_does_not_scale_for_its_imbalance() {
+    let input = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/slab.lammps");
+    check_scaling(
+        |ranks| {
+            Job::new(ranks, "lmp").arg("-in").arg(input).env("OMP_NUM_THREADS", "1").preloaded()
+        },
+        "(untimed)",
+        |run| near("the load balance", number(&run["load_balance"]), 0.58),
+    );
+}
+
 /// Also returns them: the shares of the run that are waiting, by the profile's estimate and by the trace.
 fn print_both_figures(name: &str, job: &Ended, report: &Value) -> [f64; 2] {
     let waits = ask("waits", job);

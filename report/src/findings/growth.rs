@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use timed_state_profile::{Axis, MpiKind, RankSet, Series, StateId, Track, Tracks, Workload};
+use timed_state_profile::{
+    Axis, MpiKind, RankSet, Series, StateId, Track, Tracks, Workload, can_wait,
+};
 
 use super::{Finding, FindingKind};
 use crate::trend::{Rise, points, rise};
@@ -11,12 +13,29 @@ use crate::units::{amount, count, duration, fine_duration, percent};
 use crate::{Label, View};
 
 const MAX_FINDINGS: usize = 2;
-/// A time must rise by this factor, and the busiest rank's work over the mean by the second.
-const LEAST_FACTOR: f64 = 1.25;
-const LEAST_IMBALANCE_FACTOR: f64 = 1.15;
 /// The rise must have cost this share of the run, and this much time on each rank.
 const LEAST_SHARE: f64 = 0.03;
 const LEAST_NS: f64 = 5e6;
+/// Waiting is a difference of times, so a small change in one core's speed multiplies it.
+const LEAST_SHARE_OF_WAITING: f64 = 0.15;
+
+/// By how much a time must rise, and the busiest rank's work over the mean.
+#[derive(Clone, Copy)]
+struct Factors {
+    time: f64,
+    imbalance: f64,
+}
+
+impl Factors {
+    /// A core that shares its resources can run 40% slower for seconds at a time. In a long run that shows as
+    /// scatter, but in a short one it can last to the end.
+    fn of(series: &Series) -> Self {
+        match series.wall_ns.sum() / u64::from(series.ranks.max(1)) {
+            ..30_000_000_000 => Self { time: 1.5, imbalance: 1.25 },
+            _ => Self { time: 1.25, imbalance: 1.15 },
+        }
+    }
+}
 
 /// The series of a view, with what several of its findings need.
 struct Course<'a> {
@@ -24,17 +43,19 @@ struct Course<'a> {
     series: &'a Series,
     states: BTreeMap<StateId, Tracks>,
     thread_ns: f64,
+    least: Factors,
 }
 
 pub(super) fn of(view: &View<'_>) -> Vec<Finding> {
     let series = &view.summary.series;
     let thread_ns = series.thread_ns().sum() as f64;
-    let course = Course { view, series, states: series.by_state(), thread_ns };
+    let course =
+        Course { view, series, states: series.by_state(), thread_ns, least: Factors::of(series) };
     let imbalance = course.imbalance();
     // Ranks that wait for a late one are its victims, and the state that makes it late has been named.
     let is_told = |state: Option<StateId>| {
         let cause = imbalance.as_ref().and_then(|finding| finding.state.as_ref());
-        let waits = state.and_then(|state| view.kind(state)).is_some_and(MpiKind::can_wait);
+        let waits = course.can_wait(state);
         cause.is_some_and(|cause| waits || cause.id == state)
     };
     // Idle threads are in no state, and are idle for longer whenever anything else grows.
@@ -61,6 +82,10 @@ impl Course<'_> {
         self.series.grid.axis == Axis::Steps
     }
 
+    fn can_wait(&self, state: Option<StateId>) -> bool {
+        state.is_some_and(|state| can_wait(&self.view.summary.states[state]))
+    }
+
     /// The rise of `time` for each of `per`, and the share of `whole_ns` that it has cost, if that matters.
     fn rise_of(&self, time: &Track, per: &Track, whole_ns: f64) -> Option<(Rise, f64)> {
         if !self.matters(time.sum() as f64, whole_ns) {
@@ -69,7 +94,7 @@ impl Course<'_> {
         let points =
             points(self.series.inner_bins(), |bin| time.get(bin) as f64, |bin| per.get(bin) as f64);
         let rise =
-            rise(&points, LEAST_FACTOR).filter(|rise| self.matters(rise.excess, whole_ns))?;
+            rise(&points, self.least.time).filter(|rise| self.matters(rise.excess, whole_ns))?;
         let share = rise.excess / whole_ns;
         Some((rise, share))
     }
@@ -144,10 +169,13 @@ impl Course<'_> {
             // are no growth if they are fewer, though.
             let slows_steps = |((rise, _), ..): &((Rise, f64), &Track, &str)| {
                 quotient(&own_ns, steps, &rise.late)
-                    > LEAST_FACTOR * quotient(&own_ns, steps, &rise.early)
+                    > self.least.time * quotient(&own_ns, steps, &rise.early)
             };
             rise_for(steps, " a step")
                 .or_else(|| rise_for(&calls, " a call").filter(slows_steps))?
+        } else if state.is_some_and(|state| view.kind(state).is_some()) {
+            // An MPI function's calls come from all over the program, so they are no measure of progress.
+            return None;
         } else if calls.sum_of(self.series.inner_bins()) > 0 {
             // Without steps, a state's own calls measure the progress.
             rise_for(&calls, " a call")?
@@ -155,8 +183,11 @@ impl Course<'_> {
             // One that stays open has only the calls that it makes.
             rise_for(&between, " between one call and the next")?
         };
+        if self.can_wait(state) && share < LEAST_SHARE_OF_WAITING {
+            return None;
+        }
         let [early, late] = [&rise.early, &rise.late].map(|bins| quotient(&calls, per, bins));
-        let are_calls_more = late > LEAST_FACTOR * early;
+        let are_calls_more = late > self.least.time * early;
         let detail = match are_calls_more {
             true => format!(" Its calls go from {} to {} a step.", amount(early), amount(late)),
             false => String::new(),
@@ -169,8 +200,8 @@ impl Course<'_> {
         if are_calls_more {
             "See why it is called more often, as when a solver converges more slowly."
                 .clone_into(&mut finding.advice);
-        } else if state.and_then(|state| view.kind(state)).is_some_and(MpiKind::can_wait) {
-            "The ranks wait longer for each other, or send more; a trace can tell which."
+        } else if self.can_wait(state) {
+            "Ranks or threads wait longer for each other, or send more; a trace can tell which."
                 .clone_into(&mut finding.advice);
         }
         Some(finding)
@@ -195,7 +226,7 @@ impl Course<'_> {
             |bin| useful_ns.get(bin) as f64 / ranks,
         );
         let whole_ns = series.wall_ns.sum() as f64;
-        let rise = rise(&points, LEAST_IMBALANCE_FACTOR)
+        let rise = rise(&points, self.least.imbalance)
             .filter(|rise| self.matters(rise.excess * ranks, whole_ns))?;
 
         // Ranks that take turns at being late are no imbalance, so the same one has to stay ahead of the mean.

@@ -18,6 +18,8 @@ fn main() {
         "healthy" => healthy,
         "uneven" => uneven,
         "serial-part" => serial_part,
+        "drifts" => drifts,
+        "amdahl" => amdahl,
         "turns" => turns,
         "pipeline" => pipeline,
         "checkpoints" => checkpoints,
@@ -33,6 +35,7 @@ fn main() {
             step(&world, number);
             world.all_reduce_into(&1, &mut 0, SystemOperation::sum());
         });
+        timed_state::step();
     }
 }
 
@@ -56,6 +59,23 @@ fn serial_part(world: &SimpleCommunicator, _: i32) {
     timed!("forces", compute(10));
     if world.rank() == 0 {
         timed!("partition", compute(15));
+    }
+}
+
+/// From step 10 on, particles gather on rank 1.
+fn drifts(world: &SimpleCommunicator, step: i32) {
+    timed!("forces", compute(8));
+    timed!(
+        "particles",
+        compute(2 + if world.rank() == 1 { 2 * (step - 10).max(0) as u64 } else { 0 })
+    );
+}
+
+/// For any number of ranks, which share only the forces.
+fn amdahl(world: &SimpleCommunicator, _: i32) {
+    timed!("forces", compute(24 / world.size() as u64));
+    if world.rank() == 0 {
+        timed!("partition", compute(8));
     }
 }
 
