@@ -92,6 +92,20 @@ fn hatchet_reads_the_tree_each_rank_and_the_metadata() {
     assert!((figure("outer", "time (inc)") - below).abs() < 1e-12);
 }
 
+#[test]
+#[ignore = "needs the Python packages in tests/readers/requirements.txt"]
+fn the_manual_s_notebook_runs() {
+    let (_, rest) = include_str!("../../../docs/analysis.md").split_once("```python").unwrap();
+    let (run, notebook) = (real(), rest.split_once("```").unwrap().0);
+    _ = ["series", "paths", "cali"].map(|format| file(&run, format));
+    let mut python = command(std::env::var("PYTHON").unwrap_or("python3".into()));
+    let printed =
+        Ran::of(python.args(["-c", notebook]).current_dir(run.0.path()).env("MPLBACKEND", "agg"))
+            .ok()
+            .stdout;
+    assert!(printed.contains("outer > advance > leaf") && printed.contains("└─"), "{printed}");
+}
+
 /// `sweep` scales ideally, and `gather` grows with the ranks.
 fn study() -> [Run; 5] {
     [2, 4, 8, 16, 32].map(|ranks| {
