@@ -76,7 +76,13 @@ impl Disk {
         let written = match &sections[..] {
             _ if self.has_failed => return,
             [only] => self.append(only),
-            several => self.append(&several.concat()),
+            // Below a limit on the file's size, there may be room for the first of them.
+            several => self.append(&several.concat()).or_else(|error| match error.kind() {
+                io::ErrorKind::FileTooLarge => {
+                    several.iter().try_for_each(|section| self.append(section))
+                }
+                _ => Err(error),
+            }),
         };
         if let Err(error) = written {
             self.has_failed = true;
