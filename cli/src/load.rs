@@ -49,14 +49,13 @@ pub(crate) fn load<T: Send>(
     source: &Source,
     keep: impl Fn(&Profile) -> T + Sync,
 ) -> Result<Loaded<T>> {
-    load_as(source, |profile| profile, keep)
+    load_as(source, |profile| (keep(&profile), profile))
 }
 
-/// As [`load`], with each profile replaced by what `change` makes of it.
+/// As [`load`]. `change` returns what to keep of each profile, and what to merge in its place.
 pub(crate) fn load_as<T: Send>(
     source: &Source,
-    change: impl Fn(Profile) -> Profile + Sync,
-    keep: impl Fn(&Profile) -> T + Sync,
+    change: impl Fn(Profile) -> (T, Profile) + Sync,
 ) -> Result<Loaded<T>> {
     let Run { files, strays: mut unreadable, mut remarks } = source.open()?;
     let progress = Progress::new("reading", files.len() as u64);
@@ -65,9 +64,9 @@ pub(crate) fn load_as<T: Send>(
             (Reader::default(), Summary::default(), Vec::new(), Vec::new());
         for file in files {
             match reader.open(&file.path).map(&change) {
-                Ok(profile) => {
+                Ok((kept, profile)) => {
                     summary.add(&profile);
-                    ranks.push((keep(&profile), file.path.clone()));
+                    ranks.push((kept, file.path.clone()));
                 }
                 Err(error) => unreadable.push(Unreadable { path: file.path.clone(), error }),
             }

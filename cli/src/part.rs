@@ -29,7 +29,7 @@ pub(crate) struct Part {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct Steps(Range<u64>);
+pub(crate) struct Steps(Range<u64>);
 
 impl FromStr for Steps {
     type Err = &'static str;
@@ -56,6 +56,10 @@ impl FromStr for Steps {
 }
 
 impl Part {
+    pub(crate) fn of_steps(steps: Option<Steps>) -> Self {
+        Self { steps, from: None, to: None }
+    }
+
     pub(crate) fn is_given(&self) -> bool {
         self.steps.is_some() || self.from.is_some() || self.to.is_some()
     }
@@ -66,6 +70,16 @@ impl Part {
         source: &Source,
         keep: impl Fn(&Profile) -> T + Sync,
     ) -> Result<Loaded<T>> {
+        self.load_with_whole(source, &keep, |_, part| keep(part))
+    }
+
+    /// The same, but if a part is given, `keep_part` gets each whole profile and its part.
+    pub(crate) fn load_with_whole<T: Send>(
+        &self,
+        source: &Source,
+        keep: impl Fn(&Profile) -> T + Sync,
+        keep_part: impl Fn(&Profile, &Profile) -> T + Sync,
+    ) -> Result<Loaded<T>> {
         if !self.is_given() {
             return load(source, keep);
         }
@@ -75,7 +89,10 @@ impl Part {
         let edges: Vec<_> =
             series.grid.bins().map(|bin| bin.start).chain([series.grid.end]).collect();
         let positions = edges[bins.start]..edges[bins.end];
-        let mut loaded = load_as(source, |profile| profile.part(positions.clone()), keep)?;
+        let mut loaded = load_as(source, |whole| {
+            let part = whole.part(positions.clone());
+            (keep_part(&whole, &part), part)
+        })?;
         (loaded.summary.threads, loaded.options.is_part) = (whole.threads, true);
         let part = describe(series, bins, positions);
         let remark = format!(

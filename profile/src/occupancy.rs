@@ -1,14 +1,24 @@
 //! How long something took on a rank whose threads shared it.
 
+use std::collections::BTreeMap;
+
 use crate::Thread;
+
+/// A thread's life, and the time that it spent on the thing.
+#[derive(Clone, Copy, Debug)]
+struct Life {
+    started_ns: u64,
+    span_ns: u64,
+    ns: u64,
+}
 
 /// The time that some threads of one rank spent on one thing.
 #[derive(Clone, Debug, Default)]
 pub struct Occupancy {
     sum_ns: u64,
     busiest_ns: u64,
-    /// When each of the threads began (1) and ended (-1).
-    lives: Vec<(u64, i64)>,
+    /// Threads that were folded into one entry have none, and are taken to have overlapped as these did.
+    lives: Vec<Life>,
 }
 
 impl Occupancy {
@@ -16,29 +26,87 @@ impl Occupancy {
     pub fn add(&mut self, thread: &Thread, ns: u64) {
         self.sum_ns = self.sum_ns.saturating_add(ns);
         self.busiest_ns = self.busiest_ns.max(ns / thread.count());
-        // Threads that were folded into one entry are taken to have overlapped as the listed ones did.
-        if thread.count() == 1 {
-            let ended_ns = thread.started_ns.saturating_add(thread.span_ns);
-            self.lives.extend([(thread.started_ns, 1), (ended_ns, -1)]);
+        if thread.count() == 1 && ns > 0 {
+            self.lives.push(Life {
+                started_ns: thread.started_ns,
+                span_ns: thread.span_ns.max(ns),
+                ns,
+            });
         }
+    }
+
+    /// When each life begins (true) and ends (false), in order.
+    fn changes(&self) -> Vec<(u64, bool, &Life)> {
+        let ends = |life| {
+            let &Life { started_ns, span_ns, .. } = life;
+            [
+                (started_ns.min(u64::MAX - 1), true, life),
+                (started_ns.saturating_add(span_ns), false, life),
+            ]
+        };
+        let mut changes: Vec<_> = self.lives.iter().flat_map(ends).collect();
+        changes.sort_by_key(|&(at, begins, _)| (at, begins));
+        changes
     }
 
     /// The most of the threads that lived at once, and at least 1.
     #[must_use]
     pub fn threads(&self) -> u64 {
-        let mut changes = self.lives.clone();
-        changes.sort_unstable();
-        let alive = changes.into_iter().scan(0, |alive, (_, change)| {
-            *alive += change;
+        let alive = self.changes().into_iter().scan(0, |alive, (_, begins, _)| {
+            *alive = if begins { *alive + 1 } else { *alive - 1 };
             Some(*alive)
         });
-        alive.max().unwrap_or(1).max(1) as u64
+        alive.max().unwrap_or(1)
     }
 
-    /// The time of the busiest thread. Threads that follow each other would make that too short, so it is
-    /// at least their summed time over the most of them that lived at once.
+    /// The time of the mean thread among those that lived at once.
+    #[must_use]
+    pub fn mean_ns(&self) -> u64 {
+        self.sum_ns / self.threads()
+    }
+
+    /// The wall time. Each thread is taken to spread its time evenly over its life, and at each moment the busiest
+    /// counts. For a pool that gives its busiest thread, and for threads that are started in each step the sum of
+    /// each step's busiest.
     #[must_use]
     pub fn wall_ns(&self) -> u64 {
-        self.busiest_ns.max(self.sum_ns / self.threads())
+        if self.lives.len() < 2 {
+            return self.sum_ns;
+        }
+        // How many live threads have each share. Positive floats are ordered as their bits are.
+        let (mut shares, mut before, mut listed_ns) = (BTreeMap::<u64, u64>::new(), 0, 0.0);
+        for (at, begins, life) in self.changes() {
+            let largest = shares.keys().next_back().map_or(0.0, |&bits| f64::from_bits(bits));
+            listed_ns += largest * (at - std::mem::replace(&mut before, at)) as f64;
+            let share = (life.ns as f64 / life.span_ns as f64).to_bits();
+            let threads = shares.entry(share).or_default();
+            *threads = if begins { *threads + 1 } else { *threads - 1 };
+            if *threads == 0 {
+                shares.remove(&share);
+            }
+        }
+        let listed_sum_ns: f64 = self.lives.iter().map(|life| life.ns as f64).sum();
+        self.busiest_ns.max((listed_ns * self.sum_ns as f64 / listed_sum_ns).round() as u64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each thread has its start, its span and its time.
+    fn of(threads: &[[u64; 3]]) -> (u64, u64) {
+        let mut occupancy = Occupancy::default();
+        for &[started_ns, span_ns, ns] in threads {
+            occupancy.add(&Thread { started_ns, span_ns, ..Thread::default() }, ns);
+        }
+        (occupancy.wall_ns(), occupancy.threads())
+    }
+
+    #[test]
+    fn a_pool_has_its_busiest_thread_and_new_threads_the_busiest_of_each_step() {
+        assert_eq!(of(&[[0, 100, 30], [0, 100, 70]]), (70, 2));
+        assert_eq!(of(&[[0, 40, 40], [0, 10, 10], [50, 10, 10], [50, 40, 40]]), (80, 2));
+        assert_eq!(of(&[[0, 100, 0], [0, 40, 40], [50, 40, 40]]), (80, 1));
     }
 }

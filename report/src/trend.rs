@@ -22,6 +22,10 @@ const MIN_POINTS: usize = 8;
 const MIN_LASTING: usize = 4;
 /// A rise must be this many standard errors.
 const SIGNIFICANCE: f64 = 6.0;
+/// Or else it must be by this factor, with the points so nearly in order that Kendall's statistic is this many
+/// standard errors. That finds a curve, or a rise in few points, which the fit cannot.
+const LARGE_FACTOR: f64 = 2.0;
+const ORDER_SIGNIFICANCE: f64 = 3.4;
 /// First points that are this much above the usual level belong to the warm-up too.
 const WARM_UP_FACTOR: f64 = 1.25;
 
@@ -67,6 +71,20 @@ pub(crate) fn points(
     points
 }
 
+/// For points that count calls in bins of wall time. A call that crosses an edge has its count on one side and some
+/// of its time on the other, so points are summed until they have many calls, or many bins.
+pub(crate) fn without_split_calls(points: &[Point]) -> Vec<Point> {
+    let (mut summed, mut from) = (Vec::new(), 0);
+    for to in 1..=points.len() {
+        let sum = Point::sum(&points[from..to]);
+        if sum.per >= 12.0 || sum.bins.len() >= 6 {
+            summed.push(sum);
+            from = to;
+        }
+    }
+    summed
+}
+
 /// A rise that lasts to the end of a series.
 #[derive(Clone, Debug)]
 pub(crate) struct Rise {
@@ -106,15 +124,20 @@ fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
-/// The median of five around each point, and of the nearest three at the ends.
+/// The median of five around each point, and of three next to the ends. An end gets Tukey's rule, which keeps
+/// a trend and drops a spike. There are at least three points.
 fn running_medians(points: &[Point]) -> Vec<f64> {
-    let values: Vec<_> = points.iter().map(Point::value).collect();
-    let around = |at: usize| match at.min(values.len() - 1 - at) {
-        2.. => at - 2..at + 3,
-        _ if at < 2 => 0..3,
-        _ => values.len() - 3..values.len(),
+    let (values, last) = (Vec::from_iter(points.iter().map(Point::value)), points.len() - 1);
+    let around = |at: usize| {
+        let reach = at.min(last - at).min(2);
+        median(&values[at - reach..=at + reach])
     };
-    (0..values.len()).map(|at| median(&values[around(at)])).collect()
+    let mut smooth: Vec<_> = (0..=last).map(around).collect();
+    for [end, next, third] in [[0, 1, 2], [last, last - 1, last - 2]] {
+        smooth[end] =
+            median(&[values[end], smooth[next], 3.0 * smooth[next] - 2.0 * smooth[third]]);
+    }
+    smooth
 }
 
 fn lasting(points: usize) -> usize {
@@ -130,19 +153,32 @@ fn is_rising(points: &[Point], least_factor: f64) -> bool {
     if median(&smooth[smooth.len() - ends..]) <= least_factor * median(&smooth[..ends]) {
         return false;
     }
-    let Some(fit) = Fit::best(&smooth, usize::MAX) else { return false };
+    let Some(fit) = Fit::best(&smooth, usize::MAX, ends) else { return false };
     // Medians can flip between two values that alternate, so the sums have to agree.
     let early = Point::sum(&points[..ends.max(fit.foot + 1)]);
     let late = Point::sum(&points[fit.top.min(points.len() - ends)..]);
-    late.value() > least_factor * early.value()
-        && fit.explained >= SIGNIFICANCE.powi(2) * fit.noise(points)
+    let has_risen = |factor: f64| late.value() > factor * early.value();
+    (has_risen(least_factor) && fit.explained >= SIGNIFICANCE.powi(2) * fit.noise(points))
+        || (has_risen(LARGE_FACTOR) && order(points) >= ORDER_SIGNIFICANCE)
+}
+
+/// Kendall's statistic, in standard errors: how many more pairs of points rise than fall.
+fn order(points: &[Point]) -> f64 {
+    let (values, count) = (Vec::from_iter(points.iter().map(Point::value)), points.len() as f64);
+    let pairs = values
+        .iter()
+        .enumerate()
+        .flat_map(|(at, first)| values[at..].iter().map(|later| later.total_cmp(first)));
+    let rising: f64 = pairs.map(|order| f64::from(order as i8)).sum();
+    rising / (count * (count - 1.0) * (2.0 * count + 5.0) / 18.0).sqrt()
 }
 
 fn describe(points: &[Point], is_from_start: bool) -> Option<Rise> {
     let smooth = running_medians(points);
-    let (any, jump) = (Fit::best(&smooth, usize::MAX)?, Fit::best(&smooth, 2)?);
+    let (any, jump) = (Fit::best(&smooth, usize::MAX, 2)?, Fit::best(&smooth, 2, 2)?);
     // Noise can make a jump look like a short climb.
-    let is_sudden = any.explained - jump.explained <= 4.0 * any.noise(points);
+    let is_sudden =
+        any.explained - jump.explained <= (4.0 * any.noise(points)).min(any.explained / 20.0);
     let Fit { foot, top, .. } = if is_sudden { jump } else { any };
     let (before, after) = (mean(&smooth[..=foot]), mean(&smooth[top..]));
     // A jump within a bin raises that bin by the part of it that came afterwards.
@@ -185,8 +221,9 @@ impl Fit {
         (at.clamp(foot, top) - foot) as f64 / (top - foot) as f64
     }
 
-    /// The best fit that rises, and whose climb is at most `longest` points long.
-    fn best(values: &[f64], longest: usize) -> Option<Self> {
+    /// The best fit that rises, and whose climb is at most `longest` points long. At least `lasting` points follow
+    /// its foot.
+    fn best(values: &[f64], longest: usize, lasting: usize) -> Option<Self> {
         let (count, mean) = (values.len() as f64, mean(values));
         let fit = |(foot, top)| {
             let (mut sum, mut squares, mut products) = (0.0, 0.0, 0.0);
@@ -205,7 +242,7 @@ impl Fit {
                 explained: height * products,
             }
         };
-        let feet = 0..values.len().saturating_sub(lasting(values.len()));
+        let feet = 0..values.len().saturating_sub(lasting);
         let climbs = feet
             .flat_map(|foot| (foot + 1..values.len()).take(longest).map(move |top| (foot, top)));
         climbs

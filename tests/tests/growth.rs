@@ -135,3 +135,17 @@ fn a_long_run_shows_a_rise_that_a_short_one_could_not_tell_from_a_slow_core() {
     let slow_core = |rank, step| if rank == 1 && step > 150 { 1.4 * MS } else { MS };
     assert!(growing(&Job::new(2, 1000).with("sweep", slow_core)).is_empty());
 }
+
+#[test]
+fn a_steep_curve_is_growth_even_in_a_few_steps() {
+    for steps in [10, 12, 14, 40] {
+        let curve = move |step| (5.0 * step as f64 / steps as f64).exp();
+        onset(&growing(&job(steps, steps, 0.05, curve)), "search", "Growing: from step ");
+    }
+}
+
+#[test]
+fn a_jump_near_the_end_has_its_own_step() {
+    let jump = |step| if step < 184 { 1.0 } else { 3.0 };
+    assert_eq!(onset(&growing(&job(200, 0, 0.02, jump)), "search", "Sudden change: at step "), 184);
+}

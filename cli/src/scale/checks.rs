@@ -220,6 +220,9 @@ fn differences(sizes: &[Repeats], by: &By, scaling: Scaling) -> Vec<String> {
         remarks.extend(differs(&format!("differ in their metadata {key}"), &value));
     }
     remarks.extend(different_work(sizes, by, scaling));
+    remarks.extend(trials.iter().find(|trial| trial.is_switched).map(|Trial { name, .. }| {
+        format!("In {name}, states were turned off for a while, as by pause(). Their time then counts for their callers, or for (untimed); --steps can leave it out.")
+    }));
     remarks.extend(descheduled(&trials));
     remarks.extend(costly_recording(&trials));
     remarks

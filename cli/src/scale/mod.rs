@@ -19,7 +19,7 @@ use clap::ValueEnum;
 
 use self::study::{Scaling, Study};
 use crate::output::{file_of, tell, wants_color, write_to};
-use crate::part::Part;
+use crate::part::{Part, Steps};
 
 /// Make a scaling study of runs of several sizes, and name the state that limits scaling
 #[derive(clap::Args)]
@@ -46,8 +46,9 @@ pub(crate) struct Arguments {
     /// Compare runs although they are incomplete, or seem to be of different programs
     #[arg(long)]
     force: bool,
-    #[command(flatten)]
-    part: Part,
+    /// Only these steps of each run, counted from 0: 1- leaves out the set-up, and 100-199 has both ends
+    #[arg(long, value_name = "RANGE", allow_hyphen_values = true)]
+    steps: Option<Steps>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -107,7 +108,7 @@ impl By {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let scaling = if arguments.weak { Scaling::Weak } else { Scaling::Strong };
-    let trials = trial::read_all(&arguments.folders, &arguments.part)?;
+    let trials = trial::read_all(&arguments.folders, &Part::of_steps(arguments.steps.clone()))?;
     let (sizes, remarks) = checks::by_size(trials, &arguments.by, scaling, arguments.force)?;
     let study = Study::new(&sizes, arguments.by.clone(), scaling, remarks);
     let output = arguments.output.as_deref();

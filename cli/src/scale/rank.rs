@@ -6,11 +6,15 @@ use std::sync::Arc;
 use timed_state_profile::{MpiKind, Occupancy, Profile, StateId, StateInfo, can_wait};
 
 /// A state on one rank, in wall time.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct InState {
     pub(super) state: StateId,
     pub(super) self_ns: u64,
     pub(super) total_ns: u64,
+    /// The self time of the mean thread among those that entered it.
+    pub(super) mean_ns: u64,
+    /// Whether only one thread at a time entered it, though the rank has several.
+    pub(super) is_on_one_thread: bool,
     /// Whether its time may be waiting for other ranks or threads.
     pub(super) can_wait: bool,
 }
@@ -39,12 +43,21 @@ struct Shared {
     below: Occupancy,
     callers: Occupancy,
     helpers: Occupancy,
+    /// The time in the states that it calls, on each kind of thread.
+    callers_inner: Occupancy,
+    helpers_inner: Occupancy,
     threads: u64,
     /// The work of the thread that has most, and its time here.
     busiest: (u64, u64),
 }
 
 impl Shared {
+    /// A caller that waits for its helpers has their inner states' time as its own, so that is taken out.
+    fn worked_ns(&self) -> u64 {
+        let waited_ns = self.helpers_inner.wall_ns().saturating_sub(self.callers_inner.wall_ns());
+        self.own.wall_ns().saturating_sub(waited_ns).max(self.helpers.wall_ns())
+    }
+
     /// As between ranks, the thread that waits longest is a victim, so the one with most work stands for all.
     fn waited_ns(&self) -> u64 {
         self.busiest.1.saturating_mul(self.threads) / self.own.threads()
@@ -75,12 +88,11 @@ impl Rank {
                 shared.threads = shared.threads.saturating_add(thread.count());
                 shared.busiest = shared.busiest.max((work_ns, own_ns / thread.count()));
                 shared.below.add(thread, below_ns);
-                for (kind, ns) in [(&mut shared.callers, self_ns), (&mut shared.helpers, helper_ns)]
-                {
-                    if ns > 0 {
-                        kind.add(thread, ns);
-                    }
-                }
+                shared.callers.add(thread, self_ns);
+                shared.helpers.add(thread, helper_ns);
+                let inner =
+                    if self_ns > 0 { &mut shared.callers_inner } else { &mut shared.helpers_inner };
+                inner.add(thread, below_ns.saturating_sub(own_ns));
             }
             timed.add(thread, thread.tree.timed_ns().saturating_add(thread.overhead_ns));
             overhead.add(thread, thread.overhead_ns);
@@ -91,7 +103,9 @@ impl Rank {
         let in_state = |(state, shared): (StateId, Shared)| InState {
             state,
             can_wait: can_wait(state),
-            self_ns: if can_wait(state) { shared.waited_ns() } else { shared.own.wall_ns() },
+            self_ns: if can_wait(state) { shared.waited_ns() } else { shared.worked_ns() },
+            mean_ns: shared.own.mean_ns(),
+            is_on_one_thread: threads > 1 && shared.own.threads() == 1,
             total_ns: shared.below.wall_ns(),
         };
         let is_set_up =
@@ -107,6 +121,42 @@ impl Rank {
             untimed_ns: profile.wall_ns.saturating_sub(timed.wall_ns()),
             overhead_ns: overhead.wall_ns(),
             threads,
+        }
+    }
+
+    /// The same for a `part` of the run. The series sums the threads, so they are taken to have shared each state in
+    /// that part as they did in the `whole` run.
+    pub(super) fn of_part(whole: &Profile, part: &Profile) -> Self {
+        // The part's one thread has the sums of all.
+        let (mut rank, sums, part_sums) =
+            (Self::of(whole), Self::of(&whole.part(0..u64::MAX)), Self::of(part));
+        let share = |ns: u64, of_part: u64, of_whole: u64| {
+            (u128::from(ns) * u128::from(of_part) / u128::from(of_whole.max(1)))
+                .try_into()
+                .unwrap_or(u64::MAX)
+        };
+        let by_state =
+            |rank: &Self| BTreeMap::from_iter(rank.states.iter().map(|own| (own.state, *own)));
+        let (in_whole, in_part) = (by_state(&sums), by_state(&part_sums));
+        rank.states.retain_mut(|own| {
+            let Some((whole, part)) = in_whole.get(&own.state).zip(in_part.get(&own.state)) else {
+                return false;
+            };
+            own.self_ns = share(own.self_ns, part.self_ns, whole.self_ns);
+            own.mean_ns = share(own.mean_ns, part.self_ns, whole.self_ns);
+            own.total_ns = share(own.total_ns, part.total_ns, whole.total_ns);
+            true
+        });
+        let (start_up_ns, overhead_ns) = (
+            part_sums.start_up_ns,
+            share(rank.overhead_ns, part_sums.overhead_ns, sums.overhead_ns),
+        );
+        Self {
+            start_up_ns,
+            overhead_ns,
+            run_ns: part.wall_ns.saturating_sub(start_up_ns).saturating_sub(overhead_ns),
+            untimed_ns: share(rank.untimed_ns, part.untimed_ns(), whole.untimed_ns()),
+            ..rank
         }
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use timed_state_profile::{MetricId, Process, StateInfo, Summary, Topic};
 use timed_state_report::{Efficiency, FindingKind, UNTIMED, View, shortcomings};
 
-use super::rank::Rank;
+use super::rank::{InState, Rank};
 use crate::load::Loaded;
 use crate::metadata::{self, Metadata};
 use crate::part::Part;
@@ -49,11 +49,12 @@ pub(super) struct Spent {
     pub(super) self_ns: u64,
     /// With all that it calls, on the slowest rank.
     pub(super) total_ns: u64,
-    /// The self time, summed over the ranks.
+    /// The self time of each rank's mean thread, summed over the ranks.
     pub(super) sum_ns: u64,
     /// The rank that `self_ns` is of.
     pub(super) rank: u32,
     pub(super) can_wait: bool,
+    pub(super) is_on_one_thread: bool,
 }
 
 /// The time in which ranks wait for whichever is late, and what makes them late.
@@ -77,6 +78,8 @@ pub(super) struct Trial {
     pub(super) steps: Option<u64>,
     /// What is missing of it, in sentences.
     pub(super) shortcomings: Vec<String>,
+    /// Whether states were turned on or off in the middle of it.
+    pub(super) is_switched: bool,
     /// Which part of it was read, unless all was.
     pub(super) part: Option<String>,
     /// The share of the time in which its threads waited for a core, if that is large.
@@ -103,7 +106,9 @@ pub(super) fn read_all(given: &[PathBuf], part: &Part) -> Result<Vec<Trial>> {
                 _ => format!("run {number} of {}", dir.display()),
             };
             let source = Source { dir: dir.clone(), run: Some(number), ranks: None };
-            let loaded = part.load(&source, Rank::of).with_context(|| name.clone())?;
+            let loaded = part
+                .load_with_whole(&source, Rank::of, Rank::of_part)
+                .with_context(|| name.clone())?;
             let Process { host, pid, started_unix_ns, size, .. } = &loaded.summary.origin.process;
             if seen.insert((host.clone(), *pid, *started_unix_ns, *size)) {
                 trials.push(Trial::new(name, &loaded));
@@ -149,6 +154,7 @@ impl Trial {
             work: declared_work(summary),
             steps: view.steps(),
             shortcomings,
+            is_switched: summary.series.switches.sum_of(summary.series.inner_bins()) > 0,
             part: loaded.part.clone(),
             descheduled: summary.scheduling.wait_share(),
             run_ns: most(|rank| rank.run_ns),
@@ -179,23 +185,15 @@ fn lateness(view: &View<'_>) -> Option<Lateness> {
 }
 
 impl Spent {
-    /// Adds a rank, which stands for the run if it is `decisive`.
-    fn add(
-        &mut self,
-        rank: &Rank,
-        self_ns: u64,
-        total_ns: u64,
-        is_decisive: impl Fn(&Self) -> bool,
-    ) {
-        if is_decisive(self) {
-            (self.self_ns, self.rank) = (self_ns, rank.number);
+    /// Adds a state's figures on a rank. If they are decisive, they stand for the run.
+    fn add(&mut self, rank: u32, own: &InState, is_decisive: bool) {
+        if is_decisive {
+            (self.self_ns, self.rank, self.is_on_one_thread) =
+                (own.self_ns, rank, own.is_on_one_thread);
         }
-        self.total_ns = self.total_ns.max(total_ns);
-        self.sum_ns = self.sum_ns.saturating_add(self_ns);
-    }
-
-    fn add_work(&mut self, rank: &Rank, self_ns: u64, total_ns: u64) {
-        self.add(rank, self_ns, total_ns, |so_far| self_ns > so_far.self_ns);
+        self.can_wait = own.can_wait;
+        self.total_ns = self.total_ns.max(own.total_ns);
+        self.sum_ns = self.sum_ns.saturating_add(own.mean_ns);
     }
 }
 
@@ -210,16 +208,17 @@ fn spent(summary: &Summary, ranks: &[Rank]) -> BTreeMap<Subject, Spent> {
         for own in &rank.states {
             let info = &rank.infos[own.state.index()];
             let Some(id) = summary.states.find(&info.group, &info.name) else { continue };
-            let spent = states
-                .entry(id)
-                .or_insert_with(|| Spent { can_wait: own.can_wait, ..Spent::default() });
-            if spent.can_wait {
-                spent.add(rank, own.self_ns, own.total_ns, |_| busiest == Some(rank.number));
+            let spent: &mut Spent = states.entry(id).or_default();
+            let is_decisive = if own.can_wait {
+                busiest == Some(rank.number)
             } else {
-                spent.add_work(rank, own.self_ns, own.total_ns);
-            }
+                own.self_ns > spent.self_ns
+            };
+            spent.add(rank.number, own, is_decisive);
         }
-        untimed.add_work(rank, rank.untimed_ns, rank.untimed_ns);
+        let ns = rank.untimed_ns;
+        let own = InState { self_ns: ns, total_ns: ns, mean_ns: ns, ..InState::default() };
+        untimed.add(rank.number, &own, ns > untimed.self_ns);
     }
     let states = states.into_iter().map(|(id, spent)| (Subject::of(&summary.states[id]), spent));
     states.chain((untimed.self_ns > 0).then_some((Subject::Untimed, untimed))).collect()

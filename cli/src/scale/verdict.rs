@@ -107,10 +107,18 @@ impl Study {
             format!("Even the {one} that has most work spends that long in it.")
         } else if ranks > 1 && state.last().ns.median > 0.9 * state.sum_ns {
             format!("It is a serial part: rank {} does nearly all of it.", spent.rank)
+        } else if spent.is_on_one_thread {
+            "It runs on one thread: it is a serial part, or it waits for threads that do not adopt its call path.".to_owned()
         } else if is_uneven {
+            let (whose, kind) = match (ranks, self.largest().threads) {
+                (1, _) => ("its busiest thread".to_owned(), "thread"),
+                (_, threads) => (
+                    format!("rank {}", spent.rank),
+                    if threads > ranks { "thread" } else { "rank" },
+                ),
+            };
             format!(
-                "It is imbalanced: that is the time of rank {}, and the mean rank needs {}.",
-                spent.rank,
+                "It is imbalanced: that is the time of {whose}, and the mean {kind} needs {}.",
                 fine_duration(mean_ns)
             )
         } else if self.scaling == Scaling::Weak {

@@ -8,6 +8,7 @@ use crate::{Axis, Grid, Series, Track, Tracks, Workload};
 fields!(Series {
     1 grid, 2 ranks, 3 common_start, 4 common_end, 5 steps, 6 wall_ns, 7 parallel_ns, 8 untimed_ns,
     9 overhead_ns, 10 paths, 11 since_step_ns, 12 busiest, 13 earlier_ns, 14 most_steps,
+    15 switches,
 });
 fields!(Grid { 1 axis, 2 shift, 3 start, 4 end });
 fields!(Tracks { 1 calls, 2 self_ns, 3 helper_ns, 4 counters });
@@ -78,8 +79,14 @@ impl Series {
             return Err(TOO_LONG);
         }
         let paths = || self.paths.nodes().iter().map(|node| &node.value);
-        let own =
-            [&self.steps, &self.wall_ns, &self.parallel_ns, &self.untimed_ns, &self.overhead_ns];
+        let own = [
+            &self.steps,
+            &self.switches,
+            &self.wall_ns,
+            &self.parallel_ns,
+            &self.untimed_ns,
+            &self.overhead_ns,
+        ];
         let of_paths = paths().flat_map(|path| [&path.calls, &path.self_ns, &path.helper_ns]);
         let of_ranks = self.busiest.iter().flat_map(|rank| {
             rank.states.iter().map(|(_, own)| own).chain([&rank.useful_ns, &rank.untimed_ns])

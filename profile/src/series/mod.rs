@@ -63,6 +63,8 @@ pub struct Series {
     pub steps: Track,
     /// The most steps that ended on any one rank.
     pub most_steps: u64,
+    /// How often states were turned on or off: by a pause, a filter or a strict budget.
+    pub switches: Track,
     /// The wall time.
     pub wall_ns: Track,
     /// The part of it between `MPI_Init` and `MPI_Finalize` in which recording was not paused.
@@ -95,6 +97,19 @@ impl Series {
     pub fn inner_bins(&self) -> Range<usize> {
         let last = self.grid.bin_of(self.common_end.saturating_sub(1)).min(self.grid.len());
         self.grid.bin_of(self.common_start).saturating_add(1).min(last)..last
+    }
+
+    /// The inner bins between two switches that have calls for longest. Time moves from one state to another
+    /// at a switch, so bins on its two sides cannot be compared.
+    #[must_use]
+    pub fn unswitched_bins(&self) -> Range<usize> {
+        let (inner, mut calls) = (Vec::from_iter(self.inner_bins()), Track::default());
+        self.paths.nodes().iter().for_each(|node| calls.add(&node.value.calls));
+        let stretches = inner.split(|&bin| self.switches.get(bin) > 0);
+        let longest = stretches.max_by_key(|bins| {
+            (bins.iter().filter(|&&bin| calls.get(bin) > 0).count(), bins.len())
+        });
+        longest.and_then(|bins| Some(*bins.first()?..bins.last()? + 1)).unwrap_or_default()
     }
 
     /// When `bin` began on the mean rank, counted from the start of recording.
@@ -178,6 +193,7 @@ impl Series {
         self.earlier_ns = self.earlier_ns.saturating_add(other.earlier_ns);
         self.most_steps = self.most_steps.max(other.most_steps);
         self.steps.add_at(&other.steps, &places);
+        self.switches.add_at(&other.switches, &places);
         self.wall_ns.add_at(&other.wall_ns, &places);
         self.parallel_ns.add_at(&other.parallel_ns, &places);
         self.untimed_ns.add_at(&other.untimed_ns, &places);

@@ -133,6 +133,7 @@ impl Series {
             earlier_ns: self.wall_ns.sum_of(0..bins.start),
             steps: cut(&self.steps, &bins),
             most_steps: self.steps.sum_of(bins.clone()),
+            switches: cut(&self.switches, &bins),
             wall_ns: cut(&self.wall_ns, &bins),
             parallel_ns: cut(&self.parallel_ns, &bins),
             untimed_ns: cut(&self.untimed_ns, &bins),

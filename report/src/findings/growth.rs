@@ -8,7 +8,7 @@ use timed_state_profile::{
 };
 
 use super::{Finding, FindingKind};
-use crate::trend::{Rise, points, rise};
+use crate::trend::{Rise, points, rise, without_split_calls};
 use crate::units::{amount, count, duration, fine_duration, percent};
 use crate::{Label, View};
 
@@ -42,6 +42,8 @@ struct Course<'a> {
     view: &'a View<'a>,
     series: &'a Series,
     states: BTreeMap<StateId, Tracks>,
+    /// Those that are judged.
+    bins: Range<usize>,
     thread_ns: f64,
     least: Factors,
 }
@@ -49,27 +51,30 @@ struct Course<'a> {
 pub(super) fn of(view: &View<'_>) -> Vec<Finding> {
     let series = &view.summary.series;
     let thread_ns = series.thread_ns().sum() as f64;
-    let course =
-        Course { view, series, states: series.by_state(), thread_ns, least: Factors::of(series) };
+    let (states, bins) = (series.by_state(), series.unswitched_bins());
+    let course = Course { view, series, states, bins, thread_ns, least: Factors::of(series) };
     let imbalance = course.imbalance();
-    // Ranks that wait for a late one are its victims, and the state that makes it late has been named.
-    let is_told = |state: Option<StateId>| {
-        let cause = imbalance.as_ref().and_then(|finding| finding.state.as_ref());
-        let waits = course.can_wait(state);
-        cause.is_some_and(|cause| waits || cause.id == state)
-    };
+    let told = imbalance.as_ref().and_then(|finding| finding.state.as_ref()).map(|cause| cause.id);
     // Idle threads are in no state, and are idle for longer whenever anything else grows.
     let untimed = (view.summary.threads <= view.summary.ranks.len()).then_some(None);
     let states = course.states.keys().map(|&state| Some(state)).chain(untimed);
-    let mut findings: Vec<_> = states
-        .filter(|&state| !is_told(state))
-        .filter_map(|state| course.of_state(state))
-        .collect();
-    findings.sort_by(|first, second| second.share.total_cmp(&first.share));
-    let mut findings: Vec<_> = imbalance.into_iter().chain(findings).take(MAX_FINDINGS).collect();
+    let (waits, work): (Vec<_>, Vec<_>) =
+        states.filter(|&state| told != Some(state)).partition(|&state| course.can_wait(state));
+    let of_states = |states: Vec<_>| {
+        let mut findings: Vec<_> =
+            states.into_iter().filter_map(|state| course.of_state(state)).collect();
+        findings.sort_by(|first, second| second.share.total_cmp(&first.share));
+        findings
+    };
+    let mut findings: Vec<_> = imbalance.into_iter().chain(of_states(work)).collect();
+    // Whoever waits for work that grows is its victim.
+    if findings.is_empty() {
+        findings = of_states(waits);
+    }
     if findings.is_empty() {
         findings.extend(course.of_whole_steps());
     }
+    findings.truncate(MAX_FINDINGS);
     findings
 }
 
@@ -92,7 +97,8 @@ impl Course<'_> {
             return None;
         }
         let points =
-            points(self.series.inner_bins(), |bin| time.get(bin) as f64, |bin| per.get(bin) as f64);
+            points(self.bins.clone(), |bin| time.get(bin) as f64, |bin| per.get(bin) as f64);
+        let points = if self.has_steps() { points } else { without_split_calls(&points) };
         let rise =
             rise(&points, self.least.time).filter(|rise| self.matters(rise.excess, whole_ns))?;
         let share = rise.excess / whole_ns;
@@ -105,13 +111,16 @@ impl Course<'_> {
 
     /// The step at which a rise began, or else the time.
     fn moment(&self, rise: &Rise) -> String {
-        let (series, onset) = (self.series, rise.onset.unwrap_or(0.0));
+        let (series, onset) =
+            (self.series, rise.onset.unwrap_or(self.bins.start.saturating_sub(1) as f64));
         let (bin, within) = (onset as usize, |range: Range<u64>| {
             range.start
                 + (range.end.saturating_sub(range.start) as f64 * onset.fract()).round() as u64
         });
         if self.has_steps() {
             format!("step {}", count(series.grid.bins().nth(bin).map_or(0, within)))
+        } else if onset == 0.0 {
+            "the start".to_owned()
         } else {
             format!(
                 "{} into the run",
@@ -176,9 +185,13 @@ impl Course<'_> {
         } else if state.is_some_and(|state| view.kind(state).is_some()) {
             // An MPI function's calls come from all over the program, so they are no measure of progress.
             return None;
-        } else if calls.sum_of(self.series.inner_bins()) > 0 {
+        } else if calls.sum_of(self.bins.clone()) > 0 {
             // Without steps, a state's own calls measure the progress.
-            rise_for(&calls, " a call")?
+            // The mean call also gets longer if threads with short ones end.
+            let thread_ns = self.series.thread_ns();
+            let threads = |bins: &Range<usize>| quotient(&thread_ns, &self.series.wall_ns, bins);
+            rise_for(&calls, " a call")
+                .filter(|((rise, _), ..)| threads(&rise.late) > 0.8 * threads(&rise.early))?
         } else {
             // One that stays open has only the calls that it makes.
             rise_for(&between, " between one call and the next")?
@@ -221,7 +234,7 @@ impl Course<'_> {
         let most =
             |bin| series.busiest.iter().map(|rank| rank.useful_ns.get(bin)).max().unwrap_or(0);
         let points = points(
-            series.inner_bins(),
+            self.bins.clone(),
             |bin| most(bin) as f64,
             |bin| useful_ns.get(bin) as f64 / ranks,
         );

@@ -40,6 +40,8 @@ pub(crate) struct Registry {
     newest_declared: usize,
     selection: Selection,
     paused: bool,
+    /// How often states have been turned on or off.
+    pub(crate) switches: u64,
     traced: bool,
     defined: u32,
     /// Definitions past the limit.
@@ -147,6 +149,7 @@ impl Registry {
     }
 
     pub(crate) fn set_filter(&mut self, filter: Filter) {
+        self.switches += 1;
         self.selection = Selection::new(filter);
         for id in self.ids() {
             let entry = &mut self.entries[id.index()];
@@ -178,6 +181,7 @@ impl Registry {
 
     /// Turns a state off for the rest of the run.
     pub(crate) fn stop(&mut self, id: StateId) {
+        self.switches += 1;
         self.entries[id.index()].stopped = true;
         self.set_gates(id);
     }
@@ -197,6 +201,7 @@ impl Registry {
     }
 
     pub(crate) fn set_paused(&mut self, paused: bool) {
+        self.switches += u64::from(self.paused != paused);
         self.paused = paused;
         self.ids().for_each(|id| self.set_gates(id));
     }

@@ -89,6 +89,7 @@ impl Draft {
             common_start: self.grid.start,
             common_end: self.grid.end,
             steps: bins.counts(|mark| mark.steps, self.now.steps),
+            switches: bins.counts(|mark| mark.switches, self.now.switches),
             most_steps: self.now.steps,
             wall_ns: bins.times(|mark| mark.wall, ns(profile.wall_ns)),
             parallel_ns: bins.times(|mark| mark.parallel, ns(profile.parallel_ns)),

@@ -26,6 +26,7 @@ pub(super) struct Mark {
     pub(super) unix_ns: u64,
     pub(super) wall: Ticks,
     pub(super) parallel: Ticks,
+    pub(super) switches: u64,
     pub(super) tally: Tally,
 }
 

@@ -99,15 +99,22 @@ pub(crate) fn draft() -> Option<Draft> {
 impl Mark {
     /// The process's running sums as of now.
     fn take(rows: &mut Rows) -> Self {
-        let (roster, parallel, began, offset_ns) = shared::locked(|shared| {
+        let (roster, parallel, switches, began, offset_ns) = shared::locked(|shared| {
             let offset_ns = shared.wall_clock_offset_ns();
-            (shared.threads.roster(), shared.run.parallel.read(), shared.time.began, offset_ns)
+            (
+                shared.threads.roster(),
+                shared.run.parallel.read(),
+                shared.registry.switches,
+                shared.time.began,
+                offset_ns,
+            )
         });
         Self {
             steps: STEPS.load(Relaxed),
             unix_ns: sys::monotonic_ns().wrapping_add(offset_ns),
             wall: clock::now() - began,
             parallel,
+            switches,
             tally: roster.tally(rows),
         }
     }

@@ -226,7 +226,7 @@ fn a_sleep_that_stays_the_same_on_more_ranks_is_the_limit_and_not_slower() {
     folder.run_ranks(&["phases"]);
     folder.run_ranks(&["phases"; 4]);
     let study = study(&folder, "");
-    assert!(["nap", "second"].contains(&study["limited_by"].as_str().unwrap()), "{study}");
+    assert!(["nap", "late phase"].contains(&study["limited_by"].as_str().unwrap()), "{study}");
     assert!(
         study["runs"][1]["wall_ns"].as_u64() >= Some(400 * crate::MS)
             && study["runs"][1]["load_balance"].is_null()
@@ -240,9 +240,34 @@ fn threads_are_counted_and_those_that_wait_for_a_serial_part_are_not_blamed() {
         Ran::of(&mut folder.rank("shares_work", 0, 1, &[("$THREADS", threads)])).ok();
     }
     assert!(refusal(&folder, "").contains("Try --by threads"));
-    let study = study(&folder, "--by threads");
-    assert_eq!(column(&study["runs"], "threads"), [1.0, 2.0, 4.0]);
-    assert_eq!(study["limited_by"], "serial", "{study}");
+    for study in ["--by threads", "--by threads --steps 2-"].map(|options| study(&folder, options))
+    {
+        assert_eq!(column(&study["runs"], "threads"), [1.0, 2.0, 4.0]);
+        assert_blames(&study, "serial", "one thread");
+    }
+}
+
+#[test]
+fn threads_that_are_started_in_each_step_have_the_time_of_each_step_s_busiest() {
+    for more in [&[][..], &[("$ADOPT", "1")]] {
+        let folder = Folder::new();
+        for threads in ["1", "4"] {
+            let metadata = format!("threads={threads}");
+            let variables = [&[("$THREADS", threads), ("METADATA", &metadata)], more].concat();
+            Ran::of(&mut folder.rank("forks_and_joins", 0, 1, &variables)).ok();
+        }
+        let study = study(&folder, "--by threads");
+        assert_blames(&study, "nap", "its busiest thread");
+        assert!(study["states"][0]["runs"][1]["self_ns"].as_u64() >= Some(400 * crate::MS));
+    }
+}
+
+#[test]
+fn a_pause_gets_a_remark() {
+    let folder = Folder::new();
+    folder.run_ranks(&["pauses"]);
+    folder.run_ranks(&["pauses"; 2]);
+    assert!(study(&folder, "")["remarks"].to_string().contains("turned off for a while"));
 }
 
 #[test]

@@ -123,14 +123,14 @@ fn a_forked_child_neither_hangs_in_step_nor_changes_the_series() {
 fn without_steps_the_bins_go_by_wall_time_and_share_a_long_call() {
     let (folder, series) = saved("phases", &[]);
     assert_eq!(series.sum("(untimed)", "steps"), 0);
-    let (first, second) = (series.column("nap", "bin"), series.column("second", "bin"));
+    let (first, second) = (series.column("nap", "bin"), series.column("late phase", "bin"));
     assert!(
         first.len() >= 3 && second.len() >= 3 && first.last() <= second.first(),
         "{first:?} {second:?}"
     );
 
     let late = folder.cli("report --format json --from 100ms").ok().report();
-    assert!(late.get("first", "calls") < 10 && late.get("second", "self_ns") >= 200 * MS);
+    assert!(late.get("early phase", "calls") < 10 && late.get("late phase", "self_ns") >= 200 * MS);
     assert!(folder.cli("report --steps 3-").stderr.contains("never called step()"));
     assert!(folder.cli("report --from 1h").stderr.contains("the run lasted only"));
 }
@@ -208,4 +208,41 @@ fn metadata_from_the_environment_is_read_as_people_type_it() {
     }
     assert_eq!(read("nodes=2,threads="), (r#"{"nodes":"2"}"#.to_owned(), 1));
     assert_eq!(read("nodes=2 threads=4"), ("{}".to_owned(), 1));
+}
+
+/// Runs a scenario until the states and the texts of its findings on growth are `expected`. A busy machine can
+/// really slow a run down, so one may fail; a wrong analysis fails them all.
+#[track_caller]
+fn assert_grows(name: &str, expected: impl Fn(&[(String, String)]) -> bool) {
+    let growing = || {
+        let report = saved(name, &[]).0.report();
+        let findings = report.0["findings"].as_array().unwrap().iter();
+        let texts = |finding: &serde_json::Value| {
+            ["state", "text"].map(|key| finding[key].as_str().unwrap_or("").to_owned()).into()
+        };
+        findings.filter(|finding| finding["kind"] == "growing").map(texts).collect::<Vec<_>>()
+    };
+    let failures: Vec<_> =
+        std::iter::repeat_with(growing).take(4).take_while(|found| !expected(found)).collect();
+    assert!(failures.len() < 4, "{failures:#?}");
+}
+
+#[test]
+fn a_pause_a_filter_and_threads_that_end_are_no_change() {
+    assert_grows("pauses", <[_]>::is_empty);
+    assert_grows("outlives_others", <[_]>::is_empty);
+}
+
+#[test]
+fn calls_that_cross_the_edges_of_bins_still_show_their_growth() {
+    let is_true_length = |text: &str| (21..=26).any(|ms| text.contains(&format!(" to {ms}.")));
+    assert_grows(
+        "lengthens",
+        |found| matches!(found, [(_, text)] if text.starts_with("Growing") && is_true_length(text)),
+    );
+}
+
+#[test]
+fn threads_that_wait_for_growing_work_are_not_named() {
+    assert_grows("drags_a_thread", |found| matches!(found, [(state, _)] if state == "nap"));
 }

@@ -12,7 +12,12 @@ crate::scenarios![
     slows_down,
     warms_up,
     phases,
-    shares_work
+    shares_work,
+    forks_and_joins,
+    pauses,
+    lengthens,
+    outlives_others,
+    drags_a_thread
 ];
 
 /// Step `n` makes `n % 3` calls of `leaf`, and declares `n` cells.
@@ -89,20 +94,89 @@ fn warms_up() {
 
 /// No steps: one state after the other.
 fn phases() {
-    (0..10).for_each(|_| timed!("first", nap(20)));
-    timed!("second", std::thread::sleep(Duration::from_millis(200)));
+    (0..10).for_each(|_| timed!("early phase", nap(20)));
+    timed!("late phase", std::thread::sleep(Duration::from_millis(200)));
 }
 
 /// The threads share some work, and then wait while the first does more.
 fn shares_work() {
-    let threads: u64 = std::env::var("THREADS").map_or(1, |threads| threads.parse().unwrap());
+    let threads = threads();
     let barrier = &timed_state::sync::Barrier::named("barrier", threads as usize);
     let work = move |index| {
-        nap(120 / threads);
-        if index == 0 {
-            timed!("serial", std::thread::sleep(Duration::from_millis(400)));
+        for _ in 0..4 {
+            nap(32 / threads);
+            if index == 0 {
+                timed!("serial", sleep(100));
+            }
+            if barrier.wait().is_leader() {
+                step();
+            }
         }
-        barrier.wait();
     };
+    on_threads(threads, work);
+}
+
+fn threads() -> u64 {
+    std::env::var("THREADS").map_or(1, |threads| threads.parse().unwrap())
+}
+
+fn sleep(milliseconds: u64) {
+    std::thread::sleep(Duration::from_millis(milliseconds));
+}
+
+fn on_threads(threads: u64, work: impl Fn(u64) + Sync) {
+    let work = &work;
     std::thread::scope(|scope| (0..threads).for_each(|index| _ = scope.spawn(move || work(index))));
+}
+
+/// Each step has new threads, of which the first has most of the work. With `ADOPT`, they work for a caller.
+fn forks_and_joins() {
+    leaf();
+    let work = |index| nap(if index == 0 { 100 } else { 5 });
+    for _ in 0..4 {
+        match std::env::var_os("ADOPT") {
+            None => on_threads(threads(), work),
+            Some(_) => outer(|| {
+                let path = CallPath::current();
+                on_threads(threads(), |index| path.run(|| work(index)));
+            }),
+        }
+    }
+}
+
+/// All steps are alike, but what is recorded of them changes.
+fn pauses() {
+    timed_state::pause();
+    for number in 0..90 {
+        match number {
+            30 => timed_state::resume(),
+            60 => timed_state::set_filter("-nap").unwrap(),
+            _ => {}
+        }
+        outer(|| nap(4));
+        step();
+    }
+}
+
+/// No steps. The calls grow from 5 ms to 25 ms, and so are about as long as a bin.
+fn lengthens() {
+    (0..100).for_each(|number| nap(5 + number / 5));
+}
+
+/// No steps. No thread's calls change, but those with the short ones end first.
+fn outlives_others() {
+    on_threads(4, |index| (0..20).for_each(|_| nap(if index == 0 { 40 } else { 10 })));
+}
+
+/// One thread's work grows, and the others wait for it.
+fn drags_a_thread() {
+    let barrier = timed_state::sync::Barrier::named("barrier", 3);
+    on_threads(3, |index| {
+        for number in 0..30 {
+            nap(if index == 1 { 2 + 2 * number } else { 2 });
+            if barrier.wait().is_leader() {
+                step();
+            }
+        }
+    });
 }
