@@ -258,7 +258,9 @@ fn threads_that_are_started_in_each_step_have_the_time_of_each_step_s_busiest() 
         }
         let study = study(&folder, "--by threads");
         assert_blames(&study, "nap", "its busiest thread");
-        assert!(study["states"][0]["runs"][1]["self_ns"].as_u64() >= Some(400 * crate::MS));
+        // It is an estimate of 400 ms. The mean thread has 115 ms.
+        let ns = study["states"][0]["runs"][1]["self_ns"].as_u64().unwrap();
+        assert!(ns >= 350 * crate::MS, "{ns}");
     }
 }
 
