@@ -82,12 +82,12 @@ fn alternates() {
     });
 }
 
+/// The loop is one line, since some processors charge most of its samples to the branch.
 #[inline(always)]
+#[rustfmt::skip]
 fn inlined_into_relax() {
     let (mut sum, mut rounds) = (black_box(1_usize), 20_000);
-    while rounds > 0 {
-        (sum, rounds) = (sum ^ (sum >> 3) ^ (sum << 5), rounds - 1); // the hot line
-    }
+    while rounds > 0 { (sum, rounds) = (sum ^ (sum >> 3) ^ (sum << 5), rounds - 1) } // the hot line
     black_box(sum);
 }
 
