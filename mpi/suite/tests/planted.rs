@@ -31,13 +31,19 @@ fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
 }
 
+/// A first checkpoint looks up the names of the call sites. In a debug build that takes a rank's core for a tenth
+/// of these short jobs.
+fn undisturbed(job: Job) -> Ended {
+    job.env("TIMED_STATE_CHECKPOINT", "off").run()
+}
+
 /// Runs the job until its report is `expected`. Whatever else runs on the machine is a real cause of slowness,
 /// which the report rightly names, so one run may fail; a wrong analysis fails them all.
 #[track_caller]
 fn check(job: impl Fn() -> Job, expected: impl Fn(&Ended, &Value) -> Result<(), String>) {
     let (_machine, mut failures) = (machine(), Vec::new());
     for _ in 0..4 {
-        let ended = job().run();
+        let ended = undisturbed(job());
         let report = ask("report", &ended);
         let Err(failure) = expected(&ended, &report) else { return };
         eprintln!("trying again: {failure}");
@@ -141,7 +147,8 @@ fn check_scaling(
     check(
         || job(2),
         |two, _| {
-            let (one, mut command) = (job(1).run(), command(env!("CARGO_BIN_EXE_mpi-command")));
+            let (one, mut command) =
+                (undisturbed(job(1)), command(env!("CARGO_BIN_EXE_mpi-command")));
             command.arg("scale").args([two.saved(), one.saved()]).arg("--format=json");
             let study = Ran::of(&mut command).ok().report().0;
             if study["limited_by"] == limit {
