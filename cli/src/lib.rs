@@ -89,3 +89,7 @@ fn duration(text: &str) -> Result<std::time::Duration, &'static str> {
     timed_state_report::units::parse_duration(text)
         .ok_or("write a time such as 250ms, 2.5s or 10min")
 }
+
+fn nanoseconds(time: std::time::Duration) -> u64 {
+    time.as_nanos().try_into().unwrap_or(u64::MAX)
+}

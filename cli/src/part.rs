@@ -9,6 +9,7 @@ use timed_state_profile::{Axis, Profile, Series, Summary};
 use timed_state_report::units::{count, counted, duration};
 
 use crate::load::{Loaded, load, load_as};
+use crate::nanoseconds;
 use crate::runs::Source;
 
 pub(crate) const NO_SERIES: &str =
@@ -112,7 +113,6 @@ impl Part {
             "only {} of the {ranks} ranks have a time series by step; choose those with --ranks",
             series.ranks
         );
-        let ns = |time: Duration| u64::try_from(time.as_nanos()).unwrap_or(u64::MAX);
         let (wanted, all): (_, Vec<_>) = match &self.steps {
             Some(_) if series.grid.axis != Axis::Steps => {
                 bail!(
@@ -137,7 +137,10 @@ impl Part {
             None => {
                 let times = (0..series.grid.len())
                     .map(|bin| series.start_ns(bin)..series.start_ns(bin + 1));
-                (self.from.map_or(0, ns)..self.to.map_or(u64::MAX, ns), times.collect())
+                (
+                    self.from.map_or(0, nanoseconds)..self.to.map_or(u64::MAX, nanoseconds),
+                    times.collect(),
+                )
             }
         };
         ensure!(!wanted.is_empty(), "the part is empty: --to must be after --from");

@@ -207,7 +207,9 @@ impl Histogram {
     }
 }
 
-pub(crate) fn scale(value: u64, factor: f64) -> u64 {
+/// `value` times `factor`, rounded. Times that must add up after a change of unit all go through this.
+#[must_use]
+pub fn scale(value: u64, factor: f64) -> u64 {
     (value as f64 * factor).round() as u64
 }
 

@@ -48,7 +48,7 @@ pub use checkpoints::Cadence;
 pub use color::Color;
 pub use filter::{Filter, FilterError, Rule};
 pub use hash::stable_hash;
-pub use histogram::Histogram;
+pub use histogram::{Histogram, scale};
 pub use incident::{Incident, Incidents};
 pub use location::{Gap, Location, LocationId, Locations};
 pub use metric::{Merging, Metric, MetricId, MetricTable, Ratio, Topic};

@@ -20,6 +20,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
 use crate::load::{Loaded, load};
+use crate::nanoseconds;
 use crate::output::{file_of, tell, write_to};
 use crate::runs::Source;
 use crate::timeline::{Timeline, Window};
@@ -136,10 +137,9 @@ impl Arguments {
         &self,
         write: impl FnOnce(&Timeline, Window) -> Result<Written>,
     ) -> Result<()> {
-        let ns = |time: Duration| u64::try_from(time.as_nanos()).unwrap_or(u64::MAX);
         let window = Window {
-            from_ns: self.from.map_or(Window::ALL.from_ns, ns),
-            to_ns: self.to.map_or(Window::ALL.to_ns, ns),
+            from_ns: self.from.map_or(Window::ALL.from_ns, nanoseconds),
+            to_ns: self.to.map_or(Window::ALL.to_ns, nanoseconds),
         };
         ensure!(window.from_ns < window.to_ns, "the window is empty: --to must be after --from");
         let timeline = Timeline::open(&self.source)?;

@@ -39,20 +39,25 @@ pub(super) struct Rank {
 /// One state's threads. A thread that hands its work to a pool is not one of the pool's, so they are counted apart.
 #[derive(Default)]
 struct Shared {
+    /// Its self time.
     own: Occupancy,
+    /// Its time with all that it calls.
     below: Occupancy,
+    /// Its self time on the threads that called it, and on those that adopted its call path.
     callers: Occupancy,
     helpers: Occupancy,
     /// The time in the states that it calls, on each kind of thread.
     callers_inner: Occupancy,
     helpers_inner: Occupancy,
+    /// All threads that entered it, whether or not they lived at once.
     threads: u64,
-    /// The work of the thread that has most, and its time here.
+    /// Of the thread that has most work: that work, and its time in this state.
     busiest: (u64, u64),
 }
 
 impl Shared {
-    /// A caller that waits for its helpers has their inner states' time as its own, so that is taken out.
+    /// The self time without waiting for helpers. While they work in the states that it calls, a caller that
+    /// joins them gains self time, though it does nothing.
     fn worked_ns(&self) -> u64 {
         let waited_ns = self.helpers_inner.wall_ns().saturating_sub(self.callers_inner.wall_ns());
         self.own.wall_ns().saturating_sub(waited_ns).max(self.helpers.wall_ns())

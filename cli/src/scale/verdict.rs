@@ -43,23 +43,18 @@ impl Study {
         );
         // The slowest of the smallest runs gives the mildest ideal.
         let is_noise = time.ns.min * smallest.ns.median <= time.ideal_ns * smallest.ns.max;
-        let (limited_by, reason) = match self.states.first() {
-            Some(worst)
-                if time.lost_ns() >= LEAST_LOSS * time.ns.median
-                    && worst.last().lost_ns() > 0.0 =>
-            {
-                if is_noise {
-                    (
-                        None,
-                        "The repeats differ by as much as is lost, so no state can be blamed."
-                            .to_owned(),
-                    )
-                } else {
-                    let (state, reason) = self.blame(worst);
-                    (Some(state), reason)
-                }
+        let loses_time = time.lost_ns() >= LEAST_LOSS * time.ns.median;
+        let worst = self.states.first().filter(|worst| loses_time && worst.last().lost_ns() > 0.0);
+        let (limited_by, reason) = match worst {
+            None => (None, "No state limits scaling up to this size.".to_owned()),
+            Some(_) if is_noise => (
+                None,
+                "The repeats differ by as much as is lost, so no state can be blamed.".to_owned(),
+            ),
+            Some(worst) => {
+                let (state, reason) = self.blame(worst);
+                (Some(state), reason)
             }
-            _ => (None, "No state limits scaling up to this size.".to_owned()),
         };
         Verdict { limited_by, text: format!("{headline} {reason}") }
     }

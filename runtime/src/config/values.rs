@@ -39,6 +39,13 @@ fn or_ignored<T>(value: Option<T>, why: &str) -> Result<T, Mistake> {
     value.ok_or_else(|| Mistake::Ignored(why.to_owned()))
 }
 
+/// The result for a list. `wrong` says what is wrong with its first bad item, if it has one.
+fn of_list(wrong: Option<String>, has_good_items: bool) -> Result<(), Mistake> {
+    wrong.map_or(Ok(()), |why| {
+        Err(if has_good_items { Mistake::PartlyIgnored(why) } else { Mistake::Ignored(why) })
+    })
+}
+
 /// A value without the blanks, the carriage return or the quotes that a file of settings may leave on it.
 pub(super) struct Value<'a> {
     raw: &'a OsStr,
@@ -173,9 +180,7 @@ impl<'a> Value<'a> {
                 Err(why) => _ = wrong.get_or_insert(format!("{word:?} is no counter; {why}")),
             }
         }
-        wrong.map_or(Ok(()), |why| {
-            Err(if wanted.is_empty() { Mistake::Ignored(why) } else { Mistake::PartlyIgnored(why) })
-        })
+        of_list(wrong, !wanted.is_empty())
     }
 
     /// Pairs such as `nodes=2,mesh=fine`. Those that are well formed are kept.
@@ -195,9 +200,7 @@ impl<'a> Value<'a> {
                 }
             }
         }
-        wrong.map_or(Ok(()), |why| {
-            Err(if pairs.is_empty() { Mistake::Ignored(why) } else { Mistake::PartlyIgnored(why) })
-        })
+        of_list(wrong, !pairs.is_empty())
     }
 
     pub(super) fn stacks(&self) -> Result<StackSetting, Mistake> {

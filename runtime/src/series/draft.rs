@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use timed_state_profile::{
-    Amounts, Axis, Figure, Grid, Node, PathId, Profile, Series, Thread, Track, Tracks,
+    Amounts, Axis, Figure, Grid, Node, PathId, Profile, Series, Thread, Track, Tracks, scale,
 };
 
 use super::history::Mark;
@@ -35,11 +35,6 @@ pub(crate) struct Draft {
     overhead_ns: u64,
 }
 
-/// Rounds as `Profile::scale` does.
-fn in_ns(ticks: u64, ns_per_tick: f64) -> u64 {
-    (ticks as f64 * ns_per_tick).round() as u64
-}
-
 impl Draft {
     pub(super) fn new(
         grid: Grid,
@@ -64,7 +59,7 @@ impl Draft {
 
     /// Adds a harvested thread, whose times are in ticks, to the totals.
     pub(crate) fn add(&mut self, thread: &Thread, ns_per_tick: f64) {
-        let ns = |ticks| in_ns(ticks, ns_per_tick);
+        let ns = |ticks| scale(ticks, ns_per_tick);
         let mut untimed_ns = ns(thread.span_ns).minus(ns(thread.overhead_ns));
         for (row, node) in self.rows.of(thread).into_iter().zip(thread.tree.nodes()) {
             self.totals.resize_with(self.totals.len().max(row.index() + 1), Totals::default);
@@ -82,7 +77,7 @@ impl Draft {
 
     /// The series of `profile`, whose times are in ticks, once all its threads have been added.
     pub(crate) fn finish(&self, profile: &Profile, ns_per_tick: f64) -> Series {
-        let (bins, ns) = (Bins::of(self), |ticks| in_ns(ticks, ns_per_tick));
+        let (bins, ns) = (Bins::of(self), |ticks| scale(ticks, ns_per_tick));
         let mut series = Series {
             grid: self.grid,
             ranks: 1,
