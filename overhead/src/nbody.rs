@@ -21,8 +21,11 @@ const TURNS: usize = 11;
 /// The example with `attribute` on each function, `begin` first in each, and `init` for ours.
 fn ported(attribute: &str, begin: impl Fn(&str) -> &'static str, init: &str) -> String {
     let (mut source, mut signature) = (String::new(), None::<String>);
-    for line in SOURCE.lines().filter(|line| !line.starts_with("use timed_state")) {
-        source += &line.replace(ATTRIBUTE, attribute).replace("timed_state::init();", init);
+    for line in SOURCE.lines() {
+        let ported = line.replace(ATTRIBUTE, attribute).replace("timed_state::init();", init);
+        source += &ported
+            .replace("use timed_state::timed_state;", "")
+            .replace("timed_state::step();", "");
         source += "\n";
         signature = if line.trim() == ATTRIBUTE {
             Some(String::new())
@@ -36,6 +39,7 @@ fn ported(attribute: &str, begin: impl Fn(&str) -> &'static str, init: &str) -> 
     source
 }
 
+/// It has the same lines as the example, so that the states' lines apply.
 fn bare() -> PathBuf {
     Crate::new("nbody-bare", "", ported("", |_| "", "")).build(true)
 }
@@ -268,15 +272,6 @@ fn self_times(paths: &Value, short: &[&Value], caller: &str, sums: &mut HashMap<
     }
 }
 
-/// It has the same lines as the example, so that the states' lines apply.
-fn unannotated() -> PathBuf {
-    let source = SOURCE
-        .replace(ATTRIBUTE, "")
-        .replace("use timed_state::timed_state;", "")
-        .replace("timed_state::init();", "");
-    Crate::new("nbody-bare", "", source).build(true)
-}
-
 fn lines(state: &Value) -> Lines {
     Lines {
         name: state["name"].as_str().expect("a name").to_owned(),
@@ -289,11 +284,11 @@ pub fn functions_by_perf() -> HashMap<String, f64> {
     let report = Ran::of(command(&ours(), &[]).args(["100", "2"])).ok().report().0;
     let functions: Vec<_> =
         report["states"].as_array().expect("states").iter().map(lines).collect();
-    by_perf(&unannotated(), &functions)
+    by_perf(&bare(), &functions)
 }
 
 pub fn beside_perf() {
-    let (bare, ours) = (unannotated(), ours());
+    let (bare, ours) = (bare(), ours());
     for (title, variables) in
         [("Every call timed", &[][..]), ("Under a budget of 1%", &[("BUDGET", "1%")])]
     {
