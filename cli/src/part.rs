@@ -110,13 +110,13 @@ impl Part {
         ensure!(!series.is_empty(), NO_SERIES);
         ensure!(
             u64::from(series.ranks) == ranks,
-            "only {} of the {ranks} ranks have a time series by step; choose those with --ranks",
+            "only {} of the {ranks} ranks have a time series by step; `report --ranks` can choose those",
             series.ranks
         );
         let (wanted, all): (_, Vec<_>) = match &self.steps {
             Some(_) if series.grid.axis != Axis::Steps => {
                 bail!(
-                    "this run has no steps, as the program never called step(); choose a part with --from and --to"
+                    "this run has no steps, as the program never called step(); `report` can take a part by time, with --from and --to"
                 )
             }
             Some(Steps(steps)) if steps.start >= series.most_steps => {
