@@ -4,7 +4,7 @@ use crate::header::{Header, Signature};
 use crate::table::Call;
 
 pub(crate) fn generate(calls: &[Call], header: &Header) -> String {
-    let (mut sites, mut wrappers) = (Vec::new(), String::new());
+    let (mut sites, mut wrappers, mut addresses) = (Vec::new(), String::new(), String::new());
     // MPI 4's `_c` forms differ only in the width of their counts.
     for (call, suffix) in calls.iter().flat_map(|call| [(call, ""), (call, "_c")]) {
         let name = format!("{}{suffix}", call.name);
@@ -16,10 +16,15 @@ pub(crate) fn generate(calls: &[Call], header: &Header) -> String {
                 signature,
             );
             sites.push(site(&name, call));
+            addresses +=
+                &format!("(c\"PMPI_{name}\", mpi_sys::MPI_{name} as *const () as usize),\n");
         }
     }
     format!(
-        "static SITES: [Site; {}] = [\n{}];\nregister!(SITES);\n{wrappers}",
+        "static SITES: [Site; {}] = [\n{}];\nregister!(SITES);\n{wrappers}
+        /// What the program's calls of each wrapped function reach, by the name of its profiling form.
+        #[allow(dead_code)]
+        pub(crate) fn by_profiling_name() -> Vec<(&'static std::ffi::CStr, usize)> {{ vec![\n{addresses}] }}",
         sites.len(),
         sites.concat()
     )

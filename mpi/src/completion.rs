@@ -1,6 +1,7 @@
 //! The waits and tests.
 
 use std::ffi::c_int;
+use std::mem::MaybeUninit;
 
 use mpi_sys::{MPI_Request, MPI_Status};
 use timed_state::__companion::Transfer;
@@ -107,13 +108,16 @@ pub(crate) unsafe fn many(
             let mut own = Vec::with_capacity(if is_ignored { before.handles.len() } else { 0 });
             let statuses = if is_ignored { own.as_mut_ptr() } else { statuses };
             let result = call(statuses);
+            let complete = |request, at| {
+                before.complete(request, ffi::aligned(statuses.add(at), &mut MaybeUninit::uninit()))
+            };
             match done {
                 _ if result != SUCCESS => before.forget_failed(all),
                 Done::All(Some(flag)) if *flag == 0 => {}
-                Done::All(_) => (0..before.handles.len())
-                    .for_each(|at| before.complete(at as c_int, &*statuses.add(at))),
-                Done::Some(done, indices) => (0..(*done).max(0) as usize)
-                    .for_each(|at| before.complete(*indices.add(at), &*statuses.add(at))),
+                Done::All(_) => (0..before.handles.len()).for_each(|at| complete(at as c_int, at)),
+                Done::Some(done, indices) => {
+                    (0..(*done).max(0) as usize).for_each(|at| complete(*indices.add(at), at))
+                }
             }
             result
         })

@@ -1,6 +1,7 @@
 //! Small helpers over `mpi-sys`. We call only `PMPI_*`, so no tool, ours included, sees our calls.
 
 use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Status};
@@ -93,6 +94,17 @@ pub(crate) fn bytes_in(status: &MPI_Status) -> u64 {
     unsafe { query(|count| mpi_sys::PMPI_Get_elements_x(status, byte(), count)) }.max(0) as u64
 }
 
+/// The status, or its `copy`. In Fortran a status is an array of integers, and Open MPI passes that on as it is, although
+/// its own type needs twice the alignment.
+#[inline(always)]
+pub(crate) unsafe fn aligned(
+    status: *const MPI_Status,
+    copy: &mut MaybeUninit<MPI_Status>,
+) -> &MPI_Status {
+    // SAFETY: the crate's contract.
+    unsafe { if status.is_aligned() { &*status } else { copy.write(status.read_unaligned()) } }
+}
+
 /// Runs `call` with a status even if the program wants none. `then` gets the result, and on success the
 /// status. It gets a reference, because copying a status that MPI has just written stalls the processor.
 #[inline(always)]
@@ -106,7 +118,8 @@ pub(crate) unsafe fn with_status(
         let mut own = std::mem::zeroed();
         let status = if status == status_ignore() { &raw mut own } else { status };
         let result = call(status);
-        then(result, (result == SUCCESS).then(|| &*status));
+        let mut copy = MaybeUninit::uninit();
+        then(result, (result == SUCCESS).then(|| aligned(status, &mut copy)));
         result
     }
 }

@@ -5,7 +5,7 @@
 //! use timed_state_mpi as _;
 //! ```
 //!
-//! That line is all. Each call of rsmpi, and of C libraries in the program, then appears in the
+//! That line is all. Each call of rsmpi, and of C and Fortran code in the program, then appears in the
 //! group `MPI`, below the state that made it. The crate also builds `libtimed_state_mpi.so`, which
 //! does the same for an unmodified program by `LD_PRELOAD`.
 
@@ -20,9 +20,13 @@ mod comms;
 mod completion;
 mod ffi;
 mod files;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod fortran;
 mod gather;
 mod inside;
 mod link;
+#[cfg(target_os = "linux")]
+mod loading;
 mod members;
 mod message;
 mod p2p;
@@ -30,6 +34,8 @@ mod preload;
 mod requests;
 mod rma;
 mod session;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod stranger;
 mod strides;
 mod table;
 mod topology;

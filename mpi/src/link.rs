@@ -39,6 +39,19 @@ pub(crate) fn next_symbol(name: &CStr) -> Option<*const c_void> {
         .filter(|found| !found.is_null())
 }
 
+/// MPIs that share their handles.
+pub(crate) struct Family {
+    pub(crate) name: &'static str,
+    /// A symbol that only they define.
+    pub(crate) symbol: &'static CStr,
+}
+
+/// The family that we were not built for.
+pub(crate) const OTHER_FAMILY: Family = match TS_OPEN_MPI {
+    1 => Family { name: "MPICH", symbol: c"MPIR_Dup_fn" },
+    _ => Family { name: "Open MPI", symbol: c"ompi_mpi_comm_world" },
+};
+
 pub(crate) fn warn_of(other: &str) {
     if Member::launched_as().rank == 0 {
         let own = if TS_OPEN_MPI == 1 { "Open MPI" } else { "MPICH" };

@@ -29,6 +29,9 @@ pub(crate) fn is_active() -> bool {
 }
 
 fn activate() -> bool {
+    // From a static library, a C program's linker takes only the parts that something refers to.
+    #[cfg(target_os = "linux")]
+    std::hint::black_box(&crate::loading::ON_LOAD);
     if has_yielded() {
         return false;
     }
@@ -80,12 +83,13 @@ extern "C" fn exiting() {
         && Member::launched_as().rank == 0
     {
         warn(
-            "MPI_Init did not pass through this library, so calls are missing and ranks are not merged; Fortran bindings, or a tool earlier in LD_PRELOAD, may call PMPI_* directly",
+            "MPI_Init did not pass through this library, so calls are missing and ranks are not merged; a Fortran binding that is linked statically, or a tool earlier in LD_PRELOAD, may call PMPI_* directly",
         );
     }
 }
 
-extern "C" fn loaded() {
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub(crate) fn loaded() {
     if is_preloaded() {
         Member::stay_dormant();
         #[cfg(target_os = "linux")]
@@ -104,14 +108,10 @@ fn leave_if_in_the_way() {
     use std::os::unix::ffi::OsStrExt;
     use std::os::unix::process::CommandExt;
 
-    let (symbol, other) = match crate::ffi::TS_OPEN_MPI {
-        1 => (c"MPIR_Dup_fn", "MPICH"),
-        _ => (c"ompi_mpi_comm_world", "Open MPI"),
-    };
-    if link::next_symbol(symbol).is_none() || link::other_mpi().is_some() {
+    if link::next_symbol(link::OTHER_FAMILY.symbol).is_none() || link::other_mpi().is_some() {
         return;
     }
-    link::warn_of(other);
+    link::warn_of(link::OTHER_FAMILY.name);
     if let (Ok(program), Ok(line)) = (std::env::current_exe(), std::fs::read("/proc/self/cmdline"))
     {
         let line = line.strip_suffix(&[0]).unwrap_or(&line);
@@ -122,9 +122,3 @@ fn leave_if_in_the_way() {
         warn(format_args!("cannot start the program without this library: {error}"));
     }
 }
-
-#[cfg(target_os = "linux")]
-#[used]
-// SAFETY: the loader calls each function pointer in this section, which this is.
-#[unsafe(link_section = ".init_array")]
-static ON_LOAD: extern "C" fn() = loaded;

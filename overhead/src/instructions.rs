@@ -1,6 +1,7 @@
 //! Instructions for each call, by callgrind. They are the same on every x86-64 processor, while a slow
 //! `rdtsc` can hide a hundred of them from the clock.
 
+use std::path::Path;
 use std::process::Command;
 
 use crate::calls::limit;
@@ -30,11 +31,16 @@ pub fn subject() {
 }
 
 fn per_call(kind: &str, shape: usize) -> f64 {
+    per_call_with(kind, shape, None)
+}
+
+pub fn per_call_with(kind: &str, shape: usize, preloaded: Option<&Path>) -> f64 {
     let [few, many] = ROUNDS.map(|rounds| {
         let mut command = Command::new(std::env::current_exe().expect("our own path"));
         command
             .args([crate::IN_CHILD, "steps-subject", kind])
             .args([shape, rounds].map(|number| number.to_string()));
+        command.envs(preloaded.map(|library| ("LD_PRELOAD", library)));
         if kind == "traced" {
             command.env("TIMED_STATE_TRACE", "1").env("TIMED_STATE_DIR", fresh("counted-trace"));
             // Checkpoints go by wall time, which callgrind stretches fifty-fold.

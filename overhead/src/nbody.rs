@@ -44,7 +44,7 @@ fn bare() -> PathBuf {
     Crate::new("nbody-bare", "", ported("", |_| "", "")).build(true)
 }
 
-fn ours() -> PathBuf {
+pub fn ours() -> PathBuf {
     Crate::new("nbody", &dependency(&[]), SOURCE.to_owned()).build(true)
 }
 
@@ -90,7 +90,7 @@ fn peers() -> [(&'static str, PathBuf); 3] {
     })
 }
 
-fn command(program: &Path, variables: &[(&str, &str)]) -> Command {
+pub fn command(program: &Path, variables: &[(&str, &str)]) -> Command {
     let mut command = Command::new(program);
     command
         .env("TIMED_STATE_REPORT", "json")
@@ -102,7 +102,7 @@ fn number(value: &Value) -> f64 {
     value.as_f64().expect("a number")
 }
 
-fn all_calls(report: &Value) -> f64 {
+pub fn all_calls(report: &Value) -> f64 {
     report["states"].as_array().expect("states").iter().map(|state| number(&state["calls"])).sum()
 }
 

@@ -65,7 +65,7 @@ pub use settings::RankSettings;
 pub use size_class::{BySize, SizeClass, SizedCalls};
 pub use spread::{Place, RankSpread, ThreadSpread};
 pub use stacks::{Frames, FunctionSpreads, Owner, Stacks, Weight};
-pub use state::{OWN_GROUP, StateId, StateInfo, StateTable};
+pub use state::{OPENMP_GROUP, OWN_GROUP, StateId, StateInfo, StateTable};
 pub use stats::{Estimate, Stats};
 pub use summary::{Merged, Origin, Summary};
 pub use traffic::{FileIo, Messages};

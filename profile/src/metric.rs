@@ -92,12 +92,14 @@ pub enum Topic {
     System,
     /// What the processor counts.
     Processor,
+    /// OpenMP's teams.
+    Threads,
 }
 
 impl Topic {
     /// Every topic, in the order in which reports show them.
-    pub const ALL: [Self; 5] =
-        [Self::Work, Self::Messages, Self::Heap, Self::System, Self::Processor];
+    pub const ALL: [Self; 6] =
+        [Self::Work, Self::Messages, Self::Heap, Self::System, Self::Processor, Self::Threads];
 
     /// The word in files and in JSON.
     #[must_use]
@@ -108,6 +110,7 @@ impl Topic {
             Self::Heap => "heap",
             Self::System => "system",
             Self::Processor => "processor",
+            Self::Threads => "threads",
         }
     }
 }
@@ -157,6 +160,10 @@ pub struct Metric {
 }
 
 impl Metric {
+    /// The time for which the workers of an OpenMP region wait at its end.
+    pub const WORKERS_IDLE: Self =
+        Self::new("workers_idle_ns", "workers idle", Topic::Threads).in_unit("ns");
+
     /// A plain count that adds up.
     #[must_use]
     pub const fn new(name: &'static str, label: &'static str, topic: Topic) -> Self {

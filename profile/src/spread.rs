@@ -75,7 +75,9 @@ pub struct ThreadSpread {
     pub threads: u64,
     /// Their summed time.
     pub sum_ns: u64,
-    /// The busiest thread's time.
+    /// The part of that in which they waited in OpenMP's barriers, and so were not busy.
+    pub(crate) waited_ns: u64,
+    /// The longest that one of them was busy.
     pub max_ns: u64,
     /// The longest that any one thread spent in calls of its own.
     pub wall_ns: u64,
@@ -85,12 +87,13 @@ pub struct ThreadSpread {
 
 impl ThreadSpread {
     /// Adds threads of the same rank. Of those that were folded into one entry only the mean is known.
-    pub(crate) fn add(&mut self, threads: u64, sum_ns: u64, total_ns: u64) {
+    pub(crate) fn add(&mut self, threads: u64, time: ThreadTime) {
         self.merge(&Self {
             threads,
-            sum_ns,
-            max_ns: sum_ns / threads.max(1),
-            wall_ns: total_ns / threads.max(1),
+            sum_ns: time.thread_ns,
+            waited_ns: time.waited_ns,
+            max_ns: time.thread_ns.saturating_sub(time.waited_ns) / threads.max(1),
+            wall_ns: time.total_ns / threads.max(1),
             full_ns: 0,
         });
         self.full_ns = self.max_ns.saturating_mul(self.threads);
@@ -99,6 +102,7 @@ impl ThreadSpread {
     pub(crate) fn merge(&mut self, other: &Self) {
         self.threads = self.threads.saturating_add(other.threads);
         self.sum_ns = self.sum_ns.saturating_add(other.sum_ns);
+        self.waited_ns = self.waited_ns.saturating_add(other.waited_ns);
         self.max_ns = self.max_ns.max(other.max_ns);
         self.wall_ns = self.wall_ns.max(other.wall_ns);
         self.full_ns = self.full_ns.saturating_add(other.full_ns);
@@ -107,7 +111,26 @@ impl ThreadSpread {
     /// The maximum divided by the mean, within each rank; ranks weigh as their time does.
     #[must_use]
     pub fn imbalance(&self) -> f64 {
-        imbalance(self.full_ns, self.sum_ns, 1)
+        imbalance(self.full_ns, self.sum_ns.saturating_sub(self.waited_ns), 1)
+    }
+}
+
+/// One thread's time in a path or a state.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ThreadTime {
+    /// With all below it, also where the thread has adopted the path.
+    pub(crate) thread_ns: u64,
+    /// The part of that in OpenMP's barriers below it.
+    pub(crate) waited_ns: u64,
+    /// In calls of the thread's own.
+    pub(crate) total_ns: u64,
+}
+
+impl ThreadTime {
+    pub(crate) fn add(&mut self, other: Self) {
+        self.thread_ns = self.thread_ns.saturating_add(other.thread_ns);
+        self.waited_ns = self.waited_ns.saturating_add(other.waited_ns);
+        self.total_ns = self.total_ns.saturating_add(other.total_ns);
     }
 }
 

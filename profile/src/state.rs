@@ -6,6 +6,9 @@ use crate::{Color, Role};
 /// The group of the states that timed-state itself defines.
 pub const OWN_GROUP: &str = "timed-state";
 
+/// The group of the states that stand for OpenMP's regions, barriers and routines.
+pub const OPENMP_GROUP: &str = "OMP";
+
 /// A state's position in the list of states of one process or one merged run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct StateId(pub u32);
@@ -54,6 +57,13 @@ impl StateInfo {
             color: Color::derived(group, name),
             ..Self::default()
         }
+    }
+
+    /// Whether it stands for a thread's wait for the others of its OpenMP team.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn is_team_barrier(&self) -> bool {
+        self.role == Role::Barrier && self.group == OPENMP_GROUP
     }
 }
 

@@ -1,9 +1,11 @@
 use std::collections::BTreeMap;
 
+use crate::spread::ThreadTime;
 use crate::{
     Amounts, Balance, ClockInfo, Ending, FileIo, FunctionSpreads, Incidents, LocationId, Locations,
-    MetricId, MetricTable, Place, Process, Profile, RankSet, RankSettings, RankSpread, Scheduling,
-    Series, Stacks, StateId, StateInfo, StateTable, Stats, Thread, ThreadSpread, Tree, Work, work,
+    MetricId, MetricTable, Node, Place, Process, Profile, RankSet, RankSettings, RankSpread,
+    Scheduling, Series, Stacks, StateId, StateInfo, StateTable, Stats, Thread, ThreadSpread, Tree,
+    Work, work,
 };
 
 /// A call path or a state, over all threads and ranks.
@@ -170,18 +172,26 @@ impl Summary {
         let places = self.tree.graft(&thread.tree, |state| ids[state.index()]);
         by_path.resize(self.tree.nodes().len(), OnRank::default());
         let below = thread.tree.inclusive(|node| node.value.own_ns());
-        let mut times: Vec<[Option<u64>; 2]> = vec![[None; 2]; by_state.len()];
-        for ((path, node), below) in places.into_iter().zip(thread.tree.nodes()).zip(below) {
+        let waiting = |node: &Node<Stats>| {
+            let state = &self.states[ids[node.state.index()]];
+            if state.is_team_barrier() { node.value.own_ns() } else { 0 }
+        };
+        let waits = thread.tree.inclusive(waiting);
+        let mut times: Vec<Option<ThreadTime>> = vec![None; by_state.len()];
+        for (at, node) in thread.tree.nodes().iter().enumerate() {
+            let time = ThreadTime {
+                thread_ns: below[at],
+                waited_ns: waits[at].saturating_sub(waiting(node)),
+                total_ns: node.value.total_ns,
+            };
+            by_path[places[at].index()].add(thread, time);
+            times[ids[node.state.index()].index()].get_or_insert_default().add(time);
+        }
+        for (path, node) in places.into_iter().zip(thread.tree.nodes()) {
             self.tree[path].stats.merge_renamed(&node.value, metric, site);
-            by_path[path.index()].add(thread, below, node.value.total_ns);
-            let [thread_ns, total_ns] = &mut times[ids[node.state.index()].index()];
-            accumulate(thread_ns, below);
-            accumulate(total_ns, node.value.total_ns);
         }
         for (own, time) in by_state.iter_mut().zip(times) {
-            if let [Some(thread_ns), Some(total_ns)] = time {
-                own.add(thread, thread_ns, total_ns);
-            }
+            time.into_iter().for_each(|time| own.add(thread, time));
         }
     }
 
@@ -328,12 +338,8 @@ struct OnRank {
 }
 
 impl OnRank {
-    fn add(&mut self, thread: &Thread, thread_ns: u64, total_ns: u64) {
-        self.total_ns = self.total_ns.saturating_add(total_ns);
-        self.threads.add(thread.count(), thread_ns, total_ns);
+    fn add(&mut self, thread: &Thread, time: ThreadTime) {
+        self.total_ns = self.total_ns.saturating_add(time.total_ns);
+        self.threads.add(thread.count(), time);
     }
-}
-
-fn accumulate(sum: &mut Option<u64>, more: u64) {
-    *sum = Some(sum.unwrap_or(0).saturating_add(more));
 }

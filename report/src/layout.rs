@@ -9,6 +9,7 @@ const SCREEN: usize = 50;
 const MAX_DETAIL_ROWS: usize = 5;
 /// A folded report has no row for less than this share of the program's own time.
 const LEAST_SHARE: f64 = 0.01;
+const FEW_PATHS: usize = 10;
 
 impl View<'_> {
     /// A reader who filters or sorts wants those rows, however small they are.
@@ -17,9 +18,15 @@ impl View<'_> {
         options.unfolded_by.is_some() && options.sort == Sort::Share && self.is_whole()
     }
 
-    /// Whether a row that stands for `ns` of thread time is too small to show.
+    /// Whether a row that stands for `ns` of thread time is too small to show. A few states that are all small, as
+    /// those of a library in a larger program may be, are not folded, since nothing else would be left.
     pub(crate) fn folds(&self, ns: u64) -> bool {
-        self.is_folded() && (ns as f64) < LEAST_SHARE * self.program_ns.max(1) as f64
+        let is_small = |ns: u64| (ns as f64) < LEAST_SHARE * self.program_ns.max(1) as f64;
+        let paths = self.summary.tree.nodes();
+        let are_few_and_small = || {
+            paths.len() <= FEW_PATHS && paths.iter().all(|path| is_small(path.value.threads.sum_ns))
+        };
+        self.is_folded() && is_small(ns) && !are_few_and_small()
     }
 
     /// Renders the view.

@@ -65,6 +65,9 @@ fn title(topic: Topic) -> &'static str {
         Topic::Messages => "Bytes moved, and the sizes of messages.",
         Topic::Heap => "Heap use, charged to the innermost state.",
         Topic::System => "The operating system's counters, charged to the innermost state.",
+        Topic::Threads => {
+            "Time for which OpenMP's workers waited at the end of a region. It is part of (untimed)."
+        }
         Topic::Processor => {
             "The processor's counters in user space, charged to the innermost state."
         }

@@ -6,7 +6,7 @@ use timed_state_profile::MetricId;
 
 use crate::ON;
 use crate::heap::{self, level, owners};
-use crate::probe::{self, Unasked};
+use crate::probe;
 use crate::recorder::local::{self, Suspension};
 use crate::recorder::node::Token;
 use crate::recorder::{notes, threads};
@@ -57,11 +57,7 @@ fn timed<R>(site: &'static Site, work: impl FnOnce() -> R) -> R {
     fn enter(site: &'static Site) -> Token {
         // An allocation may come before `main`, under any lock, or after the thread's last
         // destructor. So it never starts the runtime, nor brings an ended thread back.
-        if !heap::is_counting() || threads::has_ended() {
-            Token::NONE
-        } else {
-            probe::enter::<Unasked>(site)
-        }
+        if !heap::is_counting() || threads::has_ended() { Token::NONE } else { probe::enter(site) }
     }
     // One comparison rules out both gates that do not record.
     let token = if ON && site.gate.key().is_on() { enter(site) } else { Token::NONE };
@@ -84,11 +80,9 @@ fn own(block: *mut u8, size: usize) {
     #[cold]
     #[inline(never)]
     fn list(address: usize, size: usize) {
-        let suspension = Suspension::begin();
         local::contain(|| {
-            let slot =
-                suspension.as_ref().and_then(Suspension::slot).filter(|_| heap::is_counting());
-            owners::insert(address, size, slot.and_then(notes::innermost_state));
+            let owner = heap::is_counting().then(notes::innermost_state).flatten();
+            local::unrecorded(|| owners::insert(address, size, owner));
         });
     }
     if owners::is_listed(block.addr(), size) {

@@ -1,29 +1,28 @@
 //! Threads of our own.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use crate::copies::directory::directory;
 use crate::{heap, sys};
 
 /// The names of all our threads begin with this.
 pub(crate) const NAME_PREFIX: &str = "ts-";
 
-static STARTED: AtomicU64 = AtomicU64::new(0);
-static ENDED: AtomicU64 = AtomicU64::new(0);
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
 
-/// Counts the thread that holds it.
+/// Counts the thread that holds it, among those of all the copies of this crate.
 struct Running(());
 
 impl Running {
     fn begin() -> Self {
-        STARTED.fetch_add(1, SeqCst);
+        directory().threads_started.fetch_add(1, SeqCst);
         Self(())
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        ENDED.fetch_add(1, SeqCst);
+        directory().threads_ended.fetch_add(1, SeqCst);
     }
 }
 
@@ -56,7 +55,8 @@ pub(crate) fn never_outlive_the_program() {
     use sys::task::main_thread;
 
     fn only_ours_are_left() -> bool {
-        let counts = || (ENDED.load(SeqCst), STARTED.load(SeqCst));
+        let counts =
+            || (directory().threads_ended.load(SeqCst), directory().threads_started.load(SeqCst));
         let ((ended, started), survivors) = (counts(), main_thread::survivors());
         counts() == (ended, started) && survivors == Some(started - ended)
     }
@@ -67,7 +67,7 @@ pub(crate) fn never_outlive_the_program() {
         std::process::exit(0);
     }
     extern "C" fn main_ends(_: *mut std::ffi::c_void) {
-        if !is_forked() {
+        if !is_forked() && !directory().is_exit_watched.swap(true, SeqCst) {
             _ = spawn("ts-exit", watch);
         }
     }

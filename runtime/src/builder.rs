@@ -9,6 +9,8 @@ use timed_state_report::Format;
 use crate::backend::{Backend, Log};
 use crate::config::paths::Pattern;
 use crate::config::{Budget, Checkpoints, Destination, Report, Settings};
+use crate::copies::backends::GuestBackend;
+use crate::copies::forward;
 use crate::{heap, output};
 
 /// Describes the states to the `log` crate now, and prints the report when the process exits, also
@@ -32,13 +34,8 @@ pub fn init() {
 /// timed_state::builder().report(Format::Flat).backend(backend::Log::new()).init();
 /// ```
 pub fn builder() -> Builder {
-    Builder {
-        settings: Settings { wants_report: true, ..Settings::default() },
-        backends: Vec::new(),
-        rank: None,
-        job: None,
-        complaints: Vec::new(),
-    }
+    let settings = Settings { wants_report: true, ..Settings::default() };
+    Builder { choices: Choices { settings, ..Choices::default() }, backends: Vec::new() }
 }
 
 /// Choices about output. Made by [`builder`].
@@ -47,50 +44,58 @@ pub fn builder() -> Builder {
 /// without a rebuild. Between builders, the first to make a choice wins.
 #[must_use = "call `init` to apply the choices"]
 pub struct Builder {
-    settings: Settings,
+    choices: Choices,
     backends: Vec<Box<dyn Backend>>,
-    complaints: Vec<String>,
-    rank: Option<(u32, u32)>,
-    job: Option<String>,
+}
+
+/// All that a builder holds besides its backends.
+#[derive(Default)]
+pub(crate) struct Choices {
+    pub(crate) settings: Settings,
+    pub(crate) complaints: Vec<String>,
+    /// With the size of the job.
+    pub(crate) rank: Option<(u32, u32)>,
+    pub(crate) job: Option<String>,
 }
 
 impl Builder {
     /// The form of the report at exit, as `TIMED_STATE_REPORT`. The default is a tree.
     pub fn report(mut self, format: Format) -> Self {
-        self.settings.report = Some(Report::As(format));
+        self.choices.settings.report = Some(Report::As(format));
         self
     }
 
     /// No report at exit, as `TIMED_STATE_REPORT=off`.
     pub fn no_report(mut self) -> Self {
-        self.settings.report = Some(Report::Off);
+        self.choices.settings.report = Some(Report::Off);
         self
     }
 
     /// Where the report goes, as `TIMED_STATE_REPORT_FILE`. The default is stderr.
     pub fn report_file(mut self, path: impl AsRef<Path>) -> Self {
-        self.settings.report_file = Some(Destination::new(path.as_ref(), Pattern::of_program));
+        self.choices.settings.report_file =
+            Some(Destination::new(path.as_ref(), Pattern::of_program));
         self
     }
 
     /// Describes the states as JSON Lines in a file, or on stderr for `-`, as `TIMED_STATE_DESCRIBE`.
     pub fn describe(mut self, path: impl AsRef<Path>) -> Self {
-        self.settings.describe = Some(Destination::new(path.as_ref(), Pattern::of_program));
+        self.choices.settings.describe = Some(Destination::new(path.as_ref(), Pattern::of_program));
         self
     }
 
     /// Turns states on and off, as `TIMED_STATE_FILTER`. A bad filter gets a warning.
     pub fn filter(mut self, filter: &str) -> Self {
         match filter.parse() {
-            Ok(filter) => self.settings.filter = Some(filter),
-            Err(error) => self.complaints.push(format!("the filter is ignored: {error}")),
+            Ok(filter) => self.choices.settings.filter = Some(filter),
+            Err(error) => self.choices.complaints.push(format!("the filter is ignored: {error}")),
         }
         self
     }
 
     /// Saves the run in this folder, with checkpoints while it runs, as `TIMED_STATE_DIR`.
     pub fn dir(mut self, folder: impl AsRef<Path>) -> Self {
-        self.settings.dir = Some(Some(Pattern::of_program(folder.as_ref())));
+        self.choices.settings.dir = Some(Some(Pattern::of_program(folder.as_ref())));
         self
     }
 
@@ -98,20 +103,20 @@ impl Builder {
     /// `TIMED_STATE_CHECKPOINT`. The default is 1 s to 30 s. A job of more than 128 ranks stretches
     /// the bounds, unless they are equal, so that its ranks can save in waves.
     pub fn checkpoints(mut self, shortest: Duration, longest: Duration) -> Self {
-        self.settings.checkpoints = Some(Checkpoints::between(shortest, longest));
+        self.choices.settings.checkpoints = Some(Checkpoints::between(shortest, longest));
         self
     }
 
     /// Also records a timeline in the run's folder, as `TIMED_STATE_TRACE`.
     pub fn trace(mut self, trace: bool) -> Self {
-        self.settings.trace = Some(trace);
+        self.choices.settings.trace = Some(trace);
         self
     }
 
     /// The most bytes that this process's trace may take, as `TIMED_STATE_TRACE_LIMIT`. The default
     /// is 1 GB.
     pub fn trace_limit(mut self, bytes: u64) -> Self {
-        self.settings.trace_limit = Some(bytes);
+        self.choices.settings.trace_limit = Some(bytes);
         self
     }
 
@@ -127,9 +132,9 @@ impl Builder {
     }
 
     fn budget(mut self, method: &str, percent: f64, is_strict: bool) -> Self {
-        self.settings.budget = Budget::new(percent / 100.0, is_strict).map(Some);
-        if self.settings.budget.is_none() {
-            self.complaints.push(format!(
+        self.choices.settings.budget = Budget::new(percent / 100.0, is_strict).map(Some);
+        if self.choices.settings.budget.is_none() {
+            self.choices.complaints.push(format!(
                 "{method}({percent}) is ignored: it takes a number above 0, up to 100"
             ));
         }
@@ -139,9 +144,9 @@ impl Builder {
     /// Says that this process is `rank` of `size`, in place of what a launcher's variables say.
     pub fn rank(mut self, rank: u32, size: u32) -> Self {
         if rank < size {
-            self.rank = Some((rank, size));
+            self.choices.rank = Some((rank, size));
         } else {
-            self.complaints.push(format!(
+            self.choices.complaints.push(format!(
                 "rank({rank}, {size}) is ignored: ranks count from 0 and are below the size"
             ));
         }
@@ -150,7 +155,7 @@ impl Builder {
 
     /// Names the launch. Give all its ranks one name, to keep it apart from others in a folder.
     pub fn job(mut self, job: impl Into<String>) -> Self {
-        self.job = Some(job.into());
+        self.choices.job = Some(job.into());
         self
     }
 
@@ -162,12 +167,15 @@ impl Builder {
 
     /// Applies the choices.
     pub fn init(self) {
-        heap::uncounted(|| self.apply());
+        heap::uncounted(|| self.choices.apply(self.backends));
     }
+}
 
-    fn apply(self) {
+impl Choices {
+    pub(crate) fn apply(self, backends: Vec<Box<dyn Backend>>) {
         let subscribers: Vec<_> =
-            self.backends.into_iter().filter_map(output::Subscriber::new).collect();
+            backends.into_iter().filter_map(output::Subscriber::new).collect();
+        forward!(apply(self, subscribers.into_iter().map(GuestBackend::keep).collect()));
         if subscribers.iter().any(output::Subscriber::wants_events) {
             output::events::subscribe();
         }
@@ -194,6 +202,6 @@ impl Builder {
 
 impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Builder").field("settings", &self.settings).finish_non_exhaustive()
+        f.debug_struct("Builder").field("settings", &self.choices.settings).finish_non_exhaustive()
     }
 }

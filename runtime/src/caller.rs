@@ -1,5 +1,6 @@
 /// The registers at the first instruction of a wrapper. They lead to the place from which it was called.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Caller {
     /// Where the wrapper returns to.
     pub return_address: u64,

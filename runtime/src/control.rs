@@ -4,8 +4,10 @@ use std::fmt::Display;
 
 use timed_state_profile::{Filter, FilterError, StateInfo};
 
+use crate::copies::forward;
 use crate::output::change;
 use crate::recorder::ledger::Reader;
+use crate::tick_profile::TickProfile;
 use crate::{ON, Snapshot, heap, series, shared};
 
 /// Every state of every linked crate, entered or not, by id.
@@ -20,6 +22,7 @@ use crate::{ON, Snapshot, heap, series, shared};
 /// ```
 #[must_use]
 pub fn states() -> Vec<StateInfo> {
+    forward!(states());
     change(|shared| shared.registry.states().to_vec()).unwrap_or_default()
 }
 
@@ -35,21 +38,26 @@ pub fn states() -> Vec<StateInfo> {
 ///
 /// If a sign or `group:` lacks its pattern. The filter then stays as it was.
 pub fn set_filter(filter: &str) -> Result<(), FilterError> {
-    let filter: Filter = heap::uncounted(|| filter.parse())?;
+    heap::uncounted(|| filter.parse().map(replace_filter))
+}
+
+pub(crate) fn replace_filter(filter: Filter) {
+    forward!(set_filter(filter));
     change(|shared| {
         shared.registry.set_filter(filter);
         shared.complaints.extend(shared.registry.filter_complaints(false));
     });
-    Ok(())
 }
 
 /// Turns every state off, on all threads, until [`resume`]. Open calls go on being timed.
 pub fn pause() {
+    forward!(pause());
     change(|shared| shared.set_paused(true));
 }
 
 /// Undoes [`pause`].
 pub fn resume() {
+    forward!(resume());
     change(|shared| shared.set_paused(false));
 }
 
@@ -68,6 +76,7 @@ pub fn resume() {
 #[inline]
 pub fn step() {
     if ON {
+        forward!(step());
         series::step();
     }
 }
@@ -81,6 +90,7 @@ pub fn step() {
 pub fn set_metadata(key: &str, value: impl Display) {
     if ON {
         let value = heap::uncounted(|| value.to_string());
+        forward!(set_metadata(key.to_owned(), value));
         change(|shared| shared.run.metadata.insert(key.to_owned(), value));
     }
 }
@@ -102,6 +112,11 @@ pub fn set_metadata(key: &str, value: impl Display) {
 /// ```
 #[must_use]
 pub fn snapshot() -> Snapshot {
+    Snapshot::of(measure())
+}
+
+pub(crate) fn measure() -> Option<TickProfile> {
+    forward!(measure());
     change(|_| ());
-    Snapshot::of(shared::measure(Reader::Program, |_, _| ()))
+    shared::measure(Reader::Program, |_, _| ())
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use timed_state_profile::{Metric, MetricId, Topic};
 
+use crate::copies::forward;
 use crate::recorder::notes;
 use crate::{ON, output, probe};
 
@@ -37,8 +38,7 @@ impl CountSite {
     fn add_slowly(&self, amount: u64) {
         let known =
             u32::try_from(self.index.load(Relaxed)).ok().filter(|&id| id as usize != UNREGISTERED);
-        let register = || output::change(|shared| shared.metrics.insert(&self.metric()));
-        if let Some(metric) = known.map(MetricId).or_else(register) {
+        if let Some(metric) = known.map(MetricId).or_else(|| register(&self.metric())) {
             self.index.store(metric.index(), Relaxed);
             probe::attach();
             notes::add(metric, amount);
@@ -50,4 +50,9 @@ impl CountSite {
         let unit = if self.unit.is_empty() && is_flops { "FLOP" } else { self.unit };
         Metric::new(self.name, self.name, Topic::Work).in_unit(unit)
     }
+}
+
+pub(crate) fn register(metric: &Metric) -> Option<MetricId> {
+    forward!(metric(metric.clone()));
+    output::change(|shared| shared.metrics.insert(metric))
 }

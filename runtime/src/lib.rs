@@ -43,12 +43,12 @@ mod caller;
 mod clock;
 mod config;
 mod control;
+mod copies;
 mod count;
 mod heap;
 #[cfg(unix)]
 mod lifecycle;
 mod macros;
-#[cfg(all(feature = "openmp", not(feature = "off")))]
 mod openmp;
 mod output;
 mod pool;

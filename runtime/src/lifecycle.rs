@@ -12,7 +12,7 @@ use crate::recorder::threads::Threads;
 use crate::shared::{self, Shared};
 use crate::sys::{descriptors, hooks};
 use crate::warn::warn;
-use crate::{ON, background, heap, output, sources};
+use crate::{ON, background, copies, heap, output, sources};
 
 hooks::on_load!(loaded);
 #[cfg(not(feature = "off"))]
@@ -28,12 +28,15 @@ extern "C" fn loaded() {
         }
         return;
     }
-    hooks::stay_loaded();
+    copies::directory::enrol();
     descriptors::first_stderr();
     #[cfg(all(target_os = "linux", not(feature = "off")))]
     background::never_outlive_the_program();
     if environment::is_set() {
         paths::starting_folder();
+    }
+    if cfg!(feature = "openmp") {
+        crate::openmp::time_openmp_regions();
     }
     hooks::on_exit(leaving_main);
     hooks::on_fork(before_fork, after_fork_in_parent, after_fork_in_child);
@@ -41,7 +44,10 @@ extern "C" fn loaded() {
 
 /// After `process::exit`, the open calls will never return, and destructors are no part of them.
 extern "C" fn leaving_main() {
-    Threads::end_own_calls();
+    match copies::known_host() {
+        Some(host) => host.end_own_calls(),
+        None => Threads::end_own_calls(),
+    }
 }
 
 extern "C" fn exiting() {
@@ -58,7 +64,6 @@ extern "C" fn exiting() {
         }
     };
     if started || is_asked() {
-        Threads::end_own_calls();
         heap::uncounted(output::finish);
     }
 }

@@ -5,92 +5,110 @@
 //! program's values are saved for a call anyway.
 
 use crate::caller::Caller;
+use crate::copies::{self, proxy};
 use crate::recorder::calls;
 use crate::recorder::key::{Extent, Key};
-use crate::recorder::local::{self, Slot, Suspension};
+use crate::recorder::local::{self, HotPath, Slot, Suspension};
 use crate::recorder::node::Token;
 use crate::registry::site::Site;
-use crate::{ON, shared, stacks};
+use crate::{ON, output, shared, stacks};
 
-/// Where to turn when a site's gate says to ask. Asking may start the runtime and its outputs, which
-/// are built on this module.
-pub(crate) trait Ask {
-    /// Sets the gate.
-    fn ask(site: &'static Site);
-}
-
-/// For callers that must not start anything: such a call is not recorded.
-pub(crate) struct Unasked;
-
-impl Ask for Unasked {
-    fn ask(_: &'static Site) {}
-}
+/// That of every slot in which this copy records.
+pub(crate) const HOT_PATH: HotPath = HotPath {
+    enter_function: enter_when_on::<true>,
+    enter_guarded: enter_when_on::<false>,
+    exit_function: calls::exit_uncounted,
+    exit_guarded: calls::exit_uncounted,
+};
 
 /// Enters the call of a function or a block, and returns the token that [`exit`] takes.
 #[inline(always)]
-pub(crate) fn enter<A: Ask>(site: &'static Site) -> Token {
-    enter_if_on::<A, true>(site, Extent::Lexical)
-}
-
-/// The same for the wrapper of a library's function, whose calls are kept apart by their sites.
-#[inline(always)]
-pub(crate) fn enter_from<A: Ask>(site: &'static Site, caller: Caller) -> Token {
+pub(crate) fn enter(site: &'static Site) -> Token {
     let key = if ON { site.gate.key() } else { Key::OFF };
     if key == Key::OFF {
         return Token::NONE;
     }
-    match stacks::known_site(caller) {
-        Some(from) => enter_when_on::<A, true>(local::current(), key.at(from), site),
-        None => enter_from_afar::<A>(site, caller),
-    }
-}
-
-#[inline(never)]
-fn enter_from_afar<A: Ask>(site: &'static Site, caller: Caller) -> Token {
-    let key = key::<A>(site);
-    if !key.is_on() {
-        return Token::NONE;
-    }
-    attach();
-    let key = stacks::find_site(caller).map_or(key, |from| key.at(from));
-    enter_when_on::<A, true>(local::current(), key, site)
+    let slot = local::current();
+    (slot.hot_path.enter_function)(slot, key, site)
 }
 
 /// Enters a call that some guard will leave, and returns the token that [`exit_guarded`] takes.
 #[inline(always)]
-pub(crate) fn enter_guarded<A: Ask>(site: &'static Site, extent: Extent) -> Token {
-    enter_if_on::<A, false>(site, extent)
-}
-
-#[inline(always)]
-fn enter_if_on<A: Ask, const FUNCTION: bool>(site: &'static Site, extent: Extent) -> Token {
+pub(crate) fn enter_guarded(site: &'static Site, extent: Extent) -> Token {
     let key = if ON { site.gate.key() } else { Key::OFF };
     if key == Key::OFF {
         return Token::NONE;
     }
-    enter_when_on::<A, FUNCTION>(local::current(), key.within(extent), site)
+    let slot = local::current();
+    (slot.hot_path.enter_guarded)(slot, key.within(extent), site)
+}
+
+/// As [`enter`], for the wrapper of a library's function, whose calls are kept apart by their sites.
+#[inline(always)]
+pub(crate) fn enter_from(site: &'static Site, caller: Caller) -> Token {
+    let key = if ON { site.gate.key() } else { Key::OFF };
+    if key == Key::OFF {
+        return Token::NONE;
+    }
+    // A guest knows no sites.
+    match stacks::known_site(caller) {
+        Some(from) => enter_when_on::<true>(local::current(), key.at(from), site),
+        None => enter_from_afar(site, caller),
+    }
 }
 
 #[inline(never)]
-fn enter_when_on<A: Ask, const FUNCTION: bool>(
+fn enter_from_afar(site: &'static Site, caller: Caller) -> Token {
+    let key = key(site);
+    if !key.is_on() {
+        return Token::NONE;
+    }
+    if let Some(host) = copies::known_host() {
+        return host.enter_from(site, caller);
+    }
+    attach();
+    let key = stacks::find_site(caller).map_or(key, |from| key.at(from));
+    enter_when_on::<true>(local::current(), key, site)
+}
+
+#[inline(never)]
+fn enter_when_on<const FUNCTION: bool>(
     slot: &'static Slot,
     key: Key,
     site: &'static Site,
 ) -> Token {
-    calls::enter(slot, key, &site.gate, FUNCTION, || enter_slowly::<A>(key, site))
+    enter_on::<FUNCTION>(slot, key, site)
+}
+
+/// Enters a call on the thread whose slot this is, which is no proxy. The key may be any that a gate holds.
+#[inline(always)]
+pub(crate) fn enter_on<const FUNCTION: bool>(
+    slot: &'static Slot,
+    key: Key,
+    site: &'static Site,
+) -> Token {
+    calls::enter(slot, key, &site.gate, FUNCTION, || enter_slowly(key, site))
 }
 
 #[inline(never)]
-fn enter_slowly<A: Ask>(missed: Key, site: &'static Site) -> Token {
-    let key = key::<A>(site).within(missed.extent());
+fn enter_slowly(missed: Key, site: &'static Site) -> Token {
+    let key = key(site).within(missed.extent());
     enter_by_key(missed.site().map_or(key, |from| key.at(from)), site)
 }
 
-/// The key in the gate of `site`, after asking if it says to.
+/// The key in the gate of `site`. The first state that is entered starts the runtime here.
 #[inline(always)]
-pub(crate) fn key<A: Ask>(site: &'static Site) -> Key {
+pub(crate) fn key(site: &'static Site) -> Key {
+    #[cold]
+    #[inline(never)]
+    fn register(site: &'static Site) {
+        match copies::host() {
+            Some(host) => _ = host.site_for(site),
+            None => _ = output::change(|shared| shared.registry.id(site)),
+        }
+    }
     if site.gate.key() == Key::ASK {
-        A::ask(site);
+        register(site);
     }
     site.gate.key()
 }
@@ -102,7 +120,10 @@ pub(crate) fn enter_by_key(key: Key, site: &'static Site) -> Token {
         return Token::NONE;
     }
     attach();
-    calls::enter_by_key(key, &site.gate)
+    match copies::known_host() {
+        Some(_) => local::attached().map_or(Token::NONE, |proxy| proxy::enter(proxy, key, site)),
+        None => calls::enter_by_key(key, &site.gate),
+    }
 }
 
 /// Gives the thread a slot, unless it has one or is suspended.
@@ -110,7 +131,9 @@ pub(crate) fn enter_by_key(key: Key, site: &'static Site) -> Token {
 pub(crate) fn attach() {
     #[cold]
     fn attach_now() {
-        if let Some(mut suspension) = Suspension::begin() {
+        if let Some(host) = copies::host() {
+            host.attach();
+        } else if let Some(mut suspension) = Suspension::begin() {
             local::contain(|| shared::attach(&mut suspension));
         }
     }

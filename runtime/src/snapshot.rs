@@ -29,6 +29,10 @@ impl Snapshot {
         }
     }
 
+    pub(crate) fn ticks(&self) -> TickProfile {
+        self.ticks.with(TickProfile::clone)
+    }
+
     /// The profile in nanoseconds.
     pub(crate) fn profile(&self) -> Profile {
         self.ticks.with(|ticks| ticks.clone().into_ns())

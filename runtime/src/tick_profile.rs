@@ -24,6 +24,11 @@ impl TickProfile {
         Self { ticks, ns_per_tick }
     }
 
+    /// Gives `work` what [`Self::new`] was given.
+    pub(crate) fn with_parts<R>(&self, work: impl FnOnce(&Profile, f64) -> R) -> R {
+        work(&self.ticks, self.ns_per_tick)
+    }
+
     pub(crate) fn into_ns(mut self) -> Profile {
         self.ticks.scale(self.ns_per_tick);
         self.ticks

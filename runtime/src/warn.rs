@@ -7,6 +7,14 @@ use timed_state_report::text::printable;
 use crate::storage::stderr;
 
 pub(crate) fn warn(message: impl Display) {
+    match crate::copies::known_host() {
+        Some(host) => host.warn(message.to_string()),
+        None => warn_here(message),
+    }
+}
+
+/// The same without the help of another copy.
+pub(crate) fn warn_here(message: impl Display) {
     stderr::write(&format!("timed-state: warning: {}\n", printable(&message.to_string())));
 }
 

@@ -24,7 +24,10 @@ pub struct Ran {
 
 /// A command that inherits none of our variables and no launcher's.
 pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
-    let mut command = Command::new(program);
+    let mut command = Command::new(&program);
+    let tests = std::env::current_exe().unwrap();
+    let is_ours = std::path::Path::new(&program).parent() == tests.ancestors().nth(2);
+    command.envs(other_host().filter(|_| is_ours).map(|host| ("LD_PRELOAD", host)));
     for (name, _) in std::env::vars().filter(|(name, _)| {
         ["TIMED_STATE_", "PMI", "OMPI_", "SLURM_", "NO_COLOR"]
             .iter()
@@ -34,6 +37,19 @@ pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
     }
     command.env("RUST_BACKTRACE", "0").stdin(Stdio::null());
     command
+}
+
+/// A library of the workspace, which Cargo leaves beside the test programs that depend on its package.
+pub fn built_library(name: &str) -> std::path::PathBuf {
+    let library = std::env::current_exe().unwrap().with_file_name(name);
+    assert!(library.exists(), "no {}", library.display());
+    library
+}
+
+/// With `AS_GUEST` set, the library to preload last. It takes all recording over, so that the tests see whether
+/// everything works alike through another copy of the runtime.
+pub fn other_host() -> Option<std::path::PathBuf> {
+    std::env::var_os("AS_GUEST").map(|_| built_library("libtimed_state_test_plugin.so"))
 }
 
 impl From<Output> for Ran {

@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use tempfile::TempDir;
 use timed_state_profile::file::{EXTENSION, Reader};
 use timed_state_profile::{MetricId, Profile, Summary};
-use timed_state_tests::{Ran, command};
+use timed_state_tests::{Ran, built_library, command, other_host};
 
 /// One of the two MPIs that Debian installs side by side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +51,7 @@ impl Mpi {
             Some("F90") => "mpif90",
             _ => "mpicc",
         });
-        let name = format!("{source}-{compiler}{}", flags.concat()).replace('=', "-");
+        let name = format!("{source}-{compiler}{}", flags.concat()).replace(['=', '/'], "-");
         let output = Path::new(env!("OUT_DIR")).join(name);
         let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
         if !built.contains(&output) {
@@ -70,9 +70,7 @@ impl Mpi {
 
 /// The library for `LD_PRELOAD`, which Cargo leaves beside the test programs.
 pub fn preload_library() -> PathBuf {
-    let library = std::env::current_exe().unwrap().with_file_name("libtimed_state_mpi.so");
-    assert!(library.exists(), "no {}", library.display());
-    library
+    built_library("libtimed_state_mpi.so")
 }
 
 /// A job to launch. It runs in a fresh folder, saves its profiles there and reports in JSON.
@@ -161,7 +159,12 @@ impl Job {
         })
     }
 
-    fn launch(self, run: impl FnOnce(&mut Command) -> Ran) -> Ended {
+    fn launch(mut self, run: impl FnOnce(&mut Command) -> Ran) -> Ended {
+        if let Some(host) = other_host() {
+            let before = self.variables.iter().find(|(name, _)| name == "LD_PRELOAD");
+            let before = before.map_or_else(OsString::new, |(_, list)| list.clone());
+            self = self.env("LD_PRELOAD", [before, host.into()].join(":".as_ref()));
+        }
         // Ranks spin while they wait, so jobs that share the cores slow each other manyfold.
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let mut launch = command("timeout");

@@ -16,7 +16,8 @@ use std::sync::Arc;
 use std::{fmt, mem};
 
 pub use self::name::{EXTENSION, FileName, folder_of, is_folder_of_ranks};
-use self::tagged::{Shape, Tagged, read_whole};
+use self::tagged::read_whole;
+pub use self::tagged::{Shape, Tagged};
 pub(crate) use self::validate::MAX_RANKS;
 use self::wire::{Input, Wire};
 use crate::{Ending, Process, Profile, StateInfo, Summary, Thread};

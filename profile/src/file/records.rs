@@ -73,7 +73,7 @@ fields!(Range { 1 least, 2 sum, 3 most });
 fields!(Scheduling { 1 descheduled, 2 ready_ns, 3 wait_ns, 4 placements });
 fields!(Placement { 1 host, 2 cores, 3 ranks, 4 threads, 5 ready_ns, 6 cpu_ns, 7 wall_ns });
 fields!(RankSpread { 1 ranks, 2 sum_ns, 3 least_ns, 4 max_ns, 5 slowest });
-fields!(ThreadSpread { 1 threads, 2 sum_ns, 3 max_ns, 4 wall_ns, 5 full_ns });
+fields!(ThreadSpread { 1 threads, 2 sum_ns, 3 max_ns, 4 wall_ns, 5 full_ns, 6 waited_ns });
 fields!(Place { 1 rank, 2 host });
 
 choice!(Build, [Build::Release, Build::Debug], "its build profile is unknown");

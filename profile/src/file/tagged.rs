@@ -16,7 +16,8 @@ use super::wire::{self, Input, Wire};
 
 /// How a value is laid out, which is all that is needed to skip it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shape {
+#[allow(missing_docs, reason = "the module's comment draws them")]
+pub enum Shape {
     Number,
     Text,
     Record,
@@ -56,13 +57,16 @@ impl Shape {
 }
 
 /// A value that can be stored in a field.
-pub(crate) trait Tagged: Sized {
+pub trait Tagged: Sized {
+    /// How it is laid out.
     const SHAPE: Shape;
     /// What a list of these is called, and the longest that one can be.
     const LIST: (&'static str, usize) = ("items in a list", 1 << 20);
 
+    /// Appends the value.
     fn write(&self, out: &mut Vec<u8>);
 
+    /// Reads the value.
     fn read(input: &mut Input<'_>) -> Result<Self, ReadError>;
 }
 

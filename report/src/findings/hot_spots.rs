@@ -41,6 +41,10 @@ fn hot_spot(view: &View<'_>, state: StateId, share: f64) -> Finding {
     let advice = match (info.role, code) {
         _ if view.kind(state).is_some() => "Try to call it less often.".to_owned(),
         (Role::Lock, _) => "Hold the lock for less long, or split what it guards.".to_owned(),
+        _ if info.is_team_barrier() => {
+            "Threads wait there for each other; share their work more evenly, or use `nowait`."
+                .to_owned()
+        }
         _ if share < LEAST_SHARE => {
             "No state stands out, so look at the large call paths.".to_owned()
         }

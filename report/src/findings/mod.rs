@@ -4,6 +4,7 @@ mod distortions;
 mod growth;
 mod hot_spots;
 mod losses;
+mod teams;
 
 use timed_state_profile::{PathId, StateId};
 
@@ -22,7 +23,7 @@ pub enum FindingKind {
     Descheduled,
     /// Recording took a large part of the time.
     Overhead,
-    /// The same ranks are always late.
+    /// The same ranks are always late, or the same threads of an OpenMP team.
     LoadImbalance,
     /// The late rank changes.
     Waiting,
@@ -133,6 +134,7 @@ pub(crate) fn of(view: &View<'_>) -> Vec<Finding> {
     let by_share = |first: &Finding, second: &Finding| second.share.total_cmp(&first.share);
     let (mut findings, growing) = (distortions::of(view), growth::of(view));
     let mut reasons = losses::of(view);
+    reasons.extend(teams::imbalance(view));
     if reasons.is_empty() {
         reasons = hot_spots::of(view);
     }

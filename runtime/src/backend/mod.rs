@@ -67,7 +67,8 @@ pub trait Backend: Send + 'static {
 }
 
 /// Whether the shipped backends speak: under a launcher, only rank 0 does.
-fn speaks() -> bool {
+pub(crate) fn speaks() -> bool {
+    crate::copies::forward!(speaks());
     crate::shared::with(|shared| shared.run.prints()).unwrap_or(false)
 }
 

@@ -4,7 +4,7 @@ use crate::caller::Caller;
 use crate::heap::Uncounted;
 use crate::recorder::notes::{self, Receipt};
 use crate::state::guard::Scope;
-use crate::{State, shared};
+use crate::{State, copies, shared};
 
 /// A call of a wrapped library, until this drops. The wrapper's own allocations are charged to no state.
 pub struct LibraryCall {
@@ -26,7 +26,10 @@ impl LibraryCall {
     /// Where the innermost call's transfers go, so that one can be taken back later.
     #[inline]
     pub fn receipt() -> Option<Receipt> {
-        Receipt::here()
+        match copies::known_host() {
+            Some(host) => host.receipt(),
+            None => Receipt::here(),
+        }
     }
 
     /// False if its state is off.
@@ -68,12 +71,30 @@ impl Transfer<'_> {
     /// Charges it to the innermost state.
     #[inline(always)]
     pub fn charge(self) {
-        match self {
+        let charged = match self {
             Self::Sent { bytes, peer } => notes::sent(bytes, peer),
             Self::Received { bytes } => notes::received(bytes),
             Self::Completed { bytes } => notes::completed(bytes),
-            Self::Unsent { receipt, bytes, peer } => receipt.unsend(bytes, peer),
-            Self::File { name, io } => add_to_file(name, &io),
+            Self::Unsent { .. } | Self::File { .. } => None,
+        };
+        charged.unwrap_or_else(|| self.charge_slowly());
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn charge_slowly(self) {
+        match (self, copies::known_host()) {
+            (Self::Sent { bytes, peer }, Some(host)) => host.charge_sent(bytes, peer),
+            (Self::Received { bytes }, Some(host)) => host.charge_received(bytes),
+            (Self::Completed { bytes }, Some(host)) => host.charge_completed(bytes),
+            (Self::Unsent { receipt, bytes, peer }, Some(host)) => {
+                host.unsend(receipt, bytes, peer)
+            }
+            (Self::Unsent { receipt, bytes, peer }, None) => receipt.unsend(bytes, peer),
+            (Self::File { name, io }, Some(host)) => host.charge_file(name.to_owned(), io),
+            (Self::File { name, io }, None) => add_to_file(name, &io),
+            // The thread is in no call.
+            (_, None) => {}
         }
     }
 }

@@ -1,6 +1,8 @@
+use timed_state_profile::StateId;
 use timed_state_profile::trace::{Anchor, CommId, Communicator, Mark};
 
 use crate::clock::{self, Reading};
+use crate::copies::{self, forward};
 use crate::recorder::notes;
 use crate::{State, probe, shared, sys, trace};
 
@@ -24,6 +26,7 @@ impl Trace {
 
     /// Adds a mark to the thread's events.
     pub fn mark(self, mark: Mark) {
+        forward!(mark(mark));
         // These are known only after their call, and belong to its entry. Zero is raised to that time.
         let ticks =
             if matches!(mark, Mark::Send { .. } | Mark::Join(_)) { 0 } else { clock::now().0 };
@@ -33,30 +36,39 @@ impl Trace {
     /// Notes that a call of `state`, which is off, begins now.
     pub fn begin_unrecorded(self, state: State) -> Unrecorded {
         probe::attach();
-        Unrecorded { state, began: clock::now() }
+        let began = copies::host().map_or_else(clock::now, |host| host.now().unwrap_or_default());
+        Unrecorded { state, began }
     }
 
     /// Enters `call` in the trace alone, at the time when it began.
     pub fn enter(self, call: Unrecorded) {
         if let Some(state) = call.state.id() {
-            notes::trace(|events| events.enter(state, call.began.0));
+            enter_at(state, call.began);
         }
     }
 
     /// Leaves the call of [`Self::enter`].
     pub fn exit(self) {
+        forward!(trace_exit());
         notes::trace(|events| events.exit(clock::now().0));
     }
 
     /// Tells of a communicator, before any mark names it.
     pub fn describe(self, communicator: &Communicator) {
+        forward!(describe_communicator(communicator.clone()));
         shared::with(|_| trace::describe_communicator(communicator));
     }
 
     /// The same for one that has all `size` ranks of the job, in their order.
     pub fn describe_world(self, id: CommId, size: u32) {
+        forward!(describe_world(id, size));
         shared::with(|_| trace::describe_world(id, size));
     }
+}
+
+pub(crate) fn enter_at(state: StateId, began: Reading) {
+    forward!(trace_entry(state, began));
+    notes::trace(|events| events.enter(state, began.0));
 }
 
 /// The clocks by which ranks align their traces.
@@ -70,21 +82,25 @@ impl Clocks {
 
     /// Its time when recording began.
     pub fn started_ns() -> u64 {
+        forward!(started_ns());
         shared::with(|shared| shared.time.clock.start.os_ns).unwrap_or(0)
     }
 
     /// What to add to it for the time by this host's wall clock.
     pub fn wall_offset_ns() -> i64 {
+        forward!(wall_offset_ns());
         shared::with(|shared| shared.wall_clock_offset_ns() as i64).unwrap_or(0)
     }
 
     /// This moment, by that clock and by the trace's.
     pub fn now() -> Anchor {
+        forward!(anchor());
         clock::anchor()
     }
 
     /// Tells the trace that adding `offset_ns` to the monotonic clock gave rank 0's time `at` that moment.
     pub fn set_offset(at: Anchor, offset_ns: i64) {
+        forward!(set_offset(at, offset_ns));
         shared::with(|_| trace::note_offset(at, offset_ns as u64));
     }
 }

@@ -17,11 +17,3 @@ pub(crate) fn one_rank_remark(rank: u32) -> String {
 pub(crate) fn is_wrapped_call(state: &StateInfo) -> bool {
     state.group == MPI_GROUP
 }
-
-/// The preloaded library has a runtime of its own, which knows nothing of this one's `states`.
-pub(crate) fn preload_complaint(states: &[StateInfo]) -> Option<String> {
-    let preloaded = std::env::var("LD_PRELOAD").ok()?.contains("libtimed_state_mpi");
-    (preloaded && !states.iter().any(is_wrapped_call)).then(|| {
-        "the preloaded library and the program make separate profiles; for one, add `use timed_state_mpi as _;` to the program".to_owned()
-    })
-}

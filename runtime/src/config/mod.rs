@@ -171,6 +171,12 @@ impl Settings {
         }
     }
 
+    /// Whether a report or a saved run is asked for.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub(crate) fn has_output(&self) -> bool {
+        self.report_format().is_some() || self.dir().is_some()
+    }
+
     pub(crate) fn dir(&self) -> Option<&Pattern> {
         self.dir.as_ref()?.as_ref()
     }

@@ -18,8 +18,8 @@ pub(crate) fn starting_folder() -> &'static Path {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Pattern {
     /// What a relative path starts from. It has no placeholders.
-    base: PathBuf,
-    text: OsString,
+    pub(crate) base: PathBuf,
+    pub(crate) text: OsString,
 }
 
 impl Pattern {

@@ -15,8 +15,10 @@ use timed_state_profile::Process;
 
 pub(crate) use self::report::{Scope, report_once};
 pub(crate) use self::subscribers::Subscriber;
-use crate::config::{Budget, Destination, companions};
+use crate::config::{Budget, Destination};
+use crate::copies::forward;
 use crate::recorder::ledger::Reader;
+use crate::recorder::threads::Threads;
 use crate::shared::{self, Shared};
 use crate::warn::warn;
 use crate::{Snapshot, heap, stacks, storage, trace};
@@ -106,11 +108,16 @@ impl Due {
     }
 }
 
-/// The process is exiting.
+/// The process is exiting. Each copy of this crate says so, and the first counts.
 pub(crate) fn finish() {
+    static IS_FINISHED: AtomicBool = AtomicBool::new(false);
+    forward!(finish());
+    if IS_FINISHED.swap(true, Relaxed) {
+        return;
+    }
+    Threads::end_own_calls();
     let is_own = change(|shared| {
         shared.complaints.extend(shared.registry.filter_complaints(true));
-        shared.complaints.extend(companions::preload_complaint(shared.registry.states()));
         shared.run.end(shared.run.ending_at_exit);
         !shared.run.forked
     });
@@ -127,6 +134,11 @@ pub(crate) fn finish() {
         Snapshot::of(early.or_else(|| shared::measure(Reader::Program, |_, _| ())))
     });
     report_once(Scope::Rank, |format, options| snapshot.render(format, options));
+    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+    if shared::with(|shared| shared.run.prints() && shared.settings.has_output()) == Some(true) {
+        crate::copies::first_release::complaint().into_iter().for_each(warn);
+        storage::stderr::finish();
+    }
     if subscribers::any() {
         subscribers::finish(&snapshot);
         storage::stderr::finish();

@@ -36,7 +36,7 @@ impl Subscriber {
         self.wants_events
     }
 
-    fn call<R>(&mut self, call: impl FnOnce(&mut dyn Backend) -> R) -> Option<R> {
+    pub(crate) fn call<R>(&mut self, call: impl FnOnce(&mut dyn Backend) -> R) -> Option<R> {
         let backend = self.backend.as_deref_mut()?;
         let was_in_backend = IN_BACKEND.replace(true);
         let result = catch_unwind(AssertUnwindSafe(|| call(backend)));

@@ -6,11 +6,13 @@ pub mod rayon;
 use std::fmt;
 use std::sync::Arc;
 
+use timed_state_profile::StateId;
+
 use crate::recorder::calls;
 use crate::recorder::node::Token;
 use crate::recorder::route::Route;
 use crate::state::guard::Guard;
-use crate::{ON, probe};
+use crate::{ON, copies, heap, probe};
 
 /// A handle to a call path, which any thread can adopt. It is cheap to take and to clone.
 ///
@@ -31,7 +33,10 @@ impl CallPath {
     /// The path that the calling thread is in.
     #[must_use]
     pub fn current() -> Self {
-        Self(ON.then(|| calls::with_route(Arc::clone)).flatten())
+        Self(match copies::host() {
+            Some(host) => heap::uncounted(|| Some(Arc::new(Route::new(host.call_path()?)))),
+            None => ON.then(|| calls::with_route(Arc::clone)).flatten(),
+        })
     }
 
     /// Until the guard drops, what this thread does appears below the path. Its time adds to the
@@ -41,12 +46,7 @@ impl CallPath {
             return Guard::leaving_by(Token::NONE);
         }
         static ROOT: Route = Route::root();
-        let route = self.0.as_deref().unwrap_or(&ROOT);
-        // A thread that has no slot is at the root already.
-        if !route.states.is_empty() {
-            probe::attach();
-        }
-        Guard::leaving_by(calls::adopt(route))
+        Guard::leaving_by(adopt(self.0.as_deref().unwrap_or(&ROOT)))
     }
 
     /// Runs `work` with the path adopted.
@@ -54,6 +54,29 @@ impl CallPath {
         let _adopted = self.adopt();
         work()
     }
+}
+
+fn adopt(route: &Route) -> Token {
+    if let Some(host) = copies::known_host() {
+        // The guard needs a proxy to end the call.
+        probe::attach();
+        return heap::uncounted(|| host.adopt(route.states.clone())).unwrap_or(Token::NONE);
+    }
+    // A thread that has no slot is at the root already.
+    if !route.states.is_empty() {
+        probe::attach();
+    }
+    calls::adopt(route)
+}
+
+/// For a guest: the states of the path that the calling thread is in.
+pub(crate) fn current_states() -> Option<Vec<StateId>> {
+    calls::with_route(|route| route.states.clone())
+}
+
+/// For a guest.
+pub(crate) fn adopt_states(states: Vec<StateId>) -> Token {
+    adopt(&Route::new(states))
 }
 
 impl fmt::Debug for CallPath {

@@ -198,27 +198,48 @@ pub(super) fn make_room_for_events(slot: &Slot) {
 /// Ends the call of a function that was given `token`, which is not `NONE`.
 #[inline(always)]
 pub(crate) fn exit_function(token: Token) {
-    let slot = local::current();
-    let top = slot.stack.top.get();
-    if !slot.stack.top.pop_counted_function(top, token) {
-        exit(slot, top, token);
-    }
+    let exit = |slot: &'static Slot, top, token| (slot.hot_path.exit_function)(slot, top, token);
+    exit_function_on(local::current(), token, exit);
 }
 
 /// Ends any other call.
 #[inline(always)]
 pub(crate) fn exit_guarded(token: Token) {
-    let slot = local::current();
+    let exit = |slot: &'static Slot, top, token| (slot.hot_path.exit_guarded)(slot, top, token);
+    exit_guarded_on(local::current(), token, exit);
+}
+
+/// Ends a function's call if that is the innermost and is only counted. Any other goes to `otherwise`.
+#[inline(always)]
+pub(crate) fn exit_function_on(
+    slot: &'static Slot,
+    token: Token,
+    otherwise: impl FnOnce(&'static Slot, NodeRef, Token),
+) {
+    let top = slot.stack.top.get();
+    if !slot.stack.top.pop_counted_function(top, token) {
+        otherwise(slot, top, token);
+    }
+}
+
+/// The same for a guard's call.
+#[inline(always)]
+pub(crate) fn exit_guarded_on(
+    slot: &'static Slot,
+    token: Token,
+    otherwise: impl FnOnce(&'static Slot, NodeRef, Token),
+) {
     let top = slot.stack.top.get();
     if top.counted_token() == token {
         slot.stack.top.pop(top);
     } else {
-        exit(slot, top, token);
+        otherwise(slot, top, token);
     }
 }
 
-#[inline(never)]
-fn exit(slot: &'static Slot, top: NodeRef, token: Token) {
+/// Ends a call that is timed, or is not the innermost one, `top`.
+#[inline(always)]
+pub(crate) fn exit_uncounted(slot: &'static Slot, top: NodeRef, token: Token) {
     if top.plain_token() != token {
         return exit_other(slot, top, token);
     }

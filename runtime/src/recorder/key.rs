@@ -80,6 +80,12 @@ impl Key {
         Self(self.0 | extent as u64)
     }
 
+    /// The same with the extent of the key whose word is `other`.
+    #[inline(always)]
+    pub(crate) const fn within_that_of(self, other: u64) -> Self {
+        Self(self.0 | (other & EXTENT))
+    }
+
     /// The key of a state, for a call from `site`.
     #[inline(always)]
     pub(crate) const fn at(self, site: CallSite) -> Self {
@@ -99,6 +105,10 @@ impl Key {
     /// a call whose caller has ended.
     pub(crate) const fn continued(self) -> Self {
         Self(self.0 | CONTINUED)
+    }
+
+    pub(crate) const fn word(self) -> u64 {
+        self.0
     }
 
     /// Whether this enters a state that records.
@@ -169,6 +179,11 @@ impl Gate {
     #[inline(always)]
     pub(crate) fn key(&self) -> Key {
         Key(self.key.load(Ordering::Relaxed))
+    }
+
+    /// Where the key is kept.
+    pub(crate) fn word(&self) -> &AtomicU64 {
+        &self.key
     }
 
     /// The sampling period: about one call in this many is timed.

@@ -3,17 +3,32 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::claims::Lookout;
 use super::costs::Costs;
+use super::key::Key;
 use super::ledger::Ledger;
+use super::node::{NodeRef, Token};
 use super::stack::Stack;
 use super::timeline::Timeline;
 use crate::clock::{self, Ticks};
+use crate::copies::interface::{Calls, HostThread};
+use crate::registry::site::Site;
 use crate::warn::warn;
+
+/// The functions that the program's code calls to begin and end a call. A guest's threads have others; see
+/// `copies::proxy`. Through the slot, they take no more instructions than a call by name.
+pub(crate) struct HotPath {
+    pub(crate) enter_function: fn(&'static Slot, Key, &'static Site) -> Token,
+    pub(crate) enter_guarded: fn(&'static Slot, Key, &'static Site) -> Token,
+    /// The second argument of these two is the slot's innermost node.
+    pub(crate) exit_function: fn(&'static Slot, NodeRef, Token),
+    pub(crate) exit_guarded: fn(&'static Slot, NodeRef, Token),
+}
 
 /// All that one thread records. Slots are reused and never freed.
 #[repr(C, align(128))]
@@ -24,6 +39,9 @@ pub(crate) struct Slot {
     /// What our own work takes outside the two readings that time it.
     unseen: Cell<Ticks>,
     pub(super) lookout: Lookout,
+    /// In a proxy: the thread as the host knows it, and the host's hot path.
+    pub(crate) in_host: Option<(HostThread, Calls)>,
+    pub(crate) hot_path: HotPath,
     pub(super) stack: Stack,
     /// How often it has been opened.
     tenancy: AtomicU64,
@@ -52,6 +70,22 @@ pub(crate) fn current() -> &'static Slot {
     unsafe { &*CURRENT.get() }
 }
 
+/// What [`current_at`] takes.
+pub(crate) fn address_of_current() -> *const c_void {
+    CURRENT.with(|current| std::ptr::from_ref(current).cast())
+}
+
+/// As [`current`], without the look-up of a thread-local value.
+///
+/// # Safety
+///
+/// `address` came from [`address_of_current`] on the calling thread.
+#[inline(always)]
+pub(crate) unsafe fn current_at(address: *const c_void) -> &'static Slot {
+    // SAFETY: `CURRENT` lasts as long as its thread, and is only ever set from a `&'static Slot`.
+    unsafe { &*(*address.cast::<Cell<*const Slot>>()).get() }
+}
+
 /// The thread's slot, if it has one and is not suspended.
 #[inline]
 pub(crate) fn attached() -> Option<&'static Slot> {
@@ -60,7 +94,13 @@ pub(crate) fn attached() -> Option<&'static Slot> {
 
 impl Slot {
     pub(crate) const fn new() -> Self {
+        Self::with(crate::probe::HOT_PATH, None)
+    }
+
+    pub(crate) const fn with(hot_path: HotPath, in_host: Option<(HostThread, Calls)>) -> Self {
         Self {
+            in_host,
+            hot_path,
             timeline: Timeline::new(),
             dice: Cell::new(0),
             unseen: Cell::new(Ticks::ZERO),

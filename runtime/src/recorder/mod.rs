@@ -39,7 +39,7 @@ pub(crate) mod key;
 pub(crate) mod ledger;
 pub(crate) mod load;
 pub(crate) mod local;
-mod log;
+pub(crate) mod log;
 pub(crate) mod mix;
 pub(crate) mod node;
 pub(crate) mod notes;

@@ -49,11 +49,20 @@ pub(super) enum Timing {
 /// For most calls this is an odd serial number of their node. The counted call of a function, which has
 /// to be cheapest, holds its caller's address instead: ending it then need not wait for any load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(transparent)]
 pub(crate) struct Token(usize);
 
 impl Token {
     /// Of a call that is not recorded.
     pub(crate) const NONE: Self = Self(0);
+
+    pub(crate) fn word(self) -> usize {
+        self.0
+    }
+
+    pub(crate) fn from_word(word: usize) -> Self {
+        Self(word)
+    }
 
     pub(super) fn serial(number: usize) -> Self {
         Self((number << 1) | 1)
@@ -62,7 +71,7 @@ impl Token {
 
 /// What a counted call touches comes first.
 #[repr(C)]
-pub(super) struct Node {
+pub(crate) struct Node {
     pub(super) children: Children,
     /// Calls to go before the next that is timed. It is always negative if all are.
     pub(super) countdown: Cell<i64>,
@@ -217,7 +226,7 @@ impl Node {
 /// every pointer to it that other nodes hold. So a `NodeRef` is valid on that thread until it next
 /// asks the cache for a node, and on other threads while they hold the lock. It must not be kept longer.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct NodeRef(NonNull<Node>);
+pub(crate) struct NodeRef(NonNull<Node>);
 
 impl Deref for NodeRef {
     type Target = Node;

@@ -9,6 +9,7 @@ use super::local::{self, Slot, Suspension};
 use super::log::{PathIndex, Record};
 use super::node::Token;
 use crate::clock::{Reading, Ticks};
+use crate::copies::{self, Address};
 
 /// Charges `more` of the metric with the id `index`, if the innermost node has room for it.
 #[inline(always)]
@@ -23,52 +24,59 @@ pub(crate) fn try_add(index: usize, more: u64) -> Option<()> {
 pub(crate) fn add(metric: MetricId, more: u64) {
     #[inline(never)]
     fn add_slowly(metric: MetricId, more: u64) {
-        if let Some(slot) = local::attached() {
+        if let Some(host) = copies::known_host() {
+            host.add(metric, more);
+        } else if let Some(slot) = local::attached() {
             slot.with_ledger(|ledger| ledger.add_amount(slot.stack.top.get(), metric, more));
         }
     }
     try_add(metric.index(), more).unwrap_or_else(|| add_slowly(metric, more));
 }
 
-/// The state that the calling thread is in, or works for. The slot is its own, and it is suspended.
-pub(crate) fn innermost_state(slot: &Slot) -> Option<StateId> {
+/// The state that the calling thread is in, or works for.
+pub(crate) fn innermost_state() -> Option<StateId> {
+    let suspension = Suspension::begin()?;
+    if let Some(host) = copies::known_host() {
+        return host.innermost_state();
+    }
+    let slot = suspension.slot()?;
     let path = slot.stack.top.get().path;
     slot.read(|ledger| ledger.paths.upward(path).find_map(|path| ledger.paths.state(path)))?
 }
 
+/// `None` if the thread is in no call that this copy records.
 #[inline(always)]
-fn note(record: impl FnOnce(PathIndex) -> Record) {
+fn note(record: impl FnOnce(PathIndex) -> Record) -> Option<()> {
     let slot = local::current();
     let top = slot.stack.top.get();
-    if top.serial() != Token::NONE {
-        calls::append(slot, record(top.path));
-    }
+    (top.serial() != Token::NONE).then(|| calls::append(slot, record(top.path)))
 }
 
 /// A message to the world rank `peer`, if that is known.
 #[inline]
-pub(crate) fn sent(bytes: u64, peer: Option<u32>) {
-    note(|path| Record::Sent { path, bytes, peer });
+pub(crate) fn sent(bytes: u64, peer: Option<u32>) -> Option<()> {
+    note(|path| Record::Sent { path, bytes, peer })
 }
 
 #[inline]
-pub(crate) fn received(bytes: u64) {
-    note(|path| Record::Received { path, bytes });
+pub(crate) fn received(bytes: u64) -> Option<()> {
+    note(|path| Record::Received { path, bytes })
 }
 
 /// The call completes a transfer of `bytes` that an earlier call began.
 #[inline]
-pub(crate) fn completed(bytes: u64) {
-    note(|path| Record::Completed { path, bytes });
+pub(crate) fn completed(bytes: u64) -> Option<()> {
+    note(|path| Record::Completed { path, bytes })
 }
 
 /// The call path to which a thread has charged something.
 #[derive(Clone, Copy)]
 pub struct Receipt {
-    slot: &'static Slot,
+    /// It is the host's.
+    pub(crate) slot: Address<Slot>,
     /// Tells that thread from others that have had its slot.
-    tenancy: u64,
-    path: PathIndex,
+    pub(crate) tenancy: u64,
+    pub(crate) path: PathIndex,
 }
 
 impl Receipt {
@@ -76,18 +84,21 @@ impl Receipt {
     #[inline]
     pub(crate) fn here() -> Option<Self> {
         local::attached().map(|slot| Self {
-            slot,
+            slot: Address::of(slot),
             tenancy: slot.tenancy(),
             path: slot.stack.top.get().path,
         })
     }
 
-    /// Takes back a message that was cancelled. Any thread may do that, until the sender has ended.
+    /// For the host: takes back a message that was cancelled. Any thread may do that, until the sender has ended.
+    #[allow(unsafe_code)]
     pub(crate) fn unsend(self, bytes: u64, peer: Option<u32>) {
         let Some(_suspension) = Suspension::begin() else { return };
-        self.slot.read(|ledger| {
-            if self.slot.tenancy() == self.tenancy {
-                ledger.drain(&self.slot.stack);
+        // SAFETY: only the host makes receipts.
+        let slot = unsafe { self.slot.get() };
+        slot.read(|ledger| {
+            if slot.tenancy() == self.tenancy {
+                ledger.drain(&slot.stack);
                 ledger.figures.remove_sent(self.path, bytes, peer);
             }
         });

@@ -6,6 +6,8 @@ use timed_state_profile::StateId;
 
 use super::key::Key;
 
+/// In an `Arc`, the alignment keeps the counts, which one thread changes, off the cache line that the others read.
+#[repr(align(64))]
 pub(crate) struct Route {
     /// Equal for equal paths, on all threads.
     pub(super) key: Key,
@@ -18,7 +20,7 @@ impl Route {
         Self { key: Key::adopting(0), states: Vec::new() }
     }
 
-    pub(super) fn new(states: Vec<StateId>) -> Self {
+    pub(crate) fn new(states: Vec<StateId>) -> Self {
         if states.is_empty() {
             return Self::root();
         }

@@ -32,6 +32,10 @@ pub(crate) fn has_ended() -> bool {
     ENDED.get()
 }
 
+pub(crate) fn note_end() {
+    ENDED.set(true);
+}
+
 /// Its methods are for a thread that is suspended.
 #[derive(Default)]
 pub(crate) struct Threads {
@@ -98,7 +102,7 @@ impl Threads {
 
     /// The life of the calling thread, which is ending. After `Life::end`, it goes to [`Self::retire`].
     pub(crate) fn ending(&self, slot: &'static Slot) -> Option<Arc<Life>> {
-        ENDED.set(true);
+        note_end();
         self.roster.live.iter().find(|life| std::ptr::eq(life.slot, slot)).cloned()
     }
 

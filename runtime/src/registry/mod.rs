@@ -1,5 +1,6 @@
 //! The list of all states, and the gates that say how each is recorded.
 
+pub(crate) mod declared;
 pub(crate) mod heap_sites;
 mod method_name;
 mod names;
@@ -7,14 +8,18 @@ mod selection;
 pub(crate) mod site;
 pub(crate) mod unrecorded;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use timed_state_profile::{Filter, OWN_GROUP, Role, StateId, StateInfo, StateTable};
 
-use self::names::Names;
+use self::declared::Declared;
 use self::selection::Selection;
-use self::site::{Declaration, Name, Site, Sites};
-use crate::heap;
+use self::site::{Declaration, Name, Site};
+use crate::copies::interface::Runtime;
+use crate::copies::mirror::Mirror;
+use crate::copies::sites::Description;
+use crate::copies::{self, Address};
 use crate::recorder::key::Key;
 
 /// The most states that a program can name at run time. Later names share "(more states)".
@@ -36,8 +41,9 @@ pub(crate) struct Registry {
     entries: Vec<Entry>,
     /// A copy of the table that profiles share until it grows.
     listed: Arc<Vec<StateInfo>>,
-    names: Names,
-    newest_declared: usize,
+    declared: Declared,
+    /// The guests' sites.
+    mirrors: BTreeMap<StateId, Vec<Mirror>>,
     selection: Selection,
     paused: bool,
     /// How often states have been turned on or off.
@@ -48,37 +54,37 @@ pub(crate) struct Registry {
     pub(crate) folded: u64,
 }
 
-/// The address of the head of `inventory`'s list, which each new entry changes.
-fn newest_declared() -> usize {
-    inventory::iter::<Sites>.into_iter().next().map_or(0, |sites| std::ptr::from_ref(sites).addr())
-}
-
 impl Registry {
     pub(crate) fn collect(filter: Filter) -> Self {
         let mut registry = Self { selection: Selection::new(filter), ..Self::default() };
-        registry.add_declared(heap_sites::SITES.iter().filter(|_| heap::level::is_in_use()));
+        registry.catch_up();
         registry
     }
 
-    /// Registers the states that `inventory` has listed since the last time. It fills its list in constructors,
-    /// and one of the program's or of a library's may have started the runtime before those had run.
+    /// Registers the states that have been loaded since the last time, in this copy and in its guests. The
+    /// linker's order differs between builds, so they are sorted.
     pub(crate) fn catch_up(&mut self) {
-        if newest_declared() != self.newest_declared {
-            self.add_declared(std::iter::empty());
+        let own = self.declared.take_new().into_iter().map(|(info, site)| (info, site, None));
+        let of_guests = copies::guests().flat_map(|guest| guest.undeclared(self.traced));
+        let of_guests = of_guests.map(|(state, mirror)| {
+            let site = site_like(&state);
+            (state.info, site, Some(mirror))
+        });
+        let mut states: Vec<_> = own.chain(of_guests).collect();
+        states.sort_unstable_by(|(a, ..), (b, ..)| {
+            (&a.group, &a.name, &a.file, a.line).cmp(&(&b.group, &b.name, &b.file, b.line))
+        });
+        for (info, site, mirror) in states {
+            let id = self.add(info, site);
+            mirror.into_iter().for_each(|mirror| self.add_mirror(id, site, mirror));
         }
     }
 
-    /// The linker's order differs between builds, so the states are sorted.
-    fn add_declared(&mut self, more: impl Iterator<Item = &'static Site>) {
-        self.newest_declared = newest_declared();
-        let sites = inventory::iter::<Sites>.into_iter().flat_map(|sites| sites.0).chain(more);
-        let mut states = self.names.of_sites(sites.filter(|site| site.id().is_none()));
-        states.sort_unstable_by(|(a, _), (b, _)| {
-            (&a.group, &a.name, &a.file, a.line).cmp(&(&b.group, &b.name, &b.file, b.line))
-        });
-        for (info, site) in states {
-            self.add(info, site);
-        }
+    /// The gate is set first, because a guest that finds its site linked relies on that.
+    fn add_mirror(&mut self, id: StateId, site: &'static Site, mirror: Mirror) {
+        mirror.switch(self.is_on(id));
+        mirror.link_to(site);
+        self.mirrors.entry(id).or_default().push(mirror);
     }
 
     fn add(&mut self, info: StateInfo, site: &'static Site) -> StateId {
@@ -96,20 +102,25 @@ impl Registry {
     /// The id of `site`. One that `inventory` has yet to list is registered now.
     pub(crate) fn id(&mut self, site: &'static Site) -> StateId {
         site.id().unwrap_or_else(|| {
-            let named = self.names.of_sites(std::iter::once(site)).pop();
-            self.add(named.map_or_else(|| site.declaration().info(), |(info, _)| info), site)
+            let info = self.declared.describe(site);
+            self.add(info, site)
         })
     }
 
-    fn set_gate(&self, id: StateId, site: &Site) {
+    fn is_on(&self, id: StateId) -> bool {
         let entry = &self.entries[id.index()];
-        let is_on = entry.on && !entry.stopped && !self.paused;
-        let key = if is_on { Key::of(id).traced(self.traced) } else { Key::OFF };
-        site.gate.set(key, site.declaration().sample.max(entry.rate));
+        entry.on && !entry.stopped && !self.paused
+    }
+
+    fn set_gate(&self, id: StateId, site: &Site) {
+        let key = if self.is_on(id) { Key::of(id).traced(self.traced) } else { Key::OFF };
+        site.gate.set(key, site.declaration().sample.max(self.entries[id.index()].rate));
     }
 
     fn set_gates(&self, id: StateId) {
         self.entries[id.index()].sites.iter().for_each(|site| self.set_gate(id, site));
+        let mirrors = self.mirrors.get(&id).into_iter().flatten();
+        mirrors.for_each(|mirror| mirror.switch(self.is_on(id)));
     }
 
     fn ids(&self) -> impl Iterator<Item = StateId> + use<> {
@@ -123,15 +134,42 @@ impl Registry {
         name: &str,
         declare: impl FnOnce(&'static str, &'static str) -> Declaration,
     ) -> &'static Site {
+        self.existing(group, name).unwrap_or_else(|| {
+            self.define(declare(String::leak(group.to_owned()), String::leak(name.to_owned())))
+        })
+    }
+
+    /// The same for a guest, which gets a site of its own.
+    pub(crate) fn intern_for(
+        &mut self,
+        guest: &'static Runtime,
+        state: Description,
+    ) -> Option<Mirror> {
+        let site = self.existing(&state.info.group, &state.info.name).unwrap_or_else(|| {
+            let site = site_like(&state);
+            self.add(state.info, site);
+            site
+        });
+        let id = self.id(site);
+        let mut mirrors = self.mirrors.get(&id).into_iter().flatten().copied();
+        mirrors.find(|mirror| mirror.guest == Address::of(guest)).or_else(|| {
+            let mirror = guest.new_site(self.table[id].clone())?;
+            self.add_mirror(id, site, mirror);
+            Some(mirror)
+        })
+    }
+
+    /// The site for an identity that is named at run time. `None` if the caller is to define it.
+    fn existing(&mut self, group: &str, name: &str) -> Option<&'static Site> {
         if let Some(id) = self.table.find(group, name) {
-            return self.entries[id.index()].sites[0];
+            return Some(self.entries[id.index()].sites[0]);
         }
         if self.defined == MAX_DEFINED {
             self.folded += 1;
-            return self.own("(more states)");
+            return Some(self.own("(more states)"));
         }
         self.defined += 1;
-        self.define(declare(String::leak(group.to_owned()), String::leak(name.to_owned())))
+        None
     }
 
     /// One of the runtime's own states, which are listed only once they are needed.
@@ -193,6 +231,7 @@ impl Registry {
     /// Has the calls that begin from now on go to the trace.
     pub(crate) fn start_tracing(&mut self) {
         self.traced = true;
+        self.catch_up();
         self.ids().for_each(|id| self.set_gates(id));
     }
 
@@ -216,6 +255,11 @@ impl Registry {
         }
         Arc::clone(&self.listed)
     }
+}
+
+/// The host's site for a guest's declaration.
+fn site_like(&Description { sample, enabled, .. }: &Description) -> &'static Site {
+    Site::leak(Declaration { sample, enabled, ..Declaration::plain("", "") })
 }
 
 impl Declaration {

@@ -1,11 +1,13 @@
 //! The `static` that each declaration of a state leaves in the program.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use timed_state_profile::{Color, Role, StateId, StateInfo};
 
 use super::method_name::qualified;
+use crate::copies::interface::HostSite;
 use crate::recorder::key::{Gate, Key};
 
 #[derive(Clone, Copy)]
@@ -43,7 +45,9 @@ enum Source {
 #[doc(hidden)]
 pub struct Site {
     pub(crate) gate: Gate,
-    id: AtomicU32,
+    /// Zero until the site is registered. In the host it is then the state's id plus one, and in a guest the
+    /// host's site.
+    link: AtomicUsize,
     source: Source,
 }
 
@@ -53,20 +57,18 @@ pub struct Sites(pub &'static [Site]);
 
 inventory::collect!(Sites);
 
-const NO_ID: u32 = u32::MAX;
-
 impl Site {
     pub const fn new(declare: fn() -> Declaration) -> Self {
         Self::with(Source::Compiled(declare))
     }
 
     /// The site of a state that is named at run time. It lasts for the rest of the run.
-    pub(super) fn leak(declaration: Declaration) -> &'static Self {
+    pub(crate) fn leak(declaration: Declaration) -> &'static Self {
         Box::leak(Box::new(Self::with(Source::Defined(Box::leak(Box::new(declaration))))))
     }
 
     const fn with(source: Source) -> Self {
-        Self { gate: Gate::new(Key::ASK), id: AtomicU32::new(NO_ID), source }
+        Self { gate: Gate::new(Key::ASK), link: AtomicUsize::new(0), source }
     }
 
     pub(crate) fn declaration(&self) -> Declaration {
@@ -76,12 +78,28 @@ impl Site {
         }
     }
 
+    pub(crate) fn link(&self) -> &AtomicUsize {
+        &self.link
+    }
+
+    pub(crate) fn is_registered(&self) -> bool {
+        self.link.load(Ordering::Relaxed) != 0
+    }
+
+    /// For the host.
     pub(crate) fn id(&self) -> Option<StateId> {
-        Some(StateId(self.id.load(Ordering::Relaxed))).filter(|id| id.0 != NO_ID)
+        self.link.load(Ordering::Relaxed).checked_sub(1).map(|id| StateId(id as u32))
     }
 
     pub(super) fn set_id(&self, id: StateId) {
-        self.id.store(id.0, Ordering::Relaxed);
+        self.link.store(id.index() + 1, Ordering::Relaxed);
+    }
+
+    /// For a guest.
+    #[inline(always)]
+    pub(crate) fn in_host(&self) -> Option<HostSite> {
+        let address = self.link.load(Ordering::Acquire);
+        NonNull::new(ptr::with_exposed_provenance_mut(address)).map(HostSite)
     }
 }
 
@@ -99,15 +117,16 @@ impl Declaration {
     }
 
     pub(super) fn info_named(&self, name: &str) -> StateInfo {
-        let mut info = StateInfo::new(self.group, name);
+        self.info_as(self.group, name, self.description)
+    }
+
+    /// The same with texts that are not yet the declaration's.
+    pub(crate) fn info_as(&self, group: &str, name: &str, description: &str) -> StateInfo {
+        let mut info = StateInfo::new(group, name);
         info.role = self.role;
         info.color = self.color.unwrap_or(info.color);
-        let lines: Vec<_> = self
-            .description
-            .trim()
-            .lines()
-            .map(|line| line.strip_prefix(' ').unwrap_or(line))
-            .collect();
+        let lines: Vec<_> =
+            description.trim().lines().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
         info.description = lines.join("\n");
         info.file = self.file.to_owned();
         (info.line, info.end_line) = (self.line, self.end_line);

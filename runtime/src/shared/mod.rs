@@ -27,7 +27,7 @@ use crate::recorder::threads::Threads;
 use crate::registry::Registry;
 use crate::sources::Opened;
 use crate::sys::hooks::ThreadExit;
-use crate::{ON, sources, stacks, trace};
+use crate::{ON, copies, sources, stacks, trace};
 
 static SHARED: Mutex<Option<Shared>> = Mutex::new(None);
 
@@ -55,21 +55,22 @@ pub(crate) struct Shared {
     thread_exit: Option<ThreadExit>,
 }
 
-/// Runs `work` under the lock, starting the runtime if need be. `None` with the feature `off`, and on
-/// a thread that is in our code already.
+/// Runs `work` under the lock, starting the runtime if need be. `None` with the feature `off`, in a
+/// guest, and on a thread that is in our code already.
 ///
 /// What the program calls goes through `output::change`, which also tells of whatever is new.
 pub(crate) fn with<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
-    if !ON {
-        return None;
-    }
-    let _suspension = Suspension::begin()?;
+    let _suspension = suspend_in_host()?;
     Some(locked(work))
+}
+
+fn suspend_in_host() -> Option<Suspension> {
+    (ON && copies::host().is_none()).then(Suspension::begin)?
 }
 
 /// As [`with`], but `work` gets the threads, and runs without the lock.
 pub(crate) fn with_roster<R>(work: impl FnOnce(Roster) -> R) -> Option<R> {
-    let _suspension = ON.then(Suspension::begin)??;
+    let _suspension = suspend_in_host()?;
     Some(work(locked(|shared| shared.threads.roster())))
 }
 
@@ -116,7 +117,12 @@ impl Shared {
         let mut registry = Registry::collect(settings.filter.clone().unwrap_or_default());
         complaints.extend(registry.filter_complaints(false));
         complaints.extend(stacks::start(settings.stacks).err());
-        let (process, clock) = (launcher::this_process(), Clock::start(settings.clock));
+        let (mut process, clock) = (launcher::this_process(), Clock::start(settings.clock));
+        if let Some(complaint) = copies::directory::begin_recording() {
+            complaints.push(complaint);
+            // Under one name, the two copies' files would be taken for parts of one run.
+            process.job += &format!(" (interface {})", copies::interface::VERSION);
+        }
         // Both clocks are read together, because traces are aligned by their difference.
         let process = Process { started_unix_ns: clock::unix_ns(), ..process };
         STARTED_HERE.set(true);

@@ -1,7 +1,7 @@
 //! Sources of metrics. A source describes its metrics and reads them, and the rest of the runtime knows
 //! it only through [`Source`]. To add one, write its module and list it in [`SOURCES`].
 
-mod heap;
+pub(crate) mod heap;
 #[cfg(unix)]
 mod os;
 #[cfg(target_os = "linux")]

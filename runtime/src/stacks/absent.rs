@@ -11,6 +11,8 @@ use crate::recorder::claims::SampleQueue;
 use crate::recorder::key::CallSite;
 use crate::recorder::roster::Roster;
 
+pub(crate) const IS_BUILT_IN: bool = false;
+
 pub(crate) fn start(setting: Option<StackSetting>) -> Result<(), String> {
     let why = match setting {
         None | Some(StackSetting::Off) => return Ok(()),
@@ -28,6 +30,16 @@ pub(crate) fn is_sampling() -> bool {
 
 pub(crate) fn attach() -> Option<Arc<dyn SampleQueue>> {
     None
+}
+
+#[allow(dead_code)]
+pub(crate) fn symbol_at(_: usize) -> Option<String> {
+    None
+}
+
+#[allow(dead_code)]
+pub(crate) fn demangle(symbol: &str) -> String {
+    symbol.to_owned()
 }
 
 pub(crate) fn find_threads() -> Duration {

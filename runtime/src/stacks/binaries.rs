@@ -189,6 +189,13 @@ fn open(mapping: &Mapping, head: &Head, memory: Option<&File>) -> Binary {
     Binary { name: name.trim_end_matches(" (deleted)").trim_matches(['[', ']']).into(), content }
 }
 
+/// How code is shown that has no name.
+impl std::fmt::Display for Address {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "[{}+{:#x}]", self.binary.name, self.in_file)
+    }
+}
+
 /// The binaries at one moment.
 pub(super) struct Look {
     binaries: MutexGuard<'static, Binaries>,

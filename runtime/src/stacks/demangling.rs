@@ -3,7 +3,7 @@
 use cpp_demangle::DemangleOptions;
 
 /// The function's name, without the types of its parameters, and without the compiler's suffix for a clone.
-pub(super) fn demangle(symbol: &str) -> String {
+pub(crate) fn demangle(symbol: &str) -> String {
     if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
         let name = without_type_arguments(&format!("{rust:#}"));
         // The newer mangling writes `<Grid>::sweep` for the older one's `Grid::sweep`.

@@ -35,8 +35,8 @@ const PLUMBING: [&str; 14] = [
 /// Where our own source was when it was built. Inlined functions can only be told by their files.
 const OUR_SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/");
 /// Our modules that never call the program.
-const RECORDING_MODULES: [&str; 6] =
-    ["recorder", "probe", "shared", "output", "stacks", "lifecycle"];
+const RECORDING_MODULES: [&str; 7] =
+    ["recorder", "probe", "shared", "output", "stacks", "lifecycle", "copies"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {

@@ -35,11 +35,14 @@ use std::time::Duration;
 use timed_state_profile::{Profile, StateInfo};
 
 pub(crate) use self::call_sites::{find_site, known_site};
+pub(crate) use self::demangling::demangle;
 use crate::background;
 use crate::config::StackSetting;
 use crate::recorder::claims::{self, SampleQueue};
 use crate::recorder::local::contain;
 use crate::recorder::roster::Roster;
+
+pub(crate) const IS_BUILT_IN: bool = true;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -73,6 +76,15 @@ pub(crate) fn is_sampling() -> bool {
 /// The samples of the calling thread, which is about to enter its first state.
 pub(crate) fn attach() -> Option<Arc<dyn SampleQueue>> {
     Some(is_sampling().then(threads::attach)??)
+}
+
+/// The symbol of the function whose code is at `address`, or else its place in its binary. The calling thread is suspended.
+pub(crate) fn symbol_at(address: usize) -> Option<String> {
+    let look = || binaries::Look::begin().find(address as u64, binaries::Trust::Certain);
+    let found = (!is_in_child()).then(|| look().or_else(look))??;
+    let image = found.binary.image().filter(|image| image.is_intact());
+    let symbol = image.and_then(|image| image.symbol(found.in_file));
+    Some(symbol.map_or_else(|| found.to_string(), str::to_owned))
 }
 
 /// Starts sampling the threads that are new, and returns how long the others' rings can go unread.

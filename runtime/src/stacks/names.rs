@@ -43,10 +43,8 @@ impl Names {
         let site = folding::caller(self.frames(addresses, None)).zip(addresses.last());
         match site {
             // `addr2line` can still resolve this, given a copy that has its symbols.
-            Some((site, Address { binary, in_file }))
-                if matches!(site.gap, Gap::Stripped | Gap::Replaced) =>
-            {
-                Location { function: format!("[{}+{in_file:#x}]", binary.name).into(), ..site }
+            Some((site, address)) if matches!(site.gap, Gap::Stripped | Gap::Replaced) => {
+                Location { function: address.to_string().into(), ..site }
             }
             Some((site, _)) => site,
             None => Location::named(Location::OTHER_CODE),

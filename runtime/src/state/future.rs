@@ -6,13 +6,10 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use super::{Lazily, State};
-use crate::clock::{Reading, Ticks};
-use crate::recorder::calls::{self, Ended};
-use crate::recorder::key::{Extent, Key};
+use super::State;
+use super::polls::Polls;
+use crate::ON;
 use crate::recorder::node::Token;
-use crate::recorder::notes;
-use crate::{ON, probe};
 
 #[derive(Clone, Copy, Debug)]
 enum Phase {
@@ -29,16 +26,13 @@ enum Phase {
 pub struct AsyncCall {
     phase: Phase,
     state: State,
-    /// As of the first poll, so that a call ends as it began, whatever the filter does meanwhile.
-    key: Key,
-    began: Reading,
-    busy: Ticks,
+    polls: Polls,
 }
 
 impl AsyncCall {
     #[inline]
     pub fn unpolled(state: State) -> Self {
-        Self { phase: Phase::Unpolled, state, key: Key::OFF, began: Reading(0), busy: Ticks::ZERO }
+        Self { phase: Phase::Unpolled, state, polls: Polls::NONE }
     }
 
     #[inline]
@@ -66,27 +60,19 @@ impl AsyncCall {
     }
 
     fn resume(&mut self) {
-        let first = matches!(self.phase, Phase::Unpolled);
-        self.key = match self.phase {
-            // The call's length is the sum of its polls, so they are never sampled.
-            Phase::Unpolled => {
-                probe::key::<Lazily>(self.state.0).sampled(false).within(Extent::Poll)
-            }
-            Phase::Suspended => self.key.continued(),
-            Phase::Running(_) | Phase::Done => return,
-        };
-        let token = probe::enter_by_key(self.key, self.state.0);
-        self.phase = if token == Token::NONE { Phase::Done } else { Phase::Running(token) };
-        if first && token != Token::NONE {
-            self.began = calls::latest_start();
+        if matches!(self.phase, Phase::Unpolled | Phase::Suspended) {
+            self.phase = match self.polls.begin(self.state.0) {
+                Token::NONE => Phase::Done,
+                token => Phase::Running(token),
+            };
         }
     }
 
-    /// Returns the poll, if the call was running.
-    fn suspend(&mut self) -> Option<Ended> {
-        let Phase::Running(token) = self.phase else { return None };
-        self.phase = Phase::Suspended;
-        calls::end(token).inspect(|poll| self.busy += poll.length)
+    fn suspend(&mut self) {
+        if let Phase::Running(token) = self.phase {
+            self.phase = Phase::Suspended;
+            self.polls.end(token, false);
+        }
     }
 
     /// A cancelled future takes one more turn, in which those that it awaits are dropped.
@@ -99,8 +85,8 @@ impl AsyncCall {
 
     fn end(&mut self) {
         self.cancel();
-        if let Some(poll) = self.suspend() {
-            notes::future_done(poll, self.busy, self.began);
+        if let Phase::Running(token) = self.phase {
+            self.polls.end(token, true);
         }
         self.phase = Phase::Done;
     }

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Lazily, State};
+use super::State;
 use crate::caller::Caller;
 use crate::probe;
 use crate::recorder::key::Extent;
@@ -45,12 +45,12 @@ impl Drop for Scope {
 impl Scope {
     #[inline(always)]
     pub fn enter(state: State) -> Self {
-        Self(probe::enter::<Lazily>(state.0), PhantomData)
+        Self(probe::enter(state.0), PhantomData)
     }
 
     #[inline(always)]
     pub(crate) fn enter_from(state: State, caller: Caller) -> Self {
-        Self(probe::enter_from::<Lazily>(state.0, caller), PhantomData)
+        Self(probe::enter_from(state.0, caller), PhantomData)
     }
 
     /// Whether the call is on the thread's stack, so that what is noted now is charged to it.
@@ -67,16 +67,22 @@ impl Scope {
 /// because it was returned or forgotten, ends there, and the report says so; a [`Span`] goes on.
 #[derive(Debug)]
 #[must_use = "the state ends when the guard drops; bind it with `let _guard = ...`"]
-pub struct Guard(#[expect(dead_code, reason = "held to be dropped")] Call);
+pub struct Guard(Call);
 
 impl Guard {
+    /// False if its state was off.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub(crate) fn is_recorded(&self) -> bool {
+        self.0.token != Token::NONE
+    }
+
     pub(crate) fn leaving_by(token: Token) -> Self {
         Self(Call::new(token))
     }
 
     #[inline(always)]
     pub(super) fn enter(state: State) -> Self {
-        Self(Call::new(probe::enter_guarded::<Lazily>(state.0, Extent::Guard)))
+        Self(Call::new(probe::enter_guarded(state.0, Extent::Guard)))
     }
 }
 
@@ -102,7 +108,7 @@ pub struct Span(#[expect(dead_code, reason = "held to be dropped")] Call);
 impl Span {
     #[inline(always)]
     pub(super) fn start(state: State) -> Self {
-        Self(Call::new(probe::enter_guarded::<Lazily>(state.0, Extent::Span)))
+        Self(Call::new(probe::enter_guarded(state.0, Extent::Span)))
     }
 
     /// Stops the span, as dropping it does.
@@ -120,7 +126,7 @@ pub(crate) struct Hold {
 impl Hold {
     #[inline(always)]
     pub(crate) fn begin(state: State) -> Self {
-        Self { _call: Call::new(probe::enter_guarded::<Lazily>(state.0, Extent::Hold)), state }
+        Self { _call: Call::new(probe::enter_guarded(state.0, Extent::Hold)), state }
     }
 
     /// Ends the hold, and returns what begins another of the same lock.

@@ -2,6 +2,7 @@
 
 pub(crate) mod future;
 pub(crate) mod guard;
+pub(crate) mod polls;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -11,10 +12,12 @@ use timed_state_profile::{Color, Role, StateId, StateInfo};
 
 use self::future::TimedFuture;
 use self::guard::{Guard, Span};
-use crate::probe::Ask;
+use crate::copies::interface::Runtime;
+use crate::copies::sites::Description;
+use crate::copies::{self, Address, forward};
 use crate::registry::site::{Declaration, Site};
 use crate::registry::unrecorded;
-use crate::{ON, Snapshot, Totals, output, shared};
+use crate::{ON, Snapshot, Totals, heap, output, shared};
 
 /// A handle to a state. Equal identities give equal handles.
 ///
@@ -28,17 +31,6 @@ use crate::{ON, Snapshot, Totals, output, shared};
 /// ```
 #[derive(Clone, Copy)]
 pub struct State(pub(crate) &'static Site);
-
-/// Starts the runtime at the first state entered.
-struct Lazily;
-
-impl Ask for Lazily {
-    #[cold]
-    #[inline(never)]
-    fn ask(site: &'static Site) {
-        output::change(|shared| shared.registry.id(site));
-    }
-}
 
 /// Stands in where nothing is recorded.
 pub(crate) static NOWHERE: Site = Site::new(|| Declaration {
@@ -92,14 +84,14 @@ impl State {
     /// The state's description.
     #[must_use]
     pub fn info(self) -> StateInfo {
-        let registered = self
-            .id()
-            .and_then(|id| shared::with(|shared| shared.registry.states()[id.index()].clone()));
-        registered.unwrap_or_else(|| self.0.declaration().info())
+        self.id().and_then(info).unwrap_or_else(|| self.0.declaration().info())
     }
 
     pub(crate) fn id(self) -> Option<StateId> {
-        self.0.id().or_else(|| output::change(|shared| shared.registry.id(self.0)))
+        match copies::host() {
+            Some(host) => host.state_id(self.0),
+            None => self.0.id().or_else(|| output::change(|shared| shared.registry.id(self.0))),
+        }
     }
 
     fn key(self) -> Key {
@@ -108,6 +100,11 @@ impl State {
             Key::Id,
         )
     }
+}
+
+pub(crate) fn info(id: StateId) -> Option<StateInfo> {
+    forward!(state(id));
+    shared::with(|shared| shared.registry.states().get(id.index()).cloned())?
 }
 
 /// What tells states apart. With the feature `off` they have no ids.
@@ -199,6 +196,12 @@ impl<'a> StateBuilder<'a> {
         self
     }
 
+    /// For a state that stands for code in another language.
+    pub(crate) fn without_source(mut self) -> Self {
+        (self.details.file, self.details.line, self.details.end_line) = ("", 0, 0);
+        self
+    }
+
     /// The state, defined now if it is new.
     #[must_use]
     pub fn build(self) -> State {
@@ -211,8 +214,17 @@ impl<'a> StateBuilder<'a> {
         if !ON {
             return State(unrecorded::intern(self.group, self.name, declare).unwrap_or(&NOWHERE));
         }
-        let site = output::change(|shared| shared.registry.intern(self.group, self.name, declare));
+        let site = match copies::host() {
+            Some(host) => heap::uncounted(|| self.define_in(host)),
+            None => output::change(|shared| shared.registry.intern(self.group, self.name, declare)),
+        };
         State(site.unwrap_or(&NOWHERE))
+    }
+
+    fn define_in(&self, host: &Runtime) -> Option<&'static Site> {
+        let info = self.details.info_as(self.group, self.name, self.description);
+        let description = Description::new(info, &self.details);
+        Some(host.define(Address::of(Runtime::own()), description)?.site())
     }
 }
 

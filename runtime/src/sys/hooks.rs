@@ -12,7 +12,7 @@ macro_rules! on_load {
         // SAFETY: the loader calls each function pointer in this section, which this is.
         #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
         #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
-        static ON_LOAD: extern "C" fn() = $hook;
+        pub(crate) static ON_LOAD: extern "C" fn() = $hook;
     };
 }
 pub(crate) use on_load;
@@ -99,7 +99,7 @@ impl ThreadExit {
 }
 
 /// The program or library that holds `address`.
-fn object_at(address: *const c_void) -> Option<libc::Dl_info> {
+pub(super) fn object_at(address: *const c_void) -> Option<libc::Dl_info> {
     // SAFETY: `Dl_info` is plain data, which `dladdr` fills.
     unsafe {
         let mut info = std::mem::zeroed::<libc::Dl_info>();
@@ -107,15 +107,27 @@ fn object_at(address: *const c_void) -> Option<libc::Dl_info> {
     }
 }
 
-/// The shared library that holds this crate. `None` if the program itself does.
-fn own_library() -> Option<libc::Dl_info> {
+/// The shared library that holds `address`. `None` if the program itself does.
+fn library_of(address: *const c_void) -> Option<libc::Dl_info> {
     #[cfg(target_os = "linux")]
     // SAFETY: it has no preconditions.
     let program = object_at(unsafe { libc::getauxval(libc::AT_PHDR) } as *const c_void);
     #[cfg(not(target_os = "linux"))]
     let program = None::<libc::Dl_info>;
-    let own = object_at(own_library as *const c_void)?;
-    program.is_none_or(|program| program.dli_fbase != own.dli_fbase).then_some(own)
+    let found = object_at(address)?;
+    program.is_none_or(|program| program.dli_fbase != found.dli_fbase).then_some(found)
+}
+
+fn own_library() -> Option<libc::Dl_info> {
+    library_of(own_library as *const c_void)
+}
+
+/// The path of the shared library that holds `address`, which stays loaded.
+pub(crate) fn library_at(address: *const c_void) -> Option<String> {
+    let name =
+        library_of(address).map(|library| library.dli_fname).filter(|name| !name.is_null())?;
+    // SAFETY: the loader's name for a library ends in a NUL, and lasts as long as the library.
+    Some(unsafe { std::ffi::CStr::from_ptr(name) }.to_string_lossy().into_owned())
 }
 
 /// Whether this crate is known to be part of a shared library.

@@ -4,8 +4,11 @@
 
 pub(crate) mod descriptors;
 pub(crate) mod hooks;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+pub mod objects;
 #[cfg(target_os = "linux")]
 pub(crate) mod perf;
+pub(crate) mod rendezvous;
 pub(crate) mod task;
 
 use std::ffi::CStr;
@@ -31,6 +34,16 @@ fn text_from(fill: impl FnOnce(&mut [u8]) -> libc::c_int) -> String {
     CStr::from_bytes_until_nul(&buffer)
         .map(|text| text.to_string_lossy().into_owned())
         .unwrap_or_default()
+}
+
+/// Whether `bytes` hold `wanted` anywhere.
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+pub(crate) fn contains(bytes: &[u8], wanted: &[u8]) -> bool {
+    // SAFETY: each pointer is valid for the length given.
+    !unsafe {
+        libc::memmem(bytes.as_ptr().cast(), bytes.len(), wanted.as_ptr().cast(), wanted.len())
+    }
+    .is_null()
 }
 
 /// Nanoseconds on the OS's monotonic clock, which all processes of a host share.

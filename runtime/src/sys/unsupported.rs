@@ -74,7 +74,23 @@ pub(crate) mod descriptors {
     }
 }
 
+pub(crate) mod rendezvous {
+    pub(crate) fn meet(own: usize) -> usize {
+        own
+    }
+}
+
 pub(crate) mod hooks {
+    pub(crate) fn stay_loaded() {}
+
+    pub(crate) fn is_in_library() -> bool {
+        false
+    }
+
+    pub(crate) fn library_at(_: *const std::ffi::c_void) -> Option<String> {
+        None
+    }
+
     #[derive(Clone, Copy)]
     pub(crate) struct ThreadExit;
 

@@ -31,3 +31,11 @@ fn the_start_of_mpi_hides_no_state_of_a_short_job() {
     let folded = folder.cli("report").ok().stdout;
     assert!(has_row(&folded, "a") && has_row(&folded, "b"), "{folded}");
 }
+
+#[test]
+fn a_few_states_that_are_all_small_are_shown() {
+    let states = [("a", vec![MS]), ("b", vec![MS])];
+    let folder = saved(&states, |profile| profile.threads[0].span_ns = 1000 * MS);
+    let report = folder.cli("report").ok().stdout;
+    assert!(has_row(&report, "a") && has_row(&report, "b"), "{report}");
+}

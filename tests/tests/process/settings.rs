@@ -37,14 +37,6 @@ fn each_mistake_gets_one_warning_with_the_nearest_word() {
 }
 
 #[test]
-fn preloading_beside_a_linked_runtime_says_how_to_get_one_profile() {
-    let ran = run("plain", &[("$LD_PRELOAD", "/missing/libtimed_state_mpi.so")]).ok();
-    assert!(
-        matches!(ran.warnings()[..], [warning] if warning.contains("use timed_state_mpi as _"))
-    );
-}
-
-#[test]
 fn no_in_any_spelling_turns_a_setting_off_and_makes_no_file() {
     for no in ["no", "False", " OFF\r", "\"none\""] {
         let names = [

@@ -3,3 +3,4 @@
 mod fresh_crate;
 mod misuse;
 mod neighbours;
+mod two_versions;

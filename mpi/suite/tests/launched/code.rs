@@ -143,6 +143,11 @@ fn optimised_c_cpp_and_fortran_get_their_functions_and_lines() {
 #[test]
 fn openmp_s_workers_are_seen() {
     let report = sampled(c(1, "threads")).report();
+    let region = report.state("omp parallel 0 in threads");
+    assert_eq!(region["by_thread"]["threads"], 2);
+    assert!(sum_for(&region["code"], "compute", "self_ns") > 0, "{region}");
+
+    let report = sampled(c(1, "threads").env("TIMED_STATE_FILTER", "-group:OMP")).report();
     assert_eq!(report.0["threads"], 1);
     assert!(
         report.0["other_threads_ns"].as_u64() > Some(100_000_000),

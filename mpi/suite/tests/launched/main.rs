@@ -3,9 +3,11 @@
 mod code;
 mod collectives;
 mod endings;
+mod fortran;
 mod hosts;
 mod linked;
 mod messages;
+mod mixed;
 mod preloaded;
 mod traces;
 

@@ -62,31 +62,10 @@ fn calls_of_every_shape_reach_the_other_mpi_unharmed() {
     assert_eq!((job.code, job.warnings().len()), (Some(0), 1), "{}", job.stderr);
 }
 
-fn fortran(mpi: Mpi, binding: &str) -> Job {
-    Job::new(3, mpi.compile("sum.F90", &[binding])).launched_by(mpi).preloaded()
-}
-
-#[test]
-fn fortran_is_timed_where_its_bindings_call_the_c_functions() {
-    for binding in ["-DHEADER", "-DMODULE", "-DF08"] {
-        let job = fortran(Mpi::own(), binding);
-        if Mpi::own() == Mpi::OpenMpi {
-            check_untimed(job, "Fortran");
-            continue;
-        }
-        let job = job.run();
-        assert_eq!((job.code, &*job.stdout), (Some(0), "sum 6\n"), "{}", job.stderr);
-        assert_eq!(job.bytes("MPI_Allreduce"), [(4, 4); 3]);
-        // Of `mpi_f08`, only calls with a buffer reach us; `MPI_Init` is not among them.
-        let (ranks, warnings) = if binding == "-DF08" { (1, 1) } else { (3, 0) };
-        assert_eq!(job.report().0["ranks"], ranks);
-        assert_eq!(job.warnings().len(), warnings, "{}", job.stderr);
-    }
-}
-
 #[test]
 fn a_fortran_program_of_the_other_mpi_runs_untimed_with_a_warning() {
-    check_untimed(fortran(Mpi::other(), "-DMODULE"), "was built for");
+    let job = Job::new(3, Mpi::other().compile("sum.F90", &["-DMODULE"]));
+    check_untimed(job.launched_by(Mpi::other()).preloaded(), "was built for");
 }
 
 /// Debian builds it with Open MPI, so for MPICH's library it is a program of the other MPI.

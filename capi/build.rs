@@ -1,0 +1,10 @@
+//! Tells the build scripts of dependent packages where the header and the Fortran module are.
+
+use std::env;
+
+fn main() {
+    let root = env::var("CARGO_MANIFEST_DIR").expect("Cargo sets CARGO_MANIFEST_DIR");
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::metadata=include={root}/include");
+    println!("cargo::metadata=fortran={root}/fortran/timed_state.f90");
+}

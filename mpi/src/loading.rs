@@ -1,0 +1,48 @@
+//! What happens when this crate is loaded, and then each further library.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use timed_state::__companion::{Member, RECORDS, time_openmp_regions};
+
+#[cfg(target_pointer_width = "64")]
+use crate::{fortran, stranger};
+use crate::{link, preload};
+
+static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
+
+extern "C" fn loaded() {
+    if RECORDS {
+        Member::offer_to_host();
+    }
+    preload::loaded();
+    if RECORDS && link::other_mpi().is_none() {
+        HAS_BEGUN.store(true, Ordering::Relaxed);
+        look_at_new_libraries();
+    }
+}
+
+#[used]
+// SAFETY: the loader calls each function pointer in this section, which this is.
+#[unsafe(link_section = ".init_array")]
+pub(crate) static ON_LOAD: extern "C" fn() = loaded;
+
+/// The code that GCC and Clang link into every library calls a function of this name, if the process has one, before
+/// that library's constructors. It is meant for `gprof`, and is the only notice of a `dlopen` that does not change how
+/// the loader searches.
+#[unsafe(no_mangle)]
+extern "C" fn __gmon_start__() {
+    if HAS_BEGUN.load(Ordering::Relaxed) {
+        look_at_new_libraries();
+    }
+}
+
+fn look_at_new_libraries() {
+    // The libraries' constructors must run, whatever becomes of this.
+    _ = std::panic::catch_unwind(|| {
+        #[cfg(target_pointer_width = "64")]
+        if !stranger::make_way() {
+            fortran::redirect();
+        }
+        time_openmp_regions();
+    });
+}

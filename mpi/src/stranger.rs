@@ -1,0 +1,82 @@
+//! Another MPI than ours, which the program loads with `dlopen`.
+//!
+//! Preloading has put our MPI before all that come later. So the loader gives our MPI's functions to the other one and to
+//! its users, whose handles would crash them. The program has begun by then, and cannot be started again without us.
+//! So each such import is redirected to where it would have led.
+
+use std::collections::HashMap;
+use std::ffi::{CStr, CString};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use timed_state::__companion::objects::{self, Object, Watch};
+use timed_state::__companion::warn;
+
+use crate::ffi::TS_STANDARD_ABI;
+use crate::link::{self, OTHER_FAMILY};
+
+struct Stranger {
+    soname: CString,
+    /// That of our MPI.
+    own_soname: CString,
+    /// Its addresses for the names that our MPI has too.
+    contested: HashMap<CString, usize>,
+}
+
+fn is_stranger(object: &Object<'_>) -> bool {
+    let name = object.soname().map_or(&[][..], CStr::to_bytes);
+    let defines = |wanted: &CStr| object.exports().any(|(name, _)| name == wanted);
+    let is_of_other_abi = || name.starts_with(b"libmpi_abi") != (TS_STANDARD_ABI == 1);
+    name.starts_with(b"libmpi")
+        && defines(c"PMPI_Init")
+        && (defines(OTHER_FAMILY.symbol) || is_of_other_abi())
+}
+
+fn find() -> Option<Stranger> {
+    let (own_init, mut other) = (mpi_sys::PMPI_Init as *const () as usize, None);
+    let describe = |object: &Object<'_>| -> (CString, HashMap<CString, usize>) {
+        let exports = object.exports().map(|(name, address)| (name.to_owned(), address));
+        (object.soname().unwrap_or_default().to_owned(), exports.collect())
+    };
+    objects::each(|object| {
+        if !object.contains(own_init) && is_stranger(object) {
+            other = Some(describe(object));
+        }
+    });
+    let ((soname, mut contested), mut own) = (other?, None);
+    objects::each(|object| {
+        if object.contains(own_init) {
+            own = Some(describe(object));
+        }
+    });
+    let (own_soname, own_exports) = own?;
+    contested.retain(|name, _| own_exports.contains_key(name));
+    Some(Stranger { soname, own_soname, contested })
+}
+
+/// Keeps the libraries that have been loaded since the last time with their own MPI. True if the program has loaded
+/// another MPI, now or before.
+pub(crate) fn make_way() -> bool {
+    static IS_LOADED: AtomicBool = AtomicBool::new(false);
+    static LOADED: Watch = Watch::new();
+    let (mut found, mut failure) = (None, None);
+    LOADED.catch_up(find, |Stranger { soname, own_soname, contested }, object| {
+        // Its users need not name it: mpi4py loads it by itself, and then relies on finding its symbols.
+        if object.needs().chain(object.soname()).any(|library| library == &**own_soname) {
+            return;
+        }
+        found = Some(soname.to_string_lossy().into_owned());
+        for import in object.imports() {
+            if let Some(&target) = contested.get(import.name) {
+                // SAFETY: the loader would have stored this there, had we not been preloaded.
+                failure = failure.take().or(unsafe { import.redirect(target) }.err());
+            }
+        }
+    });
+    if let Some(library) = found.filter(|_| !IS_LOADED.swap(true, Relaxed)) {
+        link::warn_of(&format!("{library}, which it has loaded with dlopen"));
+    }
+    if let Some(error) = failure {
+        warn(format_args!("cannot keep the program's MPI apart from this library's: {error}"));
+    }
+    IS_LOADED.load(Relaxed)
+}

@@ -1,0 +1,114 @@
+//! The C types that the copies in a process share. No copy is ever unloaded, so all of them last for the whole run.
+//!
+//! [`Directory`] and [`Entry`] never change, because copies of every release read them. Everything else belongs to
+//! one [`VERSION`], and only copies of the same version work together.
+
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
+
+use crate::caller::Caller;
+use crate::recorder::node::Token;
+use crate::state::polls::Polls;
+
+/// Raise this with any change to [`Runtime`], to the types in its functions, to `Extent`'s numbers, or to an existing request. Adding a
+/// request, or a tagged field to an argument, needs no new version.
+pub(crate) const VERSION: u32 = 1;
+
+// Snapshots and summaries pass between copies in the format of files.
+const _: () = assert!(timed_state_profile::file::VERSION == 2, "raise the interface's version too");
+
+/// What a process has one of. It is that of the copy that was loaded first.
+#[repr(C)]
+pub(crate) struct Directory {
+    /// The list of all copies, in the order of their loading.
+    pub(super) first: AtomicPtr<Entry>,
+    /// The first copy that began to record.
+    pub(super) recorder: AtomicPtr<Entry>,
+    /// How many threads the copies have started for themselves.
+    pub(crate) threads_started: AtomicU64,
+    pub(crate) threads_ended: AtomicU64,
+    /// Whether a thread is waiting to end the process once only those are left.
+    pub(crate) is_exit_watched: AtomicBool,
+}
+
+/// A copy's place in the directory.
+#[repr(C)]
+pub(super) struct Entry {
+    pub(super) version: u32,
+    /// The crate's version, padded with NULs.
+    pub(super) release: [u8; 28],
+    pub(super) next: AtomicPtr<Entry>,
+}
+
+/// The host's site for a state. A guest only hands it back.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub(crate) struct HostSite(pub(crate) std::ptr::NonNull<c_void>);
+
+/// Leads the host to the calling thread's slot. In a library, finding that again would take a call of the loader.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub(crate) struct HostThread(pub(crate) *const c_void);
+
+/// Bytes that are lent for the length of a call.
+#[repr(C)]
+pub(super) struct Bytes {
+    pub(super) start: *const u8,
+    pub(super) length: usize,
+}
+
+/// Takes the answer to a request. Its first argument is the `asker` that came with the request.
+pub(super) type Answer = unsafe extern "C" fn(asker: *mut c_void, answer: Bytes);
+
+/// Begins a call. The word's lowest four bits are the call's `Extent`, and its others mean nothing to the host.
+type Enter = unsafe extern "C-unwind" fn(HostThread, u64, HostSite) -> Token;
+/// Ends a call. The unused argument leaves the token in the register where both copies have it.
+type Exit = unsafe extern "C-unwind" fn(HostThread, MaybeUninit<usize>, Token);
+
+/// The host's hot path. None of these unwinds, but only a function that is declared so can end in a tail call.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) struct Calls {
+    pub(super) enter_function: Enter,
+    pub(super) enter_guarded: Enter,
+    pub(super) exit_function: Exit,
+    pub(super) exit_guarded: Exit,
+}
+
+/// One copy of this crate.
+#[repr(C)]
+pub(crate) struct Runtime {
+    pub(super) entry: Entry,
+    /// The sum of its [`Merit`]s.
+    pub(super) merit: AtomicU32,
+    /// In the first copy of this version: the host, once it is chosen.
+    pub(super) host: AtomicPtr<Runtime>,
+    /// In the same: the copy that times OpenMP's regions.
+    pub(super) of_openmp: AtomicPtr<Runtime>,
+
+    pub(super) calls: Calls,
+    /// Gives the calling thread a slot. Null if the thread is in the host's own code.
+    pub(super) attach: extern "C" fn() -> HostThread,
+    /// Enters the wrapper of a library's function.
+    pub(super) enter_from: unsafe extern "C" fn(HostSite, &Caller) -> Token,
+    pub(super) begin_poll: unsafe extern "C" fn(HostSite, &mut Polls) -> Token,
+    pub(super) end_poll: extern "C" fn(Token, &mut Polls, is_last: bool),
+    /// Charges an amount to the thread's innermost call.
+    pub(super) add: extern "C" fn(metric: u32, amount: u64),
+    pub(super) state_id: unsafe extern "C" fn(HostSite) -> u32,
+    /// Carries out one of the `requests`, and calls `answer` unless it does not know that one.
+    pub(super) serve:
+        unsafe extern "C" fn(request: u32, arguments: Bytes, asker: *mut c_void, answer: Answer),
+}
+
+/// The reasons to make a copy the host, the weightiest last.
+#[derive(Clone, Copy)]
+pub(crate) enum Merit {
+    /// Its calls are probably most of all, and a program finds its thread-local values fastest.
+    InProgram = 1,
+    /// An MPI call makes several requests of the host.
+    WrapsMpi = 2,
+    /// Only the host can sample stacks and name call sites.
+    HasStacks = 4,
+}

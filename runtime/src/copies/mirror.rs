@@ -1,0 +1,67 @@
+//! A guest's site, as the host sees it.
+
+#![allow(unsafe_code)]
+
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use timed_state_profile::StateId;
+
+use super::Address;
+use super::interface::{HostSite, Runtime};
+use super::sites::Description;
+use crate::output;
+use crate::recorder::key::Key;
+use crate::registry::site::Site;
+
+/// The two words in a guest's site that the host writes. So a state that is off costs a guest no call.
+#[derive(Clone, Copy)]
+pub(crate) struct Mirror {
+    /// The guest whose site it is.
+    pub(crate) guest: Address<Runtime>,
+    /// It is zero while the state is off, and otherwise `on`.
+    pub(super) gate: Address<AtomicU64>,
+    pub(super) on: u64,
+    /// It gets the host's site.
+    pub(super) link: Address<AtomicUsize>,
+    /// Only the guest may use this.
+    pub(super) site: Address<Site>,
+}
+
+impl Mirror {
+    /// For the guest.
+    pub(super) fn of(site: &'static Site) -> Self {
+        Self {
+            guest: Address::of(Runtime::own()),
+            gate: Address::of(site.gate.word()),
+            on: Key::of(StateId(0)).word(),
+            link: Address::of(site.link()),
+            site: Address::of(site),
+        }
+    }
+
+    /// For the guest.
+    pub(crate) fn site(self) -> &'static Site {
+        // SAFETY: the host hands a guest only that guest's own mirrors.
+        unsafe { self.site.get() }
+    }
+
+    /// Has the guest's calls go to `site`.
+    pub(crate) fn link_to(self, site: &'static Site) {
+        let address = HostSite::of(site).0.as_ptr().expose_provenance();
+        // SAFETY: an atomic word is the same in every copy.
+        unsafe { self.link.get() }.store(address, Release);
+    }
+
+    pub(crate) fn switch(self, is_on: bool) {
+        // SAFETY: as above.
+        unsafe { self.gate.get() }.store(if is_on { self.on } else { 0 }, Relaxed);
+    }
+}
+
+/// For the host: the site of `guest` for a state that it names at run time.
+pub(super) fn define(guest: Address<Runtime>, state: Description) -> Option<Mirror> {
+    // SAFETY: a guest has the host's version of the interface.
+    let guest = unsafe { guest.get() };
+    output::change(|shared| shared.registry.intern_for(guest, state))?
+}

@@ -1,0 +1,77 @@
+//! How a guest's states reach the host.
+//!
+//! The host asks for them whenever it takes its shared lock, so it also lists those that are never entered. All that
+//! is not a method of [`Runtime`] here runs under that lock, which keeps it safe across `fork`.
+
+use std::cell::Cell;
+use std::sync::{Mutex, PoisonError};
+
+use timed_state_profile::StateInfo;
+
+use super::interface::{HostSite, Runtime};
+use super::mirror::Mirror;
+use crate::registry::declared::Declared;
+use crate::registry::site::{Declaration, Site};
+use crate::trace;
+
+/// All that the host needs to know of a declaration.
+#[derive(Clone, Default)]
+pub(crate) struct Description {
+    pub(crate) info: StateInfo,
+    pub(crate) sample: u32,
+    pub(crate) enabled: bool,
+}
+
+thread_local! {
+    /// The site that this thread is about to enter. A constructor may enter one that `inventory` has yet to list.
+    static WANTED: Cell<Option<&'static Site>> = const { Cell::new(None) };
+}
+
+impl Description {
+    pub(crate) fn new(info: StateInfo, declaration: &Declaration) -> Self {
+        Self { info, sample: declaration.sample, enabled: declaration.enabled }
+    }
+}
+
+impl Runtime {
+    /// The host's site for `site`. `None` on a thread that is in the host's own code.
+    ///
+    /// This allocates nothing outside the host's lock, since the program's allocator may be what enters the state.
+    #[inline]
+    pub(crate) fn site_for(&self, site: &'static Site) -> Option<HostSite> {
+        site.in_host().or_else(|| {
+            let outer = WANTED.replace(Some(site));
+            self.catch_up();
+            WANTED.set(outer);
+            site.in_host()
+        })
+    }
+}
+
+/// The sites of which the host has yet to hear.
+pub(super) fn undeclared(is_traced: bool) -> Vec<(Description, Mirror)> {
+    static DECLARED: Mutex<Option<Declared>> = Mutex::new(None);
+    // From here on, this copy's allocator charges the host's states.
+    super::host();
+    if is_traced {
+        trace::activate();
+    }
+    let mut declared = DECLARED.lock().unwrap_or_else(PoisonError::into_inner);
+    let declared = declared.get_or_insert_default();
+    let mut sites = declared.take_new();
+    let is_missing = |wanted: &&Site| {
+        !wanted.is_registered() && !sites.iter().any(|&(_, site)| std::ptr::eq(site, *wanted))
+    };
+    let unlisted = WANTED.get().filter(is_missing).map(|site| (declared.describe(site), site));
+    sites.extend(unlisted);
+    let describe = |(info, site): (_, &'static Site)| {
+        (Description::new(info, &site.declaration()), Mirror::of(site))
+    };
+    sites.into_iter().map(describe).collect()
+}
+
+/// A new site, for a state that the program has named at run time.
+pub(super) fn new_site(info: StateInfo) -> Option<Mirror> {
+    let [group, name] = [info.group, info.name].map(|text| &*String::leak(text));
+    Some(Mirror::of(Site::leak(Declaration::plain(group, name))))
+}
