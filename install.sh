@@ -1,0 +1,125 @@
+#!/usr/bin/env bash
+# Builds timed-state and installs it under a prefix. `./install.sh --help` says more.
+set -euo pipefail
+
+usage() {
+  cat <<'TEXT'
+usage: ./install.sh --prefix FOLDER [--without-mpi] [--without-fortran] [--debug]
+
+Installs the command, the C library with its header, the Fortran module, the MPI preload
+library, and the files by which pkg-config and CMake find them.
+
+  --prefix FOLDER     where to install, such as ~/.local
+  --without-mpi       leave out the preload library, which needs MPI and libclang
+  --without-fortran   leave out the compiled Fortran module; its source is still installed
+  --debug             build quickly and without optimisation
+
+MPICC names the MPI's compiler wrapper (mpicc), and FC the Fortran compiler (gfortran).
+To add the preload library for a second MPI, run this again with that one's MPICC.
+TEXT
+}
+
+fail() {
+  echo "install.sh: error: $*" >&2
+  exit 2
+}
+
+prefix='' with_mpi=yes with_fortran=yes profile=release profile_folder=release
+while [ $# -gt 0 ]; do
+  case $1 in
+    --prefix=*) prefix=${1#*=} ;;
+    --prefix)
+      [ $# -gt 1 ] || fail "--prefix needs a folder"
+      prefix=$2
+      shift
+      ;;
+    --without-mpi) with_mpi= ;;
+    --without-fortran) with_fortran= ;;
+    --debug) profile=dev profile_folder=debug ;;
+    -h | --help)
+      usage
+      exit
+      ;;
+    *) fail "$1 is no option; see ./install.sh --help" ;;
+  esac
+  shift
+done
+[ -n "$prefix" ] || fail "say where to install, as in ./install.sh --prefix ~/.local"
+# No shell expands the tilde in --prefix=~/.local.
+prefix=${prefix/#\~\//$HOME/}
+
+mpicc=${MPICC:-mpicc} fc=${FC:-gfortran}
+command -v cargo >/dev/null || fail "cargo is not on the PATH; install Rust from https://rustup.rs"
+[ -z "$with_mpi" ] || command -v "$mpicc" >/dev/null ||
+  fail "there is no $mpicc; load an MPI, set MPICC, or give --without-mpi"
+[ -z "$with_fortran" ] || command -v "$fc" >/dev/null ||
+  fail "there is no $fc; set FC, or give --without-fortran"
+if ! mkdir -p "$prefix" || [ ! -w "$prefix" ]; then
+  fail "cannot write to $prefix"
+fi
+
+prefix=$(cd "$prefix" && pwd)
+source=$(cd "$(dirname "$0")" && pwd)
+target=$(realpath -m "${CARGO_TARGET_DIR:-$source/target}")
+manifest=(--locked --manifest-path "$source/Cargo.toml")
+version=$(cargo pkgid "${manifest[@]}" -p timed-state | sed 's/.*[@#]//')
+
+# build TARGET_FOLDER PACKAGE
+build() {
+  cargo build "${manifest[@]}" --profile "$profile" --target-dir "$1" -p "$2"
+}
+
+# put MODE FILE PATH_IN_PREFIX. `install` makes a new file, so a job that is running keeps the old one.
+put() {
+  install -D -m "$1" "$2" "$prefix/$3"
+  echo "installed $prefix/$3"
+}
+
+# put_template NAME FOLDER_IN_PREFIX
+put_template() {
+  sed "s/@VERSION@/$version/" "$source/capi/prefix/$1" >"$target/$1"
+  put 644 "$target/$1" "$2/$1"
+}
+
+install_command_and_c_library() {
+  build "$target" timed-state-cli
+  build "$target" timed-state-capi
+  put 755 "$target/$profile_folder/timed-state" bin/timed-state
+  put 755 "$target/$profile_folder/libtimed_state_capi.so" lib/libtimed_state_capi.so
+  put 644 "$target/$profile_folder/libtimed_state_capi.a" lib/libtimed_state_capi.a
+  put 644 "$source/capi/include/timed_state.h" include/timed_state.h
+  put 644 "$source/capi/fortran/timed_state.f90" include/timed_state.f90
+  put_template timed-state.pc lib/pkgconfig
+  put_template timed-state-config.cmake lib/cmake/timed-state
+  put_template timed-state-config-version.cmake lib/cmake/timed-state
+}
+
+install_fortran_module() {
+  local work=$target/fortran-module
+  rm -rf "$work"
+  mkdir -p "$work"
+  # Compilers agree only on writing the module to the current folder.
+  (cd "$work" && "$fc" -O2 -fPIC -c "$source/capi/fortran/timed_state.f90" &&
+    ar crs libtimed_state_fortran.a timed_state.o)
+  put 644 "$work/libtimed_state_fortran.a" lib/libtimed_state_fortran.a
+  for module in "$work"/*.mod; do
+    put 644 "$module" "lib/timed-state/fortran/${module##*/}"
+  done
+  put_template timed-state-fortran.pc lib/pkgconfig
+}
+
+install_preload_library() {
+  local header family=mpich work
+  header=$(echo '#include <mpi.h>' | "$mpicc" -E -dD -x c -) || fail "$mpicc cannot find mpi.h"
+  [[ $header != *'#define OPEN_MPI '* ]] || family=openmpi
+  # Cargo does not rebuild the bindings when the MPI changes, so each gets a folder of its own.
+  work=$target/for-$family-$(cksum <<<"$header" | cut -d ' ' -f 1)
+  MPICC=$mpicc build "$work" timed-state-mpi
+  put 755 "$work/$profile_folder/libtimed_state_mpi.so" "lib/timed-state/$family/libtimed_state_mpi.so"
+  ln -sf "timed-state/$family/libtimed_state_mpi.so" "$prefix/lib/libtimed_state_mpi.so"
+  echo "installed $prefix/lib/libtimed_state_mpi.so, a link to that"
+}
+
+install_command_and_c_library
+[ -z "$with_fortran" ] || install_fortran_module
+[ -z "$with_mpi" ] || install_preload_library
