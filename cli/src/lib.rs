@@ -10,6 +10,7 @@ mod metadata;
 mod output;
 mod part;
 mod report;
+mod run;
 mod runs;
 mod scale;
 mod timeline;
@@ -20,10 +21,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-/// Reads the runs that programs instrumented with timed-state have saved.
+/// Profiles a program with timed-state, and reads the runs that it has saved.
 ///
-/// Run a program with TIMED_STATE_DIR=DIR, and give DIR to a command here, while the program runs
-/// or after it has ended or been killed.
+/// Start the program by `timed-state run --dir DIR`, or with TIMED_STATE_DIR=DIR. Then give DIR to
+/// another command here, while the program runs or after it has ended or been killed.
 #[derive(Parser)]
 #[command(name = "timed-state", version, max_term_width = 100)]
 #[command(after_help = "Exit status: 0 fine, 1 a regression, 2 an error.")]
@@ -34,6 +35,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Arguments),
     Report(report::Arguments),
     Top(top::Arguments),
     Diff(diff::Arguments),
@@ -57,6 +59,7 @@ enum Command {
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
+        Command::Run(arguments) => return run::run(&arguments),
         Command::Report(arguments) => report::run(&arguments)?,
         Command::Top(arguments) => top::run(&arguments)?,
         Command::Diff(arguments) => return diff::run(&arguments),

@@ -278,10 +278,14 @@ pub(crate) fn list(dir: &Path) -> Result<String> {
         let finished = headers().filter(|header| header.ending == Ending::Finished).count();
         let program = headers().next().map_or("?", |header| header.process.program());
         let size = (files[0].name.size as usize).max(files.len());
-        table.rows.push(Row::new(
-            (at + 1).to_string(),
-            [started(files), size.to_string(), finished.to_string(), program.to_owned()],
-        ));
+        let mut cells =
+            vec![started(files), size.to_string(), finished.to_string(), program.to_owned()];
+        let job = headers().next().map(|header| header.process.job.clone());
+        cells.extend(job.filter(|job| !job.is_empty()));
+        table.rows.push(Row::new((at + 1).to_string(), cells));
+    }
+    if table.rows.iter().any(|row| row.cells.len() == table.headings.len()) {
+        table.headings.push("job".to_owned());
     }
     let mut text = String::new();
     table.render(&mut text, crate::output::wants_color(None));

@@ -48,6 +48,10 @@ pub(crate) fn read() -> Header {
             reasons.join("\n")
         )
     });
+    // The preload library is also loaded into programs that name no MPI, such as Python, and must find its own then.
+    for folder in &library.lib_paths {
+        println!("cargo:rustc-link-arg=-Wl,-rpath,{}", folder.display());
+    }
     let bindings = bindgen::builder()
         .clang_args(library.include_paths.iter().map(|path| format!("-I{}", path.display())))
         .header_contents("timed_state.h", SOURCE)

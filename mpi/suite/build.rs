@@ -13,10 +13,10 @@ fn main() {
     println!("cargo:rerun-if-changed=c/library.c");
     println!("cargo:rerun-if-env-changed=MPICC");
     let out = env::var("OUT_DIR").expect("Cargo sets OUT_DIR");
-    let mpicc = |flags: &[&str]| {
-        let mut command = Command::new(env::var("MPICC").unwrap_or("mpicc".into()));
-        run(command.args(["-fPIC", "c/library.c"]).args(flags))
-    };
+    let compiler = env::var("MPICC").unwrap_or("mpicc".into());
+    println!("cargo:rustc-env=MPICC={compiler}");
+    let mpicc =
+        |flags: &[&str]| run(Command::new(&compiler).args(["-fPIC", "c/library.c"]).args(flags));
     let open_mpi = mpicc(&["-E", "-dM"]).contains("#define OPEN_MPI ");
     println!("cargo:rustc-check-cfg=cfg(open_mpi)");
     if open_mpi {

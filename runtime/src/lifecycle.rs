@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::MutexGuard;
 
-use crate::config::{environment, launcher, paths};
+use crate::config::{environment, paths};
 use crate::recorder::local::{Held, Suspension};
 use crate::recorder::threads::Threads;
 use crate::shared::{self, Shared};
@@ -21,7 +21,9 @@ hooks::after_destructors!(exiting);
 /// The runtime itself starts later, with the first state or the first call of ours.
 extern "C" fn loaded() {
     if !ON {
-        if let Some(variable) = environment::asks_for_output().filter(|_| launcher::rank() == 0) {
+        if let Some(variable) = environment::asks_for_output()
+            .filter(|_| timed_state_profile::Launch::of_this_process().rank == 0)
+        {
             warn(format_args!(
                 "{variable} has no effect, because recording was compiled out by the feature `off`; `cargo tree -e features -i timed-state` shows which crate turns it on"
             ));

@@ -27,9 +27,9 @@ pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(&program);
     let tests = std::env::current_exe().unwrap();
     let is_ours = std::path::Path::new(&program).parent() == tests.ancestors().nth(2);
-    command.envs(other_host().filter(|_| is_ours).map(|host| ("LD_PRELOAD", host)));
+    command.envs(is_ours.then(other_host).flatten().map(|host| ("LD_PRELOAD", host)));
     for (name, _) in std::env::vars().filter(|(name, _)| {
-        ["TIMED_STATE_", "PMI", "OMPI_", "SLURM_", "NO_COLOR"]
+        ["TIMED_STATE_", "PMI", "OMPI_COMM_", "SLURM_", "NO_COLOR"]
             .iter()
             .any(|prefix| name.starts_with(prefix))
     }) {

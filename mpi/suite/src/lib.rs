@@ -12,7 +12,7 @@ use timed_state_profile::file::{EXTENSION, Reader};
 use timed_state_profile::{MetricId, Profile, Summary};
 use timed_state_tests::{Ran, built_library, command, other_host};
 
-/// One of the two MPIs that Debian installs side by side.
+/// A family of MPIs. It stands for the one that `MPICC` names, and for the other family, Debian's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mpi {
     Mpich,
@@ -29,8 +29,17 @@ impl Mpi {
         if Self::own() == Self::Mpich { Self::OpenMpi } else { Self::Mpich }
     }
 
-    fn tool(self, name: &str) -> String {
-        format!("{name}.{}", if self == Self::Mpich { "mpich" } else { "openmpi" })
+    /// The path or name of one of its programs, such as `mpiexec`.
+    pub fn tool(self, name: &str) -> String {
+        match env!("MPICC").rsplit_once("mpicc").filter(|_| self == Self::own()) {
+            Some((folder, suffix)) => format!("{folder}{name}{suffix}"),
+            None => format!("{name}.{}", self.family()),
+        }
+    }
+
+    /// Its name in Debian's programs, and in the folders of a prefix.
+    pub fn family(self) -> &'static str {
+        if self == Self::Mpich { "mpich" } else { "openmpi" }
     }
 
     /// What keeps a job on this machine, however few its cores.
@@ -51,7 +60,7 @@ impl Mpi {
             Some("F90") => "mpif90",
             _ => "mpicc",
         });
-        let name = format!("{source}-{compiler}{}", flags.concat()).replace(['=', '/'], "-");
+        let name = format!("{source}-{}{}", self.family(), flags.concat()).replace(['=', '/'], "-");
         let output = Path::new(env!("OUT_DIR")).join(name);
         let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
         if !built.contains(&output) {
@@ -71,6 +80,19 @@ impl Mpi {
 /// The library for `LD_PRELOAD`, which Cargo leaves beside the test programs.
 pub fn preload_library() -> PathBuf {
     built_library("libtimed_state_mpi.so")
+}
+
+/// A folder with `bin/timed-state` and the preload library, where `install.sh` puts them.
+pub fn prefix(command: &str) -> TempDir {
+    // A hard link, unlike a copy, is never open for writing when another test forks.
+    let prefix = TempDir::new_in(env!("OUT_DIR")).unwrap();
+    let library = format!("lib/timed-state/{}/libtimed_state_mpi.so", Mpi::own().family());
+    for (from, to) in [(command.into(), "bin/timed-state"), (preload_library(), &library)] {
+        let to = prefix.path().join(to);
+        std::fs::create_dir_all(to.parent().unwrap()).unwrap();
+        std::fs::hard_link::<PathBuf, _>(from, to).unwrap();
+    }
+    prefix
 }
 
 /// A job to launch. It runs in a fresh folder, saves its profiles there and reports in JSON.

@@ -1,4 +1,4 @@
-//! Profiles on disk. `docs/formats.md` describes the layout.
+//! Profiles on disk. `docs/reference/formats.md` describes the layout.
 
 mod code;
 mod name;

@@ -1,4 +1,4 @@
-//! The fields of each record in a profile, with their tags. `docs/formats.md` lists them too.
+//! The fields of each record in a profile, with their tags. `docs/reference/formats.md` lists them too.
 
 use std::borrow::Cow;
 

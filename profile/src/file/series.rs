@@ -1,4 +1,4 @@
-//! How a time series is stored. `docs/formats.md` lists the fields too.
+//! How a time series is stored. `docs/reference/formats.md` lists the fields too.
 
 use super::ReadError;
 use super::tagged::{Shape, Tagged, fields, plain, read_length};

@@ -1,4 +1,4 @@
-//! Timelines on disk. `docs/formats.md` describes the layout.
+//! Timelines on disk. `docs/reference/formats.md` describes the layout.
 
 mod events;
 mod mark;

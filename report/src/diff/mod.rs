@@ -1,4 +1,4 @@
-//! Comparing runs before and after a change. `docs/benchmarks.md` gives the method.
+//! Comparing runs before and after a change. `docs/guides/benchmarks.md` gives the method.
 
 mod amounts;
 mod code;

@@ -30,6 +30,7 @@ fn decide(wanted: Option<ClockSource>, kernel: Option<&str>, has_tsc: bool) -> C
         (None, Some("arch_sys_counter")) => {
             (ClockSource::Quanta, "the kernel keeps time by it".to_owned())
         }
+        (None, Some("tsc")) => (ClockSource::Os, "this processor has no TSC".to_owned()),
         (None, Some(other)) => {
             (ClockSource::Os, format!("the kernel keeps time by {other}, not by the TSC"))
         }
@@ -50,6 +51,8 @@ mod tests {
         assert_eq!(decide(None, Some("arch_sys_counter"), false).source, ClockSource::Quanta);
         assert_eq!(decide(None, None, true).source, ClockSource::Os);
         assert_eq!(decide(Some(ClockSource::Tsc), Some("tsc"), false).source, ClockSource::Os);
+        // An emulator shows the clock source of the machine that it runs on.
+        assert_eq!(decide(None, Some("tsc"), false).reason, "this processor has no TSC");
         let refused = decide(None, Some("hpet"), true);
         assert_eq!(
             refused,

@@ -1,6 +1,6 @@
 use timed_state_profile::{Ending, Process};
 
-use crate::config::{Destination, launcher};
+use crate::config::{Destination, process};
 use crate::copies::interface::Merit;
 use crate::copies::{directory, forward};
 use crate::output::{self, change};
@@ -21,7 +21,7 @@ impl Member {
 
     /// The process as its launcher describes it, without starting the runtime.
     pub fn launched_as() -> Process {
-        launcher::this_process()
+        process::this_process()
     }
 
     /// Corrects what the launcher said.

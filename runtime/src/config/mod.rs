@@ -2,8 +2,8 @@
 
 pub(crate) mod companions;
 pub(crate) mod environment;
-pub(crate) mod launcher;
 pub(crate) mod paths;
+pub(crate) mod process;
 mod values;
 
 use std::collections::BTreeMap;

@@ -4,9 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use timed_state_profile::Process;
-
-use super::launcher;
+use timed_state_profile::{Launch, Process};
 
 /// The working folder as it was when this was first called, which is when the program was loaded.
 pub(crate) fn starting_folder() -> &'static Path {
@@ -81,7 +79,7 @@ fn placeholder(letter: char, process: &Process) -> Option<String> {
         'p' => process.pid.to_string(),
         'r' => process.rank.to_string(),
         'h' => plain(&process.host),
-        'j' => match launcher::batch_job() {
+        'j' => match Launch::batch_job() {
             Some(number) => plain(&number),
             None if process.job.is_empty() => process.pid.to_string(),
             None => plain(&process.job),

@@ -4,7 +4,7 @@ use timed_state_profile::{ClockInfo, FileIo, Incident, Process, Profile, StateId
 
 use super::{Shared, locked, with_roster};
 use crate::clock::{self, Clock, Reading};
-use crate::config::launcher;
+use crate::config::process;
 use crate::recorder::costs::Costs;
 use crate::recorder::ledger::Reader;
 use crate::recorder::paths::FOLDED_ROW;
@@ -74,7 +74,7 @@ impl Shared {
     /// This comes last, so that it lists every state and metric that the threads' figures name.
     fn complete(&mut self, profile: &mut Profile, costs: Option<Costs>, ns_per_tick: f64) {
         if self.run.process.command.is_empty() {
-            self.run.process.command = launcher::command();
+            self.run.process.command = process::command();
         }
         let (filter, settings) =
             (self.registry.filter().to_string(), self.settings.for_comparison());

@@ -20,7 +20,7 @@ pub(crate) use self::measure::measure;
 use self::run::Run;
 use self::timebase::Timebase;
 use crate::clock::{self, Clock};
-use crate::config::{Settings, environment, launcher};
+use crate::config::{Settings, environment, process};
 use crate::recorder::local::{self, Slot, Suspension};
 use crate::recorder::roster::Roster;
 use crate::recorder::threads::Threads;
@@ -117,7 +117,7 @@ impl Shared {
         let mut registry = Registry::collect(settings.filter.clone().unwrap_or_default());
         complaints.extend(registry.filter_complaints(false));
         complaints.extend(stacks::start(settings.stacks).err());
-        let (mut process, clock) = (launcher::this_process(), Clock::start(settings.clock));
+        let (mut process, clock) = (process::this_process(), Clock::start(settings.clock));
         if let Some(complaint) = copies::directory::begin_recording() {
             complaints.push(complaint);
             // Under one name, the two copies' files would be taken for parts of one run.

@@ -95,7 +95,8 @@ fn hatchet_reads_the_tree_each_rank_and_the_metadata() {
 #[test]
 #[ignore = "needs the Python packages in tests/readers/requirements.txt"]
 fn the_manual_s_notebook_runs() {
-    let (_, rest) = include_str!("../../../docs/analysis.md").split_once("```python").unwrap();
+    let (_, rest) =
+        include_str!("../../../docs/guides/analysis.md").split_once("```python").unwrap();
     let (run, notebook) = (real(), rest.split_once("```").unwrap().0);
     _ = ["series", "paths", "cali"].map(|format| file(&run, format));
     let mut python = command(std::env::var("PYTHON").unwrap_or("python3".into()));

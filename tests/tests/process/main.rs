@@ -15,6 +15,7 @@ mod pools;
 mod recording;
 mod released;
 mod reporting;
+mod run;
 mod sampling;
 mod saving;
 mod scale;

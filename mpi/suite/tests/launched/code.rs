@@ -84,8 +84,6 @@ fn a_rust_program_s_sites_lie_past_rsmpi() {
     }
 }
 
-/// Open MPI's bindings do not call the functions that we wrap.
-#[cfg(not(open_mpi))]
 #[test]
 fn a_fortran_program_s_sites_lie_past_the_bindings() {
     let job =

@@ -9,6 +9,7 @@ mod linked;
 mod messages;
 mod mixed;
 mod preloaded;
+mod run;
 mod traces;
 
 use timed_state_mpi_suite::{Job, Mpi};

@@ -22,9 +22,9 @@ fn python(ranks: u32, mpi: Mpi) -> Job {
     link(built_library("libtimed_state_test_extension.so").to_str().unwrap(), "solver.so");
     // The wheel asks for MPICH by the name that Debian does not give it.
     link(&format!("/usr/lib/{}-linux-gnu/libmpich.so.12", std::env::consts::ARCH), "libmpi.so.12");
-    let job = job.env("PYTHONPATH", ".").env("LD_LIBRARY_PATH", ".");
-    let abi = if mpi == Mpi::Mpich { "mpich" } else { "openmpi" };
-    job.env("MPI4PY_MPIABI", abi).launched_by(mpi).preloaded()
+    let libraries = std::env::var("LD_LIBRARY_PATH").unwrap_or_default() + ":.";
+    let job = job.env("PYTHONPATH", ".").env("LD_LIBRARY_PATH", libraries);
+    job.env("MPI4PY_MPIABI", mpi.family()).launched_by(mpi).preloaded()
 }
 
 #[test]

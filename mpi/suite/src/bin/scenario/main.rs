@@ -35,6 +35,7 @@ fn main() {
         "cancels" => in_world(|_| requests::cancel_one_of_two()),
         "hands-requests-over" => requests::hand_over(),
         "threads" => threads(),
+        "shows-preload" => println!("{}", std::env::var("LD_PRELOAD").unwrap_or_default()),
         "spawn" => in_world(spawn),
         "libraries" => in_world(libraries::call_each),
         "panic" => in_world(endings::panic),

@@ -1,0 +1,26 @@
+//! The facts about this process that a profile records.
+
+use timed_state_profile::{Build, Launch, Process};
+
+use crate::{clock, sys};
+
+pub(crate) fn this_process() -> Process {
+    let Launch { rank, size, job, .. } = Launch::of_this_process();
+    Process {
+        rank,
+        size,
+        job,
+        host: sys::host_name(),
+        pid: std::process::id(),
+        parent_pid: sys::parent_id(),
+        command: command(),
+        started_unix_ns: clock::unix_ns(),
+        build: if cfg!(debug_assertions) { Build::Debug } else { Build::Release },
+        ..Process::default()
+    }
+}
+
+/// It is empty until the standard library's constructor has run.
+pub(crate) fn command() -> Vec<String> {
+    std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect()
+}
