@@ -18,8 +18,8 @@ struct Stranger {
     soname: CString,
     /// That of our MPI.
     own_soname: CString,
-    /// Its addresses for the names that our MPI has too.
-    contested: HashMap<CString, usize>,
+    /// Its address, if it has one, for each name that our MPI has.
+    contested: HashMap<CString, Option<usize>>,
 }
 
 fn is_stranger(object: &Object<'_>) -> bool {
@@ -42,14 +42,18 @@ fn find() -> Option<Stranger> {
             other = Some(describe(object));
         }
     });
-    let ((soname, mut contested), mut own) = (other?, None);
+    let ((soname, exports), mut own) = (other?, None);
     objects::each(|object| {
         if object.contains(own_init) {
             own = Some(describe(object));
         }
     });
     let (own_soname, own_exports) = own?;
-    contested.retain(|name, _| own_exports.contains_key(name));
+    let with_address = |name: CString| {
+        let address = exports.get(&name).copied();
+        (name, address)
+    };
+    let contested = own_exports.into_keys().map(with_address).collect();
     Some(Stranger { soname, own_soname, contested })
 }
 
@@ -66,7 +70,10 @@ pub(crate) fn make_way() -> bool {
         }
         found = Some(soname.to_string_lossy().into_owned());
         for import in object.imports() {
-            if let Some(&target) = contested.get(import.name) {
+            // By weak imports, mpi4py asks which of the newer functions its MPI has. It must not be given ours.
+            let absent =
+                (import.is_weak && import.name.to_bytes().starts_with(b"MPI")).then_some(0);
+            if let Some(target) = contested.get(import.name).and_then(|to| to.or(absent)) {
                 // SAFETY: the loader would have stored this there, had we not been preloaded.
                 failure = failure.take().or(unsafe { import.redirect(target) }.err());
             }

@@ -1,5 +1,6 @@
 /* A state of the C library around an OpenMP region and a collective. */
 #include <mpi.h>
+#include <stddef.h>
 #include <timed_state.h>
 
 int main(void) {

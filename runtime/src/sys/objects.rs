@@ -55,6 +55,8 @@ pub struct Object<'a> {
 pub struct Import<'a> {
     /// The symbol's.
     pub name: &'a CStr,
+    /// Whether the object can do without the symbol, and then finds 0 in the slot.
+    pub is_weak: bool,
     slot: &'a AtomicUsize,
     object: &'a Object<'a>,
 }
@@ -235,7 +237,8 @@ impl<'a> Object<'a> {
             // SAFETY: the relocation names an entry of the symbol table, and an aligned word of the object.
             let (symbol, slot) =
                 unsafe { (&self.slice::<Elf64_Sym>(symbol, 1)[0], &self.slice(slot, 1)[0]) };
-            Some(Import { name: text(symbol.st_name as usize), slot, object: self })
+            let (name, is_weak) = (text(symbol.st_name as usize), symbol.st_info / 16 == 2);
+            Some(Import { name, is_weak, slot, object: self })
         })
     }
 

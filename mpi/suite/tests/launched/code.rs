@@ -143,7 +143,7 @@ fn openmp_s_workers_are_seen() {
     let report = sampled(c(1, "threads")).report();
     let region = report.state("omp parallel 0 in threads");
     assert_eq!(region["by_thread"]["threads"], 2);
-    assert!(sum_for(&region["code"], "compute", "self_ns") > 0, "{region}");
+    assert!(sum_for(&region["code"], "relax", "self_ns") > 0, "{region}");
 
     let report = sampled(c(1, "threads").env("TIMED_STATE_FILTER", "-group:OMP")).report();
     assert_eq!(report.0["threads"], 1);

@@ -36,7 +36,10 @@ fn an_extension_s_mpi_calls_stand_below_its_states_in_the_one_report() {
         assert_eq!(report.path("solve > residual > MPI_Allreduce")["calls"], 10);
         assert_eq!(report.get("assemble", "calls"), if when == "first" { 2 } else { 0 });
         assert_eq!(job.bytes("MPI_Allreduce"), [(40, 40); 2]);
-        assert_eq!(job.bytes("MPI_Bcast"), [(24, 0), (0, 24)]);
+        // mpi4py takes the forms for large counts where MPI has them.
+        let has_large_counts = report.paths().contains(&"MPI_Bcast_c: 2".to_owned());
+        let broadcast = if has_large_counts { "MPI_Bcast_c" } else { "MPI_Bcast" };
+        assert_eq!(job.bytes(broadcast), [(24, 0), (0, 24)]);
     }
 }
 
