@@ -24,7 +24,7 @@ use crate::output;
 #[derive(clap::Args)]
 #[command(after_help = "Example: srun timed-state run --dir run-%j -- ./solver input.toml
 
-The exit status is the program's. It is 127 if there is no such program, and 126 if that cannot be started.")]
+The exit status is the program's. It is 127 if there is no such program, 126 if that cannot be started, and 2 for a bad option.")]
 pub(crate) struct Arguments {
     /// Save the run in this folder while it runs; %j stands for the job's number
     #[arg(long)]
@@ -41,6 +41,14 @@ pub(crate) struct Arguments {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
+}
+
+impl Arguments {
+    fn wants_stacks(&self) -> bool {
+        let how = self.stacks.clone().or_else(|| env::var("TIMED_STATE_STACKS").ok());
+        let is_off = |how: &str| ["", "0", "off", "no", "false"].contains(&how.trim());
+        how.is_some_and(|how| !is_off(&how.to_lowercase()))
+    }
 }
 
 /// Returns only if the program cannot be started.
@@ -65,7 +73,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
         None => Program::find(name).and_then(|program| {
             let launch = Launch::of_this_process();
             // A job that has waited in a queue is better run without its MPI calls timed than not at all.
-            let chosen = preload::choose(&program, launch.launcher, arguments.stacks.is_some());
+            let chosen = preload::choose(&program, launch.launcher, arguments.wants_stacks());
             chosen.unwrap_or_else(|reason| {
                 if launch.rank == 0 {
                     output::tell(format_args!("warning: {reason:#}"));

@@ -79,7 +79,9 @@ impl Libraries {
 
     /// The names of MPI's own libraries, such as `libmpi.so.40` and `libmpifort.so.12`.
     pub(super) fn of_mpi(&self) -> impl Iterator<Item = &str> {
-        self.is_found.keys().map(String::as_str).filter(|name| name.starts_with("libmpi"))
+        let starts = ["libmpi.", "libmpi_", "libmpich", "libmpifort", "libmpicxx"];
+        let is_mpi = move |name: &&str| starts.iter().any(|start| name.starts_with(start));
+        self.is_found.keys().map(String::as_str).filter(is_mpi)
     }
 
     pub(super) fn missing(&self) -> impl Iterator<Item = &str> {

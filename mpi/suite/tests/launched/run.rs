@@ -56,4 +56,5 @@ fn a_program_that_has_all_it_needs_gets_no_library() {
     let (serial, linked) = (env!("CARGO_BIN_EXE_mpi-serial"), env!("CARGO_BIN_EXE_mpi-scenario"));
     assert!(!preloaded(&[&serial, &"work"]) && !preloaded(&[&linked, &"shows-preload"]));
     assert!(preloaded(&[&"--stacks", &serial, &"work"]));
+    assert!(!preloaded(&[&"--stacks=off", &serial, &"work"]));
 }
