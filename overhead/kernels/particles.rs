@@ -2,7 +2,7 @@
 //! section `sampling` builds this as a program, with and without the feature `off`.
 //!
 //! With the argument `speed` it prints the nanoseconds for each call. With a workload's name it
-//! prints the estimated total over the true one, which it takes from an untimed twin, run in turns.
+//! prints the estimated total over the true one, which it takes from an unannotated twin, run in turns.
 
 use std::hint::black_box;
 use std::time::Instant;

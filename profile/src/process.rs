@@ -125,7 +125,7 @@ impl ClockInfo {
     /// What recording the calls of `stats` took, in their own time and in their caller's.
     #[must_use]
     pub fn cost_ns(&self, stats: &crate::Stats) -> u64 {
-        let counted = stats.estimate.untimed_calls;
+        let counted = stats.estimate.counted_only_calls;
         let timing = stats.calls.saturating_sub(counted) as f64 * self.call_cost_ps as f64;
         ((timing + counted as f64 * self.count_cost_ps as f64) / 1e3) as u64
     }

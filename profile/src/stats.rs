@@ -5,7 +5,7 @@ use crate::{Amounts, BySite, BySize, Histogram, LocationId, MetricId, SiteCalls}
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Estimate {
     /// Calls that were counted and not timed.
-    pub untimed_calls: u64,
+    pub counted_only_calls: u64,
     /// The variance of the total, in ns². An integer, so that merging is associative.
     pub total_variance: u128,
     /// The variance of the self time, which sampled callees add to.
@@ -28,7 +28,7 @@ impl Estimate {
     /// Whether the total is an estimate.
     #[must_use]
     pub fn covers_total(&self) -> bool {
-        self.untimed_calls > 0
+        self.counted_only_calls > 0
     }
 
     /// Whether the self time is an estimate.
@@ -122,7 +122,7 @@ impl Stats {
         histogram(&mut self.elapsed, &other.elapsed);
         histogram(&mut self.message_sizes, &other.message_sizes);
         let (own, other) = (&mut self.estimate, &other.estimate);
-        own.untimed_calls = narrow(own.untimed_calls, other.untimed_calls);
+        own.counted_only_calls = narrow(own.counted_only_calls, other.counted_only_calls);
         own.total_variance = wide(own.total_variance, other.total_variance);
         own.self_variance = wide(own.self_variance, other.self_variance);
     }

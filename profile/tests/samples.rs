@@ -42,7 +42,7 @@ fn profile_v1() -> Profile {
         elapsed: histogram(&[1000]),
         message_sizes: histogram(&[8, 4096]),
         counters: counters(),
-        estimate: Estimate { untimed_calls: 12, total_variance: 1 << 100, self_variance: 13 },
+        estimate: Estimate { counted_only_calls: 12, total_variance: 1 << 100, self_variance: 13 },
         ..Stats::default()
     };
     let open = vec![OpenState { state: StateId(0), open_ns: 14, site: None }];

@@ -61,12 +61,13 @@ impl View<'_> {
     }
 
     fn timing_ns(&self, stats: &Stats) -> u64 {
-        let timed = stats.calls.saturating_sub(stats.estimate.untimed_calls);
+        let timed = stats.calls.saturating_sub(stats.estimate.counted_only_calls);
         (timed as f64 * self.summary.origin.clock.call_cost_ps as f64 / 1e3) as u64
     }
 
     fn counting_ns(&self, stats: &Stats) -> f64 {
-        stats.estimate.untimed_calls as f64 * self.summary.origin.clock.count_cost_ps as f64 / 1e3
+        stats.estimate.counted_only_calls as f64 * self.summary.origin.clock.count_cost_ps as f64
+            / 1e3
     }
 
     fn cost_ns(&self, stats: &Stats) -> f64 {

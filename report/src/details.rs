@@ -123,7 +123,9 @@ fn sampling(view: &View<'_>) -> Table {
                 (
                     stats.total_ns,
                     [
-                        percent(1.0 - estimate.untimed_calls as f64 / stats.calls.max(1) as f64),
+                        percent(
+                            1.0 - estimate.counted_only_calls as f64 / stats.calls.max(1) as f64,
+                        ),
                         marked(duration(stats.total_ns), estimate.covers_total()),
                         match estimate.total_error_ns() {
                             error if error > stats.total_ns => format!("±{}", duration(error)),

@@ -224,9 +224,10 @@ impl View<'_> {
             distribution(object, "message_", "_bytes", Some(&stats.message_sizes));
         }
         if stats.estimate.covers_self() {
-            object
-                .field("estimated", true)
-                .field("timed_calls", stats.calls.saturating_sub(stats.estimate.untimed_calls));
+            object.field("estimated", true).field(
+                "timed_calls",
+                stats.calls.saturating_sub(stats.estimate.counted_only_calls),
+            );
             object
                 .field("total_error_ns", stats.estimate.total_error_ns())
                 .field("self_error_ns", stats.estimate.self_error_ns());

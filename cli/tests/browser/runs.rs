@@ -71,7 +71,7 @@ pub(crate) fn solver(rank: u32, size: u32) -> Profile {
         stats.calls = calls;
         stats.self_ns = (calls as f64 * micros * factor * (980.0 + 40.0 * random.f64())) as u64;
         if name == "limiter" {
-            stats.estimate.untimed_calls = calls / 2;
+            stats.estimate.counted_only_calls = calls / 2;
             stats.estimate.total_variance = 10_u128.pow(14);
             stats.estimate.self_variance = 10_u128.pow(14);
         }

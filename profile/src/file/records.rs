@@ -53,7 +53,7 @@ fields!(Stats {
 fields!(SizedCalls { 1 class, 2 calls, 3 total_ns, 4 min_ns }, validate::SIZE_CLASSES);
 fields!(Metric { 1 name, 2 label, 3 unit, 4 merging, 5 topic, 6 ratios }, validate::METRICS);
 fields!(Ratio { 1 name, 2 label, 3 per, 4 factor }, validate::RATIOS);
-fields!(Estimate { 1 untimed_calls, 2 total_variance, 3 self_variance });
+fields!(Estimate { 1 counted_only_calls, 2 total_variance, 3 self_variance });
 
 // Ranks send these to each other, and no file holds them.
 fields!(Summary {

@@ -189,7 +189,7 @@ fn path(input: &mut Input<'_>) -> Result<Node<Stats>> {
             message_sizes: histogram(input)?,
             counters: amounts(input, &COUNTERS)?,
             estimate: Estimate {
-                untimed_calls: input.get()?,
+                counted_only_calls: input.get()?,
                 total_variance: input.get()?,
                 self_variance: input.get()?,
             },

@@ -102,7 +102,7 @@ fn stats(tracks: &Tracks, bins: Range<usize>, total_ns: u64, whole: &Stats) -> S
         counters: Amounts::from_iter(amounts),
         counters_in_caller: whole.counters_in_caller,
         estimate: Estimate {
-            untimed_calls: scale(whole.estimate.untimed_calls, of_calls),
+            counted_only_calls: scale(whole.estimate.counted_only_calls, of_calls),
             total_variance: variance(whole.estimate.total_variance),
             self_variance: variance(whole.estimate.self_variance),
         },

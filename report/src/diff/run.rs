@@ -139,7 +139,7 @@ impl Run {
         let mut errors = vec![0.0; untimed + 1];
         for node in nodes {
             let stats = &node.value.stats;
-            let timed = stats.calls.saturating_sub(stats.estimate.untimed_calls) as f64;
+            let timed = stats.calls.saturating_sub(stats.estimate.counted_only_calls) as f64;
             // The moment of a stop decides how this time is split between the state and its caller.
             let moved_ns = if stats.stopped { stats.total_ns as f64 } else { 0.0 };
             let caller = node.parent.map_or(untimed, |parent| nodes[parent.index()].state.index());

@@ -33,7 +33,7 @@ struct Unit {
     slack: f64,
 }
 
-/// The untimed calls on one edge.
+/// The counted-only calls on one edge.
 struct Link {
     edge: Edge,
     guess: Guess,

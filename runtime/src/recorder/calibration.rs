@@ -56,11 +56,11 @@ pub(super) fn measure_again() -> Option<Costs> {
         .fold(Round::default(), Round::add);
     let working = run::<true, MULTIPLICATIONS>(&gates(0, 1), Timing::Plain).elapsed
         - run::<false, MULTIPLICATIONS>(&gates(0, 1), Timing::Plain).elapsed;
-    let untimed = 4.0 * CALLS - sampled.timed as f64;
+    let counted_only = 4.0 * CALLS - sampled.timed as f64;
     Some(Costs {
         counted,
         timed: timed.cost((timed.elapsed - bare).as_f64()),
-        sample: sampled.cost((sampled.elapsed - bare * 4).as_f64() - untimed * counted),
+        sample: sampled.cost((sampled.elapsed - bare * 4).as_f64() - counted_only * counted),
         working: working.as_f64().max(0.0) / CALLS,
         batch: 0.0,
     })

@@ -44,7 +44,7 @@ pub(super) fn charge<T>(all: &mut [T], times: fn(&mut T) -> &mut Times, edge: Ed
 pub(super) struct PathFigures {
     pub(super) calls: u64,
     /// Those of the calls that were only counted.
-    pub(super) untimed: u64,
+    pub(super) counted_only: u64,
     /// How many calls, or parts of calls, were timed.
     pub(super) timings: u64,
     /// Those of the timings that were polls.
@@ -78,7 +78,7 @@ impl PathFigures {
     }
 
     pub(super) fn was_visited(&self) -> bool {
-        self.calls | self.untimed | self.timings != 0
+        self.calls | self.counted_only | self.timings != 0
     }
 
     pub(super) fn add_elapsed(&mut self, length: Ticks) {
@@ -164,7 +164,7 @@ impl Figures {
             // A call that moves takes its count along, perhaps before that has been absorbed.
             path.calls = path.calls.wrapping_add(new_calls);
         }
-        *if node.timing == Timing::Counted { &mut path.untimed } else { &mut path.timings } +=
+        *if node.timing == Timing::Counted { &mut path.counted_only } else { &mut path.timings } +=
             new_calls;
         path.polls += if node.key.extent() == Extent::Poll { new_calls } else { 0 };
         if node.key.extent() == Extent::Poll && edge.outermost {

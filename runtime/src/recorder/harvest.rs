@@ -80,7 +80,7 @@ impl Reaper<'_> {
         (self.look.overhead - self.figures.listed_overhead).min(span)
     }
 
-    /// Each path's times, with the estimates for its untimed calls as they are. This is much quicker than a harvest.
+    /// Each path's times, with the estimates for its counted-only calls as they are. This is much quicker than a harvest.
     pub(super) fn unfitted(&self, span: Ticks) -> Vec<Times> {
         let mut times = self.measured(span - self.overhead(span));
         for (edge, guess) in self.sampling.guesses(self.sample_cost) {
@@ -122,7 +122,7 @@ impl Reaper<'_> {
     fn lacks_readings(&self, path: PathIndex) -> bool {
         let figures = &self.figures[path];
         self.gauges.metrics().next().is_some()
-            && figures.metered < figures.timings + figures.untimed
+            && figures.metered < figures.timings + figures.counted_only
     }
 
     /// Each path's amounts. A path that lacks readings has left some of the gauges' counts to its caller.
@@ -235,7 +235,7 @@ fn stats(path: &PathFigures, durations: &Durations, fitted: &Fitted) -> Stats {
         overhead_ns: (path.overhead - fitted.given_back).or_zero(),
         durations: durations.to_histogram(None),
         estimate: Estimate {
-            untimed_calls: path.untimed,
+            counted_only_calls: path.counted_only,
             total_variance: fitted.total_variance as u128,
             self_variance: fitted.own_variance as u128,
         },

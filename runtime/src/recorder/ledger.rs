@@ -322,7 +322,7 @@ impl Ledger {
         for entry in self.cache.entries_mut() {
             let calls = self.figures.absorb(entry);
             if let (Some(edge), Timing::Counted) = (entry.node.edge, entry.node.timing) {
-                self.sampling.add_untimed(edge, calls);
+                self.sampling.add_counted_only(edge, calls);
             }
         }
     }
@@ -336,7 +336,7 @@ impl Ledger {
         look
     }
 
-    /// As `settle`. It also times the untimed calls that are long, and returns their paths.
+    /// As `settle`. It also times the counted-only calls that are long, and returns their paths.
     fn catch_up(&mut self, stack: &Stack) -> (Look, Vec<PathIndex>) {
         let look = self.settle(stack);
         let long = self.sampling.watch(&look);

@@ -60,8 +60,11 @@ impl Meter {
         self.paths.resize(paths.len(), Used::default());
         for (path, state) in paths.iter().filter_map(|path| Some((path, paths.state(path)?))) {
             let (sums, polls) = (&figures[path], figures[path].polls);
-            let now =
-                Used { calls: sums.timings + sums.untimed - polls, polls, has_long_call: false };
+            let now = Used {
+                calls: sums.timings + sums.counted_only - polls,
+                polls,
+                has_long_call: false,
+            };
             let before = std::mem::replace(&mut self.paths[path.index()], now);
             if now != before {
                 let sum = load.states.entry(state).or_default();

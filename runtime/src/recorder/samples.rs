@@ -1,6 +1,6 @@
 //! Estimating the time of the calls that were counted and not timed.
 //!
-//! A call timed at a rate of one in `w` stands for `w - 1` untimed ones. The number of untimed calls
+//! A call timed at a rate of one in `w` stands for `w - 1` counted-only ones. The number of counted-only calls
 //! is known exactly, so their time is that number times the weighted mean of the samples; this stays
 //! unbiased when the rate changes. Samples are settled in blocks, so that each stretch of the run is
 //! estimated from its own samples, and a later phase does not revise an earlier one.
@@ -123,20 +123,20 @@ impl Samples {
         self.run = Run { rate, ..Run::default() };
     }
 
-    /// Fixes the estimate of the `untimed` calls so far, if it has samples enough.
-    pub(super) fn settle(&mut self, untimed: u64) {
+    /// Fixes the estimate of the `counted_only` calls so far, if it has samples enough.
+    pub(super) fn settle(&mut self, counted_only: u64) {
         self.begin_run(self.run.rate);
         if self.current.worth() >= BLOCK {
-            (self.settled, self.settled_calls) = (self.guess(untimed), untimed);
+            (self.settled, self.settled_calls) = (self.guess(counted_only), counted_only);
             self.previous = std::mem::take(&mut self.current);
         }
     }
 
-    /// The time of all `untimed` calls.
-    pub(super) fn guess(&self, untimed: u64) -> Guess {
+    /// The time of all `counted_only` calls.
+    pub(super) fn guess(&self, counted_only: u64) -> Guess {
         let current = self.current.with(self.run.weighted());
         let block =
             if current.worth() >= BLOCK / 8.0 { current } else { current.with(self.previous) };
-        self.settled + block.guess(untimed.saturating_sub(self.settled_calls))
+        self.settled + block.guess(counted_only.saturating_sub(self.settled_calls))
     }
 }

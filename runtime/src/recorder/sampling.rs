@@ -17,9 +17,9 @@ use crate::clock::Ticks;
 
 struct SampledEdge {
     edge: Edge,
-    untimed: u64,
+    counted_only: u64,
     samples: Samples,
-    /// The time of untimed calls that lay between two looks.
+    /// The time of counted-only calls that lay between two looks.
     watched: Ticks,
     /// About how much more those calls may have taken, before their first look and after their last.
     unwatched: Ticks,
@@ -85,16 +85,16 @@ impl Sampling {
         (own.calls, own.sum) = (own.calls + 1, own.sum + length);
     }
 
-    pub(super) fn add_untimed(&mut self, id: EdgeId, calls: u64) {
-        self.edge(id).untimed += calls;
+    pub(super) fn add_counted_only(&mut self, id: EdgeId, calls: u64) {
+        self.edge(id).counted_only += calls;
     }
 
     /// For when the samples and the counts reach to the same moment.
     pub(super) fn settle(&mut self) {
-        self.edges.iter_mut().for_each(|edge| edge.samples.settle(edge.untimed));
+        self.edges.iter_mut().for_each(|edge| edge.samples.settle(edge.counted_only));
     }
 
-    /// Times the calls that were open at the last look too. Returns the paths of the untimed ones.
+    /// Times the calls that were open at the last look too. Returns the paths of the counted-only ones.
     pub(super) fn watch(&mut self, look: &Look) -> Vec<PathIndex> {
         let now = Ticks(look.now.0 as i64) - look.overhead;
         let period = (now - std::mem::replace(&mut self.looked_at, now)).max(Ticks::ZERO);
@@ -122,12 +122,13 @@ impl Sampling {
         long
     }
 
-    /// The time of the untimed calls on each edge. `cost` is that of a sample.
+    /// The time of the counted-only calls on each edge. `cost` is that of a sample.
     pub(super) fn guesses(&self, cost: Cost) -> impl Iterator<Item = (Edge, Guess)> {
         // A call from a path to itself changes neither its total nor its self time.
-        let matters = |edge: &&SampledEdge| edge.untimed > 0 && edge.edge.caller != edge.edge.path;
+        let matters =
+            |edge: &&SampledEdge| edge.counted_only > 0 && edge.edge.caller != edge.edge.path;
         self.edges.iter().filter(matters).map(move |edge| {
-            let sampled = trusted(edge.samples.guess(edge.untimed), edge.untimed, cost);
+            let sampled = trusted(edge.samples.guess(edge.counted_only), edge.counted_only, cost);
             let watched =
                 Guess { ticks: edge.watched.as_f64(), variance: edge.unwatched.as_f64().powi(2) };
             (edge.edge, sampled + watched)
@@ -152,7 +153,7 @@ impl Sampling {
 impl SampledEdge {
     fn new(edge: Edge) -> Self {
         let samples = Samples::default();
-        Self { edge, untimed: 0, samples, watched: Ticks::ZERO, unwatched: Ticks::ZERO }
+        Self { edge, counted_only: 0, samples, watched: Ticks::ZERO, unwatched: Ticks::ZERO }
     }
 }
 

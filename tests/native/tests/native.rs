@@ -10,15 +10,17 @@ static ALLOCATOR: TimedAlloc<mimalloc::MiMalloc> = TimedAlloc::new(mimalloc::MiM
 fn all_twenty_openmp_routines_are_timed_and_answer_as_before() {
     assert_eq!(timed!("kernel", (contend(), others())), (22, 1));
     let in_c = snapshot();
-    let routines: Vec<_> = in_c.states().filter(|(state, _)| state.name.starts_with("omp_")).collect();
+    let routines: Vec<_> =
+        in_c.states().filter(|(state, _)| state.name.starts_with("omp_")).collect();
     assert_eq!(routines.iter().filter(|(_, totals)| totals.calls() > 0).count(), 20, "{in_c}");
     assert_eq!(routines.iter().filter(|(state, _)| state.role == Role::Lock).count(), 10);
     let set_lock = in_c.find("omp_set_lock").unwrap();
     assert!(set_lock.calls() == 4 && set_lock.total() >= Duration::from_millis(40), "{in_c}");
-    assert!(
-        in_c.paths()
-            .any(|(path, _)| path.iter().map(|state| &state.name).eq(["kernel", "omp parallel", "omp_set_lock"]))
-    );
+    assert!(in_c.paths().any(|(path, _)| path.iter().map(|state| &state.name).eq([
+        "kernel",
+        "omp parallel",
+        "omp_set_lock"
+    ])));
 
     assert_eq!(tally(), 3);
     assert_eq!((snapshot() - in_c).find("omp_set_lock").unwrap().calls(), 3);

@@ -197,7 +197,7 @@ fn a_deep_mutual_recursion_is_split_by_its_true_self_times() {
         assert_possible(&script, 0);
         let stats = script.stats();
         for (stats, each) in [(&stats[&vec![0]], 1200), (&stats[&vec![0, 1]], 400)] {
-            assert!(stats.estimate.untimed_calls > stats.calls / 2);
+            assert!(stats.estimate.counted_only_calls > stats.calls / 2);
             assert!(
                 stats.self_ns.abs_diff(stats.calls * each) <= stats.calls * each / 100,
                 "{stats:?}"
@@ -251,7 +251,7 @@ fn one_call_in_the_period_is_timed() {
     for rate in [2, 3, 16, 100] {
         let script = Script::new();
         (0..2000 * rate + 50_000).for_each(|_| script.call(0, rate, || ()));
-        let timed = |stats: &Stats| stats.calls - stats.estimate.untimed_calls;
+        let timed = |stats: &Stats| stats.calls - stats.estimate.counted_only_calls;
         let before = timed(&script.stats()[&vec![0]]);
         (0..2000 * rate).for_each(|_| script.call(0, rate, || ()));
         assert!((timed(&script.stats()[&vec![0]]) - before).abs_diff(2000) < 160, "{rate}");

@@ -1,4 +1,4 @@
-//! An `async fn` drops what it holds in the same order as its untimed twin, however it ends.
+//! An `async fn` drops what it holds in the same order as its unannotated twin, however it ends.
 
 use std::rc::Rc;
 

@@ -49,12 +49,12 @@ pub fn temporaries() {
             take_events()
         }};
     }
-    macro_rules! untimed {
+    macro_rules! plain {
         ($name:expr, $work:expr) => {
             $work
         };
     }
-    assert_eq!(block!(timed), block!(untimed));
+    assert_eq!(block!(timed), block!(plain));
 }
 
 pub fn assignments() {

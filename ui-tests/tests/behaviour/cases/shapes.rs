@@ -73,7 +73,7 @@ fn tail_temporary(_argument: Noisy) -> usize {
     Noisy("temporary").len()
 }
 
-/// The order depends on the edition, so this untimed twin supplies it.
+/// The order depends on the edition, so this unannotated twin supplies it.
 fn plain_tail_temporary(_argument: Noisy) -> usize {
     let _local = Noisy("local");
     Noisy("temporary").len()
