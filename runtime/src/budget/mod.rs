@@ -16,7 +16,7 @@ use crate::clock::{self, Reading, Ticks};
 use crate::config::{Budget, companions};
 use crate::recorder::costs::Costs;
 use crate::recorder::load::Load;
-use crate::recorder::roster::Roster;
+use crate::recorder::thread_list::ThreadList;
 use crate::shared::{self, Shared};
 use crate::warn::warn;
 use crate::{background, trace};
@@ -67,11 +67,11 @@ impl Keeper {
         loop {
             std::thread::sleep(wait);
             let began = Instant::now();
-            let look = |roster: Roster| {
-                let (costs, loads) = (roster.costs(), roster.take_loads());
+            let look = |thread_list: ThreadList| {
+                let (costs, loads) = (thread_list.costs(), thread_list.take_loads());
                 shared::locked(|shared| self.steer(shared, costs, loads))
             };
-            let Some(warning) = shared::with_roster(look) else { return };
+            let Some(warning) = shared::with_thread_list(look) else { return };
             warning.inspect(|warning| warn(warning));
             // With many threads and paths, looking must itself stay a small part of the budget.
             let affordable = began.elapsed().div_f64((self.budget.share / 4.0).max(1e-4));

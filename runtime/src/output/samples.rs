@@ -29,7 +29,8 @@ fn collect_for_ever() {
     let (began, mut naming) = (Instant::now(), None::<JoinHandle<()>>);
     loop {
         std::thread::sleep(unrecorded(stacks::find_threads));
-        let has_many = shared::with_roster(|roster| stacks::collect(&roster)) == Some(true);
+        let has_many =
+            shared::with_thread_list(|thread_list| stacks::collect(&thread_list)) == Some(true);
         let is_due = match &naming {
             Some(naming) => has_many && naming.is_finished(),
             None => has_many || began.elapsed() > FIRST_NAMES,

@@ -193,7 +193,7 @@ impl Saver {
 /// Hands on every thread's events, so that the trace reaches as far as a checkpoint does.
 pub(super) fn spill_traces() {
     if trace::is_active() {
-        shared::with_roster(|roster| roster.spill_traces());
+        shared::with_thread_list(|thread_list| thread_list.spill_traces());
     }
 }
 

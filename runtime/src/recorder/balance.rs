@@ -18,7 +18,7 @@ use super::figures::charge;
 use super::fit::Fitted;
 use super::log::PathIndex;
 use super::paths::Paths;
-use super::samples::Guess;
+use super::samples::EstimatedTime;
 use crate::clock::Ticks;
 
 /// A path, or a cycle with sampled calls in it.
@@ -36,7 +36,7 @@ struct Unit {
 /// The counted-only calls on one edge.
 struct Link {
     edge: Edge,
-    guess: Guess,
+    estimate: EstimatedTime,
     /// The first paths of the units at its ends.
     from: PathIndex,
     to: PathIndex,
@@ -56,38 +56,38 @@ pub(super) struct Balance {
 
 impl Balance {
     /// Takes the first two steps.
-    pub(super) fn of(paths: &Paths, all: &[Fitted], guesses: Vec<(Edge, Guess)>) -> Self {
-        let mut balance = Self::unbalanced(paths, all, guesses);
+    pub(super) fn of(paths: &Paths, all: &[Fitted], estimates: Vec<(Edge, EstimatedTime)>) -> Self {
+        let mut balance = Self::unbalanced(paths, all, estimates);
         let order: Vec<PathIndex> = balance.units.keys().copied().collect();
         order.iter().rev().for_each(|&unit| balance.raise(unit));
         order.iter().for_each(|&unit| balance.cut_callees(unit));
         balance
     }
 
-    fn unbalanced(paths: &Paths, all: &[Fitted], guesses: Vec<(Edge, Guess)>) -> Self {
+    fn unbalanced(paths: &Paths, all: &[Fitted], estimates: Vec<(Edge, EstimatedTime)>) -> Self {
         let cycle_of = |edge: &Edge| {
             paths.cycle(edge.path).filter(|&cycle| paths.cycle(edge.caller) == Some(cycle))
         };
-        let sampled_cycles = guesses.iter().filter_map(|(edge, _)| cycle_of(edge));
+        let sampled_cycles = estimates.iter().filter_map(|(edge, _)| cycle_of(edge));
         let mut units: BTreeMap<_, _> =
             sampled_cycles.map(|cycle| (cycle, Unit::default())).collect();
         let first_of =
             |path| paths.cycle(path).filter(|cycle| units.contains_key(cycle)).unwrap_or(path);
         let firsts: Vec<PathIndex> = (0..paths.len() as u32).map(PathIndex).map(first_of).collect();
 
-        let mut links = Vec::with_capacity(guesses.len());
-        for (edge, guess) in guesses {
+        let mut links = Vec::with_capacity(estimates.len());
+        for (edge, estimate) in estimates {
             let (from, to) = (firsts[edge.caller.index()], firsts[edge.path.index()]);
-            let guess = Guess { ticks: guess.ticks.max(0.0).round(), ..guess };
+            let estimate = EstimatedTime { ticks: estimate.ticks.max(0.0).round(), ..estimate };
             if from != to {
                 let caller = units.entry(from).or_default();
                 caller.leaving.push(links.len());
-                caller.own -= guess.ticks;
+                caller.own -= estimate.ticks;
                 let callee = units.entry(to).or_default();
                 callee.entering.push(links.len());
-                callee.own += guess.ticks;
+                callee.own += estimate.ticks;
             }
-            links.push(Link { edge, guess, from, to });
+            links.push(Link { edge, estimate, from, to });
         }
         for (path, (fitted, first)) in (0..).map(PathIndex).zip(all.iter().zip(&firsts)) {
             if let Some(unit) = units.get_mut(first) {
@@ -101,17 +101,17 @@ impl Balance {
     fn cuttable(&self, unit: PathIndex) -> Vec<Part> {
         let links = self.units[&unit].leaving.iter().map(|&link| &self.links[link]);
         let part = |link: &Link| Part {
-            variance: link.guess.variance,
-            limit: link.guess.ticks.min(self.units[&link.to].slack),
+            variance: link.estimate.variance,
+            limit: link.estimate.ticks.min(self.units[&link.to].slack),
         };
         links.map(part).collect()
     }
 
     fn change(&mut self, link: usize, by: f64) {
         let link = &mut self.links[link];
-        link.guess = Guess {
-            ticks: link.guess.ticks + by,
-            variance: link.guess.variance.max(by * by / 4.0),
+        link.estimate = EstimatedTime {
+            ticks: link.estimate.ticks + by,
+            variance: link.estimate.variance.max(by * by / 4.0),
         };
         self.units.entry(link.from).and_modify(|caller| caller.own -= by);
         self.units.entry(link.to).and_modify(|callee| callee.own += by);
@@ -123,12 +123,12 @@ impl Balance {
             (-self.units[&unit].own, cuttable.iter().map(|part| part.limit).sum::<f64>());
         if lack > 0.0 {
             let raisable =
-                |&link: &usize| Part { variance: self.links[link].guess.variance, limit: lack };
+                |&link: &usize| Part { variance: self.links[link].estimate.variance, limit: lack };
             let parts: Vec<_> = entering.iter().map(raisable).chain(cuttable).collect();
             for (link, more) in entering.into_iter().zip(share(lack, &parts)) {
                 // The samples have missed what the callees took, so its self time is in doubt too.
-                let guess = &mut self.links[link].guess;
-                guess.variance += guess.ticks.min(more).powi(2);
+                let estimate = &mut self.links[link].estimate;
+                estimate.variance += estimate.ticks.min(more).powi(2);
                 self.change(link, more.ceil());
             }
         }
@@ -146,17 +146,21 @@ impl Balance {
     }
 
     /// Adds the estimates to `all`, which is by path, and takes the third step.
-    pub(super) fn apply(self, all: &mut [Fitted], self_time: impl Fn(PathIndex) -> Option<Guess>) {
-        for &Link { edge, guess, .. } in &self.links {
-            charge(all, |path| &mut path.times, edge, Ticks::rounded(guess.ticks));
-            all[edge.caller.index()].own_variance += guess.variance;
+    pub(super) fn apply(
+        self,
+        all: &mut [Fitted],
+        self_time: impl Fn(PathIndex) -> Option<EstimatedTime>,
+    ) {
+        for &Link { edge, estimate, .. } in &self.links {
+            charge(all, |path| &mut path.times, edge, Ticks::rounded(estimate.ticks));
+            all[edge.caller.index()].own_variance += estimate.variance;
             let callee = &mut all[edge.path.index()];
-            callee.own_variance += guess.variance;
-            callee.total_variance += if edge.outermost { guess.variance } else { 0.0 };
+            callee.own_variance += estimate.variance;
+            callee.total_variance += if edge.outermost { estimate.variance } else { 0.0 };
         }
         for cycle in self.units.values().filter(|unit| unit.members.len() > 1) {
             let crossing = cycle.entering.iter().chain(&cycle.leaving);
-            let variance = crossing.map(|&link| self.links[link].guess.variance).sum();
+            let variance = crossing.map(|&link| self.links[link].estimate.variance).sum();
             split(all, &cycle.members, variance, &self_time);
         }
     }
@@ -167,37 +171,39 @@ fn split(
     all: &mut [Fitted],
     members: &[PathIndex],
     variance: f64,
-    self_time: impl Fn(PathIndex) -> Option<Guess>,
+    self_time: impl Fn(PathIndex) -> Option<EstimatedTime>,
 ) {
     let sum: Ticks = members.iter().map(|path| all[path.index()].times.own).sum();
     let best = |&path: &PathIndex| {
         let fitted = &all[path.index()];
         let by_difference =
-            Guess { ticks: fitted.times.own.as_f64(), variance: fitted.own_variance };
+            EstimatedTime { ticks: fitted.times.own.as_f64(), variance: fitted.own_variance };
         let sampled = self_time(path).filter(|sampled| sampled.variance < by_difference.variance);
         let best = sampled.unwrap_or(by_difference);
-        Guess { ticks: best.ticks.max(0.0), ..best }
+        EstimatedTime { ticks: best.ticks.max(0.0), ..best }
     };
-    let guesses: Vec<Guess> = members.iter().map(best).collect();
-    let together = guesses.iter().fold(Guess::default(), |sum, &guess| sum + guess);
+    let estimates: Vec<EstimatedTime> = members.iter().map(best).collect();
+    let together = estimates.iter().fold(EstimatedTime::default(), |sum, &estimate| sum + estimate);
     let residual = sum.as_f64().max(0.0) - together.ticks;
     // What the errors do not explain could belong to any member.
     let unexplained = (residual * residual - together.variance - variance).max(0.0);
-    let limit = |guess: &Guess| if residual > 0.0 { residual } else { guess.ticks };
-    let parts: Vec<_> = guesses
+    let limit = |estimate: &EstimatedTime| if residual > 0.0 { residual } else { estimate.ticks };
+    let parts: Vec<_> = estimates
         .iter()
-        .map(|guess| Part { variance: guess.variance, limit: limit(guess) })
+        .map(|estimate| Part { variance: estimate.variance, limit: limit(estimate) })
         .collect();
 
     let mut left = sum;
-    for ((path, guess), moved) in members.iter().zip(&guesses).zip(share(residual.abs(), &parts)) {
+    for ((path, estimate), moved) in
+        members.iter().zip(&estimates).zip(share(residual.abs(), &parts))
+    {
         let fitted = &mut all[path.index()];
-        fitted.times.own = Ticks((guess.ticks + moved.copysign(residual)) as i64);
+        fitted.times.own = Ticks((estimate.ticks + moved.copysign(residual)) as i64);
         left -= fitted.times.own;
         // It is what the others leave of the sum, and that can tell it better than its own estimate.
-        let of_others = together.variance - guess.variance;
-        let fraction = guess.variance / together.variance.max(f64::MIN_POSITIVE);
-        fitted.own_variance = guess.variance.min(of_others) + fraction * variance + unexplained;
+        let of_others = together.variance - estimate.variance;
+        let fraction = estimate.variance / together.variance.max(f64::MIN_POSITIVE);
+        fitted.own_variance = estimate.variance.min(of_others) + fraction * variance + unexplained;
     }
     all[members[0].index()].times.own += left;
 }

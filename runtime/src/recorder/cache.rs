@@ -25,7 +25,7 @@ use timed_state_profile::trace::ShortState;
 use timed_state_profile::{StateId, recursion};
 
 use super::claims;
-use super::costs::Tariff;
+use super::costs::CostModel;
 use super::key::{Extent, Key};
 use super::log::{EdgeId, PathIndex, Record};
 use super::mix::{Map, Set, hash};
@@ -293,7 +293,7 @@ impl Cache {
         key: Key,
         timing: Timing,
         edge: Option<EdgeId>,
-        tariff: &Tariff,
+        cost_model: &CostModel,
     ) -> NodeRef {
         self.links += 1;
         let next = self.entries.len() as u32;
@@ -307,7 +307,7 @@ impl Cache {
             if !matches!(key.extent(), Extent::Poll | Extent::Adoption) {
                 node.head.set(Record::Call { path: node.path, length: Ticks::ZERO }.split().0);
             }
-            tariff.price(&node);
+            cost_model.set_costs(&node);
             self.renew_token(node.get());
             let absorbed = Sums::default();
             self.entries.push(Entry { node, context, opens, opener_below, absorbed });

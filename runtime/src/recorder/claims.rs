@@ -47,14 +47,14 @@ pub(crate) trait SampleQueue: Send + Sync {
 static NO_QUEUE: AtomicU64 = AtomicU64::new(0);
 
 /// The owning thread's view of its queue, which needs no lock.
-pub(super) struct Lookout {
+pub(super) struct SampleWatcher {
     end: Cell<*const AtomicU64>,
     seen: Cell<u64>,
     /// Keeps `end` valid.
     queue: Cell<Option<Arc<dyn SampleQueue>>>,
 }
 
-impl Lookout {
+impl SampleWatcher {
     pub(super) const fn new() -> Self {
         Self { end: Cell::new(&raw const NO_QUEUE), seen: Cell::new(0), queue: Cell::new(None) }
     }
@@ -72,7 +72,7 @@ impl Lookout {
     }
 
     #[inline(always)]
-    pub(super) fn has_news(&self) -> bool {
+    pub(super) fn has_new_samples(&self) -> bool {
         self.end() != self.seen.get()
     }
 

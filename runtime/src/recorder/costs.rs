@@ -96,7 +96,7 @@ struct Overlap {
 /// One thread's costs as they stand. They follow the machine, whose speed changes with its clock
 /// frequency and with the load on the core's SMT sibling.
 #[derive(Default)]
-pub(super) struct Tariff {
+pub(super) struct CostModel {
     pub(super) costs: Costs,
     /// By path.
     overlaps: Vec<Overlap>,
@@ -104,7 +104,7 @@ pub(super) struct Tariff {
     rounding: f64,
 }
 
-impl Tariff {
+impl CostModel {
     pub(super) fn new(costs: Costs) -> Self {
         Self { costs, overlaps: Vec::new(), rounding: 0.5 }
     }
@@ -149,7 +149,7 @@ impl Tariff {
     }
 
     /// Sets what `node` charges for each call.
-    pub(super) fn price(&self, node: &Node) {
+    pub(super) fn set_costs(&self, node: &Node) {
         let cost = match node.timing {
             Timing::Counted => Cost { whole: self.costs.counted, inner: 0.0 },
             Timing::Plain | Timing::Traced | Timing::Exact | Timing::Metered => self.costs.timed,
@@ -174,17 +174,17 @@ mod tests {
 
     #[test]
     fn a_tail_moves_from_the_caller_to_the_call_and_is_no_overhead() {
-        let mut tariff =
-            Tariff::new(Costs { timed: Cost { whole: 50.0, inner: 20.0 }, ..Costs::default() });
-        tariff.revise([Progress::default(); 3].into_iter());
+        let mut cost_model =
+            CostModel::new(Costs { timed: Cost { whole: 50.0, inner: 20.0 }, ..Costs::default() });
+        cost_model.revise([Progress::default(); 3].into_iter());
         for _ in 0..100 {
-            tariff.note_lag(PathIndex(1), Ticks(55));
-            tariff.note_lag(PathIndex(2), Ticks(130));
+            cost_model.note_lag(PathIndex(1), Ticks(55));
+            cost_model.note_lag(PathIndex(2), Ticks(130));
         }
-        tariff.rounding = 0.5;
+        cost_model.rounding = 0.5;
         let prices = [1, 2].map(|path| {
             let node = OwnedNode::new(Key::OFF, Timing::Plain, PathIndex(path), None);
-            tariff.price(&node);
+            cost_model.set_costs(&node);
             [node.cost.get().0, node.from_caller.get().0]
         });
         assert_eq!(prices, [[50, 30], [50, 110]]);

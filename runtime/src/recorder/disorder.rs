@@ -18,7 +18,7 @@ use super::ledger::Ledger;
 use super::local::Slot;
 use super::log::{PathIndex, Record};
 use super::node::{NodeRef, Timing, Token};
-use super::stack::Look;
+use super::stack::StackView;
 use crate::clock::{Reading, Ticks};
 
 /// An open call that has left its first node.
@@ -46,8 +46,8 @@ pub(super) struct Moves {
 
 impl Moves {
     /// A count that a snapshot has shown stays where it is, or differences of snapshots would go wrong.
-    pub(super) fn note_shown(&mut self, look: &Look) {
-        self.shown = look.open.iter().map(|call| (call.node.serial(), call.calls)).collect();
+    pub(super) fn note_shown(&mut self, view: &StackView) {
+        self.shown = view.open.iter().map(|call| (call.node.serial(), call.calls)).collect();
         self.shown.sort_unstable();
     }
 

@@ -11,7 +11,7 @@ use super::cache::Edge;
 use super::figures::Times;
 use super::log::PathIndex;
 use super::paths::{Paths, Step};
-use super::samples::Guess;
+use super::samples::EstimatedTime;
 use crate::clock::Ticks;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,7 +26,7 @@ pub(super) struct Fitted {
 /// What `fit` is told about each path.
 pub(super) trait Evidence {
     /// The path's self time by samples of it, if there are any.
-    fn self_time(&self, path: PathIndex) -> Option<Guess>;
+    fn self_time(&self, path: PathIndex) -> Option<EstimatedTime>;
     /// Whether the path was ever open while its parent was not.
     fn is_detached(&self, path: PathIndex) -> bool;
 }
@@ -35,13 +35,13 @@ pub(super) trait Evidence {
 pub(super) fn fit(
     paths: &Paths,
     measured: Vec<Times>,
-    guesses: Vec<(Edge, Guess)>,
+    estimates: Vec<(Edge, EstimatedTime)>,
     evidence: &impl Evidence,
 ) -> Vec<Fitted> {
     let mut all: Vec<_> =
         measured.into_iter().map(|times| Fitted { times, ..Fitted::default() }).collect();
-    if !guesses.is_empty() {
-        Balance::of(paths, &all, guesses).apply(&mut all, |path| evidence.self_time(path));
+    if !estimates.is_empty() {
+        Balance::of(paths, &all, estimates).apply(&mut all, |path| evidence.self_time(path));
     }
     for path in &mut all {
         path.given_back = Ticks::ZERO - path.times.own.min(Ticks::ZERO);

@@ -9,21 +9,21 @@ use timed_state_profile::{Incident, MetricId, StateId};
 use super::cache::{self, Cache, Edge, Target};
 use super::calibration;
 use super::claims::{Claims, SampleQueue};
-use super::costs::{Costs, Progress, Tariff};
+use super::costs::{CostModel, Costs, Progress};
 use super::disorder::Moves;
 use super::figures::{Figures, PathFigures, charge};
 use super::gauges::Gauges;
-use super::harvest::{Harvest, Reaper};
 use super::key::Key;
-use super::load::{Load, Meter};
+use super::load::{Load, LoadBaseline};
 use super::local::Slot;
 use super::log::{Cursor, PathIndex, Record};
 use super::mix::hash;
 use super::node::{NodeRef, Timing};
 use super::paths::{Paths, Step};
+use super::readout::{LedgerView, Readout};
 use super::route::Route;
 use super::sampling::Sampling;
-use super::stack::{Look, Stack};
+use super::stack::{Stack, StackView};
 use super::tally::{Places, Rows, Tally};
 use super::timeline::Tracer;
 use crate::clock::{self, Reading, Ticks};
@@ -45,8 +45,8 @@ pub(crate) struct Ledger {
     claims: Claims,
     /// The record of the latest timed call to end.
     latest: Option<Record>,
-    tariff: Tariff,
-    meter: Meter,
+    cost_model: CostModel,
+    load_baseline: LoadBaseline,
     places: Places,
     cursor: Cursor,
     batches: u64,
@@ -67,7 +67,7 @@ pub(crate) enum Reader {
 /// For the owning thread.
 impl Ledger {
     pub(super) fn new(costs: Costs) -> Self {
-        let mut ledger = Self { tariff: Tariff::new(costs), ..Self::default() };
+        let mut ledger = Self { cost_model: CostModel::new(costs), ..Self::default() };
         ledger.figures.make_room(ledger.paths.len());
         ledger
     }
@@ -100,7 +100,7 @@ impl Ledger {
         }
         let timing = cache::timing(caller, key, self.gauges.meters(edge.path));
         let sampled = (timing == Timing::Counted).then(|| self.sampling.id(edge));
-        let node = self.cache.node(placement, key, timing, sampled, &self.tariff);
+        let node = self.cache.node(placement, key, timing, sampled, &self.cost_model);
         caller.children.insert(key, node);
         Some(node)
     }
@@ -124,7 +124,7 @@ impl Ledger {
         let in_cycle = self.paths.cycle(counted.path).is_some();
         let timing = if in_cycle { Timing::SelfSample } else { Timing::Sample };
         let placement = self.cache.placement_of(counted);
-        let node = self.cache.node(placement, counted.key, timing, counted.edge, &self.tariff);
+        let node = self.cache.node(placement, counted.key, timing, counted.edge, &self.cost_model);
         counted.sample.set(Some(node));
     }
 
@@ -142,7 +142,7 @@ impl Ledger {
 
     /// Has the samples in `queue` charged to the thread's calls from now on.
     pub(super) fn watch_samples(&mut self, slot: &Slot, queue: Option<Arc<dyn SampleQueue>>) {
-        slot.lookout.watch(queue.clone());
+        slot.sample_watcher.watch(queue.clone());
         self.claims = Claims::new(queue);
     }
 
@@ -162,8 +162,8 @@ impl Ledger {
     /// The call of `node` that filled the log had finished all its work `lag` after its end was read.
     pub(super) fn note_lag(&mut self, node: NodeRef, lag: Ticks) {
         if matches!(node.timing, Timing::Plain | Timing::Traced) {
-            self.tariff.note_lag(node.path, lag);
-            self.tariff.price(&node);
+            self.cost_model.note_lag(node.path, lag);
+            self.cost_model.set_costs(&node);
         }
     }
 
@@ -173,7 +173,7 @@ impl Ledger {
         let calls = self.drain(stack);
         // Batches of one length would always end with the same call of a loop, and time only its tail.
         stack.log.reset_without(hash(self.batches) as usize % 32, &mut self.cursor);
-        calls.inspect(|&calls| self.tariff.note_batch(clock::now() - began, calls));
+        calls.inspect(|&calls| self.cost_model.note_batch(clock::now() - began, calls));
         self.batches += 1;
         if EARLY_REVISIONS.contains(&self.batches) || stack.overhead() > self.next_revision {
             self.revise_costs();
@@ -190,10 +190,10 @@ impl Ledger {
 
     fn revise_costs(&mut self) {
         self.absorb();
-        calibration::measure_again().inspect(|&costs| self.tariff.follow(costs));
+        calibration::measure_again().inspect(|&costs| self.cost_model.follow(costs));
         let progress = |path: &PathFigures| Progress { own: path.times.own, timed: path.timings };
-        self.tariff.revise(self.figures.paths.iter().map(progress));
-        self.cache.entries_mut().iter().for_each(|entry| self.tariff.price(&entry.node));
+        self.cost_model.revise(self.figures.paths.iter().map(progress));
+        self.cache.entries_mut().iter().for_each(|entry| self.cost_model.set_costs(&entry.node));
     }
 
     /// Makes room in the timeline, if it is full. The trace shows the time that this takes, and so
@@ -237,7 +237,7 @@ impl Ledger {
         self.figures.restart();
         self.sampling.restart();
         self.moves.restart();
-        (self.meter, self.tracer, self.gauges, self.latest) = Default::default();
+        (self.load_baseline, self.tracer, self.gauges, self.latest) = Default::default();
         for node in stack.top.read().filter(|node| node.caller().is_some()) {
             node.start.set(now.0);
             node.overhead_at_start.set(Ticks::ZERO);
@@ -249,7 +249,7 @@ impl Ledger {
 /// For any thread.
 impl Ledger {
     pub(super) fn costs(&self) -> Costs {
-        self.tariff.costs
+        self.cost_model.costs
     }
 
     pub(super) fn set_tracer(&mut self, tracer: Option<Tracer>) {
@@ -328,25 +328,25 @@ impl Ledger {
     }
 
     /// Brings all figures up to the present.
-    fn settle(&mut self, stack: &Stack) -> Look {
-        let look = stack.look(clock::now);
+    fn settle(&mut self, stack: &Stack) -> StackView {
+        let view = stack.view(clock::now);
         self.drain(stack);
         self.absorb();
         self.sampling.settle();
-        look
+        view
     }
 
     /// As `settle`. It also times the counted-only calls that are long, and returns their paths.
-    fn catch_up(&mut self, stack: &Stack) -> (Look, Vec<PathIndex>) {
-        let look = self.settle(stack);
-        let long = self.sampling.watch(&look);
-        (look, long)
+    fn catch_up(&mut self, stack: &Stack) -> (StackView, Vec<PathIndex>) {
+        let view = self.settle(stack);
+        let long = self.sampling.watch(&view);
+        (view, long)
     }
 
-    fn reaper<'a>(&'a self, look: &'a Look) -> Reaper<'a> {
+    fn ledger_view<'a>(&'a self, view: &'a StackView) -> LedgerView<'a> {
         let Self { paths, cache, figures, sampling, gauges, .. } = self;
-        let (sample_cost, latest) = (self.tariff.costs.sample, self.latest);
-        Reaper { paths, cache, figures, sampling, gauges, sample_cost, look, latest }
+        let (sample_cost, latest) = (self.cost_model.costs.sample, self.latest);
+        LedgerView { paths, cache, figures, sampling, gauges, sample_cost, view, latest }
     }
 
     /// Adds the running sums of a thread whose time counts from `started`.
@@ -358,32 +358,32 @@ impl Ledger {
         tally: &mut Tally,
     ) {
         self.read_gauges(stack);
-        let look = self.settle(stack);
+        let view = self.settle(stack);
         self.places.update(&self.paths, rows);
-        let (reaper, span) = (self.reaper(&look), (look.now - started).max(Ticks::ZERO));
-        tally.overhead += reaper.overhead(span);
-        tally.add_live(rows, &self.places, &self.figures, &reaper.unfitted(span));
+        let (ledger_view, span) = (self.ledger_view(&view), (view.now - started).max(Ticks::ZERO));
+        tally.overhead += ledger_view.overhead(span);
+        tally.add_live(rows, &self.places, &self.figures, &ledger_view.unfitted(span));
     }
 
     /// What the thread has done since the last call.
     pub(super) fn take_load(&mut self, stack: &Stack) -> Load {
-        let (look, long) = self.catch_up(stack);
-        self.meter.take(&self.paths, &self.figures, &look, &long)
+        let (view, long) = self.catch_up(stack);
+        self.load_baseline.take(&self.paths, &self.figures, &view, &long)
     }
 
     /// The figures of a thread whose time counts from `started`, and the length of that time.
-    pub(super) fn harvest(
+    pub(super) fn read_out(
         &mut self,
         stack: &Stack,
         started: Reading,
         reader: Reader,
-    ) -> (Harvest, Ticks) {
+    ) -> (Readout, Ticks) {
         self.read_gauges(stack);
-        let look = &self.catch_up(stack).0;
+        let view = &self.catch_up(stack).0;
         if reader == Reader::Program {
-            self.moves.note_shown(look);
+            self.moves.note_shown(view);
         }
-        let span = (look.now - started).max(Ticks::ZERO);
-        (self.reaper(look).harvest(span), span)
+        let span = (view.now - started).max(Ticks::ZERO);
+        (self.ledger_view(view).read_out(span), span)
     }
 }

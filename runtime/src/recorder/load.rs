@@ -7,7 +7,7 @@ use timed_state_profile::StateId;
 use super::figures::Figures;
 use super::log::PathIndex;
 use super::paths::Paths;
-use super::stack::Look;
+use super::stack::StackView;
 use crate::clock::Ticks;
 
 /// One state's part of a [`Load`].
@@ -40,22 +40,22 @@ impl Load {
 
 /// The readings at the last look.
 #[derive(Default)]
-pub(super) struct Meter {
+pub(super) struct LoadBaseline {
     /// By path.
     paths: Vec<Used>,
     overhead: Ticks,
 }
 
-impl Meter {
+impl LoadBaseline {
     /// `long` are the paths that have a long call.
     pub(super) fn take(
         &mut self,
         paths: &Paths,
         figures: &Figures,
-        look: &Look,
+        view: &StackView,
         long: &[PathIndex],
     ) -> Load {
-        let overhead = look.overhead - std::mem::replace(&mut self.overhead, look.overhead);
+        let overhead = view.overhead - std::mem::replace(&mut self.overhead, view.overhead);
         let mut load = Load { overhead, ..Load::default() };
         self.paths.resize(paths.len(), Used::default());
         for (path, state) in paths.iter().filter_map(|path| Some((path, paths.state(path)?))) {

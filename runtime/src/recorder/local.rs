@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::claims::Lookout;
+use super::claims::SampleWatcher;
 use super::costs::Costs;
 use super::key::Key;
 use super::ledger::Ledger;
@@ -38,7 +38,7 @@ pub(crate) struct Slot {
     pub(super) dice: Cell<u64>,
     /// What our own work takes outside the two readings that time it.
     unseen: Cell<Ticks>,
-    pub(super) lookout: Lookout,
+    pub(super) sample_watcher: SampleWatcher,
     /// In a proxy: the thread as the host knows it, and the host's hot path.
     pub(crate) in_host: Option<(HostThread, Calls)>,
     pub(crate) hot_path: HotPath,
@@ -104,7 +104,7 @@ impl Slot {
             timeline: Timeline::new(),
             dice: Cell::new(0),
             unseen: Cell::new(Ticks::ZERO),
-            lookout: Lookout::new(),
+            sample_watcher: SampleWatcher::new(),
             stack: Stack::nowhere(),
             tenancy: AtomicU64::new(0),
             ledger: Mutex::new(None),
@@ -142,7 +142,7 @@ impl Slot {
     pub(super) fn close(&self) {
         let mut ledger = self.lock();
         self.stack.top.reset(None);
-        self.lookout.watch(None);
+        self.sample_watcher.watch(None);
         *ledger = None;
     }
 

@@ -10,7 +10,7 @@ use crate::clock;
 /// Begins a call of an observed node.
 #[inline(never)]
 pub(super) fn begin(slot: &'static Slot, node: NodeRef, gate: &Gate) -> Token {
-    if !slot.lookout.has_news() {
+    if !slot.sample_watcher.has_new_samples() {
         let top = slot.stack.top.get();
         if node.timing == Timing::Plain {
             slot.stack.begin_timed(top, node, clock::read_tsc);
@@ -47,7 +47,9 @@ fn begin_slowly(slot: &'static Slot, node: NodeRef, gate: &Gate) -> Token {
 #[inline(never)]
 pub(super) fn exit(slot: &'static Slot, top: NodeRef, token: Token) {
     match top.timing {
-        _ if slot.lookout.has_news() || top.serial() != token => exit_slowly(slot, top, token),
+        _ if slot.sample_watcher.has_new_samples() || top.serial() != token => {
+            exit_slowly(slot, top, token)
+        }
         Timing::Plain => calls::exit_plain(slot, top),
         Timing::Counted => slot.stack.top.pop(top),
         _ => exit_slowly(slot, top, token),
@@ -84,8 +86,8 @@ pub(super) fn before_exit(slot: &'static Slot, top: NodeRef) {
 
 #[inline]
 fn claim_samples(slot: &'static Slot) {
-    if slot.lookout.has_news() {
-        slot.lookout.catch_up();
+    if slot.sample_watcher.has_new_samples() {
+        slot.sample_watcher.catch_up();
         slot.with_ledger(|ledger| ledger.claim_samples(&slot.stack));
     }
 }

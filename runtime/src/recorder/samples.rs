@@ -16,12 +16,12 @@ const CERTAIN: f64 = 1.0 / 64.0;
 
 /// Some ticks that were estimated.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Guess {
+pub(super) struct EstimatedTime {
     pub(super) ticks: f64,
     pub(super) variance: f64,
 }
 
-impl Add for Guess {
+impl Add for EstimatedTime {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
@@ -59,10 +59,10 @@ impl Block {
     }
 
     /// The time of `calls` calls like these.
-    fn guess(&self, calls: u64) -> Guess {
+    fn estimate(&self, calls: u64) -> EstimatedTime {
         let ([weights, lengths, _], calls) = (self.by_weight.0, calls as f64);
         if weights == 0.0 {
-            return Guess::default();
+            return EstimatedTime::default();
         }
         let (mean, worth) = (lengths / weights, self.worth());
         let of_mean = self.by_squared_weight.scatter(mean) / (weights * weights);
@@ -71,7 +71,7 @@ impl Block {
         // mean and too little scatter. This allows for one more sample of three times the mean.
         let unseen = (2.0 * mean / (worth + 1.0)).powi(2);
         let variance = calls * calls * (of_mean * (1.0 + 4.0 / worth) + unseen) + calls * of_call;
-        Guess { ticks: calls * mean, variance }
+        EstimatedTime { ticks: calls * mean, variance }
     }
 
     fn with(mut self, other: Self) -> Self {
@@ -99,7 +99,7 @@ impl Run {
 
 #[derive(Default)]
 pub(super) struct Samples {
-    settled: Guess,
+    settled: EstimatedTime,
     settled_calls: u64,
     previous: Block,
     current: Block,
@@ -127,16 +127,16 @@ impl Samples {
     pub(super) fn settle(&mut self, counted_only: u64) {
         self.begin_run(self.run.rate);
         if self.current.worth() >= BLOCK {
-            (self.settled, self.settled_calls) = (self.guess(counted_only), counted_only);
+            (self.settled, self.settled_calls) = (self.estimate(counted_only), counted_only);
             self.previous = std::mem::take(&mut self.current);
         }
     }
 
     /// The time of all `counted_only` calls.
-    pub(super) fn guess(&self, counted_only: u64) -> Guess {
+    pub(super) fn estimate(&self, counted_only: u64) -> EstimatedTime {
         let current = self.current.with(self.run.weighted());
         let block =
             if current.worth() >= BLOCK / 8.0 { current } else { current.with(self.previous) };
-        self.settled + block.guess(counted_only.saturating_sub(self.settled_calls))
+        self.settled + block.estimate(counted_only.saturating_sub(self.settled_calls))
     }
 }

@@ -11,8 +11,8 @@ use super::costs::Cost;
 use super::log::{EdgeId, PathIndex};
 use super::mix::Map;
 use super::node::{Timing, Token};
-use super::samples::{Guess, Samples};
-use super::stack::Look;
+use super::samples::{EstimatedTime, Samples};
+use super::stack::StackView;
 use crate::clock::Ticks;
 
 struct SampledEdge {
@@ -27,7 +27,7 @@ struct SampledEdge {
 
 /// A call on a sampled edge that was open at the latest look.
 #[derive(Clone, Copy)]
-struct OpenAtLook {
+struct WatchedCall {
     /// These two tell the call from all others.
     token: Token,
     calls: u64,
@@ -52,9 +52,9 @@ pub(super) struct Sampling {
     /// The thread's time without our overhead, as of the latest look.
     looked_at: Ticks,
     /// Outermost first.
-    open: Vec<OpenAtLook>,
+    open: Vec<WatchedCall>,
     /// Those of them that are samples and have been watched.
-    long_samples: Vec<OpenAtLook>,
+    long_samples: Vec<WatchedCall>,
 }
 
 impl Sampling {
@@ -95,17 +95,17 @@ impl Sampling {
     }
 
     /// Times the calls that were open at the last look too. Returns the paths of the counted-only ones.
-    pub(super) fn watch(&mut self, look: &Look) -> Vec<PathIndex> {
-        let now = Ticks(look.now.0 as i64) - look.overhead;
+    pub(super) fn watch(&mut self, view: &StackView) -> Vec<PathIndex> {
+        let now = Ticks(view.now.0 as i64) - view.overhead;
         let period = (now - std::mem::replace(&mut self.looked_at, now)).max(Ticks::ZERO);
         let (mut before, mut long) = (std::mem::take(&mut self.open).into_iter(), Vec::new());
         self.long_samples.clear();
-        for call in &look.open {
+        for call in &view.open {
             let Some(id) = call.node.edge else { continue };
             let (token, calls) = (call.node.serial(), call.calls);
             let same = before.next().filter(|open| (open.token, open.calls) == (token, calls));
             let watched = same.map_or(Ticks::ZERO, |same| same.watched + period);
-            let open = OpenAtLook { token, calls, edge: id, watched };
+            let open = WatchedCall { token, calls, edge: id, watched };
             self.open.push(open);
             match same {
                 Some(same) if call.node.timing == Timing::Counted => {
@@ -123,24 +123,32 @@ impl Sampling {
     }
 
     /// The time of the counted-only calls on each edge. `cost` is that of a sample.
-    pub(super) fn guesses(&self, cost: Cost) -> impl Iterator<Item = (Edge, Guess)> {
+    pub(super) fn estimates(&self, cost: Cost) -> impl Iterator<Item = (Edge, EstimatedTime)> {
         // A call from a path to itself changes neither its total nor its self time.
         let matters =
             |edge: &&SampledEdge| edge.counted_only > 0 && edge.edge.caller != edge.edge.path;
         self.edges.iter().filter(matters).map(move |edge| {
-            let sampled = trusted(edge.samples.guess(edge.counted_only), edge.counted_only, cost);
-            let watched =
-                Guess { ticks: edge.watched.as_f64(), variance: edge.unwatched.as_f64().powi(2) };
+            let sampled =
+                trusted(edge.samples.estimate(edge.counted_only), edge.counted_only, cost);
+            let watched = EstimatedTime {
+                ticks: edge.watched.as_f64(),
+                variance: edge.unwatched.as_f64().powi(2),
+            };
             (edge.edge, sampled + watched)
         })
     }
 
     /// The self time of all `calls` of a path in a cycle, from those of them that were sampled.
-    pub(super) fn self_time(&self, path: PathIndex, calls: u64, cost: Cost) -> Option<Guess> {
+    pub(super) fn self_time(
+        &self,
+        path: PathIndex,
+        calls: u64,
+        cost: Cost,
+    ) -> Option<EstimatedTime> {
         let own = self.self_times.get(&path)?;
         let others = calls.saturating_sub(own.calls);
-        let rest = Guess { ticks: own.sum.as_f64(), variance: bias(others, cost).powi(2) };
-        Some(own.samples.guess(others) + rest)
+        let rest = EstimatedTime { ticks: own.sum.as_f64(), variance: bias(others, cost).powi(2) };
+        Some(own.samples.estimate(others) + rest)
     }
 
     /// Forgets what was measured. The edges keep their ids, which nodes hold.
@@ -163,16 +171,16 @@ fn bias(calls: u64, cost: Cost) -> f64 {
     calls as f64 * cost.inner / 4.0
 }
 
-/// What can be believed of `guess`, which is for `calls` calls.
+/// What can be believed of `estimate`, which is for `calls` calls.
 ///
 /// A sample runs cold code and follows a mispredicted branch, so it sees latencies that the calls around
 /// it hide. If it is shorter than its own cost, that can be all there is to it, and accessors would take
 /// their caller's whole time. Such calls get no time, and an error that reaches to the guess.
-fn trusted(guess: Guess, calls: u64, cost: Cost) -> Guess {
-    let variance = guess.variance + bias(calls, cost).powi(2);
-    if guess.ticks < cost.whole * calls as f64 {
-        Guess { ticks: 0.0, variance: variance + (guess.ticks / 2.0).powi(2) }
+fn trusted(estimate: EstimatedTime, calls: u64, cost: Cost) -> EstimatedTime {
+    let variance = estimate.variance + bias(calls, cost).powi(2);
+    if estimate.ticks < cost.whole * calls as f64 {
+        EstimatedTime { ticks: 0.0, variance: variance + (estimate.ticks / 2.0).powi(2) }
     } else {
-        Guess { variance, ..guess }
+        EstimatedTime { variance, ..estimate }
     }
 }

@@ -27,7 +27,7 @@ pub(super) struct Stack {
 }
 
 /// A thread as another sees it.
-pub(super) struct Look {
+pub(super) struct StackView {
     pub(super) now: Reading,
     pub(super) overhead: Ticks,
     /// Outermost first.
@@ -148,7 +148,7 @@ impl Stack {
 
     /// For a thread that holds the ledger's lock. The owner cannot reset its log meanwhile, so it
     /// comes to a stop after a bounded number of timed calls, and so does the loop here.
-    pub(super) fn look(&self, clock: impl Fn() -> Reading) -> Look {
+    pub(super) fn view(&self, clock: impl Fn() -> Reading) -> StackView {
         loop {
             let records = self.log.len();
             let nodes = self.top.read().filter(|node| node.caller().is_some());
@@ -173,7 +173,7 @@ impl Stack {
                 };
                 OpenCall { node, calls, time_before, length: wall - ours.max(Ticks::ZERO), wall }
             });
-            return Look { now, overhead, open: open.collect() };
+            return StackView { now, overhead, open: open.collect() };
         }
     }
 }

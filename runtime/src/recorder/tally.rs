@@ -122,7 +122,7 @@ impl Tally {
     }
 
     /// Adds a thread whose figures have been harvested, and are in ticks.
-    pub(crate) fn add_harvested(&mut self, rows: &mut Rows, thread: &Thread) {
+    pub(crate) fn add_readout(&mut self, rows: &mut Rows, thread: &Thread) {
         let places = rows.of(thread);
         self.rows.resize(rows.all.len(), RowSums::default());
         self.paths_read += places.len();

@@ -9,7 +9,7 @@ use super::claims::SampleQueue;
 use super::costs::Costs;
 use super::load::Load;
 use super::local::{self, Slot};
-use super::roster::{Legacy, Life, Roster};
+use super::thread_list::{Handover, RecordedThread, ThreadList};
 use super::timeline::Tracer;
 use super::{calibration, disorder};
 use crate::clock::{self, Reading, Ticks};
@@ -39,7 +39,7 @@ pub(crate) fn note_end() {
 /// Its methods are for a thread that is suspended.
 #[derive(Default)]
 pub(crate) struct Threads {
-    roster: Roster,
+    list: ThreadList,
     spare: Vec<&'static Slot>,
     next_number: u32,
     /// What new threads start with, once one has needed it.
@@ -53,8 +53,8 @@ pub(crate) struct Threads {
 
 impl Threads {
     /// The threads as they are now, to be read without the shared lock.
-    pub(crate) fn roster(&self) -> Roster {
-        self.roster.clone()
+    pub(crate) fn list(&self) -> ThreadList {
+        self.list.clone()
     }
 
     /// What calls cost on a new thread.
@@ -90,7 +90,7 @@ impl Threads {
                 .incidents
                 .add(Incident::CountersMissing, (!opened.refusals.is_empty()).into());
         });
-        self.roster.live.push(Arc::new(Life::new(
+        self.list.live.push(Arc::new(RecordedThread::new(
             slot,
             number,
             name,
@@ -100,21 +100,21 @@ impl Threads {
         slot
     }
 
-    /// The life of the calling thread, which is ending. After `Life::end`, it goes to [`Self::retire`].
-    pub(crate) fn ending(&self, slot: &'static Slot) -> Option<Arc<Life>> {
+    /// The life of the calling thread, which is ending. After `RecordedThread::end`, it goes to [`Self::retire`].
+    pub(crate) fn ending(&self, slot: &'static Slot) -> Option<Arc<RecordedThread>> {
         note_end();
-        self.roster.live.iter().find(|life| std::ptr::eq(life.slot, slot)).cloned()
+        self.list.live.iter().find(|recorded| std::ptr::eq(recorded.slot, slot)).cloned()
     }
 
     /// Lists a thread as ended, and frees its slot for another.
-    pub(crate) fn retire(&mut self, life: &Arc<Life>, legacy: Option<Legacy>) {
-        self.roster.live.retain(|other| !Arc::ptr_eq(other, life));
-        self.spare.push(life.slot);
-        let Some(((thread, sums), legacy)) = life.last.get().zip(legacy) else { return };
-        self.load.0.add(legacy.load);
-        (self.load.1, self.costs) = (self.load.1 + legacy.lived, Some(legacy.costs));
-        Arc::make_mut(&mut self.roster.of_ended).add(&sums.incidents, &sums.peers);
-        let (ended, paths) = (&mut self.roster.ended, self.ended_paths + thread.tree.nodes().len());
+    pub(crate) fn retire(&mut self, recorded: &Arc<RecordedThread>, handover: Option<Handover>) {
+        self.list.live.retain(|other| !Arc::ptr_eq(other, recorded));
+        self.spare.push(recorded.slot);
+        let Some(((thread, sums), handover)) = recorded.last.get().zip(handover) else { return };
+        self.load.0.add(handover.load);
+        (self.load.1, self.costs) = (self.load.1 + handover.lived, Some(handover.costs));
+        Arc::make_mut(&mut self.list.of_ended).add(&sums.incidents, &sums.peers);
+        let (ended, paths) = (&mut self.list.ended, self.ended_paths + thread.tree.nodes().len());
         if let Some(earlier) = ended.get_mut(&thread.number) {
             Arc::make_mut(earlier).extend(thread);
         } else if ended.range(..Thread::FOLDED).count() < MAX_ENDED && paths <= MAX_ENDED_PATHS {
@@ -145,8 +145,8 @@ impl Threads {
     /// Has all threads keep their events from now on. `spilling` is the state in which they hand them on.
     pub(crate) fn start_tracing(&mut self, spilling: StateId) {
         (self.trace_state, self.costs) = (Some(spilling), None);
-        for life in &self.roster.live {
-            life.read(|ledger| ledger.set_tracer(Some(Tracer::new(spilling, life.number))));
+        for recorded in &self.list.live {
+            recorded.read(|ledger| ledger.set_tracer(Some(Tracer::new(spilling, recorded.number))));
         }
     }
 
@@ -155,17 +155,19 @@ impl Threads {
     pub(crate) fn restart(&mut self, own: Option<&'static Slot>, now: Reading) {
         let old = std::mem::take(self);
         (self.next_number, self.costs) = (old.next_number, old.costs);
-        let is_own = |life: &&Arc<Life>| own.is_some_and(|own| std::ptr::eq(own, life.slot));
-        if let Some(life) = old.roster.live.iter().find(is_own) {
-            life.read(|ledger| {
+        let is_own = |recorded: &&Arc<RecordedThread>| {
+            own.is_some_and(|own| std::ptr::eq(own, recorded.slot))
+        };
+        if let Some(recorded) = old.list.live.iter().find(is_own) {
+            recorded.read(|ledger| {
                 // The kernel does not hand down the memory that holds the samples.
-                ledger.watch_samples(life.slot, None);
-                ledger.restart(&life.slot.stack, now);
+                ledger.watch_samples(recorded.slot, None);
+                ledger.restart(&recorded.slot.stack, now);
             });
-            self.roster.live.push(Arc::new(Life::new(
-                life.slot,
-                life.number,
-                life.name.clone(),
+            self.list.live.push(Arc::new(RecordedThread::new(
+                recorded.slot,
+                recorded.number,
+                recorded.name.clone(),
                 now,
                 false,
             )));

@@ -99,10 +99,10 @@ pub(crate) fn draft() -> Option<Draft> {
 impl Mark {
     /// The process's running sums as of now.
     fn take(rows: &mut Rows) -> Self {
-        let (roster, parallel, switches, began, offset_ns) = shared::locked(|shared| {
+        let (thread_list, parallel, switches, began, offset_ns) = shared::locked(|shared| {
             let offset_ns = shared.wall_clock_offset_ns();
             (
-                shared.threads.roster(),
+                shared.threads.list(),
                 shared.run.parallel.read(),
                 shared.registry.switches,
                 shared.time.began,
@@ -115,7 +115,7 @@ impl Mark {
             wall: clock::now() - began,
             parallel,
             switches,
-            tally: roster.tally(rows),
+            tally: thread_list.tally(rows),
         }
     }
 }

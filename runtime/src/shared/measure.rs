@@ -2,7 +2,7 @@
 
 use timed_state_profile::{ClockInfo, FileIo, Incident, Process, Profile, StateId, Thread};
 
-use super::{Shared, locked, with_roster};
+use super::{Shared, locked, with_thread_list};
 use crate::clock::{self, Clock, Reading};
 use crate::config::process;
 use crate::recorder::costs::Costs;
@@ -17,13 +17,13 @@ pub(crate) fn measure(
     reader: Reader,
     mut each: impl FnMut(&mut Thread, f64),
 ) -> Option<TickProfile> {
-    with_roster(|roster| {
+    with_thread_list(|thread_list| {
         let (ending, ns_per_tick) =
             locked(|shared| (shared.run.ending, shared.time.clock.ns_per_tick()));
         let mut profile = Profile { ending, ..Profile::default() };
-        stacks::collect(&roster);
+        stacks::collect(&thread_list);
         let mut draft = series::draft();
-        let sums = roster.harvest(reader, |mut thread| {
+        let sums = thread_list.read_out(reader, |mut thread| {
             draft.iter_mut().for_each(|draft| draft.add(&thread, ns_per_tick));
             locked(|shared| shared.complete_thread(&mut thread));
             each(&mut thread, ns_per_tick);
@@ -32,7 +32,7 @@ pub(crate) fn measure(
         (profile.incidents, profile.peers) = (sums.incidents, sums.peers);
         sources::read_process(&mut profile);
         profile.fill_in_counters();
-        let costs = roster.costs();
+        let costs = thread_list.costs();
         locked(|shared| shared.complete(&mut profile, costs, ns_per_tick));
         // The first names take a while to find, so this comes after all times have been read.
         stacks::complete(&mut profile);

@@ -22,7 +22,7 @@ use self::timebase::Timebase;
 use crate::clock::{self, Clock};
 use crate::config::{Settings, environment, process};
 use crate::recorder::local::{self, Slot, Suspension};
-use crate::recorder::roster::Roster;
+use crate::recorder::thread_list::ThreadList;
 use crate::recorder::threads::Threads;
 use crate::registry::Registry;
 use crate::sources::Opened;
@@ -69,9 +69,9 @@ fn suspend_in_host() -> Option<Suspension> {
 }
 
 /// As [`with`], but `work` gets the threads, and runs without the lock.
-pub(crate) fn with_roster<R>(work: impl FnOnce(Roster) -> R) -> Option<R> {
+pub(crate) fn with_thread_list<R>(work: impl FnOnce(ThreadList) -> R) -> Option<R> {
     let _suspension = suspend_in_host()?;
-    Some(work(locked(|shared| shared.threads.roster())))
+    Some(work(locked(|shared| shared.threads.list())))
 }
 
 /// As [`with`], for a caller that is suspended.
@@ -102,11 +102,11 @@ pub(crate) fn attach(suspension: &mut Suspension) {
 
 extern "C" fn detach(_: *mut std::ffi::c_void) {
     let Some(mut suspension) = Suspension::begin() else { return };
-    if let Some(life) =
+    if let Some(recorded) =
         suspension.slot().and_then(|slot| locked(|shared| shared.threads.ending(slot)))
     {
-        let legacy = local::contain(|| life.end()).flatten();
-        local::contain(|| locked(|shared| shared.threads.retire(&life, legacy)));
+        let handover = local::contain(|| recorded.end()).flatten();
+        local::contain(|| locked(|shared| shared.threads.retire(&recorded, handover)));
     }
     suspension.set_slot(None);
 }

@@ -9,7 +9,7 @@ use crate::caller::Caller;
 use crate::config::StackSetting;
 use crate::recorder::claims::SampleQueue;
 use crate::recorder::key::CallSite;
-use crate::recorder::roster::Roster;
+use crate::recorder::thread_list::ThreadList;
 
 pub(crate) const IS_BUILT_IN: bool = false;
 
@@ -50,7 +50,7 @@ pub(crate) fn take_complaint() -> Option<String> {
     None
 }
 
-pub(crate) fn collect(_: &Roster) -> bool {
+pub(crate) fn collect(_: &ThreadList) -> bool {
     false
 }
 

@@ -11,7 +11,7 @@ use super::registers::RuleCache;
 use super::ring::Sample;
 use super::threads::Claimant;
 use super::{lock, threads};
-use crate::recorder::roster::Roster;
+use crate::recorder::thread_list::ThreadList;
 
 const MAX_DEPTH: usize = 128;
 
@@ -55,8 +55,8 @@ impl Collector {
 }
 
 /// Reads all samples so far. True if the stacks are so many that they should be taken.
-pub(super) fn collect(roster: &Roster) -> bool {
-    roster.claim_samples();
+pub(super) fn collect(thread_list: &ThreadList) -> bool {
+    thread_list.claim_samples();
     let (mut collector, mut look) = (lock(&COLLECTOR), None);
     for thread in threads::all() {
         thread.read(|claimant, sample| {

@@ -40,7 +40,7 @@ use crate::background;
 use crate::config::StackSetting;
 use crate::recorder::claims::{self, SampleQueue};
 use crate::recorder::local::contain;
-use crate::recorder::roster::Roster;
+use crate::recorder::thread_list::ThreadList;
 
 pub(crate) const IS_BUILT_IN: bool = true;
 
@@ -99,8 +99,8 @@ pub(crate) fn take_complaint() -> Option<String> {
 }
 
 /// Empties the threads' rings. True if so many stacks have gathered that [`name`] is due.
-pub(crate) fn collect(roster: &Roster) -> bool {
-    is_sampling() && contain(|| collector::collect(roster)) == Some(true)
+pub(crate) fn collect(thread_list: &ThreadList) -> bool {
+    is_sampling() && contain(|| collector::collect(thread_list)) == Some(true)
 }
 
 /// Finds the names for the stacks that have been collected.

@@ -101,16 +101,16 @@ impl Slot {
     /// Takes a snapshot, and checks what must hold of any.
     fn read(&self) -> Seen {
         let ledger = &mut *self.ledger.lock().unwrap();
-        let look = self.stack.look(|| Reading(100 + LENGTH.0 as u64));
+        let view = self.stack.view(|| Reading(100 + LENGTH.0 as u64));
         self.drain(ledger);
         let node = self.node(TIMED);
         let (ended, calls) = (node.time.read(), node.calls.read());
-        let open = look.open.iter().find(|call| call.node == node && call.time_before == ended);
+        let open = view.open.iter().find(|call| call.node == node && call.time_before == ended);
         let time = ended + open.map_or(Ticks::ZERO, |call| call.length);
 
-        let paths: Vec<_> = look.open.iter().map(|call| call.node.path).collect();
+        let paths: Vec<_> = view.open.iter().map(|call| call.node.path).collect();
         assert!(paths.is_sorted(), "the open calls are no stack that the program had: {paths:?}");
-        assert!(look.open.iter().all(|call| call.calls > 0), "an open call is not counted");
+        assert!(view.open.iter().all(|call| call.calls > 0), "an open call is not counted");
         assert!(calls <= self.begun.load(Ordering::Relaxed));
         assert!(time <= LENGTH * calls, "time was seen twice: {time:?} in {calls} calls");
         Seen { calls, time, amount: node.amounts()[0].read() }

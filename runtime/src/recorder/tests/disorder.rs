@@ -155,7 +155,7 @@ fn a_count_moves_with_its_guard_unless_the_program_has_seen_it() {
     for (reader, counts) in [(Reader::Checkpoint, [0, 1]), (Reader::Program, [1, 0])] {
         let script = Script::new();
         let (first, second) = (script.guard(0), script.guard(1));
-        script.harvest(reader);
+        script.read_out(reader);
         [first, second].into_iter().for_each(|call| script.end(call));
         let figures = script.figures();
         assert_eq!([figures[&vec![0, 1]][0], figures[&vec![1]][0]], counts);

@@ -123,8 +123,8 @@ impl<'a> Program<'a> {
 
 /// Checks that no time exceeds its parent's or the thread's.
 fn assert_possible(script: &Script, seed: u64) {
-    let harvest = script.harvest(Reader::Program);
-    let (tree, program_time) = (&harvest.tree, script.elapsed() - harvest.overhead.or_zero());
+    let read_out = script.read_out(Reader::Program);
+    let (tree, program_time) = (&read_out.tree, script.elapsed() - read_out.overhead.or_zero());
     assert!(tree.timed_ns() <= program_time, "seed {seed}");
     for node in tree.nodes() {
         let most = node.parent.map_or(program_time, |parent| tree[parent].total_ns);
@@ -301,7 +301,7 @@ fn an_outlier_among_one_state_s_samples_leaves_its_sibling_alone() {
 fn a_long_call_that_was_only_counted_is_timed_from_outside() {
     let script = Script::new();
     let call = script.counted(0, Extent::Lexical);
-    (1..=9).for_each(|look| _ = script.at(look * 100).tree());
+    (1..=9).for_each(|view| _ = script.at(view * 100).tree());
     script.at(950).end(call);
     let stats = &script.at(1000).stats()[&vec![0]];
     assert_eq!((stats.total_ns, stats.estimate.total_error_ns()), (800, 196));

@@ -13,11 +13,11 @@ use timed_state_profile::{Incident, PathId, StateId, Stats, Tree};
 
 use super::calls;
 use super::costs::{Cost, Costs};
-use super::harvest::Harvest;
 use super::key::{Extent, Gate, Key};
 use super::ledger::Reader;
 use super::local::{self, Slot, Suspension};
 use super::node::Token;
+use super::readout::Readout;
 use crate::clock::{self, Reading, script};
 
 /// Calls, total and self time, by path.
@@ -115,14 +115,14 @@ impl Script {
         }
     }
 
-    fn harvest(&self, reader: Reader) -> Harvest {
-        let harvest =
-            self.slot.with_ledger(|ledger| ledger.harvest(&self.slot.stack, self.started, reader));
-        harvest.unwrap().0
+    fn read_out(&self, reader: Reader) -> Readout {
+        let read_out =
+            self.slot.with_ledger(|ledger| ledger.read_out(&self.slot.stack, self.started, reader));
+        read_out.unwrap().0
     }
 
     fn tree(&self) -> Tree<Stats> {
-        self.harvest(Reader::Program).tree
+        self.read_out(Reader::Program).tree
     }
 
     fn stats(&self) -> BTreeMap<Vec<u32>, Stats> {
@@ -137,7 +137,7 @@ impl Script {
     }
 
     fn incidents(&self, incident: Incident) -> u64 {
-        self.harvest(Reader::Checkpoint).incidents.get(incident)
+        self.read_out(Reader::Checkpoint).incidents.get(incident)
     }
 
     fn depth(&self) -> usize {

@@ -16,13 +16,13 @@ fn batches_and_new_paths_are_in_no_call_s_length() {
                 })
             });
         }
-        let harvest = script.harvest(Reader::Program);
-        let parent = &harvest.tree.nodes()[0].value;
+        let read_out = script.read_out(Reader::Program);
+        let parent = &read_out.tree.nodes()[0].value;
         assert_eq!([parent.durations.min(), parent.durations.max(), parent.self_ns], [100, 100, 0]);
         // Each callee reads the clock twice, and one of those readings lies outside it.
         assert_eq!(parent.overhead_ns, 5000 * (10 + 4 * 10));
         assert!(
-            (script.elapsed() - script.worked.get()).abs_diff(harvest.overhead.or_zero()) <= 30
+            (script.elapsed() - script.worked.get()).abs_diff(read_out.overhead.or_zero()) <= 30
         );
     }
 }
@@ -35,11 +35,14 @@ fn other_work_of_ours_is_left_out_of_an_open_call_while_it_goes_on_and_afterward
     script.at(5000);
     let during = script
         .slot
-        .read(|ledger| ledger.harvest(&script.slot.stack, script.started, Reader::Program));
+        .read(|ledger| ledger.read_out(&script.slot.stack, script.started, Reader::Program));
     drop(suspension);
     script.at(5010).end(call);
-    let (during, after) = (during.unwrap().0, script.harvest(Reader::Program));
-    assert_eq!([&during, &after].map(|harvest| harvest.tree.nodes()[0].value.total_ns), [100, 110]);
+    let (during, after) = (during.unwrap().0, script.read_out(Reader::Program));
+    assert_eq!(
+        [&during, &after].map(|read_out| read_out.tree.nodes()[0].value.total_ns),
+        [100, 110]
+    );
     assert_eq!(
         [during.overhead.0, after.overhead.0, during.open[0].open_ns as i64],
         [4900, 4900, 5000]
@@ -58,9 +61,13 @@ fn overhead_that_was_not_there_is_given_back_and_nothing_is_negative() {
             script.call(2, 1, || script.work(115));
         });
     }
-    let harvest = script.harvest(Reader::Program);
-    let times: Vec<_> =
-        harvest.tree.nodes().iter().map(|node| [node.value.total_ns, node.value.self_ns]).collect();
+    let read_out = script.read_out(Reader::Program);
+    let times: Vec<_> = read_out
+        .tree
+        .nodes()
+        .iter()
+        .map(|node| [node.value.total_ns, node.value.self_ns])
+        .collect();
     assert_eq!(times, [[10_000, 0], [0, 0], [10_000, 10_000]]);
-    assert!(harvest.overhead.or_zero() <= 2000);
+    assert!(read_out.overhead.or_zero() <= 2000);
 }

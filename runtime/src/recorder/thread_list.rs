@@ -32,7 +32,7 @@ impl Sums {
 }
 
 /// A thread from its first state until its end.
-pub(crate) struct Life {
+pub(crate) struct RecordedThread {
     pub(super) slot: &'static Slot,
     pub(super) number: u32,
     pub(super) name: String,
@@ -45,13 +45,13 @@ pub(crate) struct Life {
 }
 
 /// What a thread that ends hands on, besides its figures.
-pub(crate) struct Legacy {
+pub(crate) struct Handover {
     pub(super) load: Load,
     pub(super) lived: Ticks,
     pub(super) costs: Costs,
 }
 
-impl Life {
+impl RecordedThread {
     /// For the calling thread. One that `has_ended` before has had its totals taken already.
     pub(super) fn new(
         slot: &'static Slot,
@@ -70,55 +70,55 @@ impl Life {
     }
 
     /// Takes the last figures of the calling thread, and empties its slot.
-    pub(crate) fn end(&self) -> Option<Legacy> {
+    pub(crate) fn end(&self) -> Option<Handover> {
         let slot = self.slot;
-        let legacy = self.read(|ledger| {
+        let handover = self.read(|ledger| {
             disorder::end_all(ledger, slot, slot.stack.own_work_began().unwrap_or_else(clock::now));
             ledger.spill(slot);
             let (load, mut sums) = (ledger.take_load(&slot.stack), Sums::default());
-            let thread = self.harvest(ledger, Reader::Checkpoint, &mut sums)();
+            let thread = self.read_out(ledger, Reader::Checkpoint, &mut sums)();
             _ = self.last.set((Arc::new(Thread { status: ThreadStatus::Ended, ..thread }), sums));
-            Legacy { load, lived: clock::now() - self.started, costs: ledger.costs() }
+            Handover { load, lived: clock::now() - self.started, costs: ledger.costs() }
         });
         slot.close();
-        legacy
+        handover
     }
 
     /// Takes what needs the ledger. The function that it returns does the rest, and needs no lock.
-    fn harvest<'a>(
+    fn read_out<'a>(
         &'a self,
         ledger: &mut Ledger,
         reader: Reader,
         sums: &mut Sums,
     ) -> impl FnOnce() -> Thread + use<'a> {
-        let (harvest, span) = ledger.harvest(&self.slot.stack, self.started, reader);
-        sums.add(&harvest.incidents, &ledger.figures.peers);
+        let (readout, span) = ledger.read_out(&self.slot.stack, self.started, reader);
+        sums.add(&readout.incidents, &ledger.figures.peers);
         // The thread cannot end meanwhile.
         let (mut counters, cores) = (Amounts::default(), self.task.cores());
         for watch in &self.watches {
             _ = watch.read(&mut |metric, count| counters.set(metric, count.into()));
         }
         move || {
-            let in_states = harvest.tree.nodes().iter().flat_map(|node| node.value.counters.iter());
-            counters.fill_from(&in_states.chain(harvest.outside.iter()).collect());
+            let in_states = readout.tree.nodes().iter().flat_map(|node| node.value.counters.iter());
+            counters.fill_from(&in_states.chain(readout.outside.iter()).collect());
             Thread {
                 number: self.number,
                 name: self.name.clone(),
                 status: ThreadStatus::Live,
                 started_ns: self.started.0,
                 span_ns: span.or_zero(),
-                overhead_ns: harvest.overhead.or_zero(),
+                overhead_ns: readout.overhead.or_zero(),
                 counters,
                 cores,
-                tree: harvest.tree,
-                open: harvest.open,
-                latest: harvest.latest,
+                tree: readout.tree,
+                open: readout.open,
+                latest: readout.latest,
             }
         }
     }
 
     fn figures(&self, reader: Reader, sums: &mut Sums) -> Option<Thread> {
-        self.read(|ledger| self.harvest(ledger, reader, sums)).map(|finish| finish()).or_else(
+        self.read(|ledger| self.read_out(ledger, reader, sums)).map(|finish| finish()).or_else(
             || {
                 let (thread, last) = self.last.get()?;
                 sums.add(&last.incidents, &last.peers);
@@ -130,39 +130,40 @@ impl Life {
 
 /// The threads as of one moment. Its methods are for a thread that is suspended.
 #[derive(Clone, Default)]
-pub(crate) struct Roster {
+pub(crate) struct ThreadList {
     /// Oldest first. They may have ended since.
-    pub(super) live: Vec<Arc<Life>>,
+    pub(super) live: Vec<Arc<RecordedThread>>,
     /// By number.
     pub(super) ended: BTreeMap<u32, Arc<Thread>>,
     pub(super) of_ended: Arc<Sums>,
 }
 
-impl Roster {
+impl ThreadList {
     /// What calls cost now, on the oldest live thread.
     pub(crate) fn costs(&self) -> Option<Costs> {
-        self.live.iter().find_map(|life| life.read(|ledger| ledger.costs()))
+        self.live.iter().find_map(|recorded| recorded.read(|ledger| ledger.costs()))
     }
 
     /// What each live thread has done since the last call.
     pub(crate) fn take_loads(&self) -> Vec<Load> {
         self.live
             .iter()
-            .filter_map(|life| life.read(|ledger| ledger.take_load(&life.slot.stack)))
+            .filter_map(|recorded| recorded.read(|ledger| ledger.take_load(&recorded.slot.stack)))
             .collect()
     }
 
     /// The running sums of all threads, live or ended.
     pub(crate) fn tally(&self, rows: &mut Rows) -> Tally {
         let mut tally = Tally::default();
-        for life in &self.live {
-            let read =
-                life.read(|ledger| ledger.tally(&life.slot.stack, life.started, rows, &mut tally));
-            if let (None, Some((thread, _))) = (read, life.last.get()) {
-                tally.add_harvested(rows, thread);
+        for recorded in &self.live {
+            let read = recorded.read(|ledger| {
+                ledger.tally(&recorded.slot.stack, recorded.started, rows, &mut tally)
+            });
+            if let (None, Some((thread, _))) = (read, recorded.last.get()) {
+                tally.add_readout(rows, thread);
             }
         }
-        self.ended.values().for_each(|thread| tally.add_harvested(rows, thread));
+        self.ended.values().for_each(|thread| tally.add_readout(rows, thread));
         tally.settle();
         tally
     }
@@ -170,28 +171,32 @@ impl Roster {
     /// Charges every thread's new stack samples to the call that it is in.
     #[allow(dead_code, reason = "only some builds sample stacks")]
     pub(crate) fn claim_samples(&self) {
-        self.live
-            .iter()
-            .for_each(|life| _ = life.read(|ledger| ledger.claim_samples(&life.slot.stack)));
+        self.live.iter().for_each(|recorded| {
+            _ = recorded.read(|ledger| ledger.claim_samples(&recorded.slot.stack))
+        });
     }
 
     /// Hands on every thread's events so far.
     pub(crate) fn spill_traces(&self) {
-        self.live.iter().for_each(|life| _ = life.read(|ledger| ledger.spill(life.slot)));
+        self.live
+            .iter()
+            .for_each(|recorded| _ = recorded.read(|ledger| ledger.spill(recorded.slot)));
     }
 
     /// Gives `take` each thread's figures, in ticks and by ascending number.
-    pub(crate) fn harvest(&self, reader: Reader, mut take: impl FnMut(Thread)) -> Sums {
-        let (mut sums, mut lives) =
-            (Sums::clone(&self.of_ended), BTreeMap::<u32, Vec<&Life>>::new());
-        lives.extend(self.ended.keys().map(|&number| (number, Vec::new())));
-        self.live.iter().for_each(|life| lives.entry(life.number).or_default().push(life));
-        for (number, lives) in lives {
+    pub(crate) fn read_out(&self, reader: Reader, mut take: impl FnMut(Thread)) -> Sums {
+        let (mut sums, mut by_number) =
+            (Sums::clone(&self.of_ended), BTreeMap::<u32, Vec<&RecordedThread>>::new());
+        by_number.extend(self.ended.keys().map(|&number| (number, Vec::new())));
+        self.live
+            .iter()
+            .for_each(|recorded| by_number.entry(recorded.number).or_default().push(recorded));
+        for (number, live) in by_number {
             // A thread that enters a state after its end comes back under the same number.
             let ended = self.ended.get(&number).map(|thread| Thread::clone(thread));
             let parts = ended
                 .into_iter()
-                .chain(lives.iter().filter_map(|life| life.figures(reader, &mut sums)));
+                .chain(live.iter().filter_map(|recorded| recorded.figures(reader, &mut sums)));
             let whole = parts.reduce(|mut whole, part| {
                 whole.extend(&part);
                 whole

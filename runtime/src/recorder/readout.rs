@@ -15,14 +15,14 @@ use super::gauges::Gauges;
 use super::log::{PathIndex, Record};
 use super::node::{NodeRef, Timing};
 use super::paths::{FOLDED_ROW, Paths, Step};
-use super::samples::Guess;
+use super::samples::EstimatedTime;
 use super::sampling::Sampling;
 use super::sites;
-use super::stack::{Look, OpenCall};
+use super::stack::{OpenCall, StackView};
 use crate::clock::{Reading, Ticks};
 
 /// One thread's figures at one moment.
-pub(super) struct Harvest {
+pub(super) struct Readout {
     pub(super) tree: Tree<Stats>,
     /// What was charged to no state.
     pub(super) outside: Amounts,
@@ -32,21 +32,21 @@ pub(super) struct Harvest {
     pub(super) incidents: Incidents,
 }
 
-/// The parts of a ledger that has absorbed all that `look` saw.
-pub(super) struct Reaper<'a> {
+/// The parts of a ledger that has absorbed all that `view` saw.
+pub(super) struct LedgerView<'a> {
     pub(super) paths: &'a Paths,
     pub(super) cache: &'a Cache,
     pub(super) figures: &'a Figures,
     pub(super) sampling: &'a Sampling,
     pub(super) gauges: &'a Gauges,
     pub(super) sample_cost: Cost,
-    pub(super) look: &'a Look,
+    pub(super) view: &'a StackView,
     /// The record of the latest timed call to end.
     pub(super) latest: Option<Record>,
 }
 
-impl Evidence for Reaper<'_> {
-    fn self_time(&self, path: PathIndex) -> Option<Guess> {
+impl Evidence for LedgerView<'_> {
+    fn self_time(&self, path: PathIndex) -> Option<EstimatedTime> {
         self.sampling.self_time(path, self.figures[path].calls, self.sample_cost)
     }
 
@@ -55,17 +55,17 @@ impl Evidence for Reaper<'_> {
     }
 }
 
-impl Reaper<'_> {
+impl LedgerView<'_> {
     /// `span` is the thread's time so far.
-    pub(super) fn harvest(&self, span: Ticks) -> Harvest {
+    pub(super) fn read_out(&self, span: Ticks) -> Readout {
         let overhead = self.overhead(span);
-        let guesses = self.sampling.guesses(self.sample_cost).collect();
-        let fitted = fit(self.paths, self.measured(span - overhead), guesses, self);
+        let estimates = self.sampling.estimates(self.sample_cost).collect();
+        let fitted = fit(self.paths, self.measured(span - overhead), estimates, self);
         let mut incidents = self.figures.incidents;
         let rows = self.paths.iter().filter(|&path| self.paths.is_folded(path));
         incidents.add(Incident::PathFolded, rows.map(|path| self.figures[path].calls).sum());
         let mut amounts = self.amounts();
-        Harvest {
+        Readout {
             outside: std::mem::take(&mut amounts[PathIndex::ROOT.index()]),
             tree: self.tree(&fitted, amounts),
             open: self.open_states(),
@@ -77,14 +77,14 @@ impl Reaper<'_> {
 
     /// The part of `span` that recording took, and that has no row of its own.
     pub(super) fn overhead(&self, span: Ticks) -> Ticks {
-        (self.look.overhead - self.figures.listed_overhead).min(span)
+        (self.view.overhead - self.figures.listed_overhead).min(span)
     }
 
     /// Each path's times, with the estimates for its counted-only calls as they are. This is much quicker than a harvest.
     pub(super) fn unfitted(&self, span: Ticks) -> Vec<Times> {
         let mut times = self.measured(span - self.overhead(span));
-        for (edge, guess) in self.sampling.guesses(self.sample_cost) {
-            charge(&mut times, |times| times, edge, Ticks::rounded(guess.ticks));
+        for (edge, estimate) in self.sampling.estimates(self.sample_cost) {
+            charge(&mut times, |times| times, edge, Ticks::rounded(estimate.ticks));
         }
         times
     }
@@ -103,7 +103,7 @@ impl Reaper<'_> {
     fn still_open(&self) -> impl Iterator<Item = &OpenCall> {
         let is_open =
             |call: &&OpenCall| self.cache.entry(call.node).absorbed.time == call.time_before;
-        self.look.open.iter().filter(is_open)
+        self.view.open.iter().filter(is_open)
     }
 
     /// The calls of `path` from each site, which share its `total`.
@@ -189,7 +189,7 @@ impl Reaper<'_> {
     /// The open states, each once, outermost first.
     fn open_states(&self) -> Vec<OpenState> {
         let mut open = Vec::new();
-        for call in &self.look.open {
+        for call in &self.view.open {
             let (path, open_ns) = (call.node.path, call.wall.or_zero());
             match self.paths.state(path) {
                 None => {
@@ -217,8 +217,8 @@ impl Reaper<'_> {
         };
         let timed = self.cache.nodes().filter(|node| node.timing != Timing::Counted);
         let node = timed.filter(|&node| length_on(node).is_some()).max_by_key(start)?;
-        let ago = self.look.now - start(&node) - length_on(node)?;
-        let innermost = self.look.open.last();
+        let ago = self.view.now - start(&node) - length_on(node)?;
+        let innermost = self.view.open.last();
         innermost.is_none_or(|call| start(&call.node) < start(&node)).then_some(EndedCall {
             state: self.paths.state(node.path)?,
             ago_ns: ago.or_zero(),
