@@ -52,11 +52,11 @@ struct Rank {
     /// When a further checkpoint should long have come, if one was due.
     overdue_unix_ns: Option<u64>,
     pace: Option<Pace>,
-    threads: Vec<Whereabouts>,
+    threads: Vec<ThreadPosition>,
 }
 
 /// Where a thread is, or a whole rank that is in no state.
-struct Whereabouts {
+struct ThreadPosition {
     place: Place,
     /// For how long the innermost state has been open.
     open_ns: Option<u64>,
@@ -98,7 +98,7 @@ impl Rank {
                     .iter()
                     .map(|open| call_name(profile, open.state, open.site))
                     .collect();
-                Whereabouts {
+                ThreadPosition {
                     place: place(names.join(" > ")),
                     open_ns: thread.open.last().map(|open| open.open_ns),
                     thread: (profile.threads.len() > 1).then(|| thread.label()),
@@ -106,7 +106,7 @@ impl Rank {
                 }
             })
             .collect();
-        let whole_rank = |place| Whereabouts { place, open_ns: None, thread: None, after: None };
+        let whole_rank = |place| ThreadPosition { place, open_ns: None, thread: None, after: None };
         // A rank counts as finished from the start of `MPI_Finalize`, in which it can still hang.
         let goes_on = profile.ending != Ending::Aborted && profile.next_checkpoint_ns > 0;
         if profile.ending == Ending::Finished && !goes_on {
@@ -114,7 +114,7 @@ impl Rank {
         } else if threads.is_empty() {
             let latest = live().filter_map(|thread| thread.latest).min_by_key(|call| call.ago_ns);
             let after = latest.map(|call| Returned::of(profile, call));
-            threads.push(Whereabouts { after, ..whole_rank(place("no state".to_owned())) });
+            threads.push(ThreadPosition { after, ..whole_rank(place("no state".to_owned())) });
         }
 
         let patience_ns = profile.next_checkpoint_ns.saturating_mul(2).saturating_add(GRACE_NS);
@@ -139,7 +139,7 @@ struct Situation<'a> {
 
 /// The threads that are in one situation.
 #[derive(Default)]
-struct Crowd<'a> {
+struct ThreadSet<'a> {
     ranks: RankSet,
     host: &'a str,
     threads: u64,
@@ -172,24 +172,24 @@ fn view(source: &Source) -> Result<(String, bool)> {
     let loaded = load(source, Rank::of)?;
     let now =
         SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as u64);
-    let mut crowds: BTreeMap<Situation<'_>, Crowd<'_>> = BTreeMap::new();
+    let mut sets: BTreeMap<Situation<'_>, ThreadSet<'_>> = BTreeMap::new();
     for rank in &loaded.ranks {
         let overdue = rank.overdue_unix_ns.is_some_and(|since| now > since);
-        for Whereabouts { place, open_ns, thread, after } in &rank.threads {
+        for ThreadPosition { place, open_ns, thread, after } in &rank.threads {
             let call = after.as_ref().map(|after| after.call.as_str());
-            let crowd = crowds.entry(Situation { place, after: call, overdue }).or_default();
-            after.iter().for_each(|after| widen(&mut crowd.returned_ns, after.ago_ns));
-            crowd.ranks.insert(rank.rank..=rank.rank);
-            (crowd.host, crowd.threads) = (&rank.host, crowd.threads + 1);
-            crowd.thread = thread.as_deref();
-            open_ns.iter().for_each(|&ns| widen(&mut crowd.open_ns, ns));
+            let set = sets.entry(Situation { place, after: call, overdue }).or_default();
+            after.iter().for_each(|after| widen(&mut set.returned_ns, after.ago_ns));
+            set.ranks.insert(rank.rank..=rank.rank);
+            (set.host, set.threads) = (&rank.host, set.threads + 1);
+            set.thread = thread.as_deref();
+            open_ns.iter().for_each(|&ns| widen(&mut set.open_ns, ns));
             let pace = rank.pace.filter(|_| *place != Place::Finished);
-            pace.iter().for_each(|pace| widen(&mut crowd.steps, pace.steps));
-            widen(&mut crowd.age_ns, now.saturating_sub(rank.taken_unix_ns));
+            pace.iter().for_each(|pace| widen(&mut set.steps, pace.steps));
+            widen(&mut set.age_ns, now.saturating_sub(rank.taken_unix_ns));
         }
     }
-    let mut crowds: Vec<_> = crowds.into_iter().collect();
-    crowds.sort_by_key(|(_, crowd)| std::cmp::Reverse(crowd.ranks.len()));
+    let mut sets: Vec<_> = sets.into_iter().collect();
+    sets.sort_by_key(|(_, set)| std::cmp::Reverse(set.ranks.len()));
 
     let (summary, mut out) = (&loaded.summary, String::new());
     let title = format!(
@@ -201,7 +201,7 @@ fn view(source: &Source) -> Result<(String, bool)> {
     std::iter::once(&title)
         .chain(&loaded.options.remarks)
         .for_each(|line| wrap(&mut out, line, COLUMNS));
-    let running = crowds.iter().any(|(situation, _)| matches!(situation.place, Place::In(_)));
+    let running = sets.iter().any(|(situation, _)| matches!(situation.place, Place::In(_)));
     let whole = View::new(summary, &loaded.options);
     let growing = whole.findings().iter().filter(|finding| finding.kind == FindingKind::Growing);
     progress(&loaded.ranks, running)
@@ -209,8 +209,8 @@ fn view(source: &Source) -> Result<(String, bool)> {
         .chain(growing.map(|finding| &finding.text))
         .for_each(|line| wrap(&mut out, line, COLUMNS));
     out.push('\n');
-    for (situation, crowd) in &crowds {
-        describe(&mut out, *situation, crowd);
+    for (situation, set) in &sets {
+        describe(&mut out, *situation, set);
     }
     let missing = summary.missing();
     if !missing.is_empty() {
@@ -250,28 +250,27 @@ fn progress(ranks: &[Rank], is_running: bool) -> Option<String> {
 fn describe(
     out: &mut String,
     Situation { place, after, overdue }: Situation<'_>,
-    crowd: &Crowd<'_>,
+    set: &ThreadSet<'_>,
 ) {
-    let (who, mut details) = match crowd.ranks.len() {
-        1 => (crowd.ranks.label(), format!("on {}", crowd.host)),
-        ranks => (counted(ranks, "rank"), crowd.ranks.label()),
+    let (who, mut details) = match set.ranks.len() {
+        1 => (set.ranks.label(), format!("on {}", set.host)),
+        ranks => (counted(ranks, "rank"), set.ranks.label()),
     };
     let place = match place {
         Place::In(path) => format!("in {path}"),
         Place::AbortedIn(path) => format!("aborted in {path}"),
         Place::Finished => "finished".to_owned(),
     };
-    let time =
-        crowd.open_ns.as_ref().map(|open| format!(" for {}", span(open))).unwrap_or_default();
-    let after = after.zip(crowd.returned_ns.as_ref());
+    let time = set.open_ns.as_ref().map(|open| format!(" for {}", span(open))).unwrap_or_default();
+    let after = after.zip(set.returned_ns.as_ref());
     let after = after.map(|(call, ago)| format!(", {} after {call} returned", span(ago)));
     wrap(out, &format!("{who} {place}{time}{}", after.unwrap_or_default()), COLUMNS);
-    if crowd.threads > crowd.ranks.len() {
-        details += &format!("; {} threads", crowd.threads);
-    } else if let (1, Some(thread)) = (crowd.threads, crowd.thread) {
+    if set.threads > set.ranks.len() {
+        details += &format!("; {} threads", set.threads);
+    } else if let (1, Some(thread)) = (set.threads, set.thread) {
         details += &format!("; {thread}");
     }
-    match crowd
+    match set
         .steps
         .as_ref()
         .map(|steps| [steps.start(), steps.end()].map(|&step| units::count(step)))
@@ -280,7 +279,7 @@ fn describe(
         Some([first, last]) => details += &format!("; steps {first} to {last}"),
         None => {}
     }
-    let age = crowd.age_ns.as_ref().map(span).unwrap_or_default();
+    let age = set.age_ns.as_ref().map(span).unwrap_or_default();
     let verdict = if overdue { ", and overdue: killed, stopped or unable to write" } else { "" };
     let mut lines = String::new();
     wrap(&mut lines, &format!("{details}; checkpoint {age} old{verdict}"), COLUMNS - 4);

@@ -24,7 +24,7 @@ pub(crate) fn note_meeting() {
 }
 
 /// How a rank's clock stands to rank 0's.
-struct Standing {
+struct Alignment {
     /// What to add for rank 0's time, now.
     offset: i64,
     /// Rank 0's time at the first meeting, or 0 if that is of no use.
@@ -33,7 +33,7 @@ struct Standing {
     is_shared: bool,
 }
 
-impl Standing {
+impl Alignment {
     fn of_rank_0() -> Self {
         let (offset, now) = (Clocks::wall_offset_ns(), Clocks::monotonic_ns() as i64);
         let (started, met) =
@@ -51,18 +51,19 @@ impl Standing {
 
 pub(crate) fn align(channel: &Channel) -> Result<(), GatherError> {
     let (partners, host) = (merge_partners(channel.rank, channel.size), Member::launched_as().host);
-    let standing = match partners.parent {
+    let alignment = match partners.parent {
         Some(parent) => measure(channel, parent, &host)?,
-        None => Standing::of_rank_0(),
+        None => Alignment::of_rank_0(),
     };
-    if let Some(&at) = FIRST_MEETING.get().filter(|_| standing.meeting != 0 && !standing.is_shared)
+    if let Some(&at) =
+        FIRST_MEETING.get().filter(|_| alignment.meeting != 0 && !alignment.is_shared)
     {
-        Clocks::set_offset(at, standing.meeting.wrapping_sub(at.os_ns as i64));
+        Clocks::set_offset(at, alignment.meeting.wrapping_sub(at.os_ns as i64));
     }
-    Clocks::set_offset(Clocks::now(), standing.offset);
+    Clocks::set_offset(Clocks::now(), alignment.offset);
     // The last child has the most ranks below it.
     for &child in partners.children.iter().rev() {
-        channel.send(child, &standing.encode(&host))?;
+        channel.send(child, &alignment.encode(&host))?;
         for _ in 0..ROUNDS {
             channel.receive(child)?;
             channel.send(child, &Clocks::monotonic_ns().to_le_bytes())?;
@@ -75,7 +76,7 @@ fn number(bytes: &[u8]) -> i64 {
     bytes.first_chunk().copied().map_or(0, i64::from_le_bytes)
 }
 
-fn measure(channel: &Channel, parent: u32, host: &str) -> Result<Standing, GatherError> {
+fn measure(channel: &Channel, parent: u32, host: &str) -> Result<Alignment, GatherError> {
     let greeting = channel.receive(parent)?;
     let (mut least, mut most) = (i64::MIN, i64::MAX);
     for _ in 0..ROUNDS {
@@ -92,5 +93,5 @@ fn measure(channel: &Channel, parent: u32, host: &str) -> Result<Standing, Gathe
     let [offset, meeting, is_shared] =
         [0, 8, 16].map(|at| number(greeting.get(at..).unwrap_or_default()));
     let offset = offset.wrapping_add(if shared { 0 } else { least.midpoint(most) });
-    Ok(Standing { offset, meeting, is_shared: shared && is_shared != 0 })
+    Ok(Alignment { offset, meeting, is_shared: shared && is_shared != 0 })
 }

@@ -10,7 +10,7 @@ use timed_state_profile::trace::{Collective, Mark, Operation};
 use crate::comms::{self, Comm};
 use crate::ffi::{self, SUCCESS};
 use crate::inside::{is_recorded, mark};
-use crate::requests::{self, Life, Work};
+use crate::requests::{self, Persistence, Work};
 use crate::topology::Neighbours;
 use crate::volume::{Each, Volume};
 
@@ -45,7 +45,7 @@ unsafe fn account(
 ) {
     charge(sent, received);
     let (sent, received) = (sent.unwrap_or(0), received.unwrap_or(0));
-    let joined = Trace::active().filter(|_| !comm.has_strangers()).map(|_| {
+    let joined = Trace::active().filter(|_| !comm.has_outside_members()).map(|_| {
         let number = comm.next_collective();
         let collective = Collective { operation, comm: comm.id, number, root, sent, received };
         mark(|| Some(Mark::Join(collective)));
@@ -55,7 +55,11 @@ unsafe fn account(
         Some(request) => {
             let (bytes, joined) = (sent.saturating_add(received), joined.map(Arc::new));
             // SAFETY: the crate's contract.
-            requests::track(unsafe { *request }, Life::Once, Work::Collective { bytes, joined });
+            requests::track(
+                unsafe { *request },
+                Persistence::None,
+                Work::Collective { bytes, joined },
+            );
         }
         None => joined.iter().for_each(Joined::complete),
     }

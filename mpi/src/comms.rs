@@ -12,7 +12,7 @@ use timed_state::__companion::Trace;
 use timed_state_profile::trace::{CommId, Communicator, Envelope};
 
 use crate::ffi::{self, Key, SUCCESS, lock, query};
-use crate::members::{Members, STRANGER, Side};
+use crate::members::{Members, OUTSIDE_WORLD, Side};
 use crate::{collectives, inside};
 
 pub(crate) struct Comm {
@@ -22,7 +22,7 @@ pub(crate) struct Comm {
     local: Members,
     /// The other group of an intercommunicator.
     remote: Option<Members>,
-    has_strangers: bool,
+    has_outside_members: bool,
     /// Whether a trace was recorded when we learned of it. Only then are its members listed.
     is_traced: bool,
     collectives: AtomicU64,
@@ -77,8 +77,8 @@ impl Comm {
     }
 
     /// This is known only while a trace is recorded.
-    pub(crate) fn has_strangers(&self) -> bool {
-        self.has_strangers
+    pub(crate) fn has_outside_members(&self) -> bool {
+        self.has_outside_members
     }
 
     pub(crate) fn next_collective(&self) -> u64 {
@@ -93,11 +93,11 @@ impl Comm {
         counted: bool,
     ) -> Arc<Self> {
         let mut groups = [local.listed(), remote.as_ref().map(Members::listed).unwrap_or_default()];
-        let (mut id, has_strangers) =
-            (CommId::default(), groups.iter().any(|group| group.contains(&STRANGER)));
-        if let Some(trace) = trace.filter(|_| !has_strangers) {
+        let (mut id, has_outside_members) =
+            (CommId::default(), groups.iter().any(|group| group.contains(&OUTSIDE_WORLD)));
+        if let Some(trace) = trace.filter(|_| !has_outside_members) {
             // Both sides of an intercommunicator must list the groups in one order.
-            groups.sort_by_key(|group| group.first().copied().unwrap_or(STRANGER));
+            groups.sort_by_key(|group| group.first().copied().unwrap_or(OUTSIDE_WORLD));
             let members = FxBuildHasher.hash_one(groups);
             let ordinal = if counted {
                 *lock(&KNOWN).made.entry(members).and_modify(|made| *made += 1).or_insert(1)
@@ -115,7 +115,7 @@ impl Comm {
             }
         }
         let (is_traced, collectives) = (trace.is_some(), AtomicU64::new(0));
-        Arc::new(Self { id, rank, local, remote, has_strangers, is_traced, collectives })
+        Arc::new(Self { id, rank, local, remote, has_outside_members, is_traced, collectives })
     }
 }
 

@@ -13,7 +13,7 @@ use timed_state_profile::FileIo;
 use crate::collectives::charge;
 use crate::ffi::{self, Key, SUCCESS, lock};
 use crate::inside::is_recorded;
-use crate::requests::{self, Life, Work};
+use crate::requests::{self, Persistence, Work};
 use crate::volume::Each;
 
 /// The most names that a rank keeps apart.
@@ -129,7 +129,7 @@ pub(crate) unsafe fn start_read(
     let result = other(file, call);
     if let Some(file) = name_of(file).filter(|_| result == SUCCESS) {
         // SAFETY: the crate's contract.
-        requests::track(unsafe { *request }, Life::Once, Work::Read { file });
+        requests::track(unsafe { *request }, Persistence::None, Work::Read { file });
     }
     result
 }

@@ -29,13 +29,13 @@ mod link;
 mod loading;
 mod members;
 mod message;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod other_mpi;
 mod p2p;
 mod preload;
 mod requests;
 mod rma;
 mod session;
-#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-mod stranger;
 mod strides;
 mod table;
 mod topology;

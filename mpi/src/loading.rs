@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use timed_state::__companion::{Member, RECORDS, time_openmp_regions};
 
 #[cfg(target_pointer_width = "64")]
-use crate::{fortran, stranger};
+use crate::{fortran, other_mpi};
 use crate::{link, preload};
 
 static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
@@ -40,7 +40,7 @@ fn look_at_new_libraries() {
     // The libraries' constructors must run, whatever becomes of this.
     _ = std::panic::catch_unwind(|| {
         #[cfg(target_pointer_width = "64")]
-        if !stranger::make_way() {
+        if !other_mpi::keep_apart() {
             fortran::redirect();
         }
         time_openmp_regions();

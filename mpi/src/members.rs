@@ -13,7 +13,7 @@ use crate::ffi::{self, TS_OPEN_MPI, query};
 use crate::strides;
 
 /// Stands for a process of another job, joined by `MPI_Comm_spawn` or `MPI_Comm_connect`.
-pub(crate) const STRANGER: u32 = u32::MAX;
+pub(crate) const OUTSIDE_WORLD: u32 = u32::MAX;
 const UNASKED: u32 = u32::MAX - 1;
 
 /// One of the two groups that an intercommunicator has.
@@ -55,7 +55,9 @@ impl Members {
             });
             if listed {
                 let all = Groups::of(comm, side).map(|groups| groups.translate_all(size));
-                return Self::Listed(all.unwrap_or_else(|| vec![STRANGER; size as usize]).into());
+                return Self::Listed(
+                    all.unwrap_or_else(|| vec![OUTSIDE_WORLD; size as usize]).into(),
+                );
             }
             let ranks = (0..size).map(|_| AtomicU32::new(UNASKED)).collect();
             Self::Asked(Arc::new(Asked { comm, side, ranks }))
@@ -86,7 +88,7 @@ impl Members {
                 known => known,
             },
         };
-        Some(found).filter(|&rank| rank != STRANGER)
+        Some(found).filter(|&rank| rank != OUTSIDE_WORLD)
     }
 }
 
@@ -96,7 +98,7 @@ impl Asked {
         // SAFETY: only a call on the communicator asks.
         let groups = unsafe { Groups::of(self.comm, self.side) };
         let found =
-            groups.map_or(STRANGER, |groups| translate(groups.own, &[rank], groups.world)[0]);
+            groups.map_or(OUTSIDE_WORLD, |groups| translate(groups.own, &[rank], groups.world)[0]);
         self.ranks[rank as usize].store(found, Relaxed);
         found
     }
@@ -170,5 +172,5 @@ fn translate(from: MPI_Group, ranks: &[c_int], to: MPI_Group) -> Vec<u32> {
             translated.as_mut_ptr(),
         )
     };
-    translated.into_iter().map(|rank| rank.try_into().unwrap_or(STRANGER)).collect()
+    translated.into_iter().map(|rank| rank.try_into().unwrap_or(OUTSIDE_WORLD)).collect()
 }

@@ -12,7 +12,7 @@ use timed_state_profile::trace::{Envelope, Mark, RequestId};
 use crate::ffi::{self, Key, PROC_NULL, SUCCESS, lock};
 use crate::inside::{is_recorded, mark, receipt};
 use crate::message::Message;
-use crate::requests::{self, Life, Posting, Work};
+use crate::requests::{self, Persistence, Posting, Work};
 use crate::{comms, table};
 
 /// A send's arguments.
@@ -77,7 +77,7 @@ pub(crate) unsafe fn start_send(
     unsafe {
         if let Some(message) = outgoing.message(result) {
             let work = Work::Send { message, charged_to: receipt() };
-            message.send(Some(requests::track(*request, Life::Once, work)));
+            message.send(Some(requests::track(*request, Persistence::None, work)));
         }
     }
     result
@@ -91,7 +91,11 @@ pub(crate) unsafe fn prepare_send(
     // SAFETY: the crate's contract.
     unsafe {
         if let Some(message) = outgoing.message(result) {
-            requests::track(*request, Life::Idle, Work::Send { message, charged_to: None });
+            requests::track(
+                *request,
+                Persistence::Inactive,
+                Work::Send { message, charged_to: None },
+            );
         }
     }
     result
@@ -145,15 +149,15 @@ pub(crate) unsafe fn receive(
 pub(crate) unsafe fn post_receive(
     from: c_int,
     comm: MPI_Comm,
-    life: Life,
+    persistence: Persistence,
     request: *mut MPI_Request,
     result: c_int,
 ) -> c_int {
     if result == SUCCESS && from != PROC_NULL {
         // SAFETY: the crate's contract.
         let (posting, request) = unsafe { (if_traced(comm), *request) };
-        let id = requests::track(request, life, Work::Receive(posting));
-        mark(|| (life == Life::Once).then_some(Mark::Posted(id)));
+        let id = requests::track(request, persistence, Work::Receive(posting));
+        mark(|| (persistence == Persistence::None).then_some(Mark::Posted(id)));
     }
     result
 }
@@ -227,7 +231,7 @@ pub(crate) unsafe fn post_matched(
         let from_nobody = message.as_ref() == Some(&mpi_sys::RSMPI_MESSAGE_NO_PROC);
         let (posting, result) = (take_matched(message), call());
         if result == SUCCESS && !from_nobody {
-            let id = requests::track(*request, Life::Once, Work::Receive(posting));
+            let id = requests::track(*request, Persistence::None, Work::Receive(posting));
             mark(|| Some(Mark::Posted(id)));
         }
         result

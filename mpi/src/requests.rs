@@ -15,13 +15,13 @@ use crate::message::Message;
 use crate::table;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Life {
-    /// It is gone once it completes.
-    Once,
+pub(crate) enum Persistence {
+    /// Not persistent: the request is gone once it completes.
+    None,
     /// Persistent, and not started.
-    Idle,
+    Inactive,
     /// Persistent, and started.
-    Started,
+    Active,
 }
 
 /// What a trace needs to know of a receive, beside its status.
@@ -54,15 +54,17 @@ pub(crate) enum Work {
 #[derive(Clone)]
 pub(crate) struct Pending {
     pub(crate) id: RequestId,
-    pub(crate) life: Life,
+    pub(crate) persistence: Persistence,
     pub(crate) work: Work,
 }
 
 #[inline]
-pub(crate) fn track(request: MPI_Request, life: Life, work: Work) -> RequestId {
+pub(crate) fn track(request: MPI_Request, persistence: Persistence, work: Work) -> RequestId {
     let id = table::next_id();
-    let replaced = table::insert(Key::of(request), Pending { id, life, work });
-    if let Some(Pending { id, life: Life::Once, work: Work::Send { message, .. } }) = replaced {
+    let replaced = table::insert(Key::of(request), Pending { id, persistence, work });
+    if let Some(Pending { id, persistence: Persistence::None, work: Work::Send { message, .. } }) =
+        replaced
+    {
         mark(|| message.is_traced().then_some(Mark::Sent(id)));
     }
     id
@@ -91,7 +93,7 @@ pub(crate) unsafe fn start(
         if let Work::Send { charged_to, .. } = &mut work {
             *charged_to = receipt();
         }
-        let id = track(request, Life::Started, work.clone());
+        let id = track(request, Persistence::Active, work.clone());
         match work {
             Work::Send { message, .. } => message.send(Some(id)),
             _ => mark(|| Some(Mark::Posted(id))),
@@ -105,7 +107,7 @@ pub(crate) unsafe fn free(request: *mut MPI_Request, call: impl FnOnce() -> c_in
     let freed = unsafe { request.as_ref() }.and_then(|&request| table::remove(Key::of(request)));
     if let Some(Pending {
         id,
-        life: Life::Once | Life::Started,
+        persistence: Persistence::None | Persistence::Active,
         work: Work::Send { message, .. },
         ..
     }) = freed

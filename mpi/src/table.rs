@@ -13,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use timed_state_profile::trace::RequestId;
 
 use crate::ffi::{Key, lock};
-use crate::requests::{Life, Pending, Work};
+use crate::requests::{Pending, Persistence, Work};
 
 /// Threads seldom meet in one of this many parts.
 const PARTS: usize = 64;
@@ -113,11 +113,11 @@ pub(crate) fn remove(key: Key) -> Option<Pending> {
 pub(crate) fn complete(key: Key, newest: RequestId) -> Option<Pending> {
     use std::collections::hash_map::Entry;
     with_part(key, |requests| match requests.open.entry(key) {
-        Entry::Occupied(mut open) if open.get().id.0 <= newest.0 => match open.get().life {
-            Life::Once => Some(open.remove()),
-            Life::Idle => None,
-            Life::Started => {
-                open.get_mut().life = Life::Idle;
+        Entry::Occupied(mut open) if open.get().id.0 <= newest.0 => match open.get().persistence {
+            Persistence::None => Some(open.remove()),
+            Persistence::Inactive => None,
+            Persistence::Active => {
+                open.get_mut().persistence = Persistence::Inactive;
                 Some(open.get().clone())
             }
         },
@@ -139,7 +139,10 @@ mod tests {
             let key = Key::of(77_u64 + u64::from(first_is_quicker));
             let mut calls = [(); 2].map(|()| {
                 let id = next_id();
-                insert(key, Pending { id, life: Life::Once, work: Work::Receive(None) });
+                insert(
+                    key,
+                    Pending { id, persistence: Persistence::None, work: Work::Receive(None) },
+                );
                 (id, newest())
             });
             calls.rotate_left(usize::from(!first_is_quicker));

@@ -91,9 +91,9 @@ impl Each {
 }
 
 /// The rank's own block in a gather or a scatter; `None` if it is in place.
-pub(crate) struct Own(Option<Each>);
+pub(crate) struct OwnBlock(Option<Each>);
 
-impl Own {
+impl OwnBlock {
     pub(crate) fn new(buffer: *const c_void, count: impl Into<i64>, kind: MPI_Datatype) -> Self {
         Self((!ffi::is_in_place(buffer)).then(|| Each::same(count, kind)))
     }
@@ -141,7 +141,7 @@ pub(crate) unsafe fn reduce(comm: &Comm, root: c_int, block: Each) -> Volume {
     Volume { sent: part.has_block.then(bytes), received: part.is_root.then(bytes), root: part.root }
 }
 
-pub(crate) unsafe fn gather(comm: &Comm, root: c_int, own: Own, all: Each) -> Volume {
+pub(crate) unsafe fn gather(comm: &Comm, root: c_int, own: OwnBlock, all: Each) -> Volume {
     let part = Part::of(comm, root);
     // SAFETY: the crate's contract.
     unsafe {
@@ -169,7 +169,7 @@ pub(crate) unsafe fn exscan(comm: &Comm, block: Each) -> Volume {
     Volume { received: volume.received.filter(|_| comm.rank > 0), ..volume }
 }
 
-pub(crate) unsafe fn all_gather(comm: &Comm, own: Own, all: Each) -> Volume {
+pub(crate) unsafe fn all_gather(comm: &Comm, own: OwnBlock, all: Each) -> Volume {
     // SAFETY: the crate's contract.
     unsafe { everyone(own.bytes(comm, all), all.sum(0..comm.peers())) }
 }

@@ -24,8 +24,8 @@ use crate::completion::{self, Done};
 use crate::inside::{Inside, Nesting};
 use crate::link::Next;
 use crate::p2p::{self, Outgoing};
-use crate::requests::{self, Life};
-use crate::volume::{self, Each, Own, Volume};
+use crate::requests::{self, Persistence};
+use crate::volume::{self, Each, OwnBlock, Volume};
 use crate::{comms, files, rma, session};
 
 /// Holds the wrappers, so that they can have the same names as the entry points that lead to them.

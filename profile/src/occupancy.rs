@@ -6,7 +6,7 @@ use crate::Thread;
 
 /// A thread's life, and the time that it spent on the thing.
 #[derive(Clone, Copy, Debug)]
-struct Life {
+struct Lifetime {
     started_ns: u64,
     span_ns: u64,
     ns: u64,
@@ -18,7 +18,7 @@ pub struct Occupancy {
     sum_ns: u64,
     busiest_ns: u64,
     /// Threads that were folded into one entry have none, and are taken to have overlapped as these did.
-    lives: Vec<Life>,
+    lifetimes: Vec<Lifetime>,
 }
 
 impl Occupancy {
@@ -27,7 +27,7 @@ impl Occupancy {
         self.sum_ns = self.sum_ns.saturating_add(ns);
         self.busiest_ns = self.busiest_ns.max(ns / thread.count());
         if thread.count() == 1 && ns > 0 {
-            self.lives.push(Life {
+            self.lifetimes.push(Lifetime {
                 started_ns: thread.started_ns,
                 span_ns: thread.span_ns.max(ns),
                 ns,
@@ -36,15 +36,15 @@ impl Occupancy {
     }
 
     /// When each life begins (true) and ends (false), in order.
-    fn changes(&self) -> Vec<(u64, bool, &Life)> {
-        let ends = |life| {
-            let &Life { started_ns, span_ns, .. } = life;
+    fn changes(&self) -> Vec<(u64, bool, &Lifetime)> {
+        let ends = |lifetime| {
+            let &Lifetime { started_ns, span_ns, .. } = lifetime;
             [
-                (started_ns.min(u64::MAX - 1), true, life),
-                (started_ns.saturating_add(span_ns), false, life),
+                (started_ns.min(u64::MAX - 1), true, lifetime),
+                (started_ns.saturating_add(span_ns), false, lifetime),
             ]
         };
-        let mut changes: Vec<_> = self.lives.iter().flat_map(ends).collect();
+        let mut changes: Vec<_> = self.lifetimes.iter().flat_map(ends).collect();
         changes.sort_by_key(|&(at, begins, _)| (at, begins));
         changes
     }
@@ -70,22 +70,22 @@ impl Occupancy {
     /// each step's busiest.
     #[must_use]
     pub fn wall_ns(&self) -> u64 {
-        if self.lives.len() < 2 {
+        if self.lifetimes.len() < 2 {
             return self.sum_ns;
         }
         // How many live threads have each share. Positive floats are ordered as their bits are.
         let (mut shares, mut before, mut listed_ns) = (BTreeMap::<u64, u64>::new(), 0, 0.0);
-        for (at, begins, life) in self.changes() {
+        for (at, begins, lifetime) in self.changes() {
             let largest = shares.keys().next_back().map_or(0.0, |&bits| f64::from_bits(bits));
             listed_ns += largest * (at - std::mem::replace(&mut before, at)) as f64;
-            let share = (life.ns as f64 / life.span_ns as f64).to_bits();
+            let share = (lifetime.ns as f64 / lifetime.span_ns as f64).to_bits();
             let threads = shares.entry(share).or_default();
             *threads = if begins { *threads + 1 } else { *threads - 1 };
             if *threads == 0 {
                 shares.remove(&share);
             }
         }
-        let listed_sum_ns: f64 = self.lives.iter().map(|life| life.ns as f64).sum();
+        let listed_sum_ns: f64 = self.lifetimes.iter().map(|lifetime| lifetime.ns as f64).sum();
         self.busiest_ns.max((listed_ns * self.sum_ns as f64 / listed_sum_ns).round() as u64)
     }
 }

@@ -1,7 +1,7 @@
 //! Naming the states whose recording distorts the run, and what to do about them.
 
 use super::View;
-use crate::relief::{Spending, StateCost, costliest, filter_line};
+use crate::costly_states::{Spending, StateCost, costliest, filter_line};
 use crate::units::{counted, duration, share};
 use timed_state_profile::{Incident, Merged, MpiKind, StateId, Stats};
 

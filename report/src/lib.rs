@@ -8,6 +8,7 @@
 mod advice;
 mod causes;
 pub mod code;
+pub mod costly_states;
 mod details;
 pub mod diff;
 mod efficiency;
@@ -19,7 +20,6 @@ mod metrics;
 mod notes;
 mod pace;
 mod ranks;
-pub mod relief;
 mod scheduling;
 mod table;
 pub mod text;

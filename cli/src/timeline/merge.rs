@@ -15,7 +15,7 @@ use super::matching::{Channel, InFlight};
 use super::meetings::Meetings;
 use super::overtaken::Overtaken;
 use super::stream::Stream;
-use super::{Event, Timeline, What};
+use super::{Event, EventKind, Timeline};
 use crate::output::Progress;
 
 /// A send that has not come by this long after its receive is taken to be lost.
@@ -27,7 +27,7 @@ struct Early;
 struct Lane<'a> {
     stream: Stream<'a>,
     /// An event that was read and not yet given out.
-    held: Option<What>,
+    held: Option<EventKind>,
     /// The time under which the lane is in the queue. Its other entries there are stale.
     due_ns: Option<u64>,
     /// Whether `held` is a receive that has no send yet, or a collective that lacks a rank.
@@ -113,9 +113,9 @@ impl Merge<'_> {
                 None => lane.stream.next(&self.progress)?,
                 held => held,
             };
-            let Some(mut what) = next.filter(|_| lane.stream.time_ns() <= until_ns) else {
-                if let Some(what) = next {
-                    each(Event { track: at, time_ns: lane.stream.time_ns(), what })?;
+            let Some(mut kind) = next.filter(|_| lane.stream.time_ns() <= until_ns) else {
+                if let Some(kind) = next {
+                    each(Event { track: at, time_ns: lane.stream.time_ns(), kind })?;
                 }
                 self.finish(at);
                 return Ok(());
@@ -128,7 +128,7 @@ impl Merge<'_> {
                 self.schedule(at, time_ns);
                 return Ok(());
             }
-            if let What::Mark { mark, link } = &mut what {
+            if let EventKind::Mark { mark, link } = &mut kind {
                 match self.link(at, *mark) {
                     Ok(found) => *link = found,
                     Err(Early) => {
@@ -139,7 +139,7 @@ impl Merge<'_> {
                     }
                 }
             }
-            each(Event { track: at, time_ns: self.lanes[at].stream.time_ns(), what })?;
+            each(Event { track: at, time_ns: self.lanes[at].stream.time_ns(), kind })?;
         }
     }
 

@@ -74,11 +74,11 @@ struct TraceFile {
 pub(crate) struct Event {
     pub(crate) track: usize,
     pub(crate) time_ns: u64,
-    pub(crate) what: What,
+    pub(crate) kind: EventKind,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum What {
+pub(crate) enum EventKind {
     Enter(StateId),
     /// `cut` if the call was still open where the trace or the window ends.
     Exit {

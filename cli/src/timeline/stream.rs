@@ -9,7 +9,7 @@ use timed_state_profile::file::ReadError;
 use timed_state_profile::trace::{Decoder, Record, Section};
 
 use super::clock::Segment;
-use super::{Track, What};
+use super::{EventKind, Track};
 use crate::output::Progress;
 
 /// Over thirty years. A clock that claims more is damaged, and sums of times must not overflow.
@@ -59,8 +59,8 @@ impl<'a> Stream<'a> {
 
     /// The next event. Calls that are open at the end are closed when the last batch was written.
     #[inline]
-    pub(super) fn next(&mut self, progress: &Progress) -> Result<Option<What>> {
-        let (ticks, what) = loop {
+    pub(super) fn next(&mut self, progress: &Progress) -> Result<Option<EventKind>> {
+        let (ticks, kind) = loop {
             match self.decoder.read().map_err(|error| self.failure(&error))? {
                 Some((ticks, Record::Enter(state))) => {
                     let state = self
@@ -71,19 +71,22 @@ impl<'a> Stream<'a> {
                         .copied()
                         .unwrap_or(self.track.file.unknown);
                     self.open.push(state);
-                    break (ticks, Some(What::Enter(state)));
+                    break (ticks, Some(EventKind::Enter(state)));
                 }
                 Some((ticks, Record::Exit)) => {
-                    break (ticks, self.open.pop().map(|state| What::Exit { state, cut: false }));
+                    break (
+                        ticks,
+                        self.open.pop().map(|state| EventKind::Exit { state, cut: false }),
+                    );
                 }
                 Some((ticks, Record::Mark(mark))) => {
-                    break (ticks, Some(What::Mark { mark, link: None }));
+                    break (ticks, Some(EventKind::Mark { mark, link: None }));
                 }
                 None if self.load().map_err(|error| self.failure(&error))? => progress.advance(1),
                 None => {
                     break (
                         self.written,
-                        self.open.pop().map(|state| What::Exit { state, cut: true }),
+                        self.open.pop().map(|state| EventKind::Exit { state, cut: true }),
                     );
                 }
             }
@@ -95,7 +98,7 @@ impl<'a> Stream<'a> {
             self.segment.time_ns(ticks).saturating_sub(self.origin_ns).min(MAX_NS).max(self.raw_ns);
         let gap = raw_ns - std::mem::replace(&mut self.raw_ns, raw_ns);
         self.time_ns = raw_ns.max(self.time_ns.saturating_add(gap - gap / 100));
-        Ok(what)
+        Ok(kind)
     }
 
     /// The file is opened for each batch: there may be more traces than a process can hold open.

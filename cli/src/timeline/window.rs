@@ -3,7 +3,7 @@
 use anyhow::Result;
 use timed_state_profile::StateId;
 
-use super::{Event, Timeline, What, merge};
+use super::{Event, EventKind, Timeline, merge};
 
 /// From the trace's start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Window {
             let (track, clipped) = (event.track, &mut tracks[event.track]);
             if event.time_ns >= self.from_ns && !std::mem::replace(&mut clipped.begun, true) {
                 clipped.open.iter().try_for_each(|&state| {
-                    each(Event { track, time_ns: self.from_ns, what: What::Enter(state) })
+                    each(Event { track, time_ns: self.from_ns, kind: EventKind::Enter(state) })
                 })?;
             }
             if event.time_ns > self.to_ns {
@@ -41,14 +41,16 @@ impl Window {
                     each(Event {
                         track,
                         time_ns: self.to_ns,
-                        what: What::Exit { state, cut: true },
+                        kind: EventKind::Exit { state, cut: true },
                     })
                 });
             }
-            match &mut event.what {
-                What::Enter(state) => clipped.open.push(*state),
-                What::Exit { .. } => _ = clipped.open.pop(),
-                What::Mark { link, .. } => *link = link.filter(|link| link.sent_ns >= self.from_ns),
+            match &mut event.kind {
+                EventKind::Enter(state) => clipped.open.push(*state),
+                EventKind::Exit { .. } => _ = clipped.open.pop(),
+                EventKind::Mark { link, .. } => {
+                    *link = link.filter(|link| link.sent_ns >= self.from_ns)
+                }
             }
             if clipped.begun { each(event) } else { Ok(()) }
         })

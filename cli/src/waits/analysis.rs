@@ -16,7 +16,7 @@ use super::collectives::{Arrival, Collectives};
 use super::history::Cause;
 use super::receivers::{self, Moment, Receivers, SendingCall};
 use super::thread::{Class, PollingLoop, Site, Thread, run_ns};
-use crate::timeline::{Event, Link, Timeline, What, Window};
+use crate::timeline::{Event, EventKind, Link, Timeline, Window};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Kind {
@@ -115,19 +115,19 @@ pub(super) fn analyse(timeline: &Timeline) -> Result<Findings> {
 
 impl Analysis<'_> {
     #[inline]
-    fn step(&mut self, Event { track, time_ns, what }: Event) {
+    fn step(&mut self, Event { track, time_ns, kind }: Event) {
         let new = || Thread::new(self.timeline.tracks[track].rank, time_ns);
         let thread = self.threads[track].get_or_insert_with(new);
         thread.advance(time_ns, &self.classes);
-        match what {
-            What::Enter(state) => {
+        match kind {
+            EventKind::Enter(state) => {
                 self.findings.give_up(thread.enter(state, self.classes[state.index()]))
             }
-            What::Exit { state, .. } if self.classes[state.index()] == Class::Program => {
+            EventKind::Exit { state, .. } if self.classes[state.index()] == Class::Program => {
                 _ = thread.stack.pop()
             }
-            What::Exit { cut, .. } => _ = self.exit(track, cut),
-            What::Mark { mark, link } => _ = self.mark(track, mark, link),
+            EventKind::Exit { cut, .. } => _ = self.exit(track, cut),
+            EventKind::Mark { mark, link } => _ = self.mark(track, mark, link),
         }
     }
 

@@ -38,7 +38,7 @@ impl Factors {
 }
 
 /// The series of a view, with what several of its findings need.
-struct Course<'a> {
+struct SeriesView<'a> {
     view: &'a View<'a>,
     series: &'a Series,
     states: BTreeMap<StateId, Tracks>,
@@ -52,17 +52,18 @@ pub(super) fn of(view: &View<'_>) -> Vec<Finding> {
     let series = &view.summary.series;
     let thread_ns = series.thread_ns().sum() as f64;
     let (states, bins) = (series.by_state(), series.unswitched_bins());
-    let course = Course { view, series, states, bins, thread_ns, least: Factors::of(series) };
-    let imbalance = course.imbalance();
+    let series_view =
+        SeriesView { view, series, states, bins, thread_ns, least: Factors::of(series) };
+    let imbalance = series_view.imbalance();
     let told = imbalance.as_ref().and_then(|finding| finding.state.as_ref()).map(|cause| cause.id);
     // Idle threads are in no state, and are idle for longer whenever anything else grows.
     let untimed = (view.summary.threads <= view.summary.ranks.len()).then_some(None);
-    let states = course.states.keys().map(|&state| Some(state)).chain(untimed);
+    let states = series_view.states.keys().map(|&state| Some(state)).chain(untimed);
     let (waits, work): (Vec<_>, Vec<_>) =
-        states.filter(|&state| told != Some(state)).partition(|&state| course.can_wait(state));
+        states.filter(|&state| told != Some(state)).partition(|&state| series_view.can_wait(state));
     let of_states = |states: Vec<_>| {
         let mut findings: Vec<_> =
-            states.into_iter().filter_map(|state| course.of_state(state)).collect();
+            states.into_iter().filter_map(|state| series_view.of_state(state)).collect();
         findings.sort_by(|first, second| second.share.total_cmp(&first.share));
         findings
     };
@@ -72,7 +73,7 @@ pub(super) fn of(view: &View<'_>) -> Vec<Finding> {
         findings = of_states(waits);
     }
     if findings.is_empty() {
-        findings.extend(course.of_whole_steps());
+        findings.extend(series_view.of_whole_steps());
     }
     findings.truncate(MAX_FINDINGS);
     findings
@@ -82,7 +83,7 @@ fn quotient(amount: &Track, per: &Track, bins: &Range<usize>) -> f64 {
     amount.sum_of(bins.clone()) as f64 / per.sum_of(bins.clone()).max(1) as f64
 }
 
-impl Course<'_> {
+impl SeriesView<'_> {
     fn has_steps(&self) -> bool {
         self.series.grid.axis == Axis::Steps
     }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use timed_state_profile::StateId;
-use timed_state_report::relief::{costliest, filter_line};
+use timed_state_report::costly_states::{costliest, filter_line};
 use timed_state_report::units::percent;
 
 use self::plan::{Observed, Planner};
@@ -36,14 +36,14 @@ pub(crate) fn start(budget: Budget) {
     if STARTED.swap(true, Ordering::Relaxed) {
         return;
     }
-    let keeper =
-        Keeper { budget, planner: Planner::new(budget.share), looked: clock::now(), missed: 0 };
-    if let Err(error) = background::spawn("ts-budget", || keeper.run()) {
+    let controller =
+        Controller { budget, planner: Planner::new(budget.share), looked: clock::now(), missed: 0 };
+    if let Err(error) = background::spawn("ts-budget", || controller.run()) {
         warn(format_args!("cannot start the thread that keeps the budget: {error}"));
     }
 }
 
-struct Keeper {
+struct Controller {
     budget: Budget,
     planner: Planner,
     looked: Reading,
@@ -61,7 +61,7 @@ struct Observation {
     overhead: f64,
 }
 
-impl Keeper {
+impl Controller {
     fn run(mut self) {
         let mut wait = FIRST_PERIOD;
         loop {

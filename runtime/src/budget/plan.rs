@@ -4,7 +4,7 @@
 //! calls in a second: the largest that fits the budget. A state with fewer calls than that stays exact.
 
 use timed_state_profile::StateId;
-use timed_state_report::relief::{Spending, StateCost, costliest};
+use timed_state_report::costly_states::{Spending, StateCost, costliest};
 
 use crate::recorder::costs::Costs;
 

@@ -1,7 +1,7 @@
 use timed_state_profile::{Ending, Process};
 
 use crate::config::{Destination, process};
-use crate::copies::interface::Merit;
+use crate::copies::interface::HostPriority;
 use crate::copies::{directory, forward};
 use crate::output::{self, change};
 
@@ -16,7 +16,7 @@ impl Member {
 
     /// Says that this copy of the runtime has the MPI wrappers, and so had better be the one that records.
     pub fn offer_to_host() {
-        directory::add_merit(Merit::WrapsMpi);
+        directory::add_priority(HostPriority::WrapsMpi);
     }
 
     /// The process as its launcher describes it, without starting the runtime.

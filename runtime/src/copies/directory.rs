@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 
 use super::hosting::OWN;
-use super::interface::{Directory, Entry, Merit, Runtime, VERSION};
+use super::interface::{Directory, Entry, HostPriority, Runtime, VERSION};
 use crate::recorder::local::Suspension;
 use crate::{ON, stacks, sys};
 
@@ -56,10 +56,10 @@ pub(crate) fn enrol() {
     let _suspension = Suspension::begin();
     sys::hooks::stay_loaded();
     if stacks::IS_BUILT_IN {
-        add_merit(Merit::HasStacks);
+        add_priority(HostPriority::HasStacks);
     }
     if !sys::hooks::is_in_library() {
-        add_merit(Merit::InProgram);
+        add_priority(HostPriority::InProgram);
     }
     let found = sys::rendezvous::meet((&raw const OWN_DIRECTORY).expose_provenance());
     let directory = claim(&DIRECTORY, ptr::with_exposed_provenance(found));
@@ -69,8 +69,8 @@ pub(crate) fn enrol() {
     }
 }
 
-pub(crate) fn add_merit(merit: Merit) {
-    OWN.merit.fetch_or(merit as u32, Relaxed);
+pub(crate) fn add_priority(priority: HostPriority) {
+    OWN.priority.fetch_or(priority as u32, Relaxed);
 }
 
 pub(crate) fn directory() -> &'static Directory {
@@ -116,7 +116,7 @@ fn choose() {
     // Enrolling calls `malloc`, which may be the program's and be timed.
     let Some(_suspension) = Suspension::begin() else { return };
     let eldest = eldest();
-    let best = compatible().min_by_key(|copy| std::cmp::Reverse(copy.merit.load(Relaxed)));
+    let best = compatible().min_by_key(|copy| std::cmp::Reverse(copy.priority.load(Relaxed)));
     let host = claim(&eldest.host, best.unwrap_or(&OWN));
     if !host.is_own() {
         HOST.store(ptr::from_ref(host).cast_mut(), Release);

@@ -20,7 +20,7 @@ use crate::state::polls::Polls;
 
 pub(super) static OWN: Runtime = Runtime {
     entry: Entry { version: VERSION, release: release(), next: AtomicPtr::new(ptr::null_mut()) },
-    merit: AtomicU32::new(0),
+    priority: AtomicU32::new(0),
     host: AtomicPtr::new(ptr::null_mut()),
     of_openmp: AtomicPtr::new(ptr::null_mut()),
     calls: Calls { enter_function, enter_guarded, exit_function, exit_guarded },

@@ -80,8 +80,8 @@ pub(crate) struct Calls {
 #[repr(C)]
 pub(crate) struct Runtime {
     pub(super) entry: Entry,
-    /// The sum of its [`Merit`]s.
-    pub(super) merit: AtomicU32,
+    /// The sum of its [`HostPriority`]s.
+    pub(super) priority: AtomicU32,
     /// In the first copy of this version: the host, once it is chosen.
     pub(super) host: AtomicPtr<Runtime>,
     /// In the same: the copy that times OpenMP's regions.
@@ -104,7 +104,7 @@ pub(crate) struct Runtime {
 
 /// The reasons to make a copy the host, the weightiest last.
 #[derive(Clone, Copy)]
-pub(crate) enum Merit {
+pub(crate) enum HostPriority {
     /// Its calls are probably most of all, and a program finds its thread-local values fastest.
     InProgram = 1,
     /// An MPI call makes several requests of the host.

@@ -16,7 +16,7 @@ static IN_USE: AtomicBool = AtomicBool::new(false);
 static CURRENT: AtomicI64 = AtomicI64::new(0);
 static PEAK: AtomicI64 = AtomicI64::new(0);
 
-struct Unsettled {
+struct LocalChange {
     change: Cell<i64>,
     highest: Cell<i64>,
     /// Zero before the thread's first allocation and after its end, so that all settles at once.
@@ -25,7 +25,7 @@ struct Unsettled {
 }
 
 thread_local! {
-    static OWN: Unsettled = const { Unsettled { change: Cell::new(0), highest: Cell::new(0), batch: Cell::new(0), known: Cell::new(false) } };
+    static OWN: LocalChange = const { LocalChange { change: Cell::new(0), highest: Cell::new(0), batch: Cell::new(0), known: Cell::new(false) } };
 }
 
 #[inline(always)]

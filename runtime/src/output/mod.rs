@@ -40,8 +40,8 @@ pub(crate) fn change<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
     if !crate::ON {
         return None;
     }
-    let (result, due) = shared::with(|shared| (work(shared), Due::take(shared)))?;
-    heap::uncounted(|| due.into_iter().for_each(Due::carry_out));
+    let (result, deferred) = shared::with(|shared| (work(shared), DeferredWork::take(shared)))?;
+    heap::uncounted(|| deferred.into_iter().for_each(DeferredWork::carry_out));
     Some(result)
 }
 
@@ -51,7 +51,7 @@ pub(crate) fn subscribe(backends: Vec<Subscriber>) {
 }
 
 /// What has become due under the shared lock, and cannot be done there.
-struct Due {
+struct DeferredWork {
     complaints: Vec<String>,
     describe: Option<(Destination, Process)>,
     states: usize,
@@ -60,7 +60,7 @@ struct Due {
     budget: Option<Budget>,
 }
 
-impl Due {
+impl DeferredWork {
     /// `None` in a forked child.
     fn take(shared: &mut Shared) -> Option<Self> {
         static DESCRIBING: AtomicBool = AtomicBool::new(false);

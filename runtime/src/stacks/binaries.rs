@@ -4,7 +4,7 @@
 //! loader, whose lock a forked child could inherit from our thread.
 //!
 //! Libraries come and go, and files are rebuilt while a job runs. So the first bytes of a binary, which
-//! hold its build ID, are compared with those in memory: the file's when it is opened, and again in each [`Look`].
+//! hold its build ID, are compared with those in memory: the file's when it is opened, and again in each [`Lookup`].
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -137,7 +137,7 @@ struct Binaries {
     /// A library that is loaded again and again is opened once.
     known: HashMap<(PathBuf, Box<Head>), BinaryRef>,
     unwinder: Unwinder,
-    looks: u64,
+    lookups: u64,
 }
 
 impl Binaries {
@@ -197,7 +197,7 @@ impl std::fmt::Display for Address {
 }
 
 /// The binaries at one moment.
-pub(super) struct Look {
+pub(super) struct Lookup {
     binaries: MutexGuard<'static, Binaries>,
     memory: Option<File>,
     has_read_mappings: bool,
@@ -212,10 +212,10 @@ pub(super) enum Trust {
     Likely,
 }
 
-impl Look {
+impl Lookup {
     pub(super) fn begin() -> Self {
         let mut binaries = lock(&BINARIES);
-        binaries.looks += 1;
+        binaries.lookups += 1;
         let has_read_mappings = binaries.read_at.is_none();
         if has_read_mappings {
             binaries.read_mappings();
@@ -272,12 +272,12 @@ impl Look {
                 binary,
                 first,
                 head,
-                checked_in: binaries.looks,
+                checked_in: binaries.lookups,
                 is_there: true,
                 has_tables: None,
             }
         });
-        if std::mem::replace(&mut opened.checked_in, binaries.looks) != binaries.looks {
+        if std::mem::replace(&mut opened.checked_in, binaries.lookups) != binaries.lookups {
             // Generated code has no head, and changes as it likes.
             opened.is_there = !mapping.path.is_absolute() || head_in_memory() == opened.head;
         }

@@ -16,7 +16,7 @@ use std::sync::{LazyLock, Mutex};
 use framehop::{FrameAddress, UnwindRegsNative, Unwinder as _};
 use timed_state_profile::{Location, Locations};
 
-use super::binaries::{Address, Look, Trust};
+use super::binaries::{Address, Lookup, Trust};
 use super::registers::{Registers, RuleCache, Unwinder};
 use super::{demangling, folding, is_in_child, lock, tasks};
 use crate::caller::Caller;
@@ -176,10 +176,10 @@ impl Walker {
         loop {
             let call = address.wrapping_sub(1);
             // The first look may only show that another library has taken the place of one that it knew.
-            let found = (0..2).find_map(|_| Look::begin().find(call, Trust::Certain));
+            let found = (0..2).find_map(|_| Lookup::begin().find(call, Trust::Certain));
             addresses.extend(found);
             let goes_on = addresses.len() < MAX_CHAIN && found.is_some_and(is_binding);
-            let unwinder = goes_on.then(|| Look::begin().unwinder_for(call).cloned());
+            let unwinder = goes_on.then(|| Lookup::begin().unwinder_for(call).cloned());
             let Some(unwinder) = unwinder.flatten() else { break };
             self.unwinder = unwinder;
             self.chains.insert(chain, None);

@@ -6,7 +6,7 @@ use std::sync::{LazyLock, Mutex};
 use framehop::{FrameAddress, Unwinder};
 use timed_state_profile::{Stacks, Weight};
 
-use super::binaries::{Address, Look, Trust};
+use super::binaries::{Address, Lookup, Trust};
 use super::registers::RuleCache;
 use super::ring::Sample;
 use super::threads::Claimant;
@@ -34,7 +34,7 @@ struct Collector {
 }
 
 impl Collector {
-    fn add(&mut self, look: &mut Look, claimant: &Claimant, sample: &Sample<'_>) {
+    fn add(&mut self, lookup: &mut Lookup, claimant: &Claimant, sample: &Sample<'_>) {
         let mut stack =
             Unwound { claimant: claimant.clone(), addresses: Vec::new(), is_whole: false };
         let mut registers = sample.registers.for_unwinding();
@@ -42,9 +42,9 @@ impl Collector {
             Some(FrameAddress::from_instruction_pointer(sample.registers.instruction()));
         while let Some(at) = frame.filter(|_| stack.addresses.len() < MAX_DEPTH) {
             let trust = if at.is_return_address() { Trust::Likely } else { Trust::Certain };
-            let Some(address) = look.find(at.address_for_lookup(), trust) else { break };
+            let Some(address) = lookup.find(at.address_for_lookup(), trust) else { break };
             stack.addresses.push(address);
-            let Some(unwinder) = look.unwinder_for(at.address_for_lookup()) else { break };
+            let Some(unwinder) = lookup.unwinder_for(at.address_for_lookup()) else { break };
             let mut read = |address| sample.stack(address).ok_or(());
             let caller = unwinder.unwind_frame(at, &mut registers, &mut self.rules, &mut read);
             stack.is_whole = caller == Ok(None);
@@ -57,10 +57,10 @@ impl Collector {
 /// Reads all samples so far. True if the stacks are so many that they should be taken.
 pub(super) fn collect(thread_list: &ThreadList) -> bool {
     thread_list.claim_samples();
-    let (mut collector, mut look) = (lock(&COLLECTOR), None);
+    let (mut collector, mut lookup) = (lock(&COLLECTOR), None);
     for thread in threads::all() {
         thread.read(|claimant, sample| {
-            collector.add(look.get_or_insert_with(Look::begin), claimant, sample)
+            collector.add(lookup.get_or_insert_with(Lookup::begin), claimant, sample)
         });
     }
     collector.stacks.len() >= Stacks::MAX_OF_PROCESS

@@ -80,8 +80,8 @@ pub(crate) fn attach() -> Option<Arc<dyn SampleQueue>> {
 
 /// The symbol of the function whose code is at `address`, or else its place in its binary. The calling thread is suspended.
 pub(crate) fn symbol_at(address: usize) -> Option<String> {
-    let look = || binaries::Look::begin().find(address as u64, binaries::Trust::Certain);
-    let found = (!is_in_child()).then(|| look().or_else(look))??;
+    let lookup = || binaries::Lookup::begin().find(address as u64, binaries::Trust::Certain);
+    let found = (!is_in_child()).then(|| lookup().or_else(lookup))??;
     let image = found.binary.image().filter(|image| image.is_intact());
     let symbol = image.and_then(|image| image.symbol(found.in_file));
     Some(symbol.map_or_else(|| found.to_string(), str::to_owned))

@@ -14,7 +14,7 @@ use super::comms::Comms;
 use super::definitions::{CUT_ATTRIBUTE, TYPE_UINT8, location_ids};
 use super::location::Location;
 use super::wire::{Bytes, UNDEFINED};
-use crate::timeline::{Event, Timeline, What, Window};
+use crate::timeline::{Event, EventKind, Timeline, Window};
 
 const ATTRIBUTE_LIST: u8 = 6;
 const ENTER: u8 = 12;
@@ -78,7 +78,7 @@ fn first_whole_collectives(timeline: &Timeline, window: Window) -> Result<FxHash
     let (mut first, mut seen) = (FxHashMap::default(), FxHashSet::default());
     if window.from_ns > 0 && !timeline.communicators.is_empty() {
         timeline.for_each(window, |event| {
-            if let What::Mark { mark: Mark::Join(joined), .. } = event.what
+            if let EventKind::Mark { mark: Mark::Join(joined), .. } = event.kind
                 && seen.insert((timeline.tracks[event.track].rank, joined.comm))
             {
                 let number = first.entry(joined.comm).or_insert(0);
@@ -114,16 +114,16 @@ struct Writer<'a> {
 impl Writer<'_> {
     #[inline]
     fn event(&mut self, event: Event) -> io::Result<()> {
-        let Event { track, time_ns, what } = event;
+        let Event { track, time_ns, kind } = event;
         let span = self.tally.span_ns.get_or_insert((time_ns, time_ns));
         *span = (span.0.min(time_ns), span.1.max(time_ns));
         if self.threads[track].joined.is_some() && self.settle_join(event)? {
             return Ok(());
         }
         let file = &mut self.threads[track].file;
-        match what {
-            What::Enter(state) => _ = file.event(time_ns)?.byte(ENTER).v32(state.0),
-            What::Exit { state, cut } => {
+        match kind {
+            EventKind::Enter(state) => _ = file.event(time_ns)?.byte(ENTER).v32(state.0),
+            EventKind::Exit { state, cut } => {
                 let out = file.event(time_ns)?;
                 if cut {
                     out.record(ATTRIBUTE_LIST, |out| {
@@ -132,7 +132,7 @@ impl Writer<'_> {
                 }
                 out.byte(LEAVE).v32(state.0);
             }
-            What::Mark { mark, link } => self.mark(track, time_ns, mark, link.is_some())?,
+            EventKind::Mark { mark, link } => self.mark(track, time_ns, mark, link.is_some())?,
         }
         Ok(())
     }
@@ -140,20 +140,22 @@ impl Writer<'_> {
     /// Writes the collective just joined once its kind is known. Returns whether it took `next`.
     fn settle_join(&mut self, next: Event) -> io::Result<bool> {
         let thread = &mut self.threads[next.track];
-        if let (0, What::Enter(_)) | (1, What::Exit { .. }) = (thread.held.len(), next.what) {
+        if let (0, EventKind::Enter(_)) | (1, EventKind::Exit { .. }) =
+            (thread.held.len(), next.kind)
+        {
             thread.held.push(next);
             return Ok(true);
         }
         let Some((joined, joined_ns)) = thread.joined.take() else { return Ok(false) };
         let mut completed = None;
-        match next.what {
-            What::Mark { mark: Mark::Complete(done), .. }
+        match next.kind {
+            EventKind::Mark { mark: Mark::Complete(done), .. }
                 if (done.comm, done.number) == (joined.comm, joined.number) =>
             {
                 thread.file.event(joined_ns)?.record(COLLECTIVE_BEGIN, |_| ());
                 completed = Some(done);
             }
-            What::Exit { cut: true, .. } => self.tally.collectives_left_out += 1,
+            EventKind::Exit { cut: true, .. } => self.tally.collectives_left_out += 1,
             _ => {
                 let request = self.next_request;
                 self.next_request -= 1;

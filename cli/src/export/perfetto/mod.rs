@@ -16,7 +16,7 @@ use self::header::{Instant, Key, SEQUENCE, annotate, track_uuid};
 use self::schema::{annotation, event, packet, trace};
 use self::wire::Fields;
 use super::Written;
-use crate::timeline::{Link, Timeline, What, Window};
+use crate::timeline::{EventKind, Link, Timeline, Window};
 
 const BATCH_BYTES: usize = 1 << 18;
 /// The browser gives the viewer about 2 GB, and a trace grows up to four times as it loads.
@@ -31,7 +31,7 @@ pub(super) fn write(timeline: &Timeline, window: Window, out: &mut dyn Write) ->
     let (mut empty, mut size) = (true, 0);
     timeline.for_each(window, |next| {
         empty = false;
-        if matches!(next.what, What::Mark { mark: Mark::Source(_), .. }) {
+        if matches!(next.kind, EventKind::Mark { mark: Mark::Source(_), .. }) {
             return Ok(());
         }
         batch.message(trace::PACKET, |fields| {
@@ -39,15 +39,15 @@ pub(super) fn write(timeline: &Timeline, window: Window, out: &mut dyn Write) ->
             fields.number(packet::SEQUENCE_FLAGS, packet::NEEDS_STATE);
             fields.message(packet::TRACK_EVENT, |fields| {
                 fields.number(event::TRACK_UUID, track_uuid(next.track));
-                match next.what {
-                    What::Enter(state) => fields.0.extend(&beginnings[state.index()].0),
-                    What::Exit { cut, .. } => {
+                match next.kind {
+                    EventKind::Enter(state) => fields.0.extend(&beginnings[state.index()].0),
+                    EventKind::Exit { cut, .. } => {
                         fields.number(event::TYPE, event::END);
                         if cut {
                             annotate(fields, Key::Cut, annotation::BOOL, 1);
                         }
                     }
-                    What::Mark { mark, link } => marks.encode(mark, link, fields),
+                    EventKind::Mark { mark, link } => marks.encode(mark, link, fields),
                 }
             });
         });

@@ -15,7 +15,7 @@ use timed_state_report::units::{counted, duration};
 use self::sections::{HEADER, STATES, Sections};
 use self::spool::Spool;
 use super::Written;
-use crate::timeline::{Timeline, What, Window};
+use crate::timeline::{EventKind, Timeline, Window};
 
 /// Every integer of the format is an `i32`, the lengths of sections too.
 const GREATEST: u32 = i32::MAX as u32;
@@ -39,20 +39,20 @@ pub(super) fn write(
     let (mut empty, mut cut_calls, mut without_sender, mut too_long) = (true, 0, 0, 0);
     timeline.for_each(window, |event| {
         empty = false;
-        match event.what {
-            What::Enter(_) => sections.enter(event.track, event.time_ns),
-            What::Exit { state, cut } => {
+        match event.kind {
+            EventKind::Enter(_) => sections.enter(event.track, event.time_ns),
+            EventKind::Exit { state, cut } => {
                 cut_calls += u64::from(cut);
                 sections.exit(event.track, states::id(state), event.time_ns)?;
             }
-            What::Mark { mark: Mark::Receive { envelope, bytes, .. }, link: Some(link) } => {
+            EventKind::Mark { mark: Mark::Receive { envelope, bytes, .. }, link: Some(link) } => {
                 too_long += u64::from(bytes > GREATEST.into());
                 let length = bytes.min(GREATEST.into()) as u32;
                 let (tracks, times) = ([link.sender, event.track], [link.sent_ns, event.time_ns]);
                 sections.arrow(tracks, times, envelope.tag, length)?;
             }
-            What::Mark { mark: Mark::Receive { .. }, link: None } => without_sender += 1,
-            What::Mark { .. } => {}
+            EventKind::Mark { mark: Mark::Receive { .. }, link: None } => without_sender += 1,
+            EventKind::Mark { .. } => {}
         }
         Ok(())
     })?;

@@ -30,7 +30,7 @@ pub struct Adopting<I> {
 }
 
 /// A consumer, a reducer, a producer or a callback, with the path for its pieces.
-struct With<'a, T>(T, &'a CallPath);
+struct WithPath<'a, T>(T, &'a CallPath);
 
 /// A piece at work: a folder or a sequential iterator.
 struct Piece<T> {
@@ -42,7 +42,7 @@ impl<I: ParallelIterator> ParallelIterator for Adopting<I> {
     type Item = I::Item;
 
     fn drive_unindexed<C: UnindexedConsumer<I::Item>>(self, consumer: C) -> C::Result {
-        self.inner.drive_unindexed(With(consumer, &self.path))
+        self.inner.drive_unindexed(WithPath(consumer, &self.path))
     }
 
     fn opt_len(&self) -> Option<usize> {
@@ -56,22 +56,22 @@ impl<I: IndexedParallelIterator> IndexedParallelIterator for Adopting<I> {
     }
 
     fn drive<C: Consumer<I::Item>>(self, consumer: C) -> C::Result {
-        self.inner.drive(With(consumer, &self.path))
+        self.inner.drive(WithPath(consumer, &self.path))
     }
 
     fn with_producer<B: ProducerCallback<I::Item>>(self, callback: B) -> B::Output {
-        self.inner.with_producer(With(callback, &self.path))
+        self.inner.with_producer(WithPath(callback, &self.path))
     }
 }
 
-impl<'a, T, C: Consumer<T>> Consumer<T> for With<'a, C> {
+impl<'a, T, C: Consumer<T>> Consumer<T> for WithPath<'a, C> {
     type Folder = Piece<C::Folder>;
-    type Reducer = With<'a, C::Reducer>;
+    type Reducer = WithPath<'a, C::Reducer>;
     type Result = C::Result;
 
     fn split_at(self, index: usize) -> (Self, Self, Self::Reducer) {
         let (left, right, reducer) = self.0.split_at(index);
-        (With(left, self.1), With(right, self.1), With(reducer, self.1))
+        (WithPath(left, self.1), WithPath(right, self.1), WithPath(reducer, self.1))
     }
 
     fn into_folder(self) -> Self::Folder {
@@ -83,17 +83,17 @@ impl<'a, T, C: Consumer<T>> Consumer<T> for With<'a, C> {
     }
 }
 
-impl<T, C: UnindexedConsumer<T>> UnindexedConsumer<T> for With<'_, C> {
+impl<T, C: UnindexedConsumer<T>> UnindexedConsumer<T> for WithPath<'_, C> {
     fn split_off_left(&self) -> Self {
-        With(self.0.split_off_left(), self.1)
+        WithPath(self.0.split_off_left(), self.1)
     }
 
     fn to_reducer(&self) -> Self::Reducer {
-        With(self.0.to_reducer(), self.1)
+        WithPath(self.0.to_reducer(), self.1)
     }
 }
 
-impl<T, R: Reducer<T>> Reducer<T> for With<'_, R> {
+impl<T, R: Reducer<T>> Reducer<T> for WithPath<'_, R> {
     fn reduce(self, left: T, right: T) -> T {
         self.1.run(|| self.0.reduce(left, right))
     }
@@ -119,15 +119,15 @@ impl<T, F: Folder<T>> Folder<T> for Piece<F> {
     }
 }
 
-impl<T, B: ProducerCallback<T>> ProducerCallback<T> for With<'_, B> {
+impl<T, B: ProducerCallback<T>> ProducerCallback<T> for WithPath<'_, B> {
     type Output = B::Output;
 
     fn callback<P: Producer<Item = T>>(self, producer: P) -> B::Output {
-        self.0.callback(With(producer, self.1))
+        self.0.callback(WithPath(producer, self.1))
     }
 }
 
-impl<P: Producer> Producer for With<'_, P> {
+impl<P: Producer> Producer for WithPath<'_, P> {
     type Item = P::Item;
     type IntoIter = Piece<P::IntoIter>;
 
@@ -137,7 +137,7 @@ impl<P: Producer> Producer for With<'_, P> {
 
     fn split_at(self, index: usize) -> (Self, Self) {
         let (left, right) = self.0.split_at(index);
-        (With(left, self.1), With(right, self.1))
+        (WithPath(left, self.1), WithPath(right, self.1))
     }
 
     fn fold_with<F: Folder<P::Item>>(self, folder: F) -> F {

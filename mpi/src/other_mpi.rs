@@ -14,7 +14,7 @@ use timed_state::__companion::warn;
 use crate::ffi::TS_STANDARD_ABI;
 use crate::link::{self, OTHER_FAMILY};
 
-struct Stranger {
+struct OtherMpi {
     soname: CString,
     /// That of our MPI.
     own_soname: CString,
@@ -22,7 +22,7 @@ struct Stranger {
     contested: HashMap<CString, usize>,
 }
 
-fn is_stranger(object: &Object<'_>) -> bool {
+fn is_other_mpi(object: &Object<'_>) -> bool {
     let name = object.soname().map_or(&[][..], CStr::to_bytes);
     let defines = |wanted: &CStr| object.exports().any(|(name, _)| name == wanted);
     let is_of_other_abi = || name.starts_with(b"libmpi_abi") != (TS_STANDARD_ABI == 1);
@@ -31,14 +31,14 @@ fn is_stranger(object: &Object<'_>) -> bool {
         && (defines(OTHER_FAMILY.symbol) || is_of_other_abi())
 }
 
-fn find() -> Option<Stranger> {
+fn find() -> Option<OtherMpi> {
     let (own_init, mut other) = (mpi_sys::PMPI_Init as *const () as usize, None);
     let describe = |object: &Object<'_>| -> (CString, HashMap<CString, usize>) {
         let exports = object.exports().map(|(name, address)| (name.to_owned(), address));
         (object.soname().unwrap_or_default().to_owned(), exports.collect())
     };
     objects::each(|object| {
-        if !object.contains(own_init) && is_stranger(object) {
+        if !object.contains(own_init) && is_other_mpi(object) {
             other = Some(describe(object));
         }
     });
@@ -50,16 +50,16 @@ fn find() -> Option<Stranger> {
     });
     let (own_soname, own_exports) = own?;
     contested.retain(|name, _| own_exports.contains_key(name));
-    Some(Stranger { soname, own_soname, contested })
+    Some(OtherMpi { soname, own_soname, contested })
 }
 
 /// Keeps the libraries that have been loaded since the last time with their own MPI. True if the program has loaded
 /// another MPI, now or before.
-pub(crate) fn make_way() -> bool {
+pub(crate) fn keep_apart() -> bool {
     static IS_LOADED: AtomicBool = AtomicBool::new(false);
     static LOADED: Watch = Watch::new();
     let (mut found, mut failure) = (None, None);
-    LOADED.catch_up(find, |Stranger { soname, own_soname, contested }, object| {
+    LOADED.catch_up(find, |OtherMpi { soname, own_soname, contested }, object| {
         // Its users need not name it: mpi4py loads it by itself, and then relies on finding its symbols.
         if object.needs().chain(object.soname()).any(|library| library == &**own_soname) {
             return;
