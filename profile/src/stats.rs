@@ -81,7 +81,7 @@ impl Stats {
     }
 
     /// Adds `other`, whose metrics and call sites have the ids here that `metric` and `site` give.
-    pub fn merge_renamed(
+    pub(crate) fn merge_renamed(
         &mut self,
         other: &Self,
         metric: impl Fn(MetricId) -> MetricId,

@@ -20,7 +20,7 @@ pub struct Advice {
 impl Advice {
     /// The sentences, and then the setting.
     #[must_use]
-    pub fn into_lines(self) -> Vec<String> {
+    pub(crate) fn into_lines(self) -> Vec<String> {
         self.sentences.into_iter().chain(self.setting).collect()
     }
 }
@@ -28,11 +28,11 @@ impl Advice {
 impl View<'_> {
     /// The length below which a call cannot be told from the error in our own cost.
     #[must_use]
-    pub fn resolution_ns(&self) -> u64 {
+    pub(crate) fn resolution_ns(&self) -> u64 {
         self.summary.origin.clock.call_cost_ps / 2000
     }
 
-    /// Whether the mean call is shorter than [`Self::resolution_ns`].
+    /// Whether the mean call is shorter than `resolution_ns`.
     #[must_use]
     pub fn is_too_short(&self, stats: &Stats) -> bool {
         stats.calls > 0

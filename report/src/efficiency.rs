@@ -125,7 +125,7 @@ impl View<'_> {
 
     /// The same within one of the program's states, in an MPI job of several ranks.
     #[must_use]
-    pub fn efficiency_of(&self, state: StateId) -> Option<Efficiency> {
+    pub(crate) fn efficiency_of(&self, state: StateId) -> Option<Efficiency> {
         if self.summary.useful.ranks < 2 || self.kind(state).is_some() || self.options.of_groups {
             return None;
         }

@@ -103,7 +103,7 @@ impl Table {
     }
 
     /// Appends the table as Markdown.
-    pub fn render_markdown(&self, out: &mut String) {
+    pub(crate) fn render_markdown(&self, out: &mut String) {
         let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
         *out += &line(self.headings.iter().map(|text| markdown(text)).collect());
         *out += &line(

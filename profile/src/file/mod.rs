@@ -119,7 +119,7 @@ pub fn preamble(magic: [u8; 8]) -> Vec<u8> {
 }
 
 /// Checks a file's first twelve bytes, and returns its version.
-pub fn read_preamble(
+pub(crate) fn read_preamble(
     source: &mut impl Read,
     magic: [u8; 8],
     kind: &'static str,

@@ -117,7 +117,7 @@ impl<'a> Code<'a> {
 
     /// The time that has no samples, if that is a noticeable part and more than chance explains.
     #[must_use]
-    pub fn unsampled_ns(&self) -> Option<u64> {
+    pub(crate) fn unsampled_ns(&self) -> Option<u64> {
         let Weight { samples, ns } = self.weight();
         let by_chance_ns = 3.0 * ns as f64 / (samples.max(1) as f64).sqrt();
         let rest_ns = self.whole_ns.saturating_sub(ns);
@@ -190,7 +190,7 @@ impl<'a> Code<'a> {
 impl<'a> View<'a> {
     /// Whether the run has stack samples.
     #[must_use]
-    pub fn has_samples(&self) -> bool {
+    pub(crate) fn has_samples(&self) -> bool {
         !self.stacks.is_empty()
     }
 

@@ -32,12 +32,12 @@ pub(crate) fn attach() -> Option<Arc<dyn SampleQueue>> {
     None
 }
 
-#[allow(dead_code)]
+#[allow(dead_code, reason = "OpenMP's regions are timed only on 64-bit Linux")]
 pub(crate) fn symbol_at(_: usize) -> Option<String> {
     None
 }
 
-#[allow(dead_code)]
+#[allow(dead_code, reason = "OpenMP's regions are timed only on 64-bit Linux")]
 pub(crate) fn demangle(symbol: &str) -> String {
     symbol.to_owned()
 }

@@ -97,7 +97,7 @@ pub fn each(mut visit: impl FnMut(&Object<'_>)) {
 }
 
 /// What the loader would give a new library for `name`, before it looked at that library's own dependencies.
-pub fn global_symbol(name: &CStr) -> Option<usize> {
+pub(crate) fn global_symbol(name: &CStr) -> Option<usize> {
     // SAFETY: the name ends in a NUL, and opening the program itself runs no code.
     unsafe {
         let found = libc::dlsym(libc::dlopen(ptr::null(), libc::RTLD_LAZY), name.as_ptr());
