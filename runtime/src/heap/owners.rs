@@ -93,6 +93,9 @@ fn with_table<R>(work: impl FnOnce(&mut Table) -> R) -> Option<R> {
     if ABANDONED.load(Relaxed) || IN_TABLE.replace(true) {
         return None;
     }
+    // Suspending a guest's thread does not suspend it in the host. If the table's own allocations
+    // were charged, the host could take the thread's lock while we hold this one.
+    let _uncounted = super::Uncounted::begin();
     let result = work(&mut TABLE.lock().unwrap_or_else(PoisonError::into_inner));
     IN_TABLE.set(false);
     Some(result)
