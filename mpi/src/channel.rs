@@ -1,8 +1,9 @@
-//! The communicator on which ranks speak on our behalf.
+//! Our private communicator, over which the ranks merge their profiles and align their clocks.
 //!
-//! Some ranks of a job may lack the wrappers, and nothing can ask them without a message that their program
-//! might take for its own. So we make no collective call before `MPI_Finalize`, unless the program calls
-//! `gather`. By then the program has made all its own, and none is left that could match ours.
+//! Some ranks of a job may run without the wrappers. We cannot find out which, because their
+//! program might receive our message as one of its own. So we make no collective call before
+//! `MPI_Finalize`, unless the program calls `gather`. By `MPI_Finalize` the program has made all
+//! its own collective calls, so none of them can match ours.
 
 use std::ffi::c_int;
 use std::fmt;
@@ -14,9 +15,9 @@ use timed_state::__companion::{Trace, warn};
 
 use crate::ffi::{self, SUCCESS, query};
 
-/// After this long, a rank that waits for the others says so.
+/// After this long, a rank that waits for the others prints a warning.
 const PATIENCE: Duration = Duration::from_secs(20);
-/// About this many ranks do so, spread over the job.
+/// About this many ranks print that warning, spread over the job.
 const SPEAKERS: u32 = 16;
 
 /// A communicator of all ranks, on which no message of the program's can match one of ours.
@@ -54,7 +55,7 @@ impl Link {
 
 /// A rank that is late cannot be told from one that will never come, so this waits without end.
 fn wait_for_all(rank: u32, size: u32, during: &str) -> Result<(), GatherError> {
-    // Rank 0 may be one of those without the wrappers, and all ranks of a large job must not speak.
+    // Rank 0 may be a rank without the wrappers, so others warn too. In a large job only a few do.
     let mut speaks = rank.is_multiple_of(size.div_ceil(SPEAKERS)) || rank == size - 1;
     let began = Instant::now();
     // SAFETY: MPI is running, and the request is ours.

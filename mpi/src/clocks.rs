@@ -1,10 +1,12 @@
-//! Measuring each rank's clock against rank 0's, down the tree that merging goes up.
+//! Measuring the offset of each rank's clock from rank 0's, for traces. The offsets pass down the
+//! same tree of ranks that profiles are merged up.
 //!
 //! A rank asks its parent for the time. The answer was true at some moment between asking and
 //! hearing, which bounds the offset from both sides; several rounds narrow the bounds.
 //!
-//! That is possible only at the end of the run. For the drift until then, the program's own first barrier or
-//! allreduce on the world stands in, since all ranks leave it at nearly the same moment.
+//! We can send such messages only in `MPI_Finalize`, and clocks drift during a run. So a second
+//! offset comes from the *first meeting*: the program's first barrier or allreduce on
+//! `MPI_COMM_WORLD`, which all ranks leave at nearly the same moment.
 
 use std::sync::OnceLock;
 
@@ -23,7 +25,7 @@ pub(crate) fn note_meeting() {
     FIRST_MEETING.get_or_init(Clocks::now);
 }
 
-/// How a rank's clock stands to rank 0's.
+/// How a rank's clock relates to rank 0's.
 struct Alignment {
     /// What to add for rank 0's time, now.
     offset: i64,
@@ -38,7 +40,8 @@ impl Alignment {
         let (offset, now) = (Clocks::wall_offset_ns(), Clocks::monotonic_ns() as i64);
         let (started, met) =
             (Clocks::started_ns() as i64, FIRST_MEETING.get().map(|at| at.os_ns as i64));
-        // The error of a late meeting would grow on its way back to the start.
+        // The drift is extrapolated back to the start, which would magnify the error of a meeting
+        // in the second half of the run.
         let early = met.filter(|met| met - started < now - met);
         Self { offset, meeting: early.map_or(0, |met| met.wrapping_add(offset)), is_shared: true }
     }

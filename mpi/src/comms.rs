@@ -71,12 +71,12 @@ impl Comm {
         self.addressed().world_rank(rank)
     }
 
-    /// `None` for a wildcard, `MPI_PROC_NULL` or a stranger.
+    /// `None` for a wildcard, for `MPI_PROC_NULL`, and for a process of another job.
     pub(crate) fn envelope(&self, rank: c_int, tag: c_int) -> Option<Envelope> {
         Some(Envelope { peer: self.world_rank(rank)?, comm: self.id, tag: tag.try_into().ok()? })
     }
 
-    /// This is known only while a trace is recorded.
+    /// Whether any member belongs to another job. That is known only while a trace is recorded.
     pub(crate) fn has_outside_members(&self) -> bool {
         self.has_outside_members
     }
@@ -85,7 +85,8 @@ impl Comm {
         self.collectives.fetch_add(1, Ordering::Relaxed)
     }
 
-    /// `counted` if all members are making it now, and false if we come upon it later.
+    /// `counted` is true if all members are creating the communicator now, and false if we first
+    /// see it in a later call.
     fn new(
         rank: usize,
         (local, remote): (Members, Option<Members>),

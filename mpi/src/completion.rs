@@ -150,7 +150,8 @@ fn account(pending: &Pending, status: &MPI_Status) {
     }
 }
 
-/// Tells a call that is long because of its size from one that waits.
+/// Notes the size of the transfer that this call has completed. The report needs it to tell a large
+/// transfer from a wait.
 #[inline]
 fn completed(bytes: u64) {
     if is_recorded() {

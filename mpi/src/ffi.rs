@@ -124,7 +124,8 @@ pub(crate) unsafe fn with_status(
     }
 }
 
-/// No lock is held while MPI runs: it may call back.
+/// Release the lock before calling MPI, which may call back into the wrappers. Only `LINK` is held
+/// across MPI calls, and of the wrappers only `MPI_Init` and `MPI_Finalize` take it.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,4 +1,4 @@
-//! Being in a wrapped call, and charging bytes to it.
+//! Tracking which wrapped MPI call the thread is in, so that bytes and trace marks go to that call.
 
 use std::cell::Cell;
 
@@ -18,7 +18,7 @@ enum Depth {
 
 thread_local! {
     static DEPTH: Cell<Depth> = const { Cell::new(Depth::Outside) };
-    /// Whether the thread is in a closed call.
+    /// Whether the thread is in a *closed* call: one whose inner MPI calls are MPI's own.
     static IS_CLOSED: Cell<bool> = const { Cell::new(false) };
     /// How many wrapped calls are open around the innermost.
     static AROUND: Cell<u32> = const { Cell::new(0) };
@@ -26,7 +26,7 @@ thread_local! {
     static MUTED: Cell<Option<Unrecorded>> = const { Cell::new(None) };
 }
 
-/// What a call means for those that are made inside it, and the reverse.
+/// How a call is treated when MPI calls nest.
 ///
 /// A call inside another is usually the program's own, from a callback such as an attribute's destructor.
 /// But ROMIO and `MPI_Init` use the public functions too, and their calls are not the program's.
@@ -34,7 +34,7 @@ thread_local! {
 pub(crate) struct Nesting {
     /// The calls inside this one are MPI's own.
     pub(crate) closed: bool,
-    /// This one is handled even there.
+    /// This call is handled even inside a closed one.
     pub(crate) vital: bool,
 }
 
@@ -133,7 +133,8 @@ pub(crate) fn is_recorded() -> bool {
     DEPTH.get() == Depth::Recorded
 }
 
-/// Adds a mark to the trace. Also for a call that is off, or later messages would match wrongly.
+/// Adds a mark to the trace. A call whose state is off gets its marks too, or later messages would
+/// match wrongly.
 #[inline(always)]
 pub(crate) fn mark(mark: impl FnOnce() -> Option<Mark>) {
     if let Some(trace) = Trace::active() {

@@ -1,4 +1,5 @@
-//! Our place among the process's libraries.
+//! Finding the MPI functions that the wrappers pass calls on to, and checking that they belong to
+//! the MPI that we were built for.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering};

@@ -25,11 +25,12 @@ pub(crate) enum Side {
 
 #[derive(Clone)]
 pub(crate) enum Members {
-    /// Those of the world, which has this size.
+    /// The members of `MPI_COMM_WORLD`, which has this size.
     World(u32),
-    /// A trace needs them all, also after the communicator has been freed.
+    /// All members, translated at once. A trace needs them, also after the communicator has been
+    /// freed.
     Listed(Arc<[u32]>),
-    /// Those that have been asked for so far.
+    /// The members that have been translated so far.
     Asked(Arc<Asked>),
 }
 
@@ -76,7 +77,8 @@ impl Members {
         if let Self::Listed(ranks) = self { ranks } else { &[] }
     }
 
-    /// `None` for a stranger, and for what is no rank. Unless they are listed, the communicator must be alive.
+    /// `None` for a process of another job, and for a value that is no rank. The communicator must
+    /// be alive, unless its members are `Listed`.
     #[inline]
     pub(crate) fn world_rank(&self, rank: c_int) -> Option<u32> {
         let at = usize::try_from(rank).ok()?;

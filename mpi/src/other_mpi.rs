@@ -1,8 +1,9 @@
-//! Another MPI than ours, which the program loads with `dlopen`.
+//! Handling a program that loads, with `dlopen`, another MPI than the one we were built for.
 //!
-//! Preloading has put our MPI before all that come later. So the loader gives our MPI's functions to the other one and to
-//! its users, whose handles would crash them. The program has begun by then, and cannot be started again without us.
-//! So each such import is redirected to where it would have led.
+//! Preloading has put our MPI first in the loader's search order. So the loader binds the other
+//! MPI, and the libraries that use it, to our MPI's functions, which would crash on their handles.
+//! The program is already running by then, and cannot be restarted without us. So we redirect each
+//! such import to the function that it would have reached without the preload.
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};

@@ -99,9 +99,9 @@ pub(crate) fn loaded() {
     }
 }
 
-/// Where a program reaches another MPI only through a library, as Fortran does, the loader puts our
-/// MPI first, and the program would crash. All that helps is to start it again without us, which is
-/// safe because its `main` has not begun.
+/// A Fortran program reaches its MPI only through a binding library. If that is another MPI than
+/// ours, the loader finds ours first, and the program would crash. The only cure is to start the
+/// program again without us, which is safe because its `main` has not begun.
 #[cfg(target_os = "linux")]
 fn leave_if_in_the_way() {
     use std::ffi::OsStr;

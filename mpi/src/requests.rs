@@ -1,4 +1,4 @@
-//! The open requests whose completion means something to us.
+//! The open requests whose completion we must account for.
 
 use std::ffi::c_int;
 use std::sync::Arc;

@@ -55,8 +55,9 @@ pub(crate) fn begin_session(call: impl FnOnce() -> c_int) -> c_int {
     call()
 }
 
-/// Another MPI's launcher starts processes that each take themselves for a whole job. They then
-/// keep the launcher's ranks, so that only one speaks and their files stay apart.
+/// False if another MPI's launcher has started the job, so that each process is alone in its
+/// `MPI_COMM_WORLD`. The processes then keep the launcher's ranks, so that only one prints and
+/// their files stay apart.
 fn is_launched_rightly(size: u32) -> bool {
     let launched = Member::launched_as();
     let Some(started) = launched.size.filter(|&started| started > 1 && size == 1) else {

@@ -59,7 +59,7 @@ fn timed<R>(site: &'static Site, work: impl FnOnce() -> R) -> R {
         // destructor. So it never starts the runtime, nor brings an ended thread back.
         if !heap::is_counting() || threads::has_ended() { Token::NONE } else { probe::enter(site) }
     }
-    // One comparison rules out both gates that do not record.
+    // `is_on` is false both for a state that is off and for one that is not yet registered.
     let token = if ON && site.gate.key().is_on() { enter(site) } else { Token::NONE };
     let result = work();
     probe::exit(token);

@@ -48,8 +48,9 @@ pub(crate) fn after_fork() {
     IS_FORKED.store(true, SeqCst);
 }
 
-/// A C program may end `main` with `pthread_exit`. The process then exits when its last thread does, and ours
-/// would keep it alive for ever. So this has it exit once only they are left.
+/// A C program may end `main` with `pthread_exit`. The process then exits when its last thread
+/// does, and our threads would keep it alive for ever. So we end the process once only ours are
+/// left.
 #[cfg(all(target_os = "linux", not(feature = "off")))]
 pub(crate) fn never_outlive_the_program() {
     use sys::task::main_thread;

@@ -8,7 +8,8 @@ use crate::copies::forward;
 use crate::recorder::notes;
 use crate::{ON, output, probe};
 
-/// No node has room for this many metrics, so the hot path needs no test of its own for it.
+/// The index of a metric that has no id yet. No node has room for this many metrics, so the hot
+/// path's bounds check catches it too.
 const UNREGISTERED: usize = usize::MAX;
 
 /// The `static` that each `count!` leaves in the program.

@@ -70,8 +70,8 @@ extern "C" fn exiting() {
     }
 }
 
-/// The locks that a forked child needs. They are held across `fork`, so that it does not inherit them from a thread that is
-/// not there to release it.
+/// The locks that a forked child needs. The forking thread holds them across `fork`. Otherwise
+/// another thread might hold one, and that thread would not exist in the child to release it.
 struct Forking {
     shared: MutexGuard<'static, Option<Shared>>,
     ledger: Option<Held>,

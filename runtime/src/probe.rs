@@ -1,8 +1,9 @@
 //! Entering and leaving the state of a site.
 //!
-//! The program's function inlines the test of the gate, the end of a call that is just counted, and the
-//! load of the thread's slot. In a library that load counts as a call, which costs least where the
-//! program's values are saved for a call anyway.
+//! Three things are inlined in the program's function: the test of the gate, the load of the
+//! thread's slot, and the end of a counted-only call. In a shared library, loading a thread-local
+//! value is a function call. That call costs least in the program's function, which saves its
+//! registers for a call anyway.
 
 use crate::caller::Caller;
 use crate::copies::{self, proxy};
@@ -13,7 +14,7 @@ use crate::recorder::node::Token;
 use crate::registry::site::Site;
 use crate::{ON, output, shared, stacks};
 
-/// That of every slot in which this copy records.
+/// The hot path of every slot in which this copy records.
 pub(crate) const HOT_PATH: HotPath = HotPath {
     enter_function: enter_when_on::<true>,
     enter_guarded: enter_when_on::<false>,
@@ -50,7 +51,7 @@ pub(crate) fn enter_from(site: &'static Site, caller: Caller) -> Token {
     if key == Key::OFF {
         return Token::NONE;
     }
-    // A guest knows no sites.
+    // A guest has no table of call sites, so it always takes the second branch.
     match stacks::known_site(caller) {
         Some(from) => enter_when_on::<true>(local::current(), key.at(from), site),
         None => enter_from_afar(site, caller),

@@ -1,6 +1,8 @@
-//! Keeping overhead within a budget. A thread of its own looks at the last few milliseconds' calls
-//! and sets each state's sampling period. It is not left to the program's threads, because the
-//! change that matters most, from many short calls to a few long ones, makes them fall silent.
+//! Keeping overhead within a budget.
+//!
+//! Every few milliseconds, a background thread *checks* how often each state was called, and sets
+//! the states' sampling periods. The program's threads cannot do this. The change that matters most
+//! is from many short calls to a few long ones, and after it those threads rarely run our code.
 
 mod plan;
 
@@ -22,12 +24,12 @@ use crate::warn::warn;
 use crate::{background, trace};
 
 const PERIOD: Duration = Duration::from_millis(10);
-/// The first looks come sooner, each twice as late as the one before, so that a short program is
-/// sampled too.
+/// The first checks come sooner, so that a short program is sampled too. The wait doubles after
+/// each.
 const FIRST_PERIOD: Duration = Duration::from_millis(1);
-/// This many looks in a row beyond the budget get a warning.
+/// The user is warned once this many checks in a row have found the budget missed.
 const PATIENCE: u32 = 24;
-/// A strict budget takes a run to last at least this long, in nanoseconds.
+/// A strict budget assumes that a run lasts at least this long, in nanoseconds.
 const HORIZON_NS: f64 = 200e6;
 
 /// Starts the thread, the first time that it is called.
@@ -47,11 +49,12 @@ struct Controller {
     budget: Budget,
     planner: Planner,
     looked: Reading,
-    /// How many looks in a row have found the budget missed. Past `PATIENCE` it only grows.
+    /// How many checks in a row have found the budget missed. Past `PATIENCE` the count only grows,
+    /// so that there is one warning.
     missed: u32,
 }
 
-/// All threads between two looks.
+/// What all threads did between two checks.
 struct Observation {
     /// By state id.
     states: Vec<Observed>,
@@ -73,7 +76,8 @@ impl Controller {
             };
             let Some(warning) = shared::with_thread_list(look) else { return };
             warning.inspect(|warning| warn(warning));
-            // With many threads and paths, looking must itself stay a small part of the budget.
+            // With many threads and paths, the checks themselves must stay a small part of the
+            // budget.
             let affordable = began.elapsed().div_f64((self.budget.share / 4.0).max(1e-4));
             wait = (2 * wait).min(affordable.max(PERIOD));
         }
@@ -133,7 +137,7 @@ impl Controller {
         for (info, state) in shared.registry.states().iter().zip(&mut seen.states) {
             state.may_stop = !companions::is_wrapped_call(info);
             state.declared_rate = shared.registry.declared_rate(StateId(info.id));
-            // A trace's messages would lose the calls around them.
+            // MPI calls are not sampled in a trace, because each message needs the call around it.
             if !state.may_stop && trace::is_active() {
                 state.unavoidable += std::mem::take(&mut state.calls);
             }

@@ -1,14 +1,16 @@
 //! Choosing sampling periods, and the states that a strict budget stops.
 //!
-//! An estimate is as good as the number of calls timed, so all hot states get the same number of timed
-//! calls in a second: the largest that fits the budget. A state with fewer calls than that stays exact.
+//! An estimate's accuracy depends on the number of timed calls. So all hot states get the same
+//! number of timed calls in a second: the largest that fits the budget. A state with fewer calls
+//! than that has all of them timed.
 
 use timed_state_profile::StateId;
 use timed_state_report::costly_states::{Spending, StateCost, costliest};
 
 use crate::recorder::costs::Costs;
 
-/// Here the samples cost little beside the counting, and a longer period would only add error.
+/// At this period the samples cost little beside the counting, and a longer one would only add
+/// error.
 const MAX_RATE: u32 = 1024;
 /// A sample costs about as much as two timed calls, so a period of two would save nothing.
 const MIN_RATE: u32 = 4;
@@ -17,18 +19,18 @@ const AIM: f64 = 0.75;
 /// Timing may take this much of the budget even where counting has used it up. The estimates would
 /// otherwise be lost for next to no gain.
 const LEAST_FOR_TIMING: f64 = 0.2;
-/// How much of a state's highest frequency is remembered from one look to the next, so that a state
-/// which comes in bursts stays sampled between them.
+/// How much of a state's highest frequency is remembered from one check to the next. A state whose
+/// calls come in bursts then stays sampled between the bursts.
 const MEMORY: f64 = 0.9;
 
-/// One state between two looks. Frequencies are of the busiest thread, for each tick of the program's
-/// own time.
+/// What one state did between two checks. Frequencies are those of the busiest thread, per tick of
+/// the program's own time.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Observed {
     pub(super) calls: f64,
     /// Timings that no sampling can save.
     pub(super) unavoidable: f64,
-    /// Whether a call that is not timed has been open all that time.
+    /// Whether a counted-only call was open at both checks.
     pub(super) has_long_call: bool,
     /// Its own `sample` option.
     pub(super) declared_rate: u32,
@@ -136,7 +138,8 @@ fn least_cost(state: &Observed, costs: &Costs) -> f64 {
     state.calls * costs.counted + state.unavoidable * costs.of_timed_call()
 }
 
-/// How `all`, the overhead that was measured, comes about with `rates`.
+/// Splits the cost of recording at `rates` into counting and timing. `all` is the measured
+/// overhead.
 pub(super) fn spending(observed: &[Observed], rates: &[u32], costs: &Costs, all: f64) -> Spending {
     observed.iter().zip(rates).fold(
         Spending { all, ..Spending::default() },

@@ -57,7 +57,8 @@ impl Member {
         });
     }
 
-    /// Ends that time, and says how the process has ended, whatever it does from here on.
+    /// Ends the time that [`Self::join`] began, and records how the process has ended. Nothing that
+    /// the process does later changes that.
     pub fn end(ending: Ending) {
         forward!(end_job(ending));
         change(|shared| {

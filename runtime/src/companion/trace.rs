@@ -27,7 +27,8 @@ impl Trace {
     /// Adds a mark to the thread's events.
     pub fn mark(self, mark: Mark) {
         forward!(mark(mark));
-        // These are known only after their call, and belong to its entry. Zero is raised to that time.
+        // A send and the start of a collective are known only after their call, but belong at its
+        // entry. The trace raises a time of zero to that of the event before, which is the entry.
         let ticks =
             if matches!(mark, Mark::Send { .. } | Mark::Join(_)) { 0 } else { clock::now().0 };
         notes::trace(|events| events.mark(mark, ticks));
@@ -80,19 +81,19 @@ impl Clocks {
         sys::monotonic_ns()
     }
 
-    /// Its time when recording began.
+    /// The monotonic clock's time when recording began.
     pub fn started_ns() -> u64 {
         forward!(started_ns());
         shared::with(|shared| shared.time.clock.start.os_ns).unwrap_or(0)
     }
 
-    /// What to add to it for the time by this host's wall clock.
+    /// What to add to the monotonic clock to get this host's wall clock.
     pub fn wall_offset_ns() -> i64 {
         forward!(wall_offset_ns());
         shared::with(|shared| shared.wall_clock_offset_ns() as i64).unwrap_or(0)
     }
 
-    /// This moment, by that clock and by the trace's.
+    /// This moment, by the monotonic clock and by the trace's.
     pub fn now() -> Anchor {
         forward!(anchor());
         clock::anchor()

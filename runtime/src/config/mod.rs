@@ -111,7 +111,8 @@ impl Sampler {
     }
 }
 
-/// `None` is what nobody has set. `Some(None)` is what a variable has turned off, whatever the program asks for.
+/// A field is `None` if nobody has set it. `Some(None)` means that a variable has turned the
+/// setting off, whatever the program asks for.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
     pub(crate) report: Option<Report>,

@@ -25,7 +25,7 @@ static OWN_DIRECTORY: Directory = Directory {
     is_exit_watched: AtomicBool::new(false),
 };
 
-/// What one of the interface's pointers leads to.
+/// Dereferences one of the interface's pointers.
 #[inline(always)]
 fn follow<T>(pointer: &AtomicPtr<T>) -> Option<&'static T> {
     // SAFETY: each is null or leads to a `static` of a copy, and no copy is unloaded.
@@ -85,7 +85,8 @@ fn compatible() -> impl Iterator<Item = &'static Runtime> {
     of_this_version.map(|link| unsafe { &*link.load(Acquire).cast::<Runtime>() })
 }
 
-/// The copy in which those of this version note what they have agreed on.
+/// The first copy of this interface version. All copies of the version store their joint choices,
+/// such as the host, in it.
 fn eldest() -> &'static Runtime {
     enrol();
     compatible().next().unwrap_or(&OWN)
@@ -105,7 +106,8 @@ pub(crate) fn host() -> Option<&'static Runtime> {
     known_host()
 }
 
-/// The same for callers that must not start anything, or that come after one who has.
+/// As [`host`], but chooses none. It is for callers that must not start anything, and for those
+/// that run after the choice.
 #[inline(always)]
 pub(crate) fn known_host() -> Option<&'static Runtime> {
     if ON { follow(&HOST) } else { None }
@@ -124,13 +126,13 @@ fn choose() {
     IS_CHOSEN.store(true, Release);
 }
 
-/// The first copy that has asked this.
+/// The copy that times OpenMP's regions, which is the first to call this function.
 pub(crate) fn of_openmp() -> &'static Runtime {
     claim(&eldest().of_openmp, &OWN)
 }
 
-/// Notes that this copy begins to record. If one that it cannot join does so already, the result is a sentence that
-/// names both.
+/// Notes that this copy begins to record. If a copy of another interface version records already,
+/// returns a warning that names both.
 pub(crate) fn begin_recording() -> Option<String> {
     let first = claim(&directory().recorder, own_entry());
     (!ptr::eq(first, own_entry())).then(|| {

@@ -18,7 +18,7 @@ pub(crate) const VERSION: u32 = 1;
 // Snapshots and summaries pass between copies in the format of files.
 const _: () = assert!(timed_state_profile::file::VERSION == 2, "raise the interface's version too");
 
-/// What a process has one of. It is that of the copy that was loaded first.
+/// The list of a process's copies. All of them use the directory of the copy that was loaded first.
 #[repr(C)]
 pub(crate) struct Directory {
     /// The list of all copies, in the order of their loading.
@@ -84,7 +84,7 @@ pub(crate) struct Runtime {
     pub(super) priority: AtomicU32,
     /// In the first copy of this version: the host, once it is chosen.
     pub(super) host: AtomicPtr<Runtime>,
-    /// In the same: the copy that times OpenMP's regions.
+    /// In the first copy of this version: the copy that times OpenMP's regions.
     pub(super) of_openmp: AtomicPtr<Runtime>,
 
     pub(super) calls: Calls,
@@ -102,12 +102,13 @@ pub(crate) struct Runtime {
         unsafe extern "C" fn(request: u32, arguments: Bytes, asker: *mut c_void, answer: Answer),
 }
 
-/// The reasons to make a copy the host, the weightiest last.
+/// The reasons to make a copy the host. The copy with the highest sum is chosen.
 #[derive(Clone, Copy)]
 pub(crate) enum HostPriority {
-    /// Its calls are probably most of all, and a program finds its thread-local values fastest.
+    /// The program's copy probably gets the most calls, and reaches thread-local values faster than
+    /// a library does.
     InProgram = 1,
-    /// An MPI call makes several requests of the host.
+    /// Each MPI call would make several requests if the wrappers' copy were a guest.
     WrapsMpi = 2,
     /// Only the host can sample stacks and name call sites.
     HasStacks = 4,

@@ -14,15 +14,16 @@ use crate::output;
 use crate::recorder::key::Key;
 use crate::registry::site::Site;
 
-/// The two words in a guest's site that the host writes. So a state that is off costs a guest no call.
+/// The addresses of the two words that the host writes in a guest's site. The guest can then see
+/// that a state is off without calling the host.
 #[derive(Clone, Copy)]
 pub(crate) struct Mirror {
     /// The guest whose site it is.
     pub(crate) guest: Address<Runtime>,
-    /// It is zero while the state is off, and otherwise `on`.
+    /// The guest's gate. The host stores zero there while the state is off, and otherwise `on`.
     pub(super) gate: Address<AtomicU64>,
     pub(super) on: u64,
-    /// It gets the host's site.
+    /// Where the host stores the address of its own site for this state.
     pub(super) link: Address<AtomicUsize>,
     /// Only the guest may use this.
     pub(super) site: Address<Site>,

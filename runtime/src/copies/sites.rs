@@ -1,7 +1,8 @@
 //! How a guest's states reach the host.
 //!
-//! The host asks for them whenever it takes its shared lock, so it also lists those that are never entered. All that
-//! is not a method of [`Runtime`] here runs under that lock, which keeps it safe across `fork`.
+//! The host asks each guest for its new states whenever it takes the shared lock, so the profile
+//! also lists states that are never entered. The free functions here run under that lock, which
+//! makes them safe across `fork`.
 
 use std::cell::Cell;
 use std::sync::{Mutex, PoisonError};

@@ -1,8 +1,9 @@
 //! How much heap is in use, and the most that was.
 //!
-//! Threads that all changed one counter would queue for its cache line. Each keeps its own changes
-//! until they come to 64 KiB, with the highest point among them. So the peak is exact for one thread,
-//! and within that much for each other.
+//! If all threads updated one counter, they would contend for its cache line. So each thread sums
+//! its own changes, and notes the highest point among them, until they come to 64 KiB. The peak is
+//! thus exact in a program with one thread, and each further thread adds an error of at most 64
+//! KiB.
 
 use std::cell::Cell;
 use std::sync::OnceLock;
@@ -19,7 +20,8 @@ static PEAK: AtomicI64 = AtomicI64::new(0);
 struct LocalChange {
     change: Cell<i64>,
     highest: Cell<i64>,
-    /// Zero before the thread's first allocation and after its end, so that all settles at once.
+    /// The size at which the change is added to the process's level. It is zero before the thread's
+    /// first allocation and after its end, so that each change is then added at once.
     batch: Cell<i64>,
     known: Cell<bool>,
 }

@@ -1,4 +1,4 @@
-//! The heap's level, and whose allocations are whose.
+//! How much heap is in use, and whether an allocation is the program's or ours.
 
 pub(crate) mod level;
 pub(crate) mod owners;
@@ -40,7 +40,8 @@ impl Drop for Uncounted {
     }
 }
 
-/// Data of ours that the program holds. No way of using, cloning or dropping it is charged to a state.
+/// Data of ours that the program holds, such as a snapshot. Using, cloning and dropping it charge
+/// no allocation to a state.
 pub(crate) struct Internal<T> {
     value: T,
     /// Set by `drop`. Fields drop in order, so it outlasts the value.

@@ -22,12 +22,14 @@ pub(crate) type Owner = Option<StateId>;
 #[derive(Clone, Copy, Default)]
 struct Holding {
     now: u64,
-    /// What it was at the peak with the number `peak`. If there has been another since, that is `now`.
+    /// The bytes held at the peak with the number `peak`. If there has been a later peak, `now` is
+    /// the figure for that one.
     at_peak: u64,
     peak: u64,
 }
 
-/// A new peak only raises `peaks`. Each owner notes what it held then before it next changes.
+/// A new peak only increments `peaks`, so it costs the same for any number of owners. An owner's
+/// bytes at that peak are saved just before they next change.
 struct Table {
     blocks: BTreeMap<usize, (Owner, u64)>,
     owners: BTreeMap<Owner, Holding>,

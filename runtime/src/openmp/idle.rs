@@ -1,7 +1,8 @@
 //! How long a region's workers wait at its end.
 //!
-//! They wait inside libgomp, and never come back to our code before the next region. So each notes when it finished,
-//! and the opener, which sees the region end, charges the difference to the region's state.
+//! The workers wait inside libgomp, and do not come back to our code before the next region. So
+//! each worker notes when it finished. The thread that opened the region sees it end, and charges
+//! the difference to the region's state.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -50,7 +50,8 @@ pub(crate) fn subscribe(backends: Vec<Subscriber>) {
     change(|_| subscribers::add(backends));
 }
 
-/// What has become due under the shared lock, and cannot be done there.
+/// Work that is found under the shared lock but must be done after releasing it, because it prints,
+/// waits or calls backends.
 struct DeferredWork {
     complaints: Vec<String>,
     describe: Option<(Destination, Process)>,
@@ -108,7 +109,8 @@ impl DeferredWork {
     }
 }
 
-/// The process is exiting. Each copy of this crate says so, and the first counts.
+/// Writes all output at exit. Each copy of this crate calls this, and only the first call has an
+/// effect.
 pub(crate) fn finish() {
     static IS_FINISHED: AtomicBool = AtomicBool::new(false);
     forward!(finish());

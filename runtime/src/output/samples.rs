@@ -35,7 +35,7 @@ fn collect_for_ever() {
             Some(naming) => has_many && naming.is_finished(),
             None => has_many || began.elapsed() > FIRST_NAMES,
         };
-        // The rings would overflow if this thread did it.
+        // Looking up names is slow, and the rings would overflow if this thread did it.
         if is_due {
             naming = background::spawn("ts-names", name).ok();
         }

@@ -39,7 +39,7 @@ enum Job {
     Write { number: u64, name: FileName, bytes: Vec<u8> },
 }
 
-/// What the worker knows.
+/// The state of the worker that writes the profile's files.
 struct Disk {
     folder: PathBuf,
     latest: Option<(u64, PathBuf)>,
@@ -83,8 +83,8 @@ fn saver() -> Option<&'static Saver> {
     }))
 }
 
-/// Makes the folder and starts the checkpoints, the first time that it is called. Later it has them scheduled
-/// anew if the job's `size` has become known.
+/// The first call makes the folder and starts the checkpoints. A later call reschedules them if the
+/// job's `size` has become known.
 pub(super) fn start(size: Option<u32>) {
     static THREAD: OnceLock<Thread> = OnceLock::new();
     static HAS_SIZE: AtomicBool = AtomicBool::new(false);
@@ -177,8 +177,9 @@ impl Saver {
             .send(Job::Write { number, name: FileName::of(&profile.process), bytes }, weight);
     }
 
-    /// Calls `queue_profile` once the trace is written, because a profile says how long its trace is. A slow
-    /// trace may use up the timeout, so then it is called before that wait too. The waits are in no state's time.
+    /// Calls `queue_profile` after the trace is written, because a profile holds the length of its
+    /// trace. A slow trace could use up the timeout, so in that case the profile is also queued
+    /// before the wait. No state is charged with these waits.
     fn save_after_trace(&self, mut queue_profile: impl FnMut()) {
         if !unrecorded(trace::catch_up) {
             queue_profile();

@@ -1,7 +1,8 @@
-//! The backends, and how far each has been told.
+//! The list of backends, and which states each has been told of.
 //!
-//! A backend is user code: it may define states, take its own locks, or panic. So nobody waits for
-//! the list. Whoever finds it in use leaves the news to the thread that is using it.
+//! A backend is user code: it may define states, take its own locks, or panic. So the program's
+//! threads do not wait for the list, except for a bounded time at exit. A thread that finds the
+//! list in use leaves its new states to the thread that holds the list.
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -100,7 +101,8 @@ pub(super) fn catch_up(states: usize) {
     }
 }
 
-/// Takes in the waiting backends. If any knows fewer than `states` states, tells each of all.
+/// Adds the waiting backends to the list. If one has joined, or knows fewer than `states` states,
+/// each backend is told of all the states that it lacks.
 fn describe(list: &mut Vec<Subscriber>, states: usize) {
     let waiting = std::mem::take(&mut *WAITING.lock().unwrap_or_else(PoisonError::into_inner));
     let joined = !waiting.is_empty();

@@ -1,9 +1,9 @@
 //! Making nodes, and so deciding where each call goes.
 //!
-//! By the rule of [`recursion`], a call whose state is open goes to the path where it is open, and any
-//! other to a child of its caller's path. Where a call goes thus depends on the
-//! *set* of open paths, and calls that agree in that set, in their paths and in their level of
-//! recursion share a node, however they got there:
+//! By the rule of [`recursion`], a call of a state that is already open goes to the path where that
+//! state is open. Any other call goes to a child of its caller's path. Where a call goes thus
+//! depends on the *set* of open paths. Two calls share a node if they agree in that set, in their
+//! paths and in their level of recursion, however they got there:
 //!
 //! ```text
 //! calls            a  >  b  >  a  >  c  >  b
@@ -65,7 +65,8 @@ struct Context {
 }
 
 impl Context {
-    /// That of a call along `edge` from this one. It `shows` its path if that was not visible.
+    /// The context of a call that this one makes along `edge`. `shows` is true if the callee's path
+    /// was not visible before.
     fn then(self, edge: Edge, shows: bool, key: Key) -> Self {
         Self {
             edge,
@@ -83,8 +84,8 @@ pub(super) struct Entry {
     context: Context,
     /// Whether its calls add to the set of open or of visible paths.
     opens: bool,
-    /// The nearest entry below it of which that is true, on any stack that leads to it. It means nothing
-    /// for a plain node.
+    /// The nearest entry below this one on the stack that has `opens` set. Plain nodes do not use
+    /// it.
     opener_below: Option<u32>,
     /// How much of the node's sums the figures have absorbed.
     pub(super) absorbed: Sums,
@@ -139,7 +140,7 @@ pub(super) struct Cache {
     links: usize,
     /// How many nodes the latest eviction had to keep.
     kept: usize,
-    /// The links at which it is full, and the number of paths when it last was.
+    /// The number of links at which the cache is full, and the number of paths when it last was.
     limit: usize,
     paths_before: usize,
     tokens: usize,
@@ -222,7 +223,8 @@ impl Cache {
 
     /// Decides where a call from `caller`, the innermost open call, goes. Adds its path if that is new.
     ///
-    /// `None` if that shows a state to be sensitive. Then `evict`, and ask again.
+    /// Returns `None` if the call makes a state sensitive. The caller must then `evict`, and ask
+    /// again.
     pub(super) fn place(
         &mut self,
         paths: &mut Paths,
@@ -286,7 +288,8 @@ impl Cache {
         Placement { context, opens, opener_below }
     }
 
-    /// The node for calls of this kind, made if it is new. A pointer to it is about to be stored.
+    /// The node for calls of this kind, made if it is new. The caller is about to store a pointer
+    /// to the node, so this counts one more link.
     pub(super) fn node(
         &mut self,
         Placement { context, opens, opener_below }: Placement,

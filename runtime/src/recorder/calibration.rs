@@ -13,10 +13,11 @@ use super::node::{Timing, Token};
 use crate::clock::{self, Ticks};
 use crate::trace;
 
-/// Each is a caller and three callees.
+/// The steps in one round. A step is one caller and three callees.
 const STEPS: u32 = 16;
 const CALLS: f64 = 4.0 * STEPS as f64;
-/// The branch to a sample is then mispredicted, as it is at longer periods.
+/// The sampling period. It is long enough for the branch to a sample to be mispredicted, as it is
+/// in real programs.
 const RATE: u32 = 6;
 /// The multiplications in a callee that has work. They take a few times as long as timing it.
 const MULTIPLICATIONS: u32 = 48;
@@ -25,7 +26,7 @@ const FIRST_ROUNDS: usize = 4;
 const WARM_UP_STEPS: u32 = 24;
 
 static SLOT: Slot = Slot::new();
-/// Whoever holds this owns `SLOT`, and knows from it whether the slot has been opened.
+/// The thread that holds this lock owns `SLOT`. The value says whether the slot has been opened.
 static IS_OPEN: Mutex<bool> = Mutex::new(false);
 
 /// The costs with which threads start. They are the lowest of a few rounds, since a core that has just

@@ -154,8 +154,8 @@ fn begin_first_sample(slot: &'static Slot, node: NodeRef, gate: &Gate) -> Token 
     made.map_or(Token::NONE, |()| begin_sample(slot, node, gate))
 }
 
-/// The longest period after `calls`. It grows with their root, so that a node with few calls has
-/// samples enough.
+/// The longest sampling period for a node that has had `calls` calls. It grows with their square
+/// root, so that a node with few calls still gets enough samples.
 #[inline(always)]
 fn early_rate(calls: u64) -> u32 {
     if calls < WARM_UP { 1 } else { 1 << (calls.ilog2() / 2) }
@@ -222,7 +222,7 @@ pub(crate) fn exit_function_on(
     }
 }
 
-/// The same for a guard's call.
+/// As [`exit_function_on`], for a guard's call.
 #[inline(always)]
 pub(crate) fn exit_guarded_on(
     slot: &'static Slot,

@@ -1,8 +1,9 @@
 //! Charging stack samples to the call path that was open when each was taken.
 //!
-//! The kernel appends a thread's samples to a queue, and tells nobody. So the thread looks at the queue's
-//! length whenever a call begins or ends. If it has grown, the new samples were taken since the last look, and
-//! the thread *claims* them for the path that is still innermost:
+//! The kernel appends a thread's samples to a queue, and tells nobody. So the thread reads the
+//! queue's length whenever a call begins or ends. If the queue has grown, the new samples were
+//! taken since the last such read, and the thread *claims* them for the path that is still
+//! innermost:
 //!
 //! ```text
 //! calls      a [------------------------]

@@ -93,14 +93,15 @@ struct Overlap {
     lag: f64,
 }
 
-/// One thread's costs as they stand. They follow the machine, whose speed changes with its clock
-/// frequency and with the load on the core's SMT sibling.
+/// One thread's current estimate of what its calls cost. The estimate follows the machine, whose
+/// speed changes with its clock frequency and with the load on the core's SMT sibling.
 #[derive(Default)]
 pub(super) struct CostModel {
     pub(super) costs: Costs,
     /// By path.
     overlaps: Vec<Overlap>,
-    /// From 0 to 1. Nodes charge whole ticks, and rounding up by this makes their mean right over time.
+    /// Nodes charge whole ticks. This fraction, from 0 to 1, is added before rounding down. It
+    /// varies, so that the mean charge is right.
     rounding: f64,
 }
 

@@ -1,5 +1,8 @@
-//! Calls that do not nest. One that ends beneath others ends those too, unless they can go on: then
-//! they move to the path that they would have had without it.
+//! Calls that do not nest.
+//!
+//! A call may end while calls that it made are still open, as when guards drop out of order. An
+//! inner call that can outlive its caller then moves to the path that it would have had without
+//! that caller. Any other inner call ends too.
 //!
 //! ```text
 //! guards   a [-----------]                  a:    the whole of a

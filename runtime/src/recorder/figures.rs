@@ -59,7 +59,7 @@ pub(super) struct PathFigures {
     pub(super) extra: Option<Box<Extra>>,
 }
 
-/// What few paths need.
+/// Figures that few paths have. They are boxed to keep the other paths small.
 #[derive(Default)]
 pub(super) struct Extra {
     pub(super) counters: Amounts,
@@ -99,7 +99,8 @@ pub(super) struct Figures {
     pub(super) incidents: Incidents,
     /// Messages sent, by the receiver's world rank.
     pub(super) peers: BTreeMap<u32, Messages>,
-    /// The bytes that the latest call to move any has moved so far, until its length is known.
+    /// The path and the bytes of the latest call that has transferred data. They wait here until
+    /// the call ends and its length is known.
     moving: Option<(PathIndex, u64)>,
 }
 

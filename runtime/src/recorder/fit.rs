@@ -1,10 +1,11 @@
-//! Making a thread's times possible: none negative, and none above its caller's.
+//! Making a thread's times consistent: no time is negative, and no total exceeds its caller's.
 //!
 //! Two kinds of estimate can break that. Sampled calls can seem to take longer than their caller, and
 //! the overhead that was taken out can be more than was there. What was measured never changes.
 //!
-//! So the estimates are first balanced against each other. Self time that is still negative then gets
-//! its overhead back, and last the totals are brought in line with the self times.
+//! There are three steps. The estimates are balanced against each other. A path whose self time is
+//! still negative then gets overhead back. Last, the totals are adjusted to agree with the self
+//! times.
 
 use super::balance::Balance;
 use super::cache::Edge;

@@ -1,7 +1,8 @@
 //! Reading `TIMED_STATE_COUNTERS` around calls, within an allowance of time.
 //!
-//! The gauges are read when a *metered* call begins and when it ends. What they have counted since the
-//! reading before goes to the innermost metered call that was open in between:
+//! A *gauge* is a counter of one thread that only grows, such as its cycles or its page faults. The
+//! gauges are read when a *metered* call begins and when it ends. Their growth since the previous
+//! reading goes to the innermost metered call that was open in between:
 //!
 //! ```text
 //! calls     a [--------------------------------]

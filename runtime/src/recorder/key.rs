@@ -7,8 +7,9 @@
 //!
 //! To adopt a call path, a thread uses the path's hash in place of a state.
 //!
-//! A call from a known call site has the complement of the site's number in the low 32 bits of the state's field,
-//! and its state above those. Each site so gets a node of its own, and a slot that few siblings want.
+//! For a call from a known call site, the low 32 bits of the state's field hold the complement of
+//! the site's number, and the state's id lies above them. Each site thus gets a node of its own,
+//! and rarely collides with its siblings in their parent's table.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 

@@ -1,6 +1,8 @@
-//! All of a thread's recording that needs a lock. Its parts keep their own invariants, and this keeps
-//! them in step: every path has figures, and a node's sums are absorbed before its costs change or it
-//! is dropped.
+//! The *ledger*: the part of a thread's recording that needs the thread's lock.
+//!
+//! Each of its fields keeps its own invariants, and this module keeps the fields in step. Every
+//! path has figures, and a node's sums are added to them (*absorbed*) before the node's costs
+//! change or the node is dropped.
 
 use std::sync::Arc;
 
@@ -29,9 +31,10 @@ use super::timeline::Tracer;
 use crate::clock::{self, Reading, Ticks};
 use crate::sources::Gauge;
 
-/// A thread measures its costs again when recording has taken this many times as long as that did.
+/// A thread measures its costs again once its overhead has grown by this many times the duration of
+/// the last measurement.
 const OVERHEAD_BETWEEN_REVISIONS: u64 = 512;
-/// It also does after each of its first few batches, since a short run has few.
+/// A thread also measures its costs after these batches, since a short run has few.
 const EARLY_REVISIONS: [u64; 5] = [1, 2, 4, 8, 16];
 
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! What a thread has done since the budget last looked.
+//! What a thread has done since the budget's last check.
 
 use std::collections::HashMap;
 
@@ -17,7 +17,7 @@ pub(crate) struct Used {
     pub(crate) calls: u64,
     /// Further timings, which no sampling can save: the polls of futures.
     pub(crate) polls: u64,
-    /// Whether a call that is not timed has been open since the look before.
+    /// Whether a counted-only call has been open since the last check.
     pub(crate) has_long_call: bool,
 }
 
@@ -38,7 +38,7 @@ impl Load {
     }
 }
 
-/// The readings at the last look.
+/// The thread's running sums at the last check.
 #[derive(Default)]
 pub(super) struct LoadBaseline {
     /// By path.

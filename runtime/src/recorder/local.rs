@@ -43,7 +43,7 @@ pub(crate) struct Slot {
     pub(crate) in_host: Option<(HostThread, Calls)>,
     pub(crate) hot_path: HotPath,
     pub(super) stack: Stack,
-    /// How often it has been opened.
+    /// How often the slot has been opened. The number tells apart the threads that have used it.
     tenancy: AtomicU64,
     ledger: Mutex<Option<Box<Ledger>>>,
 }
@@ -151,7 +151,8 @@ impl Slot {
         self.lock().as_deref_mut().map(work)
     }
 
-    /// Gives `work` the ledger, on behalf of a call on the owning thread.
+    /// Gives `work` the ledger, for the owning thread in the middle of a call. The thread is
+    /// suspended meanwhile.
     pub(super) fn with_ledger<R>(&self, work: impl FnOnce(&mut Ledger) -> R) -> Option<R> {
         let _suspension = Suspension::begin()?;
         contain(|| self.read(work)).flatten()

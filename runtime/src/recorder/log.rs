@@ -1,9 +1,9 @@
-//! Values on their way to histograms. Work that depends on a reading of the clock delays the next
-//! reading, so it is cheaper in batches.
+//! The log, in which call lengths and message sizes wait to be added to histograms. Work that
+//! depends on a reading of the clock delays the next reading, so that work is cheaper in batches.
 //!
-//! It fills from the top down. The owner writes a record and then publishes it by lowering `free`. Records are overwritten only
-//! after a [`Log::reset`], which takes the reader's cursor, and so the lock that guards it: a reader
-//! never waits for the owner.
+//! The log fills from the top down. The owner writes a record and then publishes it by lowering
+//! `free`. Records are overwritten only after a [`Log::reset`], which takes the reader's cursor,
+//! and so the lock that guards it: a reader never waits for the owner.
 
 use super::shared_word::SharedWord;
 use crate::clock::Ticks;

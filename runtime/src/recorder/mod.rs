@@ -12,7 +12,7 @@
 //!                  no lock                              the thread's lock
 //! enter --> children of the top node --(not there)--> cache --> paths
 //!   |
-//! exit  --> the node's sums -------------(absorbed)--> figures --+--> fit --> harvest --> Thread
+//! exit  --> the node's sums -------------(absorbed)--> figures --+--> fit --> readout --> Thread
 //!       --> log ---------------------------(drained)--> sampling -+
 //! ```
 //!

@@ -73,7 +73,8 @@ impl Token {
 #[repr(C)]
 pub(crate) struct Node {
     pub(super) children: Children,
-    /// Calls to go before the next that is timed. It is always negative if all are.
+    /// The calls that remain before the next timed one. It is always negative if every call is
+    /// timed.
     pub(super) countdown: Cell<i64>,
     /// Entries so far.
     pub(super) calls: SharedWord,
@@ -85,17 +86,18 @@ pub(crate) struct Node {
     /// The caller of any other call.
     caller: AtomicPtr<Node>,
     token: Cell<Token>,
-    /// The same if its calls need nothing but the TSC and a record in the log, and otherwise `NONE`.
+    /// Equal to `token` if the calls need nothing but the TSC and a record in the log, and
+    /// otherwise `NONE`.
     plain_token: Cell<Token>,
-    /// The same if its calls are `Traced`, and otherwise `NONE`.
+    /// Equal to `token` if the calls are `Traced`, and otherwise `NONE`.
     traced_token: Cell<Token>,
-    /// The same if its calls need only be counted, and otherwise `NONE`.
+    /// Equal to `token` if the calls need only be counted, and otherwise `NONE`.
     counted_token: Cell<Token>,
     /// What each call takes out of its caller's self time besides its readings' span: `outer_cost`, and its tail.
     pub(super) from_caller: Cell<Ticks>,
     /// The reading of the clock at which the open call began.
     pub(super) start: SharedWord,
-    /// The thread's overhead just before, with `from_caller`.
+    /// The thread's overhead just before the open call began, plus `from_caller`.
     pub(super) overhead_at_start: SharedTicks,
     /// The summed length of the timed calls that have ended.
     pub(super) time: SharedTicks,

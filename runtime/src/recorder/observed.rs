@@ -1,5 +1,6 @@
-//! Calls around which the thread's gauges or its stack samples are looked at. The hot path hands them here, and
-//! so it is no dearer for other calls.
+//! *Observed* calls: those at whose entry and exit the thread reads its gauges or claims its stack
+//! samples. The hot path hands such calls to this module, so that other calls pay nothing for these
+//! features.
 
 use super::calls;
 use super::key::Gate;

@@ -1,5 +1,5 @@
-//! From a ledger's working form to the profile's. The profile's fields then hold ticks, until a
-//! `Snapshot` converts them.
+//! Reading a thread's ledger out into the types of a profile. The profile's time fields then hold
+//! ticks, until a `TickProfile` converts them.
 
 use timed_state_profile::{
     Amounts, BySite, EndedCall, Estimate, Incident, Incidents, MetricId, OpenState, PathId, Stats,
@@ -32,7 +32,7 @@ pub(super) struct Readout {
     pub(super) incidents: Incidents,
 }
 
-/// The parts of a ledger that has absorbed all that `view` saw.
+/// A read-only view of a ledger, which has absorbed all that the stack's `view` shows.
 pub(super) struct LedgerView<'a> {
     pub(super) paths: &'a Paths,
     pub(super) cache: &'a Cache,
@@ -80,7 +80,8 @@ impl LedgerView<'_> {
         (self.view.overhead - self.figures.listed_overhead).min(span)
     }
 
-    /// Each path's times, with the estimates for its counted-only calls as they are. This is much quicker than a harvest.
+    /// Each path's times, with the estimates for its counted-only calls added but not fitted. This
+    /// is much quicker than [`Self::read_out`].
     pub(super) fn unfitted(&self, span: Ticks) -> Vec<Times> {
         let mut times = self.measured(span - self.overhead(span));
         for (edge, estimate) in self.sampling.estimates(self.sample_cost) {
@@ -99,7 +100,8 @@ impl LedgerView<'_> {
         times
     }
 
-    /// The others have ended since the look, and their time has been absorbed.
+    /// The calls in `view` that are still open. The others have ended since, and their time has
+    /// been absorbed.
     fn still_open(&self) -> impl Iterator<Item = &OpenCall> {
         let is_open =
             |call: &&OpenCall| self.cache.entry(call.node).absorbed.time == call.time_before;
@@ -125,8 +127,9 @@ impl LedgerView<'_> {
             && figures.metered < figures.timings + figures.counted_only
     }
 
-    /// Each path's amounts. A path that lacks readings has left some of the gauges' counts to its caller.
-    /// The rest would pass for the whole, so the caller gets that too.
+    /// Each path's amounts. If the gauges were read for only some calls of a path, its caller has
+    /// the counts of the others. A partial count would be taken for the whole, so the caller gets
+    /// that part too.
     fn amounts(&self) -> Vec<Amounts> {
         let own = |path: &PathFigures| path.extra.as_ref().map(|extra| extra.counters.clone());
         let mut all: Vec<_> =

@@ -3,8 +3,9 @@
 //! Calls are estimated for each *edge*: by their caller, their path, and whether they are outermost.
 //! So the few long outermost calls of a recursion are never estimated from the many short inner ones.
 //!
-//! A long call is timed from outside: whatever lies between two looks that both find it open is known
-//! without a sample. Samples are shortened in the same way, so that no time counts twice.
+//! A long call needs no sample. Snapshots and the budget take views of the thread's stack, and if
+//! two views show the same call open, the time between them belongs to that call. Such time is
+//! *watched*. It is subtracted from samples too, so that no time counts twice.
 
 use super::cache::Edge;
 use super::costs::Cost;
@@ -19,20 +20,21 @@ struct SampledEdge {
     edge: Edge,
     counted_only: u64,
     samples: Samples,
-    /// The time of counted-only calls that lay between two looks.
+    /// The time of counted-only calls that lay between two views.
     watched: Ticks,
-    /// About how much more those calls may have taken, before their first look and after their last.
+    /// About how much more those calls may have taken, before their first view and after their
+    /// last.
     unwatched: Ticks,
 }
 
-/// A call on a sampled edge that was open at the latest look.
+/// A call on a sampled edge that was open in the latest view.
 #[derive(Clone, Copy)]
 struct WatchedCall {
     /// These two tell the call from all others.
     token: Token,
     calls: u64,
     edge: EdgeId,
-    /// How much of it lay between looks.
+    /// How much of the call lay between views.
     watched: Ticks,
 }
 
@@ -49,11 +51,11 @@ pub(super) struct Sampling {
     edges: Vec<SampledEdge>,
     ids: Map<Edge, EdgeId>,
     self_times: Map<PathIndex, SelfTimes>,
-    /// The thread's time without our overhead, as of the latest look.
+    /// The thread's time without our overhead, as of the latest view.
     looked_at: Ticks,
     /// Outermost first.
     open: Vec<WatchedCall>,
-    /// Those of them that are samples and have been watched.
+    /// The open calls that are samples and have watched time.
     long_samples: Vec<WatchedCall>,
 }
 
@@ -94,7 +96,8 @@ impl Sampling {
         self.edges.iter_mut().for_each(|edge| edge.samples.settle(edge.counted_only));
     }
 
-    /// Times the calls that were open at the last look too. Returns the paths of the counted-only ones.
+    /// Adds watched time to the calls that were also open in the previous view. Returns the paths
+    /// of the counted-only ones.
     pub(super) fn watch(&mut self, view: &StackView) -> Vec<PathIndex> {
         let now = Ticks(view.now.0 as i64) - view.overhead;
         let period = (now - std::mem::replace(&mut self.looked_at, now)).max(Ticks::ZERO);
@@ -171,11 +174,12 @@ fn bias(calls: u64, cost: Cost) -> f64 {
     calls as f64 * cost.inner / 4.0
 }
 
-/// What can be believed of `estimate`, which is for `calls` calls.
+/// Discards `estimate`, which is for `calls` calls, if the calls are too short to be measured.
 ///
-/// A sample runs cold code and follows a mispredicted branch, so it sees latencies that the calls around
-/// it hide. If it is shorter than its own cost, that can be all there is to it, and accessors would take
-/// their caller's whole time. Such calls get no time, and an error that reaches to the guess.
+/// A sample runs cold code and follows a mispredicted branch, so it sees latencies that the calls
+/// around it hide. A sample that is shorter than its own cost may consist of nothing else, and tiny
+/// accessors would then seem to take their caller's whole time. Such calls get no time, and an
+/// error as large as the estimate.
 fn trusted(estimate: EstimatedTime, calls: u64, cost: Cost) -> EstimatedTime {
     let variance = estimate.variance + bias(calls, cost).powi(2);
     if estimate.ticks < cost.whole * calls as f64 {

@@ -1,6 +1,7 @@
 //! One thread's open calls and its overhead: the part of recording that takes no lock.
 //!
-//! Another thread may look at any time. The owner keeps to this order, and the reader to the reverse:
+//! Another thread may take a [`StackView`] at any time. The owner keeps to this order, and the
+//! reader to the reverse:
 //!
 //! ```text
 //! a call begins   calls += 1, start = now   -->  push
@@ -8,8 +9,8 @@
 //! a reader        the log's length, the open nodes, the log's length again; anew if that has changed
 //! ```
 //!
-//! So counts are always exact, and no time is seen twice. The time of a call that ends during the
-//! look can be missed by that look, if the owner is between two of these steps.
+//! So counts are always exact, and no time is seen twice. A view can miss the time of a call that
+//! ends meanwhile, if the owner is between two of these steps.
 
 use super::log::Log;
 use super::node::{NodeRef, Timing, Token, Top};
@@ -26,7 +27,7 @@ pub(super) struct Stack {
     pub(super) log: Log,
 }
 
-/// A thread as another sees it.
+/// A thread's open calls and overhead at one moment. Any thread may take one.
 pub(super) struct StackView {
     pub(super) now: Reading,
     pub(super) overhead: Ticks,

@@ -121,7 +121,7 @@ impl Tally {
         }
     }
 
-    /// Adds a thread whose figures have been harvested, and are in ticks.
+    /// Adds a thread whose figures have been read out, and are in ticks.
     pub(crate) fn add_readout(&mut self, rows: &mut Rows, thread: &Thread) {
         let places = rows.of(thread);
         self.rows.resize(rows.all.len(), RowSums::default());
@@ -151,7 +151,7 @@ impl Tally {
 }
 
 impl Rows {
-    /// The row of each of a harvested thread's call paths.
+    /// The row of each call path of a thread that has been read out.
     pub(crate) fn of(&mut self, thread: &Thread) -> Vec<RowId> {
         let mut places: Vec<RowId> = Vec::with_capacity(thread.tree.nodes().len());
         for node in thread.tree.nodes() {

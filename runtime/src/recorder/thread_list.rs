@@ -1,4 +1,5 @@
-//! Reading all threads without the shared lock, so that a large profile holds up one thread at a time.
+//! A copy of the list of threads, through which they are read without the shared lock. Reading a
+//! large profile then holds up only one thread at a time.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -38,13 +39,13 @@ pub(crate) struct RecordedThread {
     pub(super) name: String,
     pub(super) started: Reading,
     task: Task,
-    /// They count for the whole thread.
+    /// Gauges that count for the whole thread, and not for its calls.
     watches: Vec<Box<dyn Gauge>>,
     /// Its last figures. They are set under the ledger's lock, before the slot can pass to another thread.
     pub(super) last: OnceLock<(Arc<Thread>, Sums)>,
 }
 
-/// What a thread that ends hands on, besides its figures.
+/// What an ending thread hands to the budget and to later threads, besides its figures.
 pub(crate) struct Handover {
     pub(super) load: Load,
     pub(super) lived: Ticks,
@@ -52,7 +53,8 @@ pub(crate) struct Handover {
 }
 
 impl RecordedThread {
-    /// For the calling thread. One that `has_ended` before has had its totals taken already.
+    /// Describes the calling thread. If it `has_ended` once before, its totals have been taken
+    /// already, so it gets no gauges.
     pub(super) fn new(
         slot: &'static Slot,
         number: u32,

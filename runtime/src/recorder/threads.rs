@@ -36,18 +36,19 @@ pub(crate) fn note_end() {
     ENDED.set(true);
 }
 
-/// Its methods are for a thread that is suspended.
+/// All threads. The caller of any method but `end_own_calls` is suspended.
 #[derive(Default)]
 pub(crate) struct Threads {
     list: ThreadList,
     spare: Vec<&'static Slot>,
     next_number: u32,
-    /// What new threads start with, once one has needed it.
+    /// The costs that new threads start with. They are measured when the first thread needs them.
     costs: Option<Costs>,
     /// Once tracing has started, the state in which threads hand on their events.
     trace_state: Option<StateId>,
     ended_paths: usize,
-    /// What has ended since the budget last looked, and for how long it lived.
+    /// The load of the threads that have ended since the budget's last check, and their summed
+    /// lifetime.
     load: (Load, Ticks),
 }
 
@@ -100,7 +101,8 @@ impl Threads {
         slot
     }
 
-    /// The life of the calling thread, which is ending. After `RecordedThread::end`, it goes to [`Self::retire`].
+    /// The entry of the calling thread, which is ending. After `RecordedThread::end`, it goes to
+    /// [`Self::retire`].
     pub(crate) fn ending(&self, slot: &'static Slot) -> Option<Arc<RecordedThread>> {
         note_end();
         self.list.live.iter().find(|recorded| std::ptr::eq(recorded.slot, slot)).cloned()

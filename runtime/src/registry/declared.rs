@@ -7,7 +7,7 @@ use super::names::Names;
 use super::site::{Site, Sites};
 use crate::heap;
 
-/// How far they have been handed out.
+/// Which of those sites have been handed to the registry.
 #[derive(Default)]
 pub(crate) struct Declared {
     names: Names,
@@ -16,8 +16,9 @@ pub(crate) struct Declared {
 }
 
 impl Declared {
-    /// The sites that `inventory` has listed since the last time, with their descriptions. It fills its list in
-    /// constructors, and one of the program's or of a library's may have started the runtime before those had run.
+    /// The sites that `inventory` has listed since the last call, with their descriptions.
+    /// `inventory` fills its list in constructors, and another constructor may have started the
+    /// runtime before those ran.
     pub(crate) fn take_new(&mut self) -> Vec<(StateInfo, &'static Site)> {
         let listed = || inventory::iter::<Sites>.into_iter();
         let newest = listed().next().map_or(0, |sites| std::ptr::from_ref(sites).addr());

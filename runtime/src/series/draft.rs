@@ -1,7 +1,8 @@
 //! From marks to bins that add up exactly to a profile's totals.
 //!
-//! A mark's times are in ticks, and those of sampled states have not been fitted to their callers'. So each path's
-//! times are scaled by the factor that takes its present running sum to its harvested total. Counts need no factor.
+//! A mark's times are in ticks, and those of sampled states have not been fitted to their callers'.
+//! So each path's times are scaled by one factor: its total in the profile, divided by its present
+//! running sum. Counts need no factor.
 
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use super::history::Mark;
 use crate::clock::{self, Reading, Ticks};
 use crate::recorder::tally::{RowId, Rows};
 
-/// What the harvest has found for one row, in nanoseconds.
+/// The profile's totals for one row, in nanoseconds.
 #[derive(Clone, Default)]
 struct Totals {
     calls: u64,
@@ -57,7 +58,7 @@ impl Draft {
         }
     }
 
-    /// Adds a harvested thread, whose times are in ticks, to the totals.
+    /// Adds a thread of the profile, whose times are in ticks, to the totals.
     pub(crate) fn add(&mut self, thread: &Thread, ns_per_tick: f64) {
         let ns = |ticks| scale(ticks, ns_per_tick);
         let mut untimed_ns = ns(thread.span_ns).minus(ns(thread.overhead_ns));

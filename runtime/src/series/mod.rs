@@ -1,7 +1,8 @@
 //! Recording the time series.
 //!
-//! No call knows of it. At the edge of each bin, one thread takes a *mark*: the running sums of every call path on
-//! all threads. A bin is the difference of two marks, so merging bins is dropping the mark between them.
+//! The series adds nothing to the hot path. At the edge of each bin, one thread takes a *mark*: the
+//! running sums of every call path on all threads. A bin is the difference of two marks, so two
+//! bins are merged by dropping the mark between them.
 //!
 //! The thread that calls `step()` takes the marks. Until one does, the thread for checkpoints takes
 //! them by the clock. As the bins widen, marks become rare: a million steps need about a thousand.
@@ -88,7 +89,8 @@ fn locked<R>(work: impl FnOnce(&mut Option<History>) -> R) -> Option<R> {
     contain(|| work(&mut HISTORY.lock().unwrap_or_else(PoisonError::into_inner)))
 }
 
-/// The series so far, if there is one, for a thread that is suspended and about to harvest.
+/// The series so far, if there is one. The caller is suspended, and is about to read all threads
+/// out.
 pub(crate) fn draft() -> Option<Draft> {
     locked(|history| {
         history.as_mut().map(|history| history.draft(Reading(STEP_ENDED.load(Relaxed))))

@@ -52,7 +52,8 @@ impl Shared {
         self.registry.id(site)
     }
 
-    /// Threads have gone on since the states were listed, and their latest samples may be in newer ones.
+    /// Lists the states once more. The threads have gone on since `complete`, and their latest
+    /// stack samples may be in newer states.
     fn complete_states(&mut self, profile: &mut Profile) {
         profile.stacks.rename_owners(|owner| owner.renamed(|state| self.defined(state)));
         profile
@@ -71,7 +72,8 @@ impl Shared {
         }
     }
 
-    /// This comes last, so that it lists every state and metric that the threads' figures name.
+    /// Adds what concerns the whole process. It runs after the threads have been read, so that it
+    /// lists every state and metric that their figures name.
     fn complete(&mut self, profile: &mut Profile, costs: Option<Costs>, ns_per_tick: f64) {
         if self.run.process.command.is_empty() {
             self.run.process.command = process::command();

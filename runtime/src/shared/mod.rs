@@ -1,7 +1,7 @@
 //! Everything that threads share, behind one lock that the hot path never takes.
 //!
-//! Locks are taken in the order: this one, then one recorder's. No user code runs under either,
-//! and no file is written there.
+//! A thread's ledger may be locked under this lock, but never the reverse. No backend is called
+//! under either. `docs/reference/architecture.md` gives the order of all locks.
 
 mod measure;
 mod run;

@@ -3,8 +3,9 @@
 //! This reads `/proc/thread-self/maps`, which unlike `/proc/self` outlasts the main thread. It does not ask the
 //! loader, whose lock a forked child could inherit from our thread.
 //!
-//! Libraries come and go, and files are rebuilt while a job runs. So the first bytes of a binary, which
-//! hold its build ID, are compared with those in memory: the file's when it is opened, and again in each [`Lookup`].
+//! Libraries come and go, and files are rebuilt while a job runs. So we check a binary's *head*:
+//! its first bytes, which hold its build ID. The head in memory is compared with the file's when
+//! the file is opened, and is checked again in each [`Lookup`].
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -25,7 +26,8 @@ use super::{lock, mapped};
 
 type Head = [u8; 1024];
 
-/// A wrong return address must not have the list of mappings read at every look.
+/// An unknown return address has the mappings read again only if they are this old, because
+/// unwinding can give wrong addresses all the time.
 const LEAST_AGE: Duration = Duration::from_millis(250);
 
 static BINARIES: LazyLock<Mutex<Binaries>> = LazyLock::new(Mutex::default);
@@ -122,7 +124,7 @@ struct Opened {
     /// The file's own address for the mapping's first byte.
     first: u64,
     head: Box<Head>,
-    /// The latest look that has compared the head, and whether it was still there.
+    /// The latest lookup that has compared the head, and whether the head was still there.
     checked_in: u64,
     is_there: bool,
     /// Whether the unwinder has its tables. `None` until they are needed.
@@ -196,7 +198,8 @@ impl std::fmt::Display for Address {
     }
 }
 
-/// The binaries at one moment.
+/// A batch of address lookups, which holds the lock of the binaries. It reads the mappings at most
+/// once.
 pub(super) struct Lookup {
     binaries: MutexGuard<'static, Binaries>,
     memory: Option<File>,
@@ -237,7 +240,7 @@ impl Lookup {
         has_tables.then_some(&binaries.unwinder)
     }
 
-    /// `None` if no code is there, or if it has been unloaded since the look before.
+    /// `None` if no code is there, or if it has been unloaded since the previous lookup.
     pub(super) fn find(&mut self, address: u64, trust: Trust) -> Option<Address> {
         let binaries = &mut *self.binaries;
         let is_in_doubt = match binaries.position(address) {

@@ -175,7 +175,8 @@ impl Walker {
             (caller.return_address, caller.return_address, Vec::new());
         loop {
             let call = address.wrapping_sub(1);
-            // The first look may only show that another library has taken the place of one that it knew.
+            // The first lookup may only find out that another library has replaced a known one, so
+            // there are two.
             let found = (0..2).find_map(|_| Lookup::begin().find(call, Trust::Certain));
             addresses.extend(found);
             let goes_on = addresses.len() < MAX_CHAIN && found.is_some_and(is_binding);

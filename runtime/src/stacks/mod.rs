@@ -9,8 +9,9 @@
 //!
 //! Names are found while the process lives, so a saved run needs none of its binaries.
 //!
-//! Each of `names`, `collector`, `threads` and `binaries` has a lock, and they are taken in that order. A forked
-//! child takes none, since it has no thread that would release them.
+//! The locks are taken in this order: `names`, `collector`, and then one of `threads`, `binaries`
+//! and `call_sites`. A thread's claims and an image's list of files come last. A child that was
+//! forked after the runtime started takes none of them, because their holders do not exist there.
 
 mod binaries;
 mod call_sites;

@@ -1,5 +1,5 @@
-//! The threads that are sampled. One that enters a state asks for that itself. The others, such as OpenMP's or a
-//! BLAS library's, are found in `/proc`.
+//! The threads whose stacks are sampled. A thread that enters a state registers itself. The others,
+//! such as OpenMP's or a BLAS library's, are found in `/proc`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -120,7 +120,8 @@ struct Threads {
     /// A thread of ours has `None`, and so has one that could not be sampled.
     by_id: BTreeMap<pid_t, Option<Arc<SampledThread>>>,
     starter: pid_t,
-    /// It waits here, because nothing may be written under the locks that a new thread holds.
+    /// A warning that has yet to be printed. A new thread adds itself under the shared lock, and
+    /// should not wait for stderr there.
     complaint: Option<String>,
 }
 

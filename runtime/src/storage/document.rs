@@ -9,7 +9,8 @@ use std::time::Duration;
 use super::{BRIEFLY, OpenFile, Worker};
 use crate::sys::descriptors::{Identity, Stream};
 
-/// A writer that destroys nothing, and never waits long. Errors show at the next `flush`.
+/// A writer that overwrites no existing file, and never waits long. Errors show at the next
+/// `flush`.
 pub(crate) struct Document {
     worker: Worker<Vec<u8>>,
     error: Arc<Mutex<Option<io::Error>>>,

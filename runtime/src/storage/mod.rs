@@ -1,7 +1,8 @@
 //! Writing files without harm to the program.
 //!
-//! Storage may be slow, full or hung for good. So the program's threads never write a file. They hand
-//! the bytes to a [`Worker`], and wait for it only as long as [`BRIEFLY`] or [`timeout`] says.
+//! Storage may be slow, full or hung for good. So the program's threads hand their bytes to a
+//! [`Worker`], and wait for it only as long as [`BRIEFLY`] or [`timeout`] says. They write a file
+//! themselves only if the worker's thread cannot be started.
 
 mod document;
 mod file;

@@ -58,7 +58,7 @@ impl Write for Bounded {
     }
 }
 
-/// What the worker knows.
+/// The state of the worker that writes the trace's file.
 struct Disk {
     path: PathBuf,
     file: Option<OpenFile>,

@@ -11,7 +11,7 @@ use super::node::{NodeRef, OwnedNode, Timing, Token};
 use super::stack::Stack;
 use crate::clock::{Reading, Ticks};
 
-/// Every timed call is this long, and every look finds an open one to be as long.
+/// Every timed call is this long, and every view finds an open one to be as long.
 const LENGTH: Ticks = Ticks(10);
 const TIMED: usize = 1;
 const COUNTED: usize = 2;
@@ -122,7 +122,8 @@ impl Slot {
 fn check(program: fn(&Slot), snapshots: usize, expected: Seen, records: &[Record]) {
     let records = records.to_vec();
     let mut model = loom::model::Builder::new();
-    // A look loads a dozen words, each of which may be stale, so there are too many runs to try all.
+    // A view loads a dozen words, each of which may be stale, so there are too many runs to try
+    // all.
     model.preemption_bound.get_or_insert(3);
     model.check(move || {
         let slot = Arc::new(Slot::new());
