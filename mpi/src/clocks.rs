@@ -1,10 +1,12 @@
-//! Measuring each rank's clock against rank 0's, down the tree that merging goes up.
+//! Measuring the offset of each rank's clock from rank 0's, for traces. The offsets pass down the
+//! same tree of ranks that profiles are merged up.
 //!
 //! A rank asks its parent for the time. The answer was true at some moment between asking and
 //! hearing, which bounds the offset from both sides; several rounds narrow the bounds.
 //!
-//! That is possible only at the end of the run. For the drift until then, the program's own first barrier or
-//! allreduce on the world stands in, since all ranks leave it at nearly the same moment.
+//! We can send such messages only in `MPI_Finalize`, and clocks drift during a run. So a second
+//! offset comes from the *first meeting*: the program's first barrier or allreduce on
+//! `MPI_COMM_WORLD`, which all ranks leave at nearly the same moment.
 
 use std::sync::OnceLock;
 
@@ -23,8 +25,8 @@ pub(crate) fn note_meeting() {
     FIRST_MEETING.get_or_init(Clocks::now);
 }
 
-/// How a rank's clock stands to rank 0's.
-struct Standing {
+/// How a rank's clock relates to rank 0's.
+struct Alignment {
     /// What to add for rank 0's time, now.
     offset: i64,
     /// Rank 0's time at the first meeting, or 0 if that is of no use.
@@ -33,12 +35,13 @@ struct Standing {
     is_shared: bool,
 }
 
-impl Standing {
+impl Alignment {
     fn of_rank_0() -> Self {
         let (offset, now) = (Clocks::wall_offset_ns(), Clocks::monotonic_ns() as i64);
         let (started, met) =
             (Clocks::started_ns() as i64, FIRST_MEETING.get().map(|at| at.os_ns as i64));
-        // The error of a late meeting would grow on its way back to the start.
+        // The drift is extrapolated back to the start, which would magnify the error of a meeting
+        // in the second half of the run.
         let early = met.filter(|met| met - started < now - met);
         Self { offset, meeting: early.map_or(0, |met| met.wrapping_add(offset)), is_shared: true }
     }
@@ -51,18 +54,19 @@ impl Standing {
 
 pub(crate) fn align(channel: &Channel) -> Result<(), GatherError> {
     let (partners, host) = (merge_partners(channel.rank, channel.size), Member::launched_as().host);
-    let standing = match partners.parent {
+    let alignment = match partners.parent {
         Some(parent) => measure(channel, parent, &host)?,
-        None => Standing::of_rank_0(),
+        None => Alignment::of_rank_0(),
     };
-    if let Some(&at) = FIRST_MEETING.get().filter(|_| standing.meeting != 0 && !standing.is_shared)
+    if let Some(&at) =
+        FIRST_MEETING.get().filter(|_| alignment.meeting != 0 && !alignment.is_shared)
     {
-        Clocks::set_offset(at, standing.meeting.wrapping_sub(at.os_ns as i64));
+        Clocks::set_offset(at, alignment.meeting.wrapping_sub(at.os_ns as i64));
     }
-    Clocks::set_offset(Clocks::now(), standing.offset);
+    Clocks::set_offset(Clocks::now(), alignment.offset);
     // The last child has the most ranks below it.
     for &child in partners.children.iter().rev() {
-        channel.send(child, &standing.encode(&host))?;
+        channel.send(child, &alignment.encode(&host))?;
         for _ in 0..ROUNDS {
             channel.receive(child)?;
             channel.send(child, &Clocks::monotonic_ns().to_le_bytes())?;
@@ -75,7 +79,7 @@ fn number(bytes: &[u8]) -> i64 {
     bytes.first_chunk().copied().map_or(0, i64::from_le_bytes)
 }
 
-fn measure(channel: &Channel, parent: u32, host: &str) -> Result<Standing, GatherError> {
+fn measure(channel: &Channel, parent: u32, host: &str) -> Result<Alignment, GatherError> {
     let greeting = channel.receive(parent)?;
     let (mut least, mut most) = (i64::MIN, i64::MAX);
     for _ in 0..ROUNDS {
@@ -92,5 +96,5 @@ fn measure(channel: &Channel, parent: u32, host: &str) -> Result<Standing, Gathe
     let [offset, meeting, is_shared] =
         [0, 8, 16].map(|at| number(greeting.get(at..).unwrap_or_default()));
     let offset = offset.wrapping_add(if shared { 0 } else { least.midpoint(most) });
-    Ok(Standing { offset, meeting, is_shared: shared && is_shared != 0 })
+    Ok(Alignment { offset, meeting, is_shared: shared && is_shared != 0 })
 }

@@ -1,7 +1,7 @@
 //! Naming the states whose recording distorts the run, and what to do about them.
 
 use super::View;
-use crate::relief::{Spending, StateCost, costliest, filter_line};
+use crate::costly_states::{Spending, StateCost, costliest, filter_line};
 use crate::units::{counted, duration, share};
 use timed_state_profile::{Incident, Merged, MpiKind, StateId, Stats};
 
@@ -20,7 +20,7 @@ pub struct Advice {
 impl Advice {
     /// The sentences, and then the setting.
     #[must_use]
-    pub fn into_lines(self) -> Vec<String> {
+    pub(crate) fn into_lines(self) -> Vec<String> {
         self.sentences.into_iter().chain(self.setting).collect()
     }
 }
@@ -28,11 +28,11 @@ impl Advice {
 impl View<'_> {
     /// The length below which a call cannot be told from the error in our own cost.
     #[must_use]
-    pub fn resolution_ns(&self) -> u64 {
+    pub(crate) fn resolution_ns(&self) -> u64 {
         self.summary.origin.clock.call_cost_ps / 2000
     }
 
-    /// Whether the mean call is shorter than [`Self::resolution_ns`].
+    /// Whether the mean call is shorter than `resolution_ns`.
     #[must_use]
     pub fn is_too_short(&self, stats: &Stats) -> bool {
         stats.calls > 0
@@ -61,12 +61,13 @@ impl View<'_> {
     }
 
     fn timing_ns(&self, stats: &Stats) -> u64 {
-        let timed = stats.calls.saturating_sub(stats.estimate.untimed_calls);
+        let timed = stats.calls.saturating_sub(stats.estimate.counted_only_calls);
         (timed as f64 * self.summary.origin.clock.call_cost_ps as f64 / 1e3) as u64
     }
 
     fn counting_ns(&self, stats: &Stats) -> f64 {
-        stats.estimate.untimed_calls as f64 * self.summary.origin.clock.count_cost_ps as f64 / 1e3
+        stats.estimate.counted_only_calls as f64 * self.summary.origin.clock.count_cost_ps as f64
+            / 1e3
     }
 
     fn cost_ns(&self, stats: &Stats) -> f64 {

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 
 use super::hosting::OWN;
-use super::interface::{Directory, Entry, Merit, Runtime, VERSION};
+use super::interface::{Directory, Entry, HostPriority, Runtime, VERSION};
 use crate::recorder::local::Suspension;
 use crate::{ON, stacks, sys};
 
@@ -25,7 +25,7 @@ static OWN_DIRECTORY: Directory = Directory {
     is_exit_watched: AtomicBool::new(false),
 };
 
-/// What one of the interface's pointers leads to.
+/// Dereferences one of the interface's pointers.
 #[inline(always)]
 fn follow<T>(pointer: &AtomicPtr<T>) -> Option<&'static T> {
     // SAFETY: each is null or leads to a `static` of a copy, and no copy is unloaded.
@@ -56,10 +56,10 @@ pub(crate) fn enrol() {
     let _suspension = Suspension::begin();
     sys::hooks::stay_loaded();
     if stacks::IS_BUILT_IN {
-        add_merit(Merit::HasStacks);
+        add_priority(HostPriority::HasStacks);
     }
     if !sys::hooks::is_in_library() {
-        add_merit(Merit::InProgram);
+        add_priority(HostPriority::InProgram);
     }
     let found = sys::rendezvous::meet((&raw const OWN_DIRECTORY).expose_provenance());
     let directory = claim(&DIRECTORY, ptr::with_exposed_provenance(found));
@@ -69,8 +69,8 @@ pub(crate) fn enrol() {
     }
 }
 
-pub(crate) fn add_merit(merit: Merit) {
-    OWN.merit.fetch_or(merit as u32, Relaxed);
+pub(crate) fn add_priority(priority: HostPriority) {
+    OWN.priority.fetch_or(priority as u32, Relaxed);
 }
 
 pub(crate) fn directory() -> &'static Directory {
@@ -85,7 +85,8 @@ fn compatible() -> impl Iterator<Item = &'static Runtime> {
     of_this_version.map(|link| unsafe { &*link.load(Acquire).cast::<Runtime>() })
 }
 
-/// The copy in which those of this version note what they have agreed on.
+/// The first copy of this interface version. All copies of the version store their joint choices,
+/// such as the host, in it.
 fn eldest() -> &'static Runtime {
     enrol();
     compatible().next().unwrap_or(&OWN)
@@ -105,7 +106,8 @@ pub(crate) fn host() -> Option<&'static Runtime> {
     known_host()
 }
 
-/// The same for callers that must not start anything, or that come after one who has.
+/// As [`host`], but chooses none. It is for callers that must not start anything, and for those
+/// that run after the choice.
 #[inline(always)]
 pub(crate) fn known_host() -> Option<&'static Runtime> {
     if ON { follow(&HOST) } else { None }
@@ -116,7 +118,7 @@ fn choose() {
     // Enrolling calls `malloc`, which may be the program's and be timed.
     let Some(_suspension) = Suspension::begin() else { return };
     let eldest = eldest();
-    let best = compatible().min_by_key(|copy| std::cmp::Reverse(copy.merit.load(Relaxed)));
+    let best = compatible().min_by_key(|copy| std::cmp::Reverse(copy.priority.load(Relaxed)));
     let host = claim(&eldest.host, best.unwrap_or(&OWN));
     if !host.is_own() {
         HOST.store(ptr::from_ref(host).cast_mut(), Release);
@@ -124,13 +126,13 @@ fn choose() {
     IS_CHOSEN.store(true, Release);
 }
 
-/// The first copy that has asked this.
+/// The copy that times OpenMP's regions, which is the first to call this function.
 pub(crate) fn of_openmp() -> &'static Runtime {
     claim(&eldest().of_openmp, &OWN)
 }
 
-/// Notes that this copy begins to record. If one that it cannot join does so already, the result is a sentence that
-/// names both.
+/// Notes that this copy begins to record. If a copy of another interface version records already,
+/// returns a warning that names both.
 pub(crate) fn begin_recording() -> Option<String> {
     let first = claim(&directory().recorder, own_entry());
     (!ptr::eq(first, own_entry())).then(|| {

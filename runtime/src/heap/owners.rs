@@ -22,12 +22,14 @@ pub(crate) type Owner = Option<StateId>;
 #[derive(Clone, Copy, Default)]
 struct Holding {
     now: u64,
-    /// What it was at the peak with the number `peak`. If there has been another since, that is `now`.
+    /// The bytes held at the peak with the number `peak`. If there has been a later peak, `now` is
+    /// the figure for that one.
     at_peak: u64,
     peak: u64,
 }
 
-/// A new peak only raises `peaks`. Each owner notes what it held then before it next changes.
+/// A new peak only increments `peaks`, so it costs the same for any number of owners. An owner's
+/// bytes at that peak are saved just before they next change.
 struct Table {
     blocks: BTreeMap<usize, (Owner, u64)>,
     owners: BTreeMap<Owner, Holding>,
@@ -93,6 +95,9 @@ fn with_table<R>(work: impl FnOnce(&mut Table) -> R) -> Option<R> {
     if ABANDONED.load(Relaxed) || IN_TABLE.replace(true) {
         return None;
     }
+    // Suspending a guest's thread does not suspend it in the host. If the table's own allocations
+    // were charged, the host could take the thread's lock while we hold this one.
+    let _uncounted = super::Uncounted::begin();
     let result = work(&mut TABLE.lock().unwrap_or_else(PoisonError::into_inner));
     IN_TABLE.set(false);
     Some(result)

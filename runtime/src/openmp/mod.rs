@@ -16,14 +16,14 @@ mod routines;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod team;
 
-use crate::{ON, copies, heap};
+use crate::{ON, copies};
 
 /// Times the parallel regions of all code that is loaded now. One copy of this crate does that for the process.
 pub fn time_openmp_regions() {
     match ON.then(copies::directory::of_openmp) {
         Some(copy) if !copy.is_own() => copy.time_openmp_regions(),
         #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-        Some(_) => heap::uncounted(entry_points::redirect),
+        Some(_) => crate::heap::uncounted(entry_points::redirect),
         _ => {}
     }
 }

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use super::Subscriber;
 use crate::backend::JsonLines;
-use crate::storage::Document;
-use crate::sys::descriptors::Stream;
+use crate::storage::{Document, stderr};
 use crate::warn::warn;
 
 /// The backend that describes the states in `file`, or else on stderr.
@@ -16,8 +15,22 @@ pub(super) fn subscriber(file: Option<PathBuf>) -> Option<Subscriber> {
             document: Some(Document::new(path.clone())),
             path,
         })),
-        None => Box::new(JsonLines::new(Stream::Error)),
+        None => Box::new(JsonLines::new(OnStderr)),
     })
+}
+
+/// Writes as warnings are written, so that a batch job's log cannot hold the program up. It is given whole lines.
+struct OnStderr;
+
+impl Write for OnStderr {
+    fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
+        stderr::write(&String::from_utf8_lossy(lines));
+        Ok(lines.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// A document that tells of its own first error, and is finished when it drops.

@@ -40,8 +40,8 @@ pub(crate) fn change<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
     if !crate::ON {
         return None;
     }
-    let (result, due) = shared::with(|shared| (work(shared), Due::take(shared)))?;
-    heap::uncounted(|| due.into_iter().for_each(Due::carry_out));
+    let (result, deferred) = shared::with(|shared| (work(shared), DeferredWork::take(shared)))?;
+    heap::uncounted(|| deferred.into_iter().for_each(DeferredWork::carry_out));
     Some(result)
 }
 
@@ -50,8 +50,9 @@ pub(crate) fn subscribe(backends: Vec<Subscriber>) {
     change(|_| subscribers::add(backends));
 }
 
-/// What has become due under the shared lock, and cannot be done there.
-struct Due {
+/// Work that is found under the shared lock but must be done after releasing it, because it prints,
+/// waits or calls backends.
+struct DeferredWork {
     complaints: Vec<String>,
     describe: Option<(Destination, Process)>,
     states: usize,
@@ -60,7 +61,7 @@ struct Due {
     budget: Option<Budget>,
 }
 
-impl Due {
+impl DeferredWork {
     /// `None` in a forked child.
     fn take(shared: &mut Shared) -> Option<Self> {
         static DESCRIBING: AtomicBool = AtomicBool::new(false);
@@ -108,7 +109,8 @@ impl Due {
     }
 }
 
-/// The process is exiting. Each copy of this crate says so, and the first counts.
+/// Writes all output at exit. Each copy of this crate calls this, and only the first call has an
+/// effect.
 pub(crate) fn finish() {
     static IS_FINISHED: AtomicBool = AtomicBool::new(false);
     forward!(finish());

@@ -29,12 +29,13 @@ fn collect_for_ever() {
     let (began, mut naming) = (Instant::now(), None::<JoinHandle<()>>);
     loop {
         std::thread::sleep(unrecorded(stacks::find_threads));
-        let has_many = shared::with_roster(|roster| stacks::collect(&roster)) == Some(true);
+        let has_many =
+            shared::with_thread_list(|thread_list| stacks::collect(&thread_list)) == Some(true);
         let is_due = match &naming {
             Some(naming) => has_many && naming.is_finished(),
             None => has_many || began.elapsed() > FIRST_NAMES,
         };
-        // The rings would overflow if this thread did it.
+        // Looking up names is slow, and the rings would overflow if this thread did it.
         if is_due {
             naming = background::spawn("ts-names", name).ok();
         }

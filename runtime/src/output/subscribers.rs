@@ -1,7 +1,8 @@
-//! The backends, and how far each has been told.
+//! The list of backends, and which states each has been told of.
 //!
-//! A backend is user code: it may define states, take its own locks, or panic. So nobody waits for
-//! the list. Whoever finds it in use leaves the news to the thread that is using it.
+//! A backend is user code: it may define states, take its own locks, or panic. So the program's
+//! threads do not wait for the list, except for a bounded time at exit. A thread that finds the
+//! list in use leaves its new states to the thread that holds the list.
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,7 +13,7 @@ use std::time::Duration;
 use super::batches;
 use crate::backend::Backend;
 use crate::warn::warn;
-use crate::{ON, Snapshot, shared};
+use crate::{ON, Snapshot, background, shared};
 
 /// A backend, of which no method is ever called without catching its panic.
 pub(crate) struct Subscriber {
@@ -72,8 +73,18 @@ thread_local! {
 
 pub(super) fn add(backends: Vec<Subscriber>) {
     let count = backends.len();
-    WAITING.lock().unwrap_or_else(PoisonError::into_inner).extend(backends);
-    ADDED.fetch_add(count, SeqCst);
+    if let Some(mut waiting) = waiting() {
+        waiting.extend(backends);
+        ADDED.fetch_add(count, SeqCst);
+    }
+}
+
+/// `None` in a forked child, if a thread that the child lacks holds the lock.
+fn waiting() -> Option<MutexGuard<'static, Vec<Subscriber>>> {
+    if background::is_forked() {
+        return WAITING.try_lock().ok();
+    }
+    Some(WAITING.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 pub(super) fn any() -> bool {
@@ -100,9 +111,10 @@ pub(super) fn catch_up(states: usize) {
     }
 }
 
-/// Takes in the waiting backends. If any knows fewer than `states` states, tells each of all.
+/// Adds the waiting backends to the list. If one has joined, or knows fewer than `states` states,
+/// each backend is told of all the states that it lacks.
 fn describe(list: &mut Vec<Subscriber>, states: usize) {
-    let waiting = std::mem::take(&mut *WAITING.lock().unwrap_or_else(PoisonError::into_inner));
+    let waiting = waiting().map(|mut waiting| std::mem::take(&mut *waiting)).unwrap_or_default();
     let joined = !waiting.is_empty();
     list.extend(waiting);
     let Some(first) = list

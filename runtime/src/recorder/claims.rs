@@ -1,8 +1,9 @@
 //! Charging stack samples to the call path that was open when each was taken.
 //!
-//! The kernel appends a thread's samples to a queue, and tells nobody. So the thread looks at the queue's
-//! length whenever a call begins or ends. If it has grown, the new samples were taken since the last look, and
-//! the thread *claims* them for the path that is still innermost:
+//! The kernel appends a thread's samples to a queue, and tells nobody. So the thread reads the
+//! queue's length whenever a call begins or ends. If the queue has grown, the new samples were
+//! taken since the last such read, and the thread *claims* them for the path that is still
+//! innermost:
 //!
 //! ```text
 //! calls      a [------------------------]
@@ -47,14 +48,14 @@ pub(crate) trait SampleQueue: Send + Sync {
 static NO_QUEUE: AtomicU64 = AtomicU64::new(0);
 
 /// The owning thread's view of its queue, which needs no lock.
-pub(super) struct Lookout {
+pub(super) struct SampleWatcher {
     end: Cell<*const AtomicU64>,
     seen: Cell<u64>,
     /// Keeps `end` valid.
     queue: Cell<Option<Arc<dyn SampleQueue>>>,
 }
 
-impl Lookout {
+impl SampleWatcher {
     pub(super) const fn new() -> Self {
         Self { end: Cell::new(&raw const NO_QUEUE), seen: Cell::new(0), queue: Cell::new(None) }
     }
@@ -72,7 +73,7 @@ impl Lookout {
     }
 
     #[inline(always)]
-    pub(super) fn has_news(&self) -> bool {
+    pub(super) fn has_new_samples(&self) -> bool {
         self.end() != self.seen.get()
     }
 

@@ -1,5 +1,8 @@
-//! Calls that do not nest. One that ends beneath others ends those too, unless they can go on: then
-//! they move to the path that they would have had without it.
+//! Calls that do not nest.
+//!
+//! A call may end while calls that it made are still open, as when guards drop out of order. An
+//! inner call that can outlive its caller then moves to the path that it would have had without
+//! that caller. Any other inner call ends too.
 //!
 //! ```text
 //! guards   a [-----------]                  a:    the whole of a
@@ -18,7 +21,7 @@ use super::ledger::Ledger;
 use super::local::Slot;
 use super::log::{PathIndex, Record};
 use super::node::{NodeRef, Timing, Token};
-use super::stack::Look;
+use super::stack::StackView;
 use crate::clock::{Reading, Ticks};
 
 /// An open call that has left its first node.
@@ -46,8 +49,8 @@ pub(super) struct Moves {
 
 impl Moves {
     /// A count that a snapshot has shown stays where it is, or differences of snapshots would go wrong.
-    pub(super) fn note_shown(&mut self, look: &Look) {
-        self.shown = look.open.iter().map(|call| (call.node.serial(), call.calls)).collect();
+    pub(super) fn note_shown(&mut self, view: &StackView) {
+        self.shown = view.open.iter().map(|call| (call.node.serial(), call.calls)).collect();
         self.shown.sort_unstable();
     }
 

@@ -1,17 +1,18 @@
-//! Making a thread's times possible: none negative, and none above its caller's.
+//! Making a thread's times consistent: no time is negative, and no total exceeds its caller's.
 //!
 //! Two kinds of estimate can break that. Sampled calls can seem to take longer than their caller, and
 //! the overhead that was taken out can be more than was there. What was measured never changes.
 //!
-//! So the estimates are first balanced against each other. Self time that is still negative then gets
-//! its overhead back, and last the totals are brought in line with the self times.
+//! There are three steps. The estimates are balanced against each other. A path whose self time is
+//! still negative then gets overhead back. Last, the totals are adjusted to agree with the self
+//! times.
 
 use super::balance::Balance;
 use super::cache::Edge;
 use super::figures::Times;
 use super::log::PathIndex;
 use super::paths::{Paths, Step};
-use super::samples::Guess;
+use super::samples::EstimatedTime;
 use crate::clock::Ticks;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,7 +27,7 @@ pub(super) struct Fitted {
 /// What `fit` is told about each path.
 pub(super) trait Evidence {
     /// The path's self time by samples of it, if there are any.
-    fn self_time(&self, path: PathIndex) -> Option<Guess>;
+    fn self_time(&self, path: PathIndex) -> Option<EstimatedTime>;
     /// Whether the path was ever open while its parent was not.
     fn is_detached(&self, path: PathIndex) -> bool;
 }
@@ -35,13 +36,13 @@ pub(super) trait Evidence {
 pub(super) fn fit(
     paths: &Paths,
     measured: Vec<Times>,
-    guesses: Vec<(Edge, Guess)>,
+    estimates: Vec<(Edge, EstimatedTime)>,
     evidence: &impl Evidence,
 ) -> Vec<Fitted> {
     let mut all: Vec<_> =
         measured.into_iter().map(|times| Fitted { times, ..Fitted::default() }).collect();
-    if !guesses.is_empty() {
-        Balance::of(paths, &all, guesses).apply(&mut all, |path| evidence.self_time(path));
+    if !estimates.is_empty() {
+        Balance::of(paths, &all, estimates).apply(&mut all, |path| evidence.self_time(path));
     }
     for path in &mut all {
         path.given_back = Ticks::ZERO - path.times.own.min(Ticks::ZERO);

@@ -1,4 +1,4 @@
-//! What a thread has done since the budget last looked.
+//! What a thread has done since the budget's last check.
 
 use std::collections::HashMap;
 
@@ -7,7 +7,7 @@ use timed_state_profile::StateId;
 use super::figures::Figures;
 use super::log::PathIndex;
 use super::paths::Paths;
-use super::stack::Look;
+use super::stack::StackView;
 use crate::clock::Ticks;
 
 /// One state's part of a [`Load`].
@@ -17,7 +17,7 @@ pub(crate) struct Used {
     pub(crate) calls: u64,
     /// Further timings, which no sampling can save: the polls of futures.
     pub(crate) polls: u64,
-    /// Whether a call that is not timed has been open since the look before.
+    /// Whether a counted-only call has been open since the last check.
     pub(crate) has_long_call: bool,
 }
 
@@ -38,30 +38,33 @@ impl Load {
     }
 }
 
-/// The readings at the last look.
+/// The thread's running sums at the last check.
 #[derive(Default)]
-pub(super) struct Meter {
+pub(super) struct LoadBaseline {
     /// By path.
     paths: Vec<Used>,
     overhead: Ticks,
 }
 
-impl Meter {
+impl LoadBaseline {
     /// `long` are the paths that have a long call.
     pub(super) fn take(
         &mut self,
         paths: &Paths,
         figures: &Figures,
-        look: &Look,
+        view: &StackView,
         long: &[PathIndex],
     ) -> Load {
-        let overhead = look.overhead - std::mem::replace(&mut self.overhead, look.overhead);
+        let overhead = view.overhead - std::mem::replace(&mut self.overhead, view.overhead);
         let mut load = Load { overhead, ..Load::default() };
         self.paths.resize(paths.len(), Used::default());
         for (path, state) in paths.iter().filter_map(|path| Some((path, paths.state(path)?))) {
             let (sums, polls) = (&figures[path], figures[path].polls);
-            let now =
-                Used { calls: sums.timings + sums.untimed - polls, polls, has_long_call: false };
+            let now = Used {
+                calls: sums.timings + sums.counted_only - polls,
+                polls,
+                has_long_call: false,
+            };
             let before = std::mem::replace(&mut self.paths[path.index()], now);
             if now != before {
                 let sum = load.states.entry(state).or_default();

@@ -12,7 +12,7 @@
 //!                  no lock                              the thread's lock
 //! enter --> children of the top node --(not there)--> cache --> paths
 //!   |
-//! exit  --> the node's sums -------------(absorbed)--> figures --+--> fit --> harvest --> Thread
+//! exit  --> the node's sums -------------(absorbed)--> figures --+--> fit --> readout --> Thread
 //!       --> log ---------------------------(drained)--> sampling -+
 //! ```
 //!
@@ -34,7 +34,6 @@ mod durations;
 mod figures;
 mod fit;
 mod gauges;
-pub(crate) mod harvest;
 pub(crate) mod key;
 pub(crate) mod ledger;
 pub(crate) mod load;
@@ -45,7 +44,7 @@ pub(crate) mod node;
 pub(crate) mod notes;
 mod observed;
 pub(crate) mod paths;
-pub(crate) mod roster;
+pub(crate) mod readout;
 pub(crate) mod route;
 mod samples;
 mod sampling;
@@ -53,6 +52,7 @@ mod shared_word;
 mod sites;
 mod stack;
 pub(crate) mod tally;
+pub(crate) mod thread_list;
 pub(crate) mod threads;
 mod timeline;
 

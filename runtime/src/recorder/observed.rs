@@ -1,5 +1,6 @@
-//! Calls around which the thread's gauges or its stack samples are looked at. The hot path hands them here, and
-//! so it is no dearer for other calls.
+//! *Observed* calls: those at whose entry and exit the thread reads its gauges or claims its stack
+//! samples. The hot path hands such calls to this module, so that other calls pay nothing for these
+//! features.
 
 use super::calls;
 use super::key::Gate;
@@ -10,7 +11,7 @@ use crate::clock;
 /// Begins a call of an observed node.
 #[inline(never)]
 pub(super) fn begin(slot: &'static Slot, node: NodeRef, gate: &Gate) -> Token {
-    if !slot.lookout.has_news() {
+    if !slot.sample_watcher.has_new_samples() {
         let top = slot.stack.top.get();
         if node.timing == Timing::Plain {
             slot.stack.begin_timed(top, node, clock::read_tsc);
@@ -47,7 +48,9 @@ fn begin_slowly(slot: &'static Slot, node: NodeRef, gate: &Gate) -> Token {
 #[inline(never)]
 pub(super) fn exit(slot: &'static Slot, top: NodeRef, token: Token) {
     match top.timing {
-        _ if slot.lookout.has_news() || top.serial() != token => exit_slowly(slot, top, token),
+        _ if slot.sample_watcher.has_new_samples() || top.serial() != token => {
+            exit_slowly(slot, top, token)
+        }
         Timing::Plain => calls::exit_plain(slot, top),
         Timing::Counted => slot.stack.top.pop(top),
         _ => exit_slowly(slot, top, token),
@@ -84,8 +87,8 @@ pub(super) fn before_exit(slot: &'static Slot, top: NodeRef) {
 
 #[inline]
 fn claim_samples(slot: &'static Slot) {
-    if slot.lookout.has_news() {
-        slot.lookout.catch_up();
+    if slot.sample_watcher.has_new_samples() {
+        slot.sample_watcher.catch_up();
         slot.with_ledger(|ledger| ledger.claim_samples(&slot.stack));
     }
 }

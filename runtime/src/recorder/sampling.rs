@@ -3,36 +3,38 @@
 //! Calls are estimated for each *edge*: by their caller, their path, and whether they are outermost.
 //! So the few long outermost calls of a recursion are never estimated from the many short inner ones.
 //!
-//! A long call is timed from outside: whatever lies between two looks that both find it open is known
-//! without a sample. Samples are shortened in the same way, so that no time counts twice.
+//! A long call needs no sample. Snapshots and the budget take views of the thread's stack, and if
+//! two views show the same call open, the time between them belongs to that call. Such time is
+//! *watched*. It is subtracted from samples too, so that no time counts twice.
 
 use super::cache::Edge;
 use super::costs::Cost;
 use super::log::{EdgeId, PathIndex};
 use super::mix::Map;
 use super::node::{Timing, Token};
-use super::samples::{Guess, Samples};
-use super::stack::Look;
+use super::samples::{EstimatedTime, Samples};
+use super::stack::StackView;
 use crate::clock::Ticks;
 
 struct SampledEdge {
     edge: Edge,
-    untimed: u64,
+    counted_only: u64,
     samples: Samples,
-    /// The time of untimed calls that lay between two looks.
+    /// The time of counted-only calls that lay between two views.
     watched: Ticks,
-    /// About how much more those calls may have taken, before their first look and after their last.
+    /// About how much more those calls may have taken, before their first view and after their
+    /// last.
     unwatched: Ticks,
 }
 
-/// A call on a sampled edge that was open at the latest look.
+/// A call on a sampled edge that was open in the latest view.
 #[derive(Clone, Copy)]
-struct OpenAtLook {
+struct WatchedCall {
     /// These two tell the call from all others.
     token: Token,
     calls: u64,
     edge: EdgeId,
-    /// How much of it lay between looks.
+    /// How much of the call lay between views.
     watched: Ticks,
 }
 
@@ -49,12 +51,12 @@ pub(super) struct Sampling {
     edges: Vec<SampledEdge>,
     ids: Map<Edge, EdgeId>,
     self_times: Map<PathIndex, SelfTimes>,
-    /// The thread's time without our overhead, as of the latest look.
+    /// The thread's time without our overhead, as of the latest view.
     looked_at: Ticks,
     /// Outermost first.
-    open: Vec<OpenAtLook>,
-    /// Those of them that are samples and have been watched.
-    long_samples: Vec<OpenAtLook>,
+    open: Vec<WatchedCall>,
+    /// The open calls that are samples and have watched time.
+    long_samples: Vec<WatchedCall>,
 }
 
 impl Sampling {
@@ -85,27 +87,28 @@ impl Sampling {
         (own.calls, own.sum) = (own.calls + 1, own.sum + length);
     }
 
-    pub(super) fn add_untimed(&mut self, id: EdgeId, calls: u64) {
-        self.edge(id).untimed += calls;
+    pub(super) fn add_counted_only(&mut self, id: EdgeId, calls: u64) {
+        self.edge(id).counted_only += calls;
     }
 
     /// For when the samples and the counts reach to the same moment.
     pub(super) fn settle(&mut self) {
-        self.edges.iter_mut().for_each(|edge| edge.samples.settle(edge.untimed));
+        self.edges.iter_mut().for_each(|edge| edge.samples.settle(edge.counted_only));
     }
 
-    /// Times the calls that were open at the last look too. Returns the paths of the untimed ones.
-    pub(super) fn watch(&mut self, look: &Look) -> Vec<PathIndex> {
-        let now = Ticks(look.now.0 as i64) - look.overhead;
+    /// Adds watched time to the calls that were also open in the previous view. Returns the paths
+    /// of the counted-only ones.
+    pub(super) fn watch(&mut self, view: &StackView) -> Vec<PathIndex> {
+        let now = Ticks(view.now.0 as i64) - view.overhead;
         let period = (now - std::mem::replace(&mut self.looked_at, now)).max(Ticks::ZERO);
         let (mut before, mut long) = (std::mem::take(&mut self.open).into_iter(), Vec::new());
         self.long_samples.clear();
-        for call in &look.open {
+        for call in &view.open {
             let Some(id) = call.node.edge else { continue };
             let (token, calls) = (call.node.serial(), call.calls);
             let same = before.next().filter(|open| (open.token, open.calls) == (token, calls));
             let watched = same.map_or(Ticks::ZERO, |same| same.watched + period);
-            let open = OpenAtLook { token, calls, edge: id, watched };
+            let open = WatchedCall { token, calls, edge: id, watched };
             self.open.push(open);
             match same {
                 Some(same) if call.node.timing == Timing::Counted => {
@@ -122,24 +125,33 @@ impl Sampling {
         long
     }
 
-    /// The time of the untimed calls on each edge. `cost` is that of a sample.
-    pub(super) fn guesses(&self, cost: Cost) -> impl Iterator<Item = (Edge, Guess)> {
+    /// The time of the counted-only calls on each edge. `cost` is that of a sample.
+    pub(super) fn estimates(&self, cost: Cost) -> impl Iterator<Item = (Edge, EstimatedTime)> {
         // A call from a path to itself changes neither its total nor its self time.
-        let matters = |edge: &&SampledEdge| edge.untimed > 0 && edge.edge.caller != edge.edge.path;
+        let matters =
+            |edge: &&SampledEdge| edge.counted_only > 0 && edge.edge.caller != edge.edge.path;
         self.edges.iter().filter(matters).map(move |edge| {
-            let sampled = trusted(edge.samples.guess(edge.untimed), edge.untimed, cost);
-            let watched =
-                Guess { ticks: edge.watched.as_f64(), variance: edge.unwatched.as_f64().powi(2) };
+            let sampled =
+                trusted(edge.samples.estimate(edge.counted_only), edge.counted_only, cost);
+            let watched = EstimatedTime {
+                ticks: edge.watched.as_f64(),
+                variance: edge.unwatched.as_f64().powi(2),
+            };
             (edge.edge, sampled + watched)
         })
     }
 
     /// The self time of all `calls` of a path in a cycle, from those of them that were sampled.
-    pub(super) fn self_time(&self, path: PathIndex, calls: u64, cost: Cost) -> Option<Guess> {
+    pub(super) fn self_time(
+        &self,
+        path: PathIndex,
+        calls: u64,
+        cost: Cost,
+    ) -> Option<EstimatedTime> {
         let own = self.self_times.get(&path)?;
         let others = calls.saturating_sub(own.calls);
-        let rest = Guess { ticks: own.sum.as_f64(), variance: bias(others, cost).powi(2) };
-        Some(own.samples.guess(others) + rest)
+        let rest = EstimatedTime { ticks: own.sum.as_f64(), variance: bias(others, cost).powi(2) };
+        Some(own.samples.estimate(others) + rest)
     }
 
     /// Forgets what was measured. The edges keep their ids, which nodes hold.
@@ -152,7 +164,7 @@ impl Sampling {
 impl SampledEdge {
     fn new(edge: Edge) -> Self {
         let samples = Samples::default();
-        Self { edge, untimed: 0, samples, watched: Ticks::ZERO, unwatched: Ticks::ZERO }
+        Self { edge, counted_only: 0, samples, watched: Ticks::ZERO, unwatched: Ticks::ZERO }
     }
 }
 
@@ -162,16 +174,17 @@ fn bias(calls: u64, cost: Cost) -> f64 {
     calls as f64 * cost.inner / 4.0
 }
 
-/// What can be believed of `guess`, which is for `calls` calls.
+/// Discards `estimate`, which is for `calls` calls, if the calls are too short to be measured.
 ///
-/// A sample runs cold code and follows a mispredicted branch, so it sees latencies that the calls around
-/// it hide. If it is shorter than its own cost, that can be all there is to it, and accessors would take
-/// their caller's whole time. Such calls get no time, and an error that reaches to the guess.
-fn trusted(guess: Guess, calls: u64, cost: Cost) -> Guess {
-    let variance = guess.variance + bias(calls, cost).powi(2);
-    if guess.ticks < cost.whole * calls as f64 {
-        Guess { ticks: 0.0, variance: variance + (guess.ticks / 2.0).powi(2) }
+/// A sample runs cold code and follows a mispredicted branch, so it sees latencies that the calls
+/// around it hide. A sample that is shorter than its own cost may consist of nothing else, and tiny
+/// accessors would then seem to take their caller's whole time. Such calls get no time, and an
+/// error as large as the estimate.
+fn trusted(estimate: EstimatedTime, calls: u64, cost: Cost) -> EstimatedTime {
+    let variance = estimate.variance + bias(calls, cost).powi(2);
+    if estimate.ticks < cost.whole * calls as f64 {
+        EstimatedTime { ticks: 0.0, variance: variance + (estimate.ticks / 2.0).powi(2) }
     } else {
-        Guess { variance, ..guess }
+        EstimatedTime { variance, ..estimate }
     }
 }

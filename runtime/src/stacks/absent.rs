@@ -9,7 +9,7 @@ use crate::caller::Caller;
 use crate::config::StackSetting;
 use crate::recorder::claims::SampleQueue;
 use crate::recorder::key::CallSite;
-use crate::recorder::roster::Roster;
+use crate::recorder::thread_list::ThreadList;
 
 pub(crate) const IS_BUILT_IN: bool = false;
 
@@ -32,12 +32,12 @@ pub(crate) fn attach() -> Option<Arc<dyn SampleQueue>> {
     None
 }
 
-#[allow(dead_code)]
+#[allow(dead_code, reason = "OpenMP's regions are timed only on 64-bit Linux")]
 pub(crate) fn symbol_at(_: usize) -> Option<String> {
     None
 }
 
-#[allow(dead_code)]
+#[allow(dead_code, reason = "OpenMP's regions are timed only on 64-bit Linux")]
 pub(crate) fn demangle(symbol: &str) -> String {
     symbol.to_owned()
 }
@@ -50,7 +50,7 @@ pub(crate) fn take_complaint() -> Option<String> {
     None
 }
 
-pub(crate) fn collect(_: &Roster) -> bool {
+pub(crate) fn collect(_: &ThreadList) -> bool {
     false
 }
 

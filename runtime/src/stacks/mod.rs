@@ -9,8 +9,9 @@
 //!
 //! Names are found while the process lives, so a saved run needs none of its binaries.
 //!
-//! Each of `names`, `collector`, `threads` and `binaries` has a lock, and they are taken in that order. A forked
-//! child takes none, since it has no thread that would release them.
+//! The locks are taken in this order: `names`, `collector`, and then one of `threads`, `binaries`
+//! and `call_sites`. A thread's claims and an image's list of files come last. A child that was
+//! forked after the runtime started takes none of them, because their holders do not exist there.
 
 mod binaries;
 mod call_sites;
@@ -40,7 +41,7 @@ use crate::background;
 use crate::config::StackSetting;
 use crate::recorder::claims::{self, SampleQueue};
 use crate::recorder::local::contain;
-use crate::recorder::roster::Roster;
+use crate::recorder::thread_list::ThreadList;
 
 pub(crate) const IS_BUILT_IN: bool = true;
 
@@ -80,8 +81,8 @@ pub(crate) fn attach() -> Option<Arc<dyn SampleQueue>> {
 
 /// The symbol of the function whose code is at `address`, or else its place in its binary. The calling thread is suspended.
 pub(crate) fn symbol_at(address: usize) -> Option<String> {
-    let look = || binaries::Look::begin().find(address as u64, binaries::Trust::Certain);
-    let found = (!is_in_child()).then(|| look().or_else(look))??;
+    let lookup = || binaries::Lookup::begin().find(address as u64, binaries::Trust::Certain);
+    let found = (!is_in_child()).then(|| lookup().or_else(lookup))??;
     let image = found.binary.image().filter(|image| image.is_intact());
     let symbol = image.and_then(|image| image.symbol(found.in_file));
     Some(symbol.map_or_else(|| found.to_string(), str::to_owned))
@@ -99,8 +100,8 @@ pub(crate) fn take_complaint() -> Option<String> {
 }
 
 /// Empties the threads' rings. True if so many stacks have gathered that [`name`] is due.
-pub(crate) fn collect(roster: &Roster) -> bool {
-    is_sampling() && contain(|| collector::collect(roster)) == Some(true)
+pub(crate) fn collect(thread_list: &ThreadList) -> bool {
+    is_sampling() && contain(|| collector::collect(thread_list)) == Some(true)
 }
 
 /// Finds the names for the stacks that have been collected.

@@ -122,12 +122,25 @@ fn own_library() -> Option<libc::Dl_info> {
     library_of(own_library as *const c_void)
 }
 
-/// The path of the shared library that holds `address`, which stays loaded.
+/// The path of the shared library that holds `address`.
+///
+/// `dladdr` would wait for a `dlopen` on another thread, whose constructors may be waiting for a lock of the caller's.
 pub(crate) fn library_at(address: *const c_void) -> Option<String> {
-    let name =
-        library_of(address).map(|library| library.dli_fname).filter(|name| !name.is_null())?;
-    // SAFETY: the loader's name for a library ends in a NUL, and lasts as long as the library.
-    Some(unsafe { std::ffi::CStr::from_ptr(name) }.to_string_lossy().into_owned())
+    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+    {
+        let mut path = None;
+        super::objects::each(|object| {
+            if object.contains(address.addr()) && !object.path().is_empty() {
+                path = Some(object.path().to_string_lossy().into_owned());
+            }
+        });
+        path
+    }
+    #[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
+    {
+        _ = address;
+        None
+    }
 }
 
 /// Whether this crate is known to be part of a shared library.

@@ -107,7 +107,7 @@ fn a_program_may_use_only_sessions() {
 }
 
 #[test]
-fn a_program_of_the_standard_abi_runs_untimed_with_a_warning() {
+fn a_program_of_the_standard_abi_runs_unchanged_with_a_warning() {
     let built = Mpi::own().compile("hosts.c", &["-DSTANDARD_ABI", "-shared", "-fPIC"]);
     let library = built.with_file_name("libmpi_abi.so");
     std::fs::copy(built, &library).unwrap();

@@ -44,7 +44,7 @@ fn an_extension_s_mpi_calls_stand_below_its_states_in_the_one_report() {
 }
 
 #[test]
-fn the_other_mpi_loaded_by_dlopen_runs_untimed_with_a_warning() {
+fn the_other_mpi_loaded_by_dlopen_runs_unchanged_with_a_warning() {
     let other = Mpi::other();
     let opening = |library| {
         let opener = Job::new(3, other.compile("opener.c", &["-Wl,--as-needed"]));

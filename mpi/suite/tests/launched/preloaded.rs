@@ -42,7 +42,7 @@ fn a_tool_preloaded_after_us_keeps_working() {
 
 /// The job ran as it would have, and all that we said is one warning with these words.
 #[track_caller]
-fn check_untimed(job: Job, words: &str) {
+fn check_unchanged(job: Job, words: &str) {
     let job = job.run();
     assert_eq!((job.code, &*job.stdout), (Some(0), "sum 6\n"), "{}", job.stderr);
     assert!(matches!(job.warnings()[..], [one] if one.contains(words)), "{}", job.stderr);
@@ -50,8 +50,8 @@ fn check_untimed(job: Job, words: &str) {
 }
 
 #[test]
-fn a_program_of_the_other_mpi_runs_untimed_with_a_warning() {
-    check_untimed(sum(Mpi::other()), "was built for");
+fn a_program_of_the_other_mpi_runs_unchanged_with_a_warning() {
+    check_unchanged(sum(Mpi::other()), "was built for");
 }
 
 #[test]
@@ -63,9 +63,9 @@ fn calls_of_every_shape_reach_the_other_mpi_unharmed() {
 }
 
 #[test]
-fn a_fortran_program_of_the_other_mpi_runs_untimed_with_a_warning() {
+fn a_fortran_program_of_the_other_mpi_runs_unchanged_with_a_warning() {
     let job = Job::new(3, Mpi::other().compile("sum.F90", &["-DMODULE"]));
-    check_untimed(job.launched_by(Mpi::other()).preloaded(), "was built for");
+    check_unchanged(job.launched_by(Mpi::other()).preloaded(), "was built for");
 }
 
 /// Debian builds it with Open MPI, so for MPICH's library it is a program of the other MPI.
