@@ -149,8 +149,8 @@ fn an_interactive_shell_is_no_rank_of_what_is_typed_in_it() {
             "export TIMED_STATE_DIR=saved
             $SERIAL typed
             sbatch --wait --ntasks 2 --wrap '$SERIAL submitted'
-            srun --overlap --ntasks 2 $SCENARIO sum
-            srun --overlap --ntasks 2 --mpi=none sh -c '$SERIAL task; true'
+            srun --overlap --ntasks 2 $SCENARIO sum </dev/null
+            srun --overlap --ntasks 2 --mpi=none sh -c '$SERIAL task; true' </dev/null
             exit\n",
         );
         // `script` gives the shell a terminal.
