@@ -24,7 +24,7 @@ LINK = re.compile(r"\]\(([^)#\s]*)(?:#([^)]*))?\)")
 # The commands print this line after each block, by which their output is told apart.
 END_OF_BLOCK = "--- end of block ---"
 # Each page starts with the programs and the saved run that the manual takes a reader to have.
-FRESH_CLONE = "git clean -fdq; cp -a ~/given/. .\n"
+FRESH_CLONE = "git clean -fdq; rm -rf ~/cargo; cp -a ~/given/. .\n"
 
 
 @dataclass(frozen=True)
