@@ -90,7 +90,7 @@ static void begins_as_we_might(void) {
 }
 
 static int uses_only_a_session(void) {
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL
     MPI_Session session;
     MPI_Group group;
     MPI_Comm comm;

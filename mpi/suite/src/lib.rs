@@ -46,6 +46,10 @@ impl Mpi {
     fn launch_flags(self) -> &'static str {
         match self {
             Self::Mpich => "-launcher fork -iface lo -hosts 127.0.0.1 -genv UCX_TLS self,sm",
+            // Open MPI 5 refuses the loopback device, and the nodes of `.ci/slurm` have no way out anyway.
+            Self::OpenMpi if std::env::var_os("TEST_CLUSTER").is_some() => {
+                "--oversubscribe --allow-run-as-root --mca btl self,vader"
+            }
             Self::OpenMpi => {
                 "--oversubscribe --allow-run-as-root --mca btl self,vader --mca oob_tcp_if_include lo"
             }

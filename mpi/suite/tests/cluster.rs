@@ -27,7 +27,8 @@ impl User {
     }
 
     fn shell(&self, line: &str) -> Command {
-        let conf = std::env::var("SLURM_CONF").expect("these tests run under .ci/slurm");
+        assert!(std::env::var_os("TEST_CLUSTER").is_some(), "these tests run under .ci/slurm");
+        let conf = std::env::var("SLURM_CONF").unwrap();
         let path =
             format!("{}/bin:{}", self.prefix.path().display(), std::env::var("PATH").unwrap());
         let own = Mpi::own();

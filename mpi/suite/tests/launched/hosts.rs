@@ -100,9 +100,9 @@ fn ranks_with_different_settings_get_a_warning() {
 fn a_program_may_use_only_sessions() {
     let job = c(2, "hosts.c", "session").env("TIMED_STATE_TRACE", "1").run();
     assert_eq!(job.code, Some(0), "{}", job.stderr);
-    match Mpi::own() {
-        Mpi::Mpich => assert_eq!(job.bytes("MPI_Sendrecv_replace"), [(4, 4); 2]),
-        Mpi::OpenMpi => assert_eq!(job.stdout, "no sessions\n".repeat(2)),
+    // Open MPI has sessions from version 5 on.
+    if Mpi::own() == Mpi::Mpich || job.stdout != "no sessions\n".repeat(2) {
+        assert_eq!(job.bytes("MPI_Sendrecv_replace"), [(4, 4); 2]);
     }
 }
 
