@@ -17,7 +17,7 @@ fn run(words: &[&str]) -> Ran {
 #[test]
 fn a_program_without_init_reports_unless_a_variable_says_otherwise() {
     let ran = run(&["--", SCENARIO, "plain"]).ok();
-    assert!(ran.warnings().is_empty() && ran.stderr.contains("\n  leaf "), "{}", ran.stderr);
+    assert!(ran.warnings().is_empty() && ran.stderr.contains("\n  nap "), "{}", ran.stderr);
     let mut quiet = cli();
     quiet.args(["run", SCENARIO, "plain"]).env("TIMED_STATE_REPORT", "off");
     assert_eq!(Ran::of(&mut quiet).ok().stderr, "");
