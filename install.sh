@@ -64,8 +64,13 @@ target=$(realpath -m "${CARGO_TARGET_DIR:-$source/target}")
 manifest=(--locked --manifest-path "$source/Cargo.toml")
 version=$(cargo pkgid "${manifest[@]}" -p timed-state | sed 's/.*[@#]//')
 
+builds_begun=0 builds=3
+[ -n "$with_mpi" ] || builds=2
+
 # build TARGET_FOLDER PACKAGE
 build() {
+  builds_begun=$((builds_begun + 1))
+  echo "== build $builds_begun of $builds: $2"
   cargo build "${manifest[@]}" --profile "$profile" --target-dir "$1" -p "$2"
 }
 
@@ -123,3 +128,4 @@ install_preload_library() {
 install_command_and_c_library
 [ -z "$with_fortran" ] || install_fortran_module
 [ -z "$with_mpi" ] || install_preload_library
+echo "== timed-state is installed; its command is $prefix/bin/timed-state"

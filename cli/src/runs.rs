@@ -78,6 +78,7 @@ impl Source {
             };
             remarks.push(format!("This is run {number} of {count}{which}, started {}. `timed-state runs` lists them, and --run picks one.", started(&files)));
         }
+        remarks.extend(about_folders_inside(&self.dir));
         files.sort_by_key(|file| file.name.rank);
         if let Some(ranks) = &self.ranks {
             let present: RankSet = files.iter().map(|file| file.name.rank).collect();
@@ -172,17 +173,34 @@ fn scan(dir: &Path) -> Result<(Vec<Vec<RankFile>>, Vec<Unreadable>)> {
     }
 }
 
+/// The names of the folders in `dir` that have runs of their own.
+fn folders_inside(dir: &Path) -> Vec<String> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    // An entry's type is known without asking a parallel file system about each rank's file.
+    let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file()));
+    let mut names: Vec<_> = folders
+        .filter(|folder| !is_folder_of_ranks(&folder.file_name()) && has_run(&folder.path()))
+        .map(|folder| folder.file_name().display().to_string())
+        .collect();
+    names.sort();
+    names
+}
+
 /// What to do about a folder that has no run of its own, as a baseline of benchmarks has not.
 fn advice(dir: &Path) -> String {
-    let inside = entries(dir).filter(|folder| has_run(folder));
-    let mut names: Vec<_> =
-        inside.filter_map(|folder| Some(folder.file_name()?.display().to_string())).collect();
-    names.sort();
-    if names.is_empty() {
-        "run the program with TIMED_STATE_DIR set to it".to_owned()
-    } else {
-        format!("name one of the folders in it: {}", names.join(", "))
+    match &folders_inside(dir)[..] {
+        [] => "run the program with TIMED_STATE_DIR set to it".to_owned(),
+        names => format!("name one of the folders in it: {}", names.join(", ")),
     }
+}
+
+/// A newer run may be in such a folder, as after `TIMED_STATE_DIR=runs/%j`.
+fn about_folders_inside(dir: &Path) -> Option<String> {
+    let example = dir.join(folders_inside(dir).pop()?);
+    Some(format!(
+        "Folders inside this one hold further runs. To read those, name one, such as {}.",
+        example.display()
+    ))
 }
 
 fn find_children(files: &mut [RankFile]) {
@@ -287,6 +305,7 @@ pub(crate) fn list(dir: &Path) -> Result<String> {
     if table.rows.iter().any(|row| row.cells.len() == table.headings.len()) {
         table.headings.push("job".to_owned());
     }
+    table.footer = about_folders_inside(dir).unwrap_or_default();
     let mut text = String::new();
     table.render(&mut text, crate::output::wants_color(None));
     Ok(text)

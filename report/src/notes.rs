@@ -36,7 +36,11 @@ impl View<'_> {
         Some(format!(
             "The run is the {} {}. MPI takes {} of the time. Load balance {}, communication efficiency {} (serialisation {}, transfer {}).",
             duration(self.whole().summary.parallel.max_ns),
-            if self.options.is_part { "of this part" } else { "from MPI_Init to MPI_Finalize" },
+            match (self.options.is_part, self.summary.unfinished.is_empty()) {
+                (true, _) => "of this part",
+                (false, true) => "from MPI_Init to MPI_Finalize",
+                (false, false) => "that was recorded after MPI_Init",
+            },
             percent(efficiency.mpi_share),
             percent(efficiency.load_balance),
             percent(efficiency.communication()),

@@ -78,7 +78,7 @@ pub(crate) fn times(view: &View<'_>) -> Table {
 
 pub(crate) fn waiting(view: &View<'_>) -> Table {
     let summary = view.summary;
-    let title = "Waiting in MPI, at most: what calls took beyond the job's shortest of their size.";
+    let title = "Waiting in MPI, at most. It is the time by which calls exceeded the quickest of their size.";
     let mut table = Table::new(title, &["call", "time", "waiting", "of the run", "likely cause"]);
     if summary.useful.ranks < 2 {
         return table;
@@ -97,7 +97,7 @@ pub(crate) fn waiting(view: &View<'_>) -> Table {
         let cause = match suspects.cause(path, wait.least_ns) {
             _ if wait.least_ns < wait.most_ns / 4 => "uneven transfer".to_owned(),
             Some(Cause { state, rank: Some(rank) }) => {
-                format!("{} on {rank}", view.label_or_untimed(state))
+                format!("{} on rank {rank}", view.label_or_untimed(state))
             }
             Some(Cause { state, rank: None }) => view.label_or_untimed(state),
             None => "-".to_owned(),
@@ -115,7 +115,7 @@ pub(crate) fn waiting(view: &View<'_>) -> Table {
 
 pub(crate) fn efficiencies(view: &View<'_>) -> Table {
     let title =
-        "POP's efficiencies within the large states. Their product is the share outside MPI.";
+        "POP's efficiencies, for each large state as if it were the whole run. 100% is best.";
     let headings = ["state", "in MPI", "load balance", "serialisation", "transfer"];
     view.detail(title, &headings, |id, state| {
         let pop = view

@@ -77,9 +77,8 @@ pub(super) fn choose(
         if misfits.is_empty() { "none is installed".to_owned() } else { misfits.join("; ") };
     let cure = "Run install.sh with the MPICC of the program's MPI, or give --preload";
     if !mpi.is_empty() {
-        bail!(
-            "MPI calls are not timed, because no preload library fits {name}, which uses {mpi}: {found}. {cure}"
-        );
+        let loss = if has_states { "MPI calls are not timed" } else { "there will be no report" };
+        bail!("{loss}, because no preload library fits {name}, which uses {mpi}: {found}. {cure}");
     }
     // A program with states of its own reports those, and says for itself if it cannot sample stacks.
     ensure!(

@@ -41,6 +41,11 @@ static void hangs(void) {
     compute(1e9);
 }
 
+static void one_phase(void) {
+    compute(rank == 0 ? 0.9 : 0.4);
+    MPI_Barrier(WORLD);
+}
+
 /* Messages of every protocol, each checked, between spells of work. */
 static void exchanges(void) {
     enum { MOST = 1 << 18 };
@@ -97,6 +102,6 @@ static void unused_plugin(void) {
 
 static int run(const char *scenario) {
     SCENARIO(sites) SCENARIO(hangs) SCENARIO(exchanges) SCENARIO(threads) SCENARIO(plugins) SCENARIO(rebuilt_plugin)
-    SCENARIO(overwritten_plugin) SCENARIO(unused_plugin)
+    SCENARIO(overwritten_plugin) SCENARIO(unused_plugin) SCENARIO(one_phase)
     return 1;
 }

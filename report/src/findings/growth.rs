@@ -228,6 +228,14 @@ impl SeriesView<'_> {
         Some(self.finding(&rise, share, "the time of a step", "", " No one state accounts for it."))
     }
 
+    /// Bins of wall time may all lie between two meetings of the ranks. Any imbalance then seems to begin at the moment
+    /// when the first rank has finished its share.
+    fn ranks_meet_repeatedly(&self, bins: &Range<usize>) -> bool {
+        let meetings = self.states.iter().filter(|&(&state, _)| self.can_wait(Some(state)));
+        let calls: u64 = meetings.map(|(_, tracks)| tracks.calls.sum_of(bins.clone())).sum();
+        calls > 2 * u64::from(self.series.ranks)
+    }
+
     fn imbalance(&self) -> Option<Finding> {
         let (view, series) = (self.view, self.series);
         let (useful_ns, ranks) =
@@ -241,7 +249,8 @@ impl SeriesView<'_> {
         );
         let whole_ns = series.wall_ns.sum() as f64;
         let rise = rise(&points, self.least.imbalance)
-            .filter(|rise| self.matters(rise.excess * ranks, whole_ns))?;
+            .filter(|rise| self.matters(rise.excess * ranks, whole_ns))
+            .filter(|rise| self.has_steps() || self.ranks_meet_repeatedly(&rise.late))?;
 
         // Ranks that take turns at being late are no imbalance, so the same one has to stay ahead of the mean.
         let ahead = |rank: &Workload, bins| quotient(&rank.useful_ns, &useful_ns, bins) * ranks;

@@ -47,6 +47,17 @@ fn a_thread_is_started_only_for_checkpoints() {
 }
 
 #[test]
+fn runs_in_a_folder_inside_are_pointed_to() {
+    let folder = Folder::new();
+    folder.run_ranks(&["plain"]);
+    run("plain", &[("DIR", &format!("{}/%j", folder.path())), ("$SLURM_JOB_ID", "44")]).ok();
+    for command in ["runs", "report"] {
+        let ran = folder.cli(command).ok();
+        assert!((ran.stdout + &ran.stderr).contains("/44."), "{command}");
+    }
+}
+
+#[test]
 fn runs_in_one_folder_stay_apart() {
     let folder = Folder::new();
     folder.run_ranks(&["plain", "plain"]);

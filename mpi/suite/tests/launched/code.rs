@@ -139,6 +139,12 @@ fn optimised_c_cpp_and_fortran_get_their_functions_and_lines() {
 }
 
 #[test]
+fn a_rank_that_finishes_its_one_phase_early_is_no_sudden_imbalance() {
+    let report = cli("report", &c(2, "one_phase").run().ok());
+    assert!(report.contains("2 ranks") && !report.contains("Sudden"), "{report}");
+}
+
+#[test]
 fn openmp_s_workers_are_seen() {
     let report = sampled(c(1, "threads")).report();
     let region = report.state("omp parallel 0 in threads");
