@@ -42,27 +42,34 @@ enum Job {
 /// The state of the worker that writes the profile's files.
 struct Disk {
     folder: PathBuf,
-    latest: Option<(u64, PathBuf)>,
+    /// The highest number that was tried, also in vain. The process waits for its last profile and then exits,
+    /// so a checkpoint that was written after that would be cut short and leave its temporary file.
+    newest: u64,
+    saved: Option<PathBuf>,
 }
 
 impl Disk {
+    fn new(folder: PathBuf) -> Self {
+        Self { folder, newest: 0, saved: None }
+    }
+
     fn handle(&mut self, job: Job) -> std::io::Result<()> {
         let Job::Write { number, name, bytes } = job else {
             return fs::create_dir_all(&self.folder);
         };
-        if self.latest.as_ref().is_some_and(|(latest, _)| *latest > number) {
+        if number < self.newest {
             return Ok(());
         }
+        self.newest = number;
         let folder = folder_of(&self.folder, name.rank);
         let path = folder.join(format!("{name}.{EXTENSION}"));
-        if folder != self.folder && self.latest.as_ref().is_none_or(|(_, before)| *before != path) {
+        if folder != self.folder && self.saved.as_ref() != Some(&path) {
             fs::create_dir_all(&folder)?;
         }
         storage::replace(&path, &bytes)?;
         // The name changes if the program tells its rank after a checkpoint.
-        let before =
-            self.latest.replace((number, path.clone())).filter(|(_, before)| *before != path);
-        before.map_or(Ok(()), |(_, before)| fs::remove_file(before).or(Ok(())))
+        let before = self.saved.replace(path.clone()).filter(|before| *before != path);
+        before.map_or(Ok(()), |before| fs::remove_file(before).or(Ok(())))
     }
 }
 
@@ -71,7 +78,7 @@ fn saver() -> Option<&'static Saver> {
     let folder =
         shared::with(|shared| shared.folder().filter(|_| !shared.run.forked).map(Path::to_owned))??;
     Some(SAVER.get_or_init(|| {
-        let mut disk = Disk { folder: folder.clone(), latest: None };
+        let mut disk = Disk::new(folder.clone());
         let handle = move |jobs: Vec<Job>| {
             jobs.into_iter().for_each(|job| {
                 disk.handle(job).unwrap_or_else(|error| complain(&disk.folder, &error))
@@ -214,5 +221,22 @@ pub(crate) fn save() {
     if let Some(saver) = saver() {
         spill_traces();
         saver.save_after_trace(|| saver.save(Duration::ZERO));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_checkpoint_is_written_after_the_last_profile_even_if_that_failed() {
+        let folder = std::env::temp_dir().join(format!("timed-state-disk-{}", std::process::id()));
+        let name = FileName { rank: 0, size: 1, job: 0, started_unix_ns: 0, pid: 1 };
+        let write = |number| Job::Write { number, name, bytes: vec![1] };
+        let mut disk = Disk::new(folder.clone());
+        disk.handle(write(u64::MAX)).expect_err("the folder is missing");
+        disk.handle(Job::MakeFolder).unwrap();
+        disk.handle(write(7)).unwrap();
+        fs::remove_dir(&folder).expect("the folder is empty");
     }
 }
