@@ -7,11 +7,13 @@
 
 use std::ffi::c_int;
 use std::fmt;
+use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use mpi_sys::MPI_Comm;
+use mpi_sys::{MPI_Comm, MPI_Request};
 use timed_state::__companion::{Trace, warn};
+use timed_state_profile::merge_partners;
 
 use crate::ffi::{self, SUCCESS, query};
 
@@ -19,6 +21,8 @@ use crate::ffi::{self, SUCCESS, query};
 const PATIENCE: Duration = Duration::from_secs(20);
 /// About this many ranks print that warning, spread over the job.
 const SPEAKERS: u32 = 16;
+/// Enough for the last signal to pass down the tree of ranks, also if they share cores.
+const SETTLING: Duration = Duration::from_millis(20);
 
 /// A communicator of all ranks, on which no message of the program's can match one of ours.
 pub(crate) struct Channel {
@@ -46,22 +50,52 @@ impl Link {
     pub(crate) fn open(&mut self, during: &str) -> Result<&mut Channel, GatherError> {
         if let Self::Unopened { rank, size } = *self {
             *self = Self::Unavailable;
-            wait_for_all(rank, size, during)?;
-            *self = Self::Open(Channel::open(rank, size)?);
+            let traced = wait_for_all(rank, size, during)?;
+            *self = Self::Open(Channel::open(rank, size, traced)?);
         }
         if let Self::Open(channel) = self { Ok(channel) } else { Err(GatherError::Unavailable) }
     }
 }
 
-/// A rank that is late cannot be told from one that will never come, so this waits without end.
-fn wait_for_all(rank: u32, size: u32, during: &str) -> Result<(), GatherError> {
+/// Returns whether any rank records a trace. A rank that is late cannot be told from one that will never come,
+/// so this waits without end.
+fn wait_for_all(rank: u32, size: u32, during: &str) -> Result<bool, GatherError> {
     // Rank 0 may be a rank without the wrappers, so others warn too. In a large job only a few do.
     let mut speaks = rank.is_multiple_of(size.div_ceil(SPEAKERS)) || rank == size - 1;
+    let (own, mut any) = (u8::from(Trace::active().is_some()), 0_u8);
+    // SAFETY: MPI is running, and both buffers hold one byte and outlive the wait.
+    let start = |request| unsafe {
+        let (own, any) = ((&raw const own).cast(), (&raw mut any).cast());
+        mpi_sys::PMPI_Iallreduce(
+            own,
+            any,
+            1,
+            ffi::byte(),
+            mpi_sys::RSMPI_MAX,
+            ffi::world(),
+            request,
+        )
+    };
+    wait(start, |waited| {
+        if waited > PATIENCE && std::mem::take(&mut speaks) {
+            warn(format_args!(
+                "rank {rank} has waited {PATIENCE:?} in {during} for the other ranks, to merge their profiles. If they are only slow, all is well. If some lack timed-state-mpi, or have TIMED_STATE_GATHER=off, it waits for ever: set TIMED_STATE_GATHER=off for all ranks"
+            ));
+        }
+    })?;
+    Ok(any != 0)
+}
+
+/// Waits for the request that `start` makes, and leaves the core to others. `meanwhile` gets the time waited so far.
+fn wait(
+    start: impl FnOnce(*mut MPI_Request) -> c_int,
+    mut meanwhile: impl FnMut(Duration),
+) -> Result<(), GatherError> {
     let began = Instant::now();
     // SAFETY: MPI is running, and the request is ours.
     unsafe {
         let mut request = mpi_sys::RSMPI_REQUEST_NULL;
-        checked(mpi_sys::PMPI_Ibarrier(ffi::world(), &mut request))?;
+        checked(start(&mut request))?;
         loop {
             let mut result = SUCCESS;
             let is_done: c_int = query(|flag| {
@@ -71,11 +105,7 @@ fn wait_for_all(rank: u32, size: u32, during: &str) -> Result<(), GatherError> {
             if is_done != 0 || result != SUCCESS {
                 return checked(result);
             }
-            if began.elapsed() > PATIENCE && std::mem::take(&mut speaks) {
-                warn(format_args!(
-                    "rank {rank} has waited {PATIENCE:?} in {during} for the other ranks, to merge their profiles. If they are only slow, all is well. If some lack timed-state-mpi, or have TIMED_STATE_GATHER=off, it waits for ever: set TIMED_STATE_GATHER=off for all ranks"
-                ));
-            }
+            meanwhile(began.elapsed());
             std::thread::sleep((began.elapsed() / 100).min(Duration::from_millis(1)));
         }
     }
@@ -86,10 +116,9 @@ pub(crate) fn checked(code: c_int) -> Result<(), GatherError> {
 }
 
 impl Channel {
-    fn open(rank: u32, size: u32) -> Result<Self, GatherError> {
-        let (mut comm, own, mut any) =
-            (ffi::comm_null(), u8::from(Trace::active().is_some()), 0_u8);
-        // SAFETY: MPI is running, and both buffers hold one byte.
+    fn open(rank: u32, size: u32, traced: bool) -> Result<Self, GatherError> {
+        let mut comm = ffi::comm_null();
+        // SAFETY: MPI is running.
         unsafe {
             // `MPI_Comm_dup` would run the callbacks of the program's attributes, whose data may be gone by now.
             let mut group = query(|group| mpi_sys::PMPI_Comm_group(ffi::world(), group));
@@ -97,10 +126,36 @@ impl Channel {
             mpi_sys::PMPI_Group_free(&mut group);
             checked(made)?;
             mpi_sys::PMPI_Comm_set_errhandler(comm, mpi_sys::RSMPI_ERRORS_RETURN);
-            let (own, any) = ((&raw const own).cast(), (&raw mut any).cast());
-            checked(mpi_sys::PMPI_Allreduce(own, any, 1, ffi::byte(), mpi_sys::RSMPI_MAX, comm))?;
         }
-        Ok(Self { comm, rank, size, traced: any != 0 })
+        Ok(Self { comm, rank, size, traced })
+    }
+
+    /// Returns when no rank is communicating any longer.
+    ///
+    /// MPICH 4.0 over UCX's TCP hangs in `MPI_Finalize` unless the ranks shut down together. Each asks those to
+    /// which it has sent for an answer, and stops listening once it has its own answers. So no rank may still be in
+    /// an MPI call when another asks, and our messages must go both ways. Those of `MPI_Barrier` do not.
+    pub(crate) fn close(mut self) {
+        let partners = merge_partners(self.rank, self.size);
+        // The report is out, so a failure loses nothing, and the other partners are still waiting.
+        partners.children.iter().for_each(|&child| _ = self.wait_for_signal(child));
+        if let Some(parent) = partners.parent {
+            _ = self.send(parent, &[]).and_then(|()| self.wait_for_signal(parent));
+        }
+        partners.children.iter().rev().for_each(|&child| _ = self.send(child, &[]));
+        // SAFETY: the communicator is ours, and MPI is still whole while the hooks of `MPI_Finalize` run.
+        unsafe { mpi_sys::PMPI_Comm_free(&mut self.comm) };
+        if self.size > 1 {
+            std::thread::sleep(SETTLING);
+        }
+    }
+
+    fn wait_for_signal(&self, from: u32) -> Result<(), GatherError> {
+        // SAFETY: the communicator lives as long as `self`, and an empty message needs no buffer.
+        let start = |request| unsafe {
+            mpi_sys::PMPI_Irecv(null_mut(), 0, ffi::byte(), from as c_int, 0, self.comm, request)
+        };
+        wait(start, |_| {})
     }
 
     pub(crate) fn send(&self, to: u32, bytes: &[u8]) -> Result<(), GatherError> {

@@ -103,14 +103,13 @@ extern "C" fn finalising(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) 
         Ok(None) => {}
         Err(error) => warn(format_args!("cannot merge the ranks' profiles: {error}")),
     }
-    if let Link::Open(mut channel) = link {
+    if let Link::Open(channel) = link {
         if channel.traced
             && let Err(error) = clocks::align(&channel)
         {
             warn(format_args!("cannot align the clocks: {error}"));
         }
-        // SAFETY: the communicator is ours, and MPI is still whole while these hooks run.
-        unsafe { mpi_sys::PMPI_Comm_free(&mut channel.comm) };
+        channel.close();
     }
     SUCCESS
 }
