@@ -21,12 +21,12 @@ use crate::ffi::{self, SUCCESS, query};
 const PATIENCE: Duration = Duration::from_secs(20);
 /// About this many ranks print that warning, spread over the job.
 const SPEAKERS: u32 = 16;
-/// Enough for the last signal to pass down the tree of ranks, also if they share cores.
+/// How long a rank pauses after [`Channel::close`]'s last message, so that the message reaches every other rank first.
 const SETTLING: Duration = Duration::from_millis(20);
 
 /// A communicator of all ranks, on which no message of the program's can match one of ours.
 pub(crate) struct Channel {
-    pub(crate) comm: MPI_Comm,
+    comm: MPI_Comm,
     pub(crate) rank: u32,
     pub(crate) size: u32,
     /// Whether any rank records a trace.
@@ -130,14 +130,15 @@ impl Channel {
         Ok(Self { comm, rank, size, traced })
     }
 
-    /// Returns when no rank is communicating any longer.
+    /// Waits for all ranks, frees the communicator, and pauses, so that the ranks shut MPI down together.
     ///
-    /// MPICH 4.0 over UCX's TCP hangs in `MPI_Finalize` unless the ranks shut down together. Each asks those to
-    /// which it has sent for an answer, and stops listening once it has its own answers. So no rank may still be in
-    /// an MPI call when another asks, and our messages must go both ways. Those of `MPI_Barrier` do not.
+    /// Otherwise MPICH 4.0 over UCX's TCP can hang in `MPI_Finalize`. There, a rank waits for an acknowledgement
+    /// from each rank that it has sent to, and stops answering others once it has them all. To be safe, every rank
+    /// must have left its last MPI call by then, and ranks that communicate must have sent in both directions.
+    /// `MPI_Barrier` does not ensure the latter, so an empty message goes up the tree of ranks and back down.
     pub(crate) fn close(mut self) {
         let partners = merge_partners(self.rank, self.size);
-        // The report is out, so a failure loses nothing, and the other partners are still waiting.
+        // Errors are ignored: the report is already written, and the other partners still wait for their message.
         partners.children.iter().for_each(|&child| _ = self.wait_for_signal(child));
         if let Some(parent) = partners.parent {
             _ = self.send(parent, &[]).and_then(|()| self.wait_for_signal(parent));
@@ -150,6 +151,7 @@ impl Channel {
         }
     }
 
+    /// Receives an empty message. Unlike [`Self::receive`], this sleeps, which leaves a shared core to rank 0's report.
     fn wait_for_signal(&self, from: u32) -> Result<(), GatherError> {
         // SAFETY: the communicator lives as long as `self`, and an empty message needs no buffer.
         let start = |request| unsafe {
