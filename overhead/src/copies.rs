@@ -7,7 +7,7 @@ use timed_state_tests::Ran;
 
 use crate::programs::SHAPES;
 use crate::scratch::{build, callgrind, folder, median, stdout, usage, workspace};
-use crate::{instructions, nbody, show};
+use crate::{instructions, nbody, operations, show};
 
 const TURNS: usize = 11;
 /// The most instructions that another copy may add to a call.
@@ -24,6 +24,12 @@ pub fn run() {
                 [None, Some(&*host)].map(|host| instructions::per_call_with(kind, shape, host));
             show(&format!("  {kind}"), guest - alone, "instr.", LIMIT);
         }
+    }
+    for operation in operations::ALL {
+        let [alone, guest] = [None, Some(&*host)].map(|host| operation.instructions(host));
+        println!("{}:", operation.name);
+        show("  with one copy, and the loop around it", alone, "instr.", None);
+        show("  added by going through another copy", guest - alone, "instr.", LIMIT);
     }
     from_c();
 }

@@ -1,45 +1,18 @@
 //! What declared work and the counters for each state cost.
 
-use std::hint::black_box;
 use std::process::Command;
 
-use timed_state::{count, timed};
 use timed_state_tests::Ran;
 
-use crate::scratch::{build, callgrind, median};
+use crate::operations::{COUNT, NOTHING};
+use crate::scratch::{build, median};
 use crate::show;
 
 /// Each run with counters is held against a run without them, just before it.
 const TURNS: usize = 31;
 
-#[inline(never)]
-fn declaring(amount: u64) -> u64 {
-    count!("flops", amount);
-    black_box(amount)
-}
-
-#[inline(never)]
-fn bare(amount: u64) -> u64 {
-    black_box(amount)
-}
-
-/// The program that callgrind watches: `bare|declaring CALLS`.
-pub fn subject() {
-    let [.., kind, calls] = &std::env::args().collect::<Vec<_>>()[..] else { return };
-    let call = black_box(if kind == "bare" { bare } else { declaring as fn(u64) -> u64 });
-    timed!("kernel", (0..calls.parse().expect("a number")).for_each(|amount| _ = call(amount)));
-}
-
-fn instructions(kind: &str) -> f64 {
-    let [few, many] = ["1000000", "2000000"].map(|calls| {
-        let mut command = Command::new(std::env::current_exe().expect("our own path"));
-        callgrind(command.args([crate::IN_CHILD, "count-subject", kind, calls]))
-    });
-    (many - few) / 1e6
-}
-
 pub fn run() {
-    show("count!", instructions("declaring") - instructions("bare"), "instr.", Some(15.0));
+    show("count!", COUNT.instructions(None) - NOTHING.instructions(None), "instr.", Some(15.0));
     let heat = build(&["--example", "heat"], "examples/heat");
     let run = |counters: &str| {
         let mut command = Command::new(&heat);
