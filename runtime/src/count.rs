@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use timed_state_profile::{Metric, MetricId, Topic};
 
-use crate::copies::forward;
+use crate::copies::{forward, proxy};
+use crate::recorder::local::{self, Slot};
 use crate::recorder::notes;
 use crate::{ON, output, probe};
 
@@ -29,7 +30,19 @@ impl CountSite {
 
     #[inline(always)]
     pub fn add(&self, amount: u64) {
-        if ON && notes::try_add(self.index.load(Relaxed), amount).is_none() {
+        if ON {
+            let slot = local::current();
+            if notes::try_add(slot, self.index.load(Relaxed), amount).is_none() {
+                self.add_elsewhere(amount, slot);
+            }
+        }
+    }
+
+    /// A guest comes here every time.
+    #[cold]
+    #[inline(never)]
+    fn add_elsewhere(&self, amount: u64, slot: &Slot) {
+        if self.known_metric().and_then(|metric| proxy::add(slot, metric, amount)).is_none() {
             self.add_slowly(amount);
         }
     }
@@ -37,13 +50,17 @@ impl CountSite {
     #[cold]
     #[inline(never)]
     fn add_slowly(&self, amount: u64) {
-        let known =
-            u32::try_from(self.index.load(Relaxed)).ok().filter(|&id| id as usize != UNREGISTERED);
-        if let Some(metric) = known.map(MetricId).or_else(|| register(&self.metric())) {
+        if let Some(metric) = self.known_metric().or_else(|| register(&self.metric())) {
             self.index.store(metric.index(), Relaxed);
             probe::attach();
             notes::add(metric, amount);
         }
+    }
+
+    #[inline(always)]
+    fn known_metric(&self) -> Option<MetricId> {
+        let index = self.index.load(Relaxed);
+        (index != UNREGISTERED).then_some(MetricId(index as u32))
     }
 
     fn metric(&self) -> Metric {

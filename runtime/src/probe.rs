@@ -47,25 +47,39 @@ pub(crate) fn enter_guarded(site: &'static Site, extent: Extent) -> Token {
 /// As [`enter`], for the wrapper of a library's function, whose calls are kept apart by their sites.
 #[inline(always)]
 pub(crate) fn enter_from(site: &'static Site, caller: Caller) -> Token {
+    enter_from_on(local::current, site, caller)
+}
+
+/// The same, where `slot` gives the thread's slot.
+#[inline(always)]
+pub(crate) fn enter_from_on(
+    slot: impl FnOnce() -> &'static Slot,
+    site: &'static Site,
+    caller: Caller,
+) -> Token {
     let key = if ON { site.gate.key() } else { Key::OFF };
     if key == Key::OFF {
         return Token::NONE;
     }
     // A guest has no table of call sites, so it always takes the second branch.
     match stacks::known_site(caller) {
-        Some(from) => enter_when_on::<true>(local::current(), key.at(from), site),
+        Some(from) => enter_when_on::<true>(slot(), key.at(from), site),
         None => enter_from_afar(site, caller),
     }
 }
 
 #[inline(never)]
 fn enter_from_afar(site: &'static Site, caller: Caller) -> Token {
+    if let Some(token) = copies::known_host().and_then(|host| host.enter_from(site, &caller)) {
+        return token;
+    }
     let key = key(site);
     if !key.is_on() {
         return Token::NONE;
     }
     if let Some(host) = copies::known_host() {
-        return host.enter_from(site, caller);
+        host.prepare(site);
+        return host.enter_from(site, &caller).unwrap_or(Token::NONE);
     }
     attach();
     let key = stacks::find_site(caller).map_or(key, |from| key.at(from));

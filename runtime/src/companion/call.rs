@@ -2,7 +2,8 @@ use timed_state_profile::FileIo;
 
 use crate::caller::Caller;
 use crate::heap::Uncounted;
-use crate::recorder::notes::{self, Receipt};
+use crate::recorder::local;
+use crate::recorder::notes::{Moved, Receipt};
 use crate::state::guard::Scope;
 use crate::{State, copies, shared};
 
@@ -28,7 +29,7 @@ impl LibraryCall {
     pub fn receipt() -> Option<Receipt> {
         match copies::known_host() {
             Some(host) => host.receipt(),
-            None => Receipt::here(),
+            None => Receipt::on(local::current()),
         }
     }
 
@@ -71,35 +72,28 @@ impl Transfer<'_> {
     /// Charges it to the innermost state.
     #[inline(always)]
     pub fn charge(self) {
-        let charged = match self {
-            Self::Sent { bytes, peer } => notes::sent(bytes, peer),
-            Self::Received { bytes } => notes::received(bytes),
-            Self::Completed { bytes } => notes::completed(bytes),
-            Self::Unsent { .. } | Self::File { .. } => None,
-        };
-        charged.unwrap_or_else(|| self.charge_slowly());
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn charge_slowly(self) {
-        match (self, copies::known_host()) {
-            (Self::Sent { bytes, peer }, Some(host)) => host.charge_sent(bytes, peer),
-            (Self::Received { bytes }, Some(host)) => host.charge_received(bytes),
-            (Self::Completed { bytes }, Some(host)) => host.charge_completed(bytes),
-            (Self::Unsent { receipt, bytes, peer }, Some(host)) => {
-                host.unsend(receipt, bytes, peer)
-            }
-            (Self::Unsent { receipt, bytes, peer }, None) => receipt.unsend(bytes, peer),
-            (Self::File { name, io }, Some(host)) => host.charge_file(name.to_owned(), io),
-            (Self::File { name, io }, None) => add_to_file(name, &io),
-            // The thread is in no call.
-            (_, None) => {}
+        match self {
+            Self::Sent { bytes, peer: Some(peer) } => Moved::SentTo { bytes, peer }.charge(),
+            Self::Sent { bytes, peer: None } => Moved::Sent { bytes }.charge(),
+            Self::Received { bytes } => Moved::Received { bytes }.charge(),
+            Self::Completed { bytes } => Moved::Completed { bytes }.charge(),
+            Self::Unsent { receipt, bytes, peer } => unsend(receipt, bytes, peer),
+            Self::File { name, io } => add_to_file(name, &io),
         }
     }
 }
 
+fn unsend(receipt: Receipt, bytes: u64, peer: Option<u32>) {
+    match copies::known_host() {
+        Some(host) => host.unsend(receipt, bytes, peer),
+        None => receipt.unsend(bytes, peer),
+    }
+}
+
 fn add_to_file(name: &str, io: &FileIo) {
+    if let Some(host) = copies::known_host() {
+        return host.charge_file(name.to_owned(), *io);
+    }
     shared::with(|shared| match shared.run.files.get_mut(name) {
         Some(sum) => sum.merge(io),
         None => _ = shared.run.files.insert(name.to_owned(), *io),

@@ -4,17 +4,20 @@
 
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 
 use timed_state_profile::MetricId;
 
-use super::interface::{Calls, Entry, HostSite, HostThread, Runtime, VERSION};
+use super::interface::{Calls, Entry, HostRoute, HostSite, HostThread, Runtime, VERSION};
 use super::requests;
 use crate::caller::Caller;
 use crate::probe;
+use crate::recorder::calls;
 use crate::recorder::local::{self, Slot};
 use crate::recorder::node::Token;
-use crate::recorder::{calls, notes};
+use crate::recorder::notes::{self, Moved, Receipt};
+use crate::recorder::route::Route;
 use crate::registry::site::Site;
 use crate::state::polls::Polls;
 
@@ -23,12 +26,19 @@ pub(super) static OWN: Runtime = Runtime {
     priority: AtomicU32::new(0),
     host: AtomicPtr::new(ptr::null_mut()),
     of_openmp: AtomicPtr::new(ptr::null_mut()),
-    calls: Calls { enter_function, enter_guarded, exit_function, exit_guarded },
+    calls: Calls { enter_function, enter_guarded, exit_function, exit_guarded, add },
     attach,
+    this_thread,
     enter_from,
     begin_poll,
     end_poll,
-    add,
+    charge,
+    receipt,
+    current_route,
+    adopt,
+    clone_route,
+    drop_route,
+    depth_of_route,
     state_id,
     serve: requests::serve,
 };
@@ -57,12 +67,22 @@ impl HostSite {
 impl HostThread {
     /// # Safety
     ///
-    /// This copy's `attach` has returned it, on the calling thread, and it is not null.
+    /// This copy's `attach` or `this_thread` has returned it, on the calling thread, and it is not null.
     #[inline(always)]
     unsafe fn slot(self) -> &'static Slot {
         // SAFETY: it is the address of a thread-local value that has no destructor.
         unsafe { local::current_at(self.0) }
     }
+}
+
+impl HostRoute {
+    fn pointer(self) -> *const Route {
+        self.0.as_ptr().cast()
+    }
+}
+
+extern "C" fn this_thread() -> HostThread {
+    HostThread(local::address_of_current())
 }
 
 extern "C" fn attach() -> HostThread {
@@ -82,9 +102,14 @@ unsafe extern "C-unwind" fn enter_guarded(thread: HostThread, word: u64, site: H
     probe::enter_on::<false>(slot, site.gate.key().within_that_of(word), site)
 }
 
-unsafe extern "C" fn enter_from(site: HostSite, caller: &Caller) -> Token {
+unsafe extern "C-unwind" fn enter_from(
+    thread: HostThread,
+    site: HostSite,
+    caller: &Caller,
+) -> Token {
     // SAFETY: as above.
-    probe::enter_from(unsafe { site.site() }, *caller)
+    let (slot, site) = unsafe { (thread.slot(), site.site()) };
+    probe::enter_from_on(|| slot, site, *caller)
 }
 
 unsafe extern "C-unwind" fn exit_function(thread: HostThread, _: MaybeUninit<usize>, token: Token) {
@@ -97,20 +122,69 @@ unsafe extern "C-unwind" fn exit_guarded(thread: HostThread, _: MaybeUninit<usiz
     calls::exit_guarded_on(unsafe { thread.slot() }, token, calls::exit_uncounted);
 }
 
-unsafe extern "C" fn begin_poll(site: HostSite, polls: &mut Polls) -> Token {
+unsafe extern "C-unwind" fn begin_poll(
+    polls: &mut Polls,
+    site: HostSite,
+    thread: HostThread,
+) -> Token {
     // SAFETY: as above.
-    polls.begin(unsafe { site.site() })
+    let (slot, site) = unsafe { (thread.slot(), site.site()) };
+    polls.begin_on(site, slot)
 }
 
-extern "C" fn end_poll(token: Token, polls: &mut Polls, is_last: bool) {
-    polls.end(token, is_last);
+unsafe extern "C-unwind" fn end_poll(
+    polls: &mut Polls,
+    token: Token,
+    is_last: bool,
+    thread: HostThread,
+) {
+    // SAFETY: as above.
+    polls.end_on(token, is_last, unsafe { thread.slot() });
 }
 
-extern "C" fn add(metric: u32, amount: u64) {
-    notes::add(MetricId(metric), amount);
+unsafe extern "C-unwind" fn add(metric: u32, amount: u64, thread: HostThread) {
+    // SAFETY: as above.
+    notes::add_on(unsafe { thread.slot() }, MetricId(metric), amount);
+}
+
+unsafe extern "C-unwind" fn charge(thread: HostThread, moved: &Moved) {
+    // SAFETY: as above.
+    moved.charge_on(unsafe { thread.slot() });
+}
+
+unsafe extern "C-unwind" fn receipt(thread: HostThread, out: &mut MaybeUninit<Receipt>) -> bool {
+    // SAFETY: as above.
+    Receipt::on(unsafe { thread.slot() }).map(|receipt| out.write(receipt)).is_some()
+}
+
+unsafe extern "C-unwind" fn current_route(thread: HostThread) -> Option<HostRoute> {
+    // SAFETY: as above.
+    let route = calls::with_route(unsafe { thread.slot() }, Arc::clone)?;
+    NonNull::new(Arc::into_raw(route).cast_mut().cast()).map(HostRoute)
+}
+
+unsafe extern "C-unwind" fn adopt(thread: HostThread, route: Option<HostRoute>) -> Token {
+    // SAFETY: as above, and the guest holds a count of the route.
+    let (slot, route) = unsafe { (thread.slot(), route.map(|route| &*route.pointer())) };
+    calls::adopt(slot, route.unwrap_or(Route::root()))
+}
+
+unsafe extern "C-unwind" fn clone_route(route: HostRoute) {
+    // SAFETY: `current_route` made it with `into_raw`, and the guest holds a count.
+    unsafe { Arc::increment_strong_count(route.pointer()) };
+}
+
+unsafe extern "C-unwind" fn drop_route(route: HostRoute) {
+    // SAFETY: as above, and the guest gives that count up.
+    unsafe { Arc::decrement_strong_count(route.pointer()) };
+}
+
+unsafe extern "C" fn depth_of_route(route: HostRoute) -> usize {
+    // SAFETY: the guest holds a count.
+    unsafe { &*route.pointer() }.states.len()
 }
 
 unsafe extern "C" fn state_id(site: HostSite) -> u32 {
-    // SAFETY: as above.
+    // SAFETY: a guest hands back only what it was given.
     unsafe { site.site() }.id().unwrap_or_default().0
 }

@@ -9,11 +9,12 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
 use crate::caller::Caller;
 use crate::recorder::node::Token;
+use crate::recorder::notes::{Moved, Receipt};
 use crate::state::polls::Polls;
 
 /// Raise this with any change to [`Runtime`], to the types in its functions, to `Extent`'s numbers, or to an existing request. Adding a
 /// request, or a tagged field to an argument, needs no new version.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
 // Snapshots and summaries pass between copies in the format of files.
 const _: () = assert!(timed_state_profile::file::VERSION == 2, "raise the interface's version too");
@@ -51,6 +52,11 @@ pub(crate) struct HostSite(pub(crate) std::ptr::NonNull<c_void>);
 #[derive(Clone, Copy)]
 pub(crate) struct HostThread(pub(crate) *const c_void);
 
+/// One count of the host's `Arc` of a call path. A guest only hands it back.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub(super) struct HostRoute(pub(super) std::ptr::NonNull<c_void>);
+
 /// Bytes that are lent for the length of a call.
 #[repr(C)]
 pub(super) struct Bytes {
@@ -74,6 +80,8 @@ pub(crate) struct Calls {
     pub(super) enter_guarded: Enter,
     pub(super) exit_function: Exit,
     pub(super) exit_guarded: Exit,
+    /// Charges an amount to the thread's innermost call.
+    pub(super) add: unsafe extern "C-unwind" fn(metric: u32, amount: u64, HostThread),
 }
 
 /// One copy of this crate.
@@ -90,12 +98,24 @@ pub(crate) struct Runtime {
     pub(super) calls: Calls,
     /// Gives the calling thread a slot. Null if the thread is in the host's own code.
     pub(super) attach: extern "C" fn() -> HostThread,
+    /// The calling thread, which need not have a slot.
+    pub(super) this_thread: extern "C" fn() -> HostThread,
+
+    // These too are declared to unwind only for the sake of tail calls.
     /// Enters the wrapper of a library's function.
-    pub(super) enter_from: unsafe extern "C" fn(HostSite, &Caller) -> Token,
-    pub(super) begin_poll: unsafe extern "C" fn(HostSite, &mut Polls) -> Token,
-    pub(super) end_poll: extern "C" fn(Token, &mut Polls, is_last: bool),
-    /// Charges an amount to the thread's innermost call.
-    pub(super) add: extern "C" fn(metric: u32, amount: u64),
+    pub(super) enter_from: unsafe extern "C-unwind" fn(HostThread, HostSite, &Caller) -> Token,
+    pub(super) begin_poll: unsafe extern "C-unwind" fn(&mut Polls, HostSite, HostThread) -> Token,
+    pub(super) end_poll: unsafe extern "C-unwind" fn(&mut Polls, Token, is_last: bool, HostThread),
+    pub(super) charge: unsafe extern "C-unwind" fn(HostThread, &Moved),
+    /// Writes the receipt for the thread's innermost call, and says whether there is one.
+    pub(super) receipt: unsafe extern "C-unwind" fn(HostThread, &mut MaybeUninit<Receipt>) -> bool,
+    pub(super) current_route: unsafe extern "C-unwind" fn(HostThread) -> Option<HostRoute>,
+    /// Begins work for a call path, or for the root.
+    pub(super) adopt: unsafe extern "C-unwind" fn(HostThread, Option<HostRoute>) -> Token,
+    pub(super) clone_route: unsafe extern "C-unwind" fn(HostRoute),
+    pub(super) drop_route: unsafe extern "C-unwind" fn(HostRoute),
+    pub(super) depth_of_route: unsafe extern "C" fn(HostRoute) -> usize,
+
     pub(super) state_id: unsafe extern "C" fn(HostSite) -> u32,
     /// Carries out one of the `requests`, and calls `answer` unless it does not know that one.
     pub(super) serve:

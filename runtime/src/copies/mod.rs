@@ -17,7 +17,7 @@
 //! | `directory` | finding the other copies, and choosing the host |
 //! | `requests`, `passed` | the calls that may be slow, and the encoding of their arguments |
 //! | `hosting`, `mirror` | what the host does for its guests |
-//! | `proxy`, `sites` | how a guest's calls and states reach the host |
+//! | `proxy`, `sites`, `routes` | how a guest's calls, states and call paths reach the host |
 //! | `backends` | a guest's backends, which the host calls |
 //! | `first_release` | naming the copies that are too old for any of this |
 
@@ -31,6 +31,7 @@ pub(crate) mod mirror;
 mod passed;
 pub(crate) mod proxy;
 mod requests;
+pub(crate) mod routes;
 pub(crate) mod sites;
 
 pub(crate) use self::directory::{guests, host, known_host};

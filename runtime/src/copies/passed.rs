@@ -22,7 +22,6 @@ use crate::clock::Reading;
 use crate::config::paths::Pattern;
 use crate::config::{Budget, Checkpoints, Destination, Report, Settings};
 use crate::recorder::log::PathIndex;
-use crate::recorder::node::Token;
 use crate::recorder::notes::Receipt;
 use crate::sources::heap::Peak;
 use crate::tick_profile::TickProfile;
@@ -37,6 +36,7 @@ pub(crate) trait Passed: Sized {
 const UNKNOWN: ReadError = ReadError::Invalid("a value is not known here");
 
 /// A `&'static T` in some copy.
+#[repr(transparent)]
 pub(crate) struct Address<T>(usize, PhantomData<fn() -> T>);
 
 impl<T> Address<T> {
@@ -216,7 +216,6 @@ via!(usize as u64, |&number| number as u64, |number| Ok(number as usize));
 via!(i64 as u64, |&number| number as u64, |number| Ok(number as i64));
 via!(f64 as u64, |number| number.to_bits(), |bits| Ok(f64::from_bits(bits)));
 via!(Address<T>[T] as usize, |address| address.0, |address| Ok(Address(address, PhantomData)));
-via!(Token as usize, |token| token.word(), |word| Ok(Token::from_word(word)));
 via!(Reading as u64, |reading| reading.0, |ticks| Ok(Reading(ticks)));
 via!(PathIndex as u32, |path| path.0, |path| Ok(PathIndex(path)));
 via!(MetricId as u32, |id| id.0, |id| Ok(MetricId(id)));

@@ -12,12 +12,13 @@ use std::sync::OnceLock;
 
 use timed_state_profile::{MetricId, StateId};
 
-use super::interface::{Calls, HostSite, HostThread, Runtime};
+use super::interface::{Calls, HostThread, Runtime};
 use super::known_host;
 use crate::caller::Caller;
 use crate::recorder::key::{Extent, Key};
 use crate::recorder::local::{self, HotPath, Slot, Suspension};
 use crate::recorder::node::Token;
+use crate::recorder::notes::{Moved, Receipt};
 use crate::recorder::threads;
 use crate::registry::site::Site;
 use crate::state::polls::Polls;
@@ -71,6 +72,15 @@ pub(crate) fn enter(proxy: &'static Slot, key: Key, site: &'static Site) -> Toke
     }
 }
 
+/// Charges an amount in the host. `None` unless the thread's slot, which this is, is a proxy.
+#[inline(always)]
+pub(crate) fn add(slot: &Slot, metric: MetricId, amount: u64) -> Option<()> {
+    let (thread, calls) = slot.in_host.as_ref()?;
+    // SAFETY: the host gave the thread on this thread.
+    unsafe { (calls.add)(metric.0, amount, *thread) };
+    Some(())
+}
+
 extern "C" fn detach(_: *mut c_void) {
     let Some(mut suspension) = Suspension::begin() else { return };
     threads::note_end();
@@ -79,6 +89,12 @@ extern "C" fn detach(_: *mut c_void) {
         // SAFETY: `attach` leaked this box. Only this thread knew of it, and is in no call that uses it.
         drop(unsafe { Box::from_raw(std::ptr::from_ref(proxy).cast_mut()) });
     }
+}
+
+/// The calling thread as the host knows it, if the thread has a proxy.
+#[inline(always)]
+pub(super) fn thread() -> Option<HostThread> {
+    local::current().in_host.as_ref().map(|&(thread, _)| thread)
 }
 
 /// The calls that a guest makes often. They all concern the calling thread.
@@ -95,28 +111,56 @@ impl Runtime {
         }
     }
 
-    /// The host's site for `site`, if the thread can enter it now.
-    fn ready_for(&self, site: &'static Site) -> Option<HostSite> {
+    /// The calling thread. Even one that has no proxy may be in states that it entered through another copy.
+    #[inline(always)]
+    pub(super) fn any_thread(&self) -> HostThread {
+        thread().unwrap_or_else(|| (self.this_thread)())
+    }
+
+    /// Gives the thread a proxy, and tells the host of `site`, if that has yet to be done.
+    pub(crate) fn prepare(&self, site: &'static Site) {
         crate::probe::attach();
-        local::attached().and_then(|_| self.site_for(site))
+        thread().inspect(|_| _ = self.site_for(site));
     }
 
-    pub(crate) fn enter_from(&self, site: &'static Site, caller: Caller) -> Token {
-        // SAFETY: the host gave the site.
-        self.ready_for(site).map_or(Token::NONE, |site| unsafe { (self.enter_from)(site, &caller) })
+    /// `None` if the host is not [prepared](Self::prepare) for it.
+    #[inline(always)]
+    pub(crate) fn enter_from(&self, site: &'static Site, caller: &Caller) -> Option<Token> {
+        // SAFETY: the host gave the site, and gave the thread on this thread.
+        Some(unsafe { (self.enter_from)(thread()?, site.in_host()?, caller) })
     }
 
-    pub(crate) fn begin_poll(&self, site: &'static Site, polls: &mut Polls) -> Token {
+    /// `None` if the host is not [prepared](Self::prepare) for it.
+    #[inline(always)]
+    pub(crate) fn begin_poll(&self, site: &'static Site, polls: &mut Polls) -> Option<Token> {
         // SAFETY: as above.
-        self.ready_for(site).map_or(Token::NONE, |site| unsafe { (self.begin_poll)(site, polls) })
+        Some(unsafe { (self.begin_poll)(polls, site.in_host()?, thread()?) })
     }
 
+    #[inline(always)]
     pub(crate) fn end_poll(&self, token: Token, polls: &mut Polls, is_last: bool) {
-        (self.end_poll)(token, polls, is_last);
+        if let Some(thread) = thread() {
+            // SAFETY: as above.
+            unsafe { (self.end_poll)(polls, token, is_last, thread) };
+        }
     }
 
+    #[inline(always)]
     pub(crate) fn add(&self, metric: MetricId, amount: u64) {
-        (self.add)(metric.0, amount);
+        // SAFETY: as above.
+        unsafe { (self.calls.add)(metric.0, amount, self.any_thread()) };
+    }
+
+    #[inline(always)]
+    pub(crate) fn charge(&self, moved: &Moved) {
+        // SAFETY: as above.
+        unsafe { (self.charge)(self.any_thread(), moved) };
+    }
+
+    pub(crate) fn receipt(&self) -> Option<Receipt> {
+        let mut receipt = MaybeUninit::uninit();
+        // SAFETY: as above, and the host says whether it has written the receipt.
+        unsafe { (self.receipt)(self.any_thread(), &mut receipt).then(|| receipt.assume_init()) }
     }
 
     pub(crate) fn state_id(&self, site: &'static Site) -> Option<StateId> {

@@ -18,16 +18,15 @@ use super::interface::{Answer, Bytes, Runtime};
 use super::mirror::{self, Mirror};
 use super::sites::{self, Description};
 use super::{Address, Passed};
-use crate::__companion::{Clocks, LibraryCall, Member, Receipt, Results, Trace, Transfer};
+use crate::__companion::{Clocks, Member, Receipt, Results, Trace, Transfer};
 use crate::builder::Choices;
 use crate::clock::Reading;
 use crate::recorder::local::contain;
-use crate::recorder::node::Token;
 use crate::recorder::{notes, threads::Threads};
 use crate::sources::heap::Peak;
 use crate::tick_profile::TickProfile;
 use crate::warn::warn;
-use crate::{__companion, Backend, backend, clock, control, count, heap, output, pool, state};
+use crate::{__companion, Backend, backend, clock, control, count, heap, output, state};
 
 macro_rules! requests {
     ($($number:literal $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? = $work:expr;)*) => {
@@ -67,8 +66,6 @@ requests! {
     10 set_metadata(key: String, value: String) = crate::set_metadata(&key, value);
     11 measure() -> Option<TickProfile> = control::measure();
     12 apply(choices: Choices, backends: Vec<GuestBackend>) = choices.apply(stand_ins(backends));
-    13 call_path() -> Option<Vec<StateId>> = pool::current_states();
-    14 adopt(states: Vec<StateId>) -> Option<Token> = Some(pool::adopt_states(states));
 
     // What the rest of a guest's runtime needs.
     20 warn(message: String) = warn(message);
@@ -83,10 +80,6 @@ requests! {
     32 may_gather() -> bool = Member::may_gather();
     33 join_job() = Member::join();
     34 end_job(ending: Ending) = Member::end(ending);
-    35 receipt() -> Option<Receipt> = LibraryCall::receipt();
-    36 charge_sent(bytes: u64, peer: Option<u32>) = Transfer::Sent { bytes, peer }.charge();
-    37 charge_received(bytes: u64) = Transfer::Received { bytes }.charge();
-    38 charge_completed(bytes: u64) = Transfer::Completed { bytes }.charge();
     39 unsend(receipt: Receipt, bytes: u64, peer: Option<u32>) = Transfer::Unsent { receipt, bytes, peer }.charge();
     40 charge_file(name: String, io: FileIo) = Transfer::File { name: &name, io }.charge();
     41 mark(mark: Mark) = Trace::active().into_iter().for_each(|trace| trace.mark(mark));

@@ -6,13 +6,12 @@ pub mod rayon;
 use std::fmt;
 use std::sync::Arc;
 
-use timed_state_profile::StateId;
-
-use crate::recorder::calls;
+use crate::copies::routes::HostedRoute;
 use crate::recorder::node::Token;
 use crate::recorder::route::Route;
+use crate::recorder::{calls, local};
 use crate::state::guard::Guard;
-use crate::{ON, copies, heap, probe};
+use crate::{ON, copies, probe};
 
 /// A handle to a call path, which any thread can adopt. It is cheap to take and to clone.
 ///
@@ -27,16 +26,26 @@ use crate::{ON, copies, heap, probe};
 /// });
 /// ```
 #[derive(Clone)]
-pub struct CallPath(Option<Arc<Route>>);
+pub struct CallPath(Handle);
+
+#[derive(Clone)]
+enum Handle {
+    /// Of a thread that had no slot.
+    Root,
+    Own(Arc<Route>),
+    Hosted(HostedRoute),
+}
 
 impl CallPath {
     /// The path that the calling thread is in.
     #[must_use]
     pub fn current() -> Self {
-        Self(match copies::host() {
-            Some(host) => heap::uncounted(|| Some(Arc::new(Route::new(host.call_path()?)))),
-            None => ON.then(|| calls::with_route(Arc::clone)).flatten(),
-        })
+        let handle = match copies::host() {
+            Some(host) => host.current_route().map(Handle::Hosted),
+            None if ON => calls::with_route(local::current(), Arc::clone).map(Handle::Own),
+            None => None,
+        };
+        Self(handle.unwrap_or(Handle::Root))
     }
 
     /// Until the guard drops, what this thread does appears below the path. Its time adds to the
@@ -45,8 +54,12 @@ impl CallPath {
         if !ON {
             return Guard::leaving_by(Token::NONE);
         }
-        static ROOT: Route = Route::root();
-        Guard::leaving_by(adopt(self.0.as_deref().unwrap_or(&ROOT)))
+        Guard::leaving_by(match (&self.0, copies::known_host()) {
+            (Handle::Hosted(route), Some(host)) => host.adopt(Some(route)),
+            (_, Some(host)) => host.adopt(None),
+            (Handle::Own(route), None) => adopt(route),
+            (_, None) => adopt(Route::root()),
+        })
     }
 
     /// Runs `work` with the path adopted.
@@ -57,32 +70,20 @@ impl CallPath {
 }
 
 fn adopt(route: &Route) -> Token {
-    if let Some(host) = copies::known_host() {
-        // The guard needs a proxy to end the call.
-        probe::attach();
-        return heap::uncounted(|| host.adopt(route.states.clone())).unwrap_or(Token::NONE);
-    }
     // A thread that has no slot is at the root already.
     if !route.states.is_empty() {
         probe::attach();
     }
-    calls::adopt(route)
-}
-
-/// For a guest: the states of the path that the calling thread is in.
-pub(crate) fn current_states() -> Option<Vec<StateId>> {
-    calls::with_route(|route| route.states.clone())
-}
-
-/// For a guest.
-pub(crate) fn adopt_states(states: Vec<StateId>) -> Token {
-    adopt(&Route::new(states))
+    calls::adopt(local::current(), route)
 }
 
 impl fmt::Debug for CallPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CallPath")
-            .field("depth", &self.0.as_ref().map_or(0, |route| route.states.len()))
-            .finish_non_exhaustive()
+        let depth = match &self.0 {
+            Handle::Root => 0,
+            Handle::Own(route) => route.states.len(),
+            Handle::Hosted(route) => route.depth(),
+        };
+        f.debug_struct("CallPath").field("depth", &depth).finish_non_exhaustive()
     }
 }

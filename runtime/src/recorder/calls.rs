@@ -52,10 +52,10 @@ pub(crate) fn enter_by_key(key: Key, gate: &Gate) -> Token {
     begin(slot, slot.stack.top.get(), node, gate, key.extent() == Extent::Lexical)
 }
 
-/// Begins work for `route`, unless the thread is there already.
-pub(crate) fn adopt(route: &Route) -> Token {
-    let Some(slot) = local::attached() else { return Token::NONE };
-    if with_route(|own| own.key == route.key) == Some(true) {
+/// Begins work for `route`, unless the thread, whose slot this is, is there already.
+pub(crate) fn adopt(slot: &'static Slot, route: &Route) -> Token {
+    let Some(slot) = slot.if_attached() else { return Token::NONE };
+    if with_route(slot, |own| own.key == route.key) == Some(true) {
         return Token::NONE;
     }
     let known = slot.stack.top.get().children.find(route.key);
@@ -71,8 +71,8 @@ pub(crate) fn adopt(route: &Route) -> Token {
 }
 
 /// Gives `work` the call path that the thread is in, if it has a slot.
-pub(crate) fn with_route<R>(work: impl FnOnce(&Arc<Route>) -> R) -> Option<R> {
-    let slot = local::attached()?;
+pub(crate) fn with_route<R>(slot: &'static Slot, work: impl FnOnce(&Arc<Route>) -> R) -> Option<R> {
+    let slot = slot.if_attached()?;
     let top = slot.stack.top.get();
     if top.route.get().is_none() {
         slot.with_ledger(|ledger| {
@@ -83,8 +83,8 @@ pub(crate) fn with_route<R>(work: impl FnOnce(&Arc<Route>) -> R) -> Option<R> {
 }
 
 /// The reading at which the innermost call began, which is a timed one.
-pub(crate) fn latest_start() -> Reading {
-    Reading(local::current().stack.top.get().start.get())
+pub(crate) fn latest_start(slot: &Slot) -> Reading {
+    Reading(slot.stack.top.get().start.get())
 }
 
 #[inline(always)]
@@ -312,8 +312,7 @@ fn exit_backwards(slot: &'static Slot) {
 }
 
 /// Ends a timed call, for a caller that wants to know how it ended. `None` if it had ended before.
-pub(crate) fn end(token: Token) -> Option<Ended> {
-    let slot = local::current();
+pub(crate) fn end(slot: &'static Slot, token: Token) -> Option<Ended> {
     if slot.stack.top.get().is_observed.get() {
         observed::before_exit(slot, slot.stack.top.get());
     }

@@ -36,13 +36,13 @@ pub(crate) struct Slot {
     pub(super) timeline: Timeline,
     /// The state of the random numbers that choose samples.
     pub(super) dice: Cell<u64>,
-    /// What our own work takes outside the two readings that time it.
-    unseen: Cell<Ticks>,
     pub(super) sample_watcher: SampleWatcher,
     /// In a proxy: the thread as the host knows it, and the host's hot path.
     pub(crate) in_host: Option<(HostThread, Calls)>,
     pub(crate) hot_path: HotPath,
     pub(super) stack: Stack,
+    /// What our own work takes outside the two readings that time it.
+    unseen: Cell<Ticks>,
     /// How often the slot has been opened. The number tells apart the threads that have used it.
     tenancy: AtomicU64,
     ledger: Mutex<Option<Box<Ledger>>>,
@@ -89,10 +89,16 @@ pub(crate) unsafe fn current_at(address: *const c_void) -> &'static Slot {
 /// The thread's slot, if it has one and is not suspended.
 #[inline]
 pub(crate) fn attached() -> Option<&'static Slot> {
-    Some(current()).filter(|&slot| !std::ptr::eq(slot, &NOWHERE))
+    current().if_attached()
 }
 
 impl Slot {
+    /// `None` for what [`current`] gives on a thread that has no slot or is suspended.
+    #[inline(always)]
+    pub(crate) fn if_attached(&'static self) -> Option<&'static Self> {
+        Some(self).filter(|&slot| !std::ptr::eq(slot, &NOWHERE))
+    }
+
     pub(crate) const fn new() -> Self {
         Self::with(crate::probe::HOT_PATH, None)
     }

@@ -13,6 +13,7 @@ pub(super) const CAPACITY: usize = if cfg!(loom) { 2 } else { 512 };
 
 /// A call path's place in its thread's tree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[repr(transparent)]
 pub(crate) struct PathIndex(pub(crate) u32);
 
 impl PathIndex {

@@ -56,14 +56,6 @@ impl Token {
     /// Of a call that is not recorded.
     pub(crate) const NONE: Self = Self(0);
 
-    pub(crate) fn word(self) -> usize {
-        self.0
-    }
-
-    pub(crate) fn from_word(word: usize) -> Self {
-        Self(word)
-    }
-
     pub(super) fn serial(number: usize) -> Self {
         Self((number << 1) | 1)
     }

@@ -13,8 +13,8 @@ use crate::copies::{self, Address};
 
 /// Charges `more` of the metric with the id `index`, if the innermost node has room for it.
 #[inline(always)]
-pub(crate) fn try_add(index: usize, more: u64) -> Option<()> {
-    let top = local::current().stack.top.get();
+pub(crate) fn try_add(slot: &Slot, index: usize, more: u64) -> Option<()> {
+    let top = slot.stack.top.get();
     let sum = top.amounts().get(index)?;
     sum.set(sum.get().checked_add(more)?);
     Some(())
@@ -22,15 +22,29 @@ pub(crate) fn try_add(index: usize, more: u64) -> Option<()> {
 
 #[inline(always)]
 pub(crate) fn add(metric: MetricId, more: u64) {
+    add_on(local::current(), metric, more);
+}
+
+/// The slot is the thread's own.
+#[inline(always)]
+pub(crate) fn add_on(slot: &Slot, metric: MetricId, more: u64) {
+    try_add(slot, metric.index(), more).unwrap_or_else(|| add_elsewhere(metric, more));
+}
+
+/// Charges an amount for which [`try_add`] has found no room.
+#[inline(never)]
+fn add_elsewhere(metric: MetricId, more: u64) {
+    #[cold]
     #[inline(never)]
-    fn add_slowly(metric: MetricId, more: u64) {
-        if let Some(host) = copies::known_host() {
-            host.add(metric, more);
-        } else if let Some(slot) = local::attached() {
+    fn add_to_ledger(metric: MetricId, more: u64) {
+        if let Some(slot) = local::attached() {
             slot.with_ledger(|ledger| ledger.add_amount(slot.stack.top.get(), metric, more));
         }
     }
-    try_add(metric.index(), more).unwrap_or_else(|| add_slowly(metric, more));
+    match copies::known_host() {
+        Some(host) => host.add(metric, more),
+        None => add_to_ledger(metric, more),
+    }
 }
 
 /// The state that the calling thread is in, or works for.
@@ -44,32 +58,56 @@ pub(crate) fn innermost_state() -> Option<StateId> {
     slot.read(|ledger| ledger.paths.upward(path).find_map(|path| ledger.paths.state(path)))?
 }
 
-/// `None` if the thread is in no call that this copy records.
-#[inline(always)]
-fn note(record: impl FnOnce(PathIndex) -> Record) -> Option<()> {
-    let slot = local::current();
-    let top = slot.stack.top.get();
-    (top.serial() != Token::NONE).then(|| calls::append(slot, record(top.path)))
+/// Bytes that a call has moved. Guests pass this to the host as it is.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) enum Moved {
+    /// A message to the world rank `peer`.
+    SentTo {
+        bytes: u64,
+        peer: u32,
+    },
+    Sent {
+        bytes: u64,
+    },
+    Received {
+        bytes: u64,
+    },
+    /// The call completes a transfer that an earlier call began.
+    Completed {
+        bytes: u64,
+    },
 }
 
-/// A message to the world rank `peer`, if that is known.
-#[inline]
-pub(crate) fn sent(bytes: u64, peer: Option<u32>) -> Option<()> {
-    note(|path| Record::Sent { path, bytes, peer })
-}
+impl Moved {
+    #[inline(always)]
+    pub(crate) fn charge(self) {
+        #[cold]
+        #[inline(never)]
+        fn pass_on(moved: &Moved) {
+            copies::known_host().inspect(|host| host.charge(moved));
+        }
+        self.charge_on(local::current()).unwrap_or_else(|| pass_on(&self));
+    }
 
-#[inline]
-pub(crate) fn received(bytes: u64) -> Option<()> {
-    note(|path| Record::Received { path, bytes })
-}
-
-/// The call completes a transfer of `bytes` that an earlier call began.
-#[inline]
-pub(crate) fn completed(bytes: u64) -> Option<()> {
-    note(|path| Record::Completed { path, bytes })
+    /// `None` if the thread, whose slot this is, is in no call that this copy records.
+    #[inline(always)]
+    pub(crate) fn charge_on(self, slot: &'static Slot) -> Option<()> {
+        let top = slot.stack.top.get();
+        let (path, is_in_call) = (top.path, top.serial() != Token::NONE);
+        is_in_call.then(|| match self {
+            Self::SentTo { bytes, peer } => {
+                calls::append(slot, Record::Sent { path, bytes, peer: Some(peer) })
+            }
+            Self::Sent { bytes } => calls::append(slot, Record::Sent { path, bytes, peer: None }),
+            Self::Received { bytes } => calls::append(slot, Record::Received { path, bytes }),
+            Self::Completed { bytes } => calls::append(slot, Record::Completed { path, bytes }),
+        })
+    }
 }
 
 /// The call path to which a thread has charged something.
+#[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Receipt {
     /// It is the host's.
@@ -80,10 +118,10 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    /// For the calling thread's innermost call.
+    /// For the innermost call of the calling thread, whose slot this is.
     #[inline]
-    pub(crate) fn here() -> Option<Self> {
-        local::attached().map(|slot| Self {
+    pub(crate) fn on(slot: &'static Slot) -> Option<Self> {
+        slot.if_attached().map(|slot| Self {
             slot: Address::of(slot),
             tenancy: slot.tenancy(),
             path: slot.stack.top.get().path,
@@ -106,11 +144,9 @@ impl Receipt {
 }
 
 /// The future whose poll has just ended is done. It was `busy` in polls, the first of which `began` then.
-pub(crate) fn future_done(poll: Ended, busy: Ticks, began: Reading) {
-    if let Some(slot) = local::attached() {
-        calls::append(slot, Record::Call { path: poll.path, length: busy });
-        calls::append(slot, Record::Elapsed { path: poll.path, length: poll.at - began });
-    }
+pub(crate) fn future_done(slot: &'static Slot, poll: Ended, busy: Ticks, began: Reading) {
+    calls::append(slot, Record::Call { path: poll.path, length: busy });
+    calls::append(slot, Record::Elapsed { path: poll.path, length: poll.at - began });
 }
 
 /// Adds the one event that `event` appends to the thread's trace.

@@ -16,13 +16,16 @@ pub(crate) struct Route {
 }
 
 impl Route {
-    pub(crate) const fn root() -> Self {
-        Self { key: Key::adopting(0), states: Vec::new() }
+    const EMPTY: Self = Self { key: Key::adopting(0), states: Vec::new() };
+
+    pub(crate) fn root() -> &'static Self {
+        static ROOT: Route = Route::EMPTY;
+        &ROOT
     }
 
     pub(crate) fn new(states: Vec<StateId>) -> Self {
         if states.is_empty() {
-            return Self::root();
+            return Self::EMPTY;
         }
         let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&states);
         Self { key: Key::adopting(hash), states }

@@ -24,6 +24,13 @@ fn adopted_work_appears_below_its_caller_and_shares_add_up() {
 }
 
 #[test]
+fn a_path_outlives_its_thread_and_its_first_handle() {
+    let expected =
+        ["leaf: 1", "outer: 1", "taker: 1", "taker > taken: 1", "taker > taken > leaf: 1000"];
+    assert_eq!(json("keeps_paths").paths(), expected);
+}
+
+#[test]
 fn stolen_and_nested_jobs_stay_below_their_own_callers() {
     let expected = [
         "left: 1",

@@ -7,7 +7,7 @@ use timed_state_profile::{Incident, StateId};
 use super::{Call, Script, expect};
 use crate::recorder::key::Extent;
 use crate::recorder::route::Route;
-use crate::recorder::{calls, notes};
+use crate::recorder::{calls, local, notes};
 use timed_state_profile::MetricId;
 
 /// Stands for the step into an adopted path, in the reference's own paths.
@@ -106,7 +106,10 @@ fn random_program(seed: u64, reading: u64, rate: u32, check: fn(Rows, Rows, u64)
             let mut route: Vec<u32> = (0..states).collect();
             rng.shuffle(&mut route);
             route.truncate(rng.usize(..3));
-            let token = calls::adopt(&Route::new(route.iter().copied().map(StateId).collect()));
+            let token = calls::adopt(
+                local::current(),
+                &Route::new(route.iter().copied().map(StateId).collect()),
+            );
             let here = reference
                 .stack
                 .last()
@@ -196,11 +199,11 @@ fn messages_are_charged_to_the_innermost_call_across_batches() {
     let script = Script::new();
     for _ in 0..1000 {
         script.call(0, 1, || {
-            notes::sent(8, Some(2));
+            notes::Moved::SentTo { bytes: 8, peer: 2 }.charge();
             script.work(10);
         });
     }
-    notes::sent(8, Some(2));
+    notes::Moved::SentTo { bytes: 8, peer: 2 }.charge();
     let stats = &script.stats()[&vec![0]];
     let figures = [
         stats.calls,

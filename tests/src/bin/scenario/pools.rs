@@ -1,3 +1,4 @@
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::mpsc;
 use std::thread;
 
@@ -8,7 +9,7 @@ use timed_state::{CallPath, timed, timed_state};
 
 use crate::{leaf, nap, outer};
 
-crate::scenarios![adopts, steals, iterates, contends];
+crate::scenarios![adopts, keeps_paths, steals, iterates, contends];
 
 fn adopts() {
     outer(|| {
@@ -21,6 +22,22 @@ fn adopts() {
             });
         });
         path.run(leaf);
+    });
+}
+
+/// The clone is all that is left of the handle, and of the thread that took it.
+fn keeps_paths() {
+    fn crosses_threads_and_panics(_: &(impl Send + Sync + UnwindSafe + RefUnwindSafe)) {}
+    let root = thread::spawn(CallPath::current).join().unwrap();
+    let take = || timed!("taker", timed!("taken", CallPath::current()));
+    let taken = thread::spawn(take).join().unwrap();
+    let kept = taken.clone();
+    drop(taken);
+    crosses_threads_and_panics(&kept);
+    assert_eq!(format!("{root:?} {kept:?}"), "CallPath { depth: 0, .. } CallPath { depth: 2, .. }");
+    outer(|| {
+        (0..1000).for_each(|_| kept.clone().run(leaf));
+        root.run(leaf);
     });
 }
 
