@@ -28,17 +28,16 @@ fn copy(from: &Path, to: &Path, change: &dyn Fn(String) -> String) {
     }
 }
 
-/// Our own source as release 99.0.0, with this version of the interface between copies.
-fn later_release(interface: u32) -> PathBuf {
+/// Our own source as release 99.0.0, with another version of the interface between copies if one is given.
+fn later_release(interface: Option<u32>) -> PathBuf {
     let (checkout, folder) =
         (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), scratch().join("later-release"));
     let change = |text: String| {
         let line = |line: &str| match line {
             _ if line.starts_with("members") => r#"members = ["runtime"]"#.to_owned(),
             _ if line.starts_with("default-members") => String::new(),
-            _ if line.starts_with("pub(crate) const VERSION: u32") => {
-                format!("pub(crate) const VERSION: u32 = {interface};")
-            }
+            _ if line.starts_with("pub(crate) const VERSION: u32") => interface
+                .map_or(line.to_owned(), |it| format!("pub(crate) const VERSION: u32 = {it};")),
             _ => line.replace("0.1.0\"", "99.0.0\""),
         };
         text.lines().map(|text| line(text) + "\n").collect()
@@ -50,7 +49,7 @@ fn later_release(interface: u32) -> PathBuf {
 }
 
 /// Runs the program, and returns its stderr, its reports and the number of its saved profiles.
-fn run_with(interface: u32) -> (String, Vec<String>, usize) {
+fn run_with(interface: Option<u32>) -> (String, Vec<String>, usize) {
     let library = format!(
         "[package]\nname = \"solver\"\nedition = \"2024\"\n[dependencies]\ntimed-state = {{ path = {:?} }}\n",
         later_release(interface)
@@ -70,11 +69,11 @@ fn run_with(interface: u32) -> (String, Vec<String>, usize) {
 #[test]
 #[ignore = "needs the registry"]
 fn two_releases_give_one_tree_unless_their_interfaces_differ() {
-    let (stderr, reports, profiles) = run_with(1);
+    let (stderr, reports, profiles) = run_with(None);
     assert_eq!((&*stderr, reports.len(), profiles), ("", 1, 1));
     assert!(reports[0].contains("\napp_work ") && reports[0].contains("\n  library_work "));
 
-    let (stderr, reports, profiles) = run_with(99);
+    let (stderr, reports, profiles) = run_with(Some(99));
     let names_both = "99.0.0 (interface 99) in the program cannot join timed-state 0.1.0";
     assert!(stderr.lines().count() == 1 && stderr.contains(names_both), "{stderr}");
     assert_eq!((reports.len(), profiles), (2, 2));
