@@ -38,7 +38,7 @@ impl CountSite {
         }
     }
 
-    /// A guest comes here every time.
+    /// In a guest, which has no sums of its own, every count is passed to the host here.
     #[cold]
     #[inline(never)]
     fn add_elsewhere(&self, amount: u64, slot: &Slot) {

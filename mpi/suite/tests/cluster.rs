@@ -34,7 +34,7 @@ impl User {
         let own = Mpi::own();
         let mut shell = command("timeout");
         shell.args(["--kill-after=5", "120", "bash", "-ec", line]).current_dir(&self.home);
-        // A login sets these, and a CI job has had none. `salloc` starts $SHELL, which reads its settings from $HOME.
+        // A login would set these, but CI runs without one. `salloc` starts $SHELL, which reads its settings from $HOME.
         shell.env("SHELL", "/bin/bash").env("HOME", self.home.path()).env("TERM", "dumb");
         shell.envs([
             ("PATH", &*path),

@@ -52,7 +52,7 @@ pub(crate) struct HostSite(pub(crate) std::ptr::NonNull<c_void>);
 #[derive(Clone, Copy)]
 pub(crate) struct HostThread(pub(crate) *const c_void);
 
-/// One count of the host's `Arc` of a call path. A guest only hands it back.
+/// A strong reference to a call path in the host, as `Arc::into_raw` gives it. A guest only hands it back.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub(super) struct HostRoute(pub(super) std::ptr::NonNull<c_void>);

@@ -72,7 +72,9 @@ pub(crate) fn enter(proxy: &'static Slot, key: Key, site: &'static Site) -> Toke
     }
 }
 
-/// Charges an amount in the host. `None` unless the thread's slot, which this is, is a proxy.
+/// Charges an amount in the host. `slot` is the calling thread's, and the result is `None` unless it is a proxy.
+///
+/// [`Runtime::add`] also serves a thread that has no proxy, but takes more instructions than `count!` can spare.
 #[inline(always)]
 pub(crate) fn add(slot: &Slot, metric: MetricId, amount: u64) -> Option<()> {
     let (thread, calls) = slot.in_host.as_ref()?;

@@ -52,7 +52,7 @@ pub(crate) fn enter_by_key(key: Key, gate: &Gate) -> Token {
     begin(slot, slot.stack.top.get(), node, gate, key.extent() == Extent::Lexical)
 }
 
-/// Begins work for `route`, unless the thread, whose slot this is, is there already.
+/// Begins work for `route`, unless the thread is there already. `slot` is the calling thread's.
 pub(crate) fn adopt(slot: &'static Slot, route: &Route) -> Token {
     let Some(slot) = slot.if_attached() else { return Token::NONE };
     if with_route(slot, |own| own.key == route.key) == Some(true) {

@@ -58,7 +58,7 @@ pub(crate) fn innermost_state() -> Option<StateId> {
     slot.read(|ledger| ledger.paths.upward(path).find_map(|path| ledger.paths.state(path)))?
 }
 
-/// Bytes that a call has moved. Guests pass this to the host as it is.
+/// Bytes that a call has moved. Unlike the wrappers' `Transfer`, it has C's layout, so a guest can pass it to the host.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub(crate) enum Moved {
@@ -90,7 +90,7 @@ impl Moved {
         self.charge_on(local::current()).unwrap_or_else(|| pass_on(&self));
     }
 
-    /// `None` if the thread, whose slot this is, is in no call that this copy records.
+    /// `slot` is the calling thread's. `None` if the thread is in no call that this copy records.
     #[inline(always)]
     pub(crate) fn charge_on(self, slot: &'static Slot) -> Option<()> {
         let top = slot.stack.top.get();

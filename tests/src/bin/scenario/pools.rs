@@ -25,7 +25,7 @@ fn adopts() {
     });
 }
 
-/// The clone is all that is left of the handle, and of the thread that took it.
+/// A clone of a path is adopted after the original has been dropped, and the thread that took it has ended.
 fn keeps_paths() {
     fn crosses_threads_and_panics(_: &(impl Send + Sync + UnwindSafe + RefUnwindSafe)) {}
     let root = thread::spawn(CallPath::current).join().unwrap();
