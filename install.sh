@@ -54,24 +54,32 @@ command -v cargo >/dev/null || fail "cargo is not on the PATH; install Rust from
   fail "there is no $mpicc; load an MPI, set MPICC, or give --without-mpi"
 [ -z "$with_fortran" ] || command -v "$fc" >/dev/null ||
   fail "there is no $fc; set FC, or give --without-fortran"
+family=mpich
+if [ -n "$with_mpi" ]; then
+  header=$(echo '#include <mpi.h>' | "$mpicc" -E -dD -x c -) || fail "$mpicc cannot find mpi.h"
+  [[ $header != *'#define OPEN_MPI '* ]] || family=openmpi
+fi
 if ! mkdir -p "$prefix" || [ ! -w "$prefix" ]; then
   fail "cannot write to $prefix"
 fi
 
 prefix=$(cd "$prefix" && pwd)
 source=$(cd "$(dirname "$0")" && pwd)
-target=$(realpath -m "${CARGO_TARGET_DIR:-$source/target}")
+# A folder of its own keeps this MPI's bindings from other builds.
+target=$(realpath -m "${CARGO_TARGET_DIR:-$source/target}/for-prefix")
 manifest=(--locked --manifest-path "$source/Cargo.toml")
 version=$(cargo pkgid "${manifest[@]}" -p timed-state | sed 's/.*[@#]//')
 
-builds_begun=0 builds=3
-[ -n "$with_mpi" ] || builds=2
-
-# build TARGET_FOLDER PACKAGE
+# One build makes all, so that what they share is compiled once.
 build() {
-  builds_begun=$((builds_begun + 1))
-  echo "== build $builds_begun of $builds: $2"
-  cargo build "${manifest[@]}" --profile "$profile" --target-dir "$1" -p "$2"
+  local options=("${manifest[@]}" --profile "$profile" --target-dir "$target")
+  local packages=(-p timed-state-cli -p timed-state-capi)
+  if [ -n "$with_mpi" ]; then
+    packages+=(-p timed-state-mpi)
+    # Cargo does not rebuild the bindings when the MPI changes.
+    cargo clean --quiet "${options[@]}" -p mpi-sys -p timed-state-mpi
+  fi
+  MPICC=$mpicc cargo build "${options[@]}" "${packages[@]}"
 }
 
 # put MODE FILE PATH_IN_PREFIX. `install` makes a new file, so a job that is running keeps the old one.
@@ -87,8 +95,6 @@ put_template() {
 }
 
 install_command_and_c_library() {
-  build "$target" timed-state-cli
-  build "$target" timed-state-capi
   put 755 "$target/$profile_folder/timed-state" bin/timed-state
   put 755 "$target/$profile_folder/libtimed_state_capi.so" lib/libtimed_state_capi.so
   put 644 "$target/$profile_folder/libtimed_state_capi.a" lib/libtimed_state_capi.a
@@ -114,17 +120,12 @@ install_fortran_module() {
 }
 
 install_preload_library() {
-  local header family=mpich work
-  header=$(echo '#include <mpi.h>' | "$mpicc" -E -dD -x c -) || fail "$mpicc cannot find mpi.h"
-  [[ $header != *'#define OPEN_MPI '* ]] || family=openmpi
-  # Cargo does not rebuild the bindings when the MPI changes, so each gets a folder of its own.
-  work=$target/for-$family-$(cksum <<<"$header" | cut -d ' ' -f 1)
-  MPICC=$mpicc build "$work" timed-state-mpi
-  put 755 "$work/$profile_folder/libtimed_state_mpi.so" "lib/timed-state/$family/libtimed_state_mpi.so"
+  put 755 "$target/$profile_folder/libtimed_state_mpi.so" "lib/timed-state/$family/libtimed_state_mpi.so"
   ln -sf "timed-state/$family/libtimed_state_mpi.so" "$prefix/lib/libtimed_state_mpi.so"
   echo "installed $prefix/lib/libtimed_state_mpi.so, a link to that"
 }
 
+build
 install_command_and_c_library
 [ -z "$with_fortran" ] || install_fortran_module
 [ -z "$with_mpi" ] || install_preload_library

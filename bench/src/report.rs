@@ -3,9 +3,9 @@
 use std::io::IsTerminal;
 use std::path::Path;
 
+use timed_state_diff::{self as diff, Diff, DiffFormat, Run};
 use timed_state_profile::Profile;
 use timed_state_profile::file::ReadError;
-use timed_state_report::diff::{self, Diff, DiffFormat, Run};
 use timed_state_report::text::{printable, wrap};
 use timed_state_report::units::{amount, counted, duration, fine_duration, share};
 use timed_state_report::{COLUMNS, Table, View, ViewOptions, color_allowed};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_int};
 
-use timed_state::__companion::{define_foreign, time_openmp_regions};
+use timed_state::__companion::{behind_boundary, define_foreign, time_openmp_regions_if_main};
 use timed_state::Role;
 
 use crate::handles::{CounterHandle, StateHandle};
@@ -45,12 +45,13 @@ unsafe extern "C" fn timed_state_define_with_role(
 
 fn define(group: Option<Cow<'_, str>>, name: Option<Cow<'_, str>>, role: Role) -> StateHandle {
     // The caller may be a plug-in that has only just been loaded.
-    time_openmp_regions();
+    time_openmp_regions_if_main();
     let Some(name) = name.filter(|name| !name.is_empty()) else {
         Mistake::NoText { function: "timed_state_define", argument: "name" }.tell();
         return StateHandle::NULL;
     };
-    StateHandle::of(define_foreign(&group.unwrap_or_default(), &name, role))
+    behind_boundary(|| StateHandle::of(define_foreign(&group.unwrap_or_default(), &name, role)))
+        .unwrap_or(StateHandle::NULL)
 }
 
 #[unsafe(no_mangle)]
@@ -74,7 +75,8 @@ unsafe extern "C" fn timed_state_define_counter(
         Mistake::NoText { function: "timed_state_define_counter", argument: "name" }.tell();
         return CounterHandle::NULL;
     };
-    CounterHandle::of(&name, &unit.unwrap_or_default())
+    behind_boundary(|| CounterHandle::of(&name, &unit.unwrap_or_default()))
+        .unwrap_or(CounterHandle::NULL)
 }
 
 #[unsafe(no_mangle)]
@@ -122,7 +124,7 @@ extern "C" fn timed_state_resume() {
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn loaded() {
-        time_openmp_regions();
+        timed_state::__companion::time_openmp_regions();
     }
     loaded
 };
@@ -133,7 +135,7 @@ static ON_LOAD: extern "C" fn() = {
 #[unsafe(link_section = ".fini_array")]
 static ON_EXIT: extern "C" fn() = {
     extern "C" fn exiting() {
-        open_calls::abandon();
+        behind_boundary(open_calls::abandon);
     }
     exiting
 };

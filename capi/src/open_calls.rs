@@ -8,7 +8,9 @@ use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
 
+use timed_state::__companion::behind_boundary;
 use timed_state::Guard;
+use timed_state_os::hooks::ThreadExit;
 
 use crate::handles::StateHandle;
 use crate::mistake::Mistake;
@@ -58,16 +60,18 @@ pub(crate) fn begin(handle: StateHandle) {
 #[cold]
 #[inline(never)]
 fn make_room(open: &mut Vec<Call>) {
-    if open.is_empty() {
-        abandon_at_thread_exit();
-    }
-    if open.len() >= MAX_OPEN {
-        open.last().and_then(|call| call.handle.state()).inspect(|&state| {
-            Mistake::NeverEnded(state).tell();
-        });
-        open.drain(..MAX_OPEN / 2);
-    }
-    open.reserve(16);
+    behind_boundary(|| {
+        if open.is_empty() {
+            abandon_at_thread_exit();
+        }
+        if open.len() >= MAX_OPEN {
+            open.last().and_then(|call| call.handle.state()).inspect(|&state| {
+                Mistake::NeverEnded(state).tell();
+            });
+            open.drain(..MAX_OPEN / 2);
+        }
+        open.reserve(16);
+    });
 }
 
 #[inline(always)]
@@ -102,15 +106,9 @@ pub(crate) fn abandon() {
 }
 
 fn abandon_at_thread_exit() {
-    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
+    static EXIT: OnceLock<Option<ThreadExit>> = OnceLock::new();
     extern "C" fn thread_ends(_: *mut c_void) {
-        abandon();
+        behind_boundary(abandon);
     }
-    let key = KEY.get_or_init(|| {
-        let mut key = 0;
-        // SAFETY: the pointer is to a live key, and the runtime keeps this library from being unloaded.
-        (unsafe { libc::pthread_key_create(&mut key, Some(thread_ends)) } == 0).then_some(key)
-    });
-    // SAFETY: the key is never deleted, and the value is never read through.
-    key.inspect(|&key| _ = unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) });
+    EXIT.get_or_init(|| ThreadExit::new(thread_ends)).inspect(|exit| exit.arm());
 }

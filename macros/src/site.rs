@@ -43,7 +43,7 @@ impl Site {
         let end_line = quote_spanned!(self.last=> __line!());
         // A closure would take longer to compile.
         quote! {
-            #private::Site::new({
+            #private::site({
                 fn __declare() -> #private::Declaration {
                     use #private::{file as __file, line as __line};
                     #private::Declaration {

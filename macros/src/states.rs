@@ -3,7 +3,7 @@
 //! ```text
 //! enum Comm {              #[derive(Clone, Copy, ...)] enum Comm { Halo }
 //!     #[state(...)]   =>   const _: () = {
-//!     Halo,                    static SITES: [Site; Comm::COUNT] = [Site::new(...)];
+//!     Halo,                    static SITES: [Site; Comm::COUNT] = [site(...)];
 //! }                            impl Comm { COUNT, ALL, state(), enter(), start() }
 //!                          };
 //! ```

@@ -35,7 +35,7 @@ fn site(name: &str, call: &Call) -> String {
     let role: String =
         call.role.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect();
     let enabled = !call.trivial;
-    format!("Site::new(|| Declaration {{ name: Name::Given(\"MPI_{name}\"), group: \"MPI\", role: Role::{role}, color: None, description: \"\",
+    format!("site(|| Declaration {{ name: Name::Given(\"MPI_{name}\"), group: \"MPI\", role: Role::{role}, color: None, description: \"\",
         file: \"\", line: 0, end_line: 0, sample: 1, enabled: {enabled} }}),\n")
 }
 
@@ -109,7 +109,7 @@ fn wrapper(name: &str, state: &str, call: &Call, signature: &Signature) -> Strin
         "{head} {output} {{
             static NEXT: Next = Next::new(c\"{name}\");
             let next = NEXT.get(mpi_sys::P{name} as *const c_void);
-            let Some(inside) = Inside::enter({state}, {caller}, Nesting {{ closed: {closed}, vital: {vital} }}) else {{
+            let Some(inside) = enter({state}, {caller}, Nesting {{ closed: {closed}, vital: {vital} }}) else {{
                 return transmute::<*const c_void, {outer_pointer}>(next)({arguments});
             }};
             let next = transmute::<*const c_void, {typed_pointer}>(next);

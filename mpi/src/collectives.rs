@@ -10,7 +10,8 @@ use timed_state_profile::trace::{Collective, Mark, Operation};
 use crate::comms::{self, Comm};
 use crate::ffi::{self, SUCCESS};
 use crate::inside::{is_recorded, mark};
-use crate::requests::{self, Persistence, Work};
+use crate::pending::{Joined, Persistence, Work};
+use crate::requests;
 use crate::topology::Neighbours;
 use crate::volume::{Each, Volume};
 
@@ -18,20 +19,6 @@ pub(crate) fn charge(sent: Option<u64>, received: Option<u64>) {
     if is_recorded() {
         sent.inspect(|&bytes| Transfer::Sent { bytes, peer: None }.charge());
         received.inspect(|&bytes| Transfer::Received { bytes }.charge());
-    }
-}
-
-/// A collective that the trace has seen this rank join.
-pub(crate) struct Joined {
-    collective: Collective,
-    /// For a neighbourhood collective, the world ranks whose data it needs.
-    sources: Vec<u32>,
-}
-
-impl Joined {
-    pub(crate) fn complete(&self) {
-        self.sources.iter().for_each(|&rank| mark(|| Some(Mark::Source(rank))));
-        mark(|| Some(Mark::Complete(self.collective)));
     }
 }
 

@@ -6,14 +6,15 @@ use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-use mpi_sys::{MPI_Comm, MPI_Request};
+use mpi_sys::MPI_Comm;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use timed_state::__companion::Trace;
+use timed_state_os::per_thread::PerThread;
 use timed_state_profile::trace::{CommId, Communicator, Envelope};
 
 use crate::ffi::{self, Key, SUCCESS, lock, query};
+use crate::inside;
 use crate::members::{Members, OUTSIDE_WORLD, Side};
-use crate::{collectives, inside};
 
 pub(crate) struct Comm {
     pub(crate) id: CommId,
@@ -160,14 +161,12 @@ static FREED: AtomicU64 = AtomicU64::new(0);
 unsafe fn with<R>(comm: MPI_Comm, work: impl Fn(&Arc<Comm>) -> R) -> R {
     const KEPT: usize = 8;
     type Kept = ((Key, u64), Arc<Comm>);
-    thread_local! {
-        static RECENT: RefCell<Vec<Kept>> = const { RefCell::new(Vec::new()) };
-    }
+    static RECENT: PerThread<RefCell<Vec<Kept>>> = PerThread::new();
     // The program itself must order a communicator's freeing before its handle's next use.
     let wanted = (Key::of(comm), FREED.load(Ordering::Relaxed));
     let is_it = |(key, comm): &&Kept| *key == wanted && comm.is_current();
-    let kept = RECENT.try_with(|recent| Some(work(&recent.borrow().iter().find(is_it)?.1)));
-    if let Ok(Some(result)) = kept {
+    let kept = RECENT.with(|recent| Some(work(&recent.borrow().iter().find(is_it)?.1)));
+    if let Some(Some(result)) = kept {
         return result;
     }
     // SAFETY: the crate's contract.
@@ -176,7 +175,7 @@ unsafe fn with<R>(comm: MPI_Comm, work: impl Fn(&Arc<Comm>) -> R) -> R {
         return work(&unsafe { learn(comm, false) });
     };
     let result = work(&comm);
-    _ = RECENT.try_with(|recent| {
+    RECENT.with(|recent| {
         let mut recent = recent.borrow_mut();
         recent.truncate(KEPT - 1);
         recent.insert(0, (wanted, comm));
@@ -232,38 +231,15 @@ unsafe fn learn(comm: MPI_Comm, counted: bool) -> Arc<Comm> {
     }
 }
 
-/// After a call that makes a communicator. Only a trace needs to know of it this early. All members of `old`
-/// take part in the call, or without that all members of the new one.
-pub(crate) unsafe fn created(result: c_int, old: Option<MPI_Comm>, new: *mut MPI_Comm) -> c_int {
-    if result == SUCCESS && Trace::active().is_some() {
-        // SAFETY: the crate's contract.
-        unsafe {
-            let new = Some(*new).filter(|&new| new != ffi::comm_null());
-            if let Some(new) = new {
-                lock(&KNOWN).unwatched.remove(&Key::of(new));
-                watch(new, learn(new, true));
-            }
-            old.or(new).inspect(|&comm| collectives::made_communicator(comm, None));
-        }
-    }
-    result
+/// Learns of a communicator that all its members have just made.
+pub(crate) unsafe fn note_new(new: MPI_Comm) {
+    lock(&KNOWN).unwatched.remove(&Key::of(new));
+    // SAFETY: the crate's contract.
+    unsafe { watch(new, learn(new, true)) };
 }
 
-/// After `MPI_Comm_idup`, whose communicator must not be touched yet.
-pub(crate) unsafe fn being_copied(
-    result: c_int,
-    old: MPI_Comm,
-    new: *mut MPI_Comm,
-    request: *mut MPI_Request,
-) -> c_int {
-    if let Some(trace) = Trace::active().filter(|_| result == SUCCESS) {
-        // SAFETY: the crate's contract.
-        let (old, new) = unsafe {
-            collectives::made_communicator(old, Some(request));
-            (get(old), Key::of(*new))
-        };
-        let copy = Comm::new(old.rank, (old.local.clone(), old.remote.clone()), Some(trace), true);
-        lock(&KNOWN).unwatched.insert(new, copy);
-    }
-    result
+/// The same for a copy of `old` that must not be touched yet.
+pub(crate) fn note_copy(old: &Comm, new: MPI_Comm, trace: Trace) {
+    let copy = Comm::new(old.rank, (old.local.clone(), old.remote.clone()), Some(trace), true);
+    lock(&KNOWN).unwatched.insert(Key::of(new), copy);
 }

@@ -9,7 +9,8 @@ use timed_state_profile::trace::{Mark, RequestId};
 
 use crate::ffi::{self, Key, SUCCESS, query};
 use crate::inside::{is_recorded, mark};
-use crate::requests::{self, Pending, Work};
+use crate::pending::{Pending, Work};
+use crate::requests;
 use crate::{files, p2p, table};
 
 /// How a call tells which of several requests it completed.

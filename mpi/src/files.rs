@@ -13,7 +13,8 @@ use timed_state_profile::FileIo;
 use crate::collectives::charge;
 use crate::ffi::{self, Key, SUCCESS, lock};
 use crate::inside::is_recorded;
-use crate::requests::{self, Persistence, Work};
+use crate::pending::{Persistence, Work};
+use crate::requests;
 use crate::volume::Each;
 
 /// The most names that a rank keeps apart.

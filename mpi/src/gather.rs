@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use timed_state::__companion::{RECORDS, Results, warn};
+use timed_state::__companion::{RECORDS, Results, compute, warn};
 use timed_state::{Format, Totals};
 use timed_state_profile::{Stats, Summary, merge_partners};
 use timed_state_report::{View, ViewOptions};
@@ -29,7 +29,7 @@ pub fn gather() -> Result<Option<JobProfile>, GatherError> {
     if !RECORDS {
         return Ok(None);
     }
-    Ok(merge(lock(&LINK).open("timed_state_mpi::gather")?)?.map(JobProfile))
+    compute(|| Ok(merge(lock(&LINK).open("timed_state_mpi::gather")?)?.map(JobProfile)))
 }
 
 /// A rank holds its own summary and one child's, whatever the size of the job.
@@ -69,10 +69,10 @@ impl JobProfile {
             .states
             .as_slice()
             .iter()
-            .zip(self.0.by_state())
+            .zip(compute(|| self.0.by_state()))
             .filter(|(info, _)| info.name == name)
         {
-            sum.get_or_insert_with(Stats::default).merge(&state.stats);
+            compute(|| sum.get_or_insert_with(Stats::default).merge(&state.stats));
         }
         sum.map(|stats| Results::totals(stats, &self.0.metrics))
     }
@@ -85,7 +85,7 @@ impl JobProfile {
             quiet_about_ranks: self.0.missing().is_empty(),
             ..ViewOptions::default()
         };
-        View::new(&self.0, &options).render(format)
+        compute(|| View::new(&self.0, &options).render(format))
     }
 }
 

@@ -50,7 +50,7 @@ impl Inside {
     pub(crate) fn enter(state: State, caller: Option<Caller>, nesting: Nesting) -> Option<Self> {
         let before = DEPTH.get();
         let is_closed = before != Depth::Outside && IS_CLOSED.get();
-        if !crate::preload::is_active() || (is_closed && !nesting.vital) {
+        if is_closed && !nesting.vital {
             return None;
         }
         let (outer, closes) =

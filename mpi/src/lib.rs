@@ -20,18 +20,16 @@ mod comms;
 mod completion;
 mod ffi;
 mod files;
-#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-mod fortran;
 mod gather;
 mod inside;
 mod link;
-#[cfg(target_os = "linux")]
-mod loading;
+mod making;
 mod members;
 mod message;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod other_mpi;
 mod p2p;
+mod pending;
 mod preload;
 mod requests;
 mod rma;

@@ -9,8 +9,8 @@ use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use timed_state::__companion::objects::{self, Object, Watch};
 use timed_state::__companion::warn;
+use timed_state_interpose::objects::{self, Object, Watch};
 
 use crate::ffi::TS_STANDARD_ABI;
 use crate::link::{self, OTHER_FAMILY};

@@ -12,7 +12,8 @@ use timed_state_profile::trace::{Envelope, Mark, RequestId};
 use crate::ffi::{self, Key, PROC_NULL, SUCCESS, lock};
 use crate::inside::{is_recorded, mark, receipt};
 use crate::message::Message;
-use crate::requests::{self, Persistence, Posting, Work};
+use crate::pending::{Persistence, Posting, Work};
+use crate::requests;
 use crate::{comms, table};
 
 /// A send's arguments.

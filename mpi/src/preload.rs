@@ -1,10 +1,9 @@
 //! What is different when the library is in `LD_PRELOAD`.
 
 use std::ffi::{CStr, c_int, c_void};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use timed_state::__companion::{Member, RECORDS, warn};
+use timed_state::__companion::{Member, behind_boundary, warn};
 
 use crate::ffi::query;
 use crate::link;
@@ -21,17 +20,8 @@ fn entries() -> (Vec<String>, Vec<String>) {
     paths.partition(|path| path.rsplit('/').next() == own)
 }
 
-/// Whether the wrappers do anything but pass calls on.
-#[inline(always)]
-pub(crate) fn is_active() -> bool {
-    static ACTIVE: OnceLock<bool> = OnceLock::new();
-    RECORDS && *ACTIVE.get_or_init(activate)
-}
-
-fn activate() -> bool {
-    // From a static library, a C program's linker takes only the parts that something refers to.
-    #[cfg(target_os = "linux")]
-    std::hint::black_box(&crate::loading::ON_LOAD);
+/// For the first wrapped call. False if the wrappers are to do nothing but pass calls on.
+pub(crate) fn activate() -> bool {
     if has_yielded() {
         return false;
     }
@@ -72,8 +62,12 @@ pub(crate) fn saw_init() {
     SAW_INIT.store(true, Ordering::Relaxed);
 }
 
-/// Explains a report that is missing, or that covers one rank.
 extern "C" fn exiting() {
+    behind_boundary(explain_missing_init);
+}
+
+/// Explains a report that is missing, or that covers one rank.
+fn explain_missing_init() {
     // SAFETY: this query may be made at any time.
     let started = || unsafe { query::<c_int>(|flag| mpi_sys::PMPI_Initialized(flag)) } != 0;
     if !SAW_INIT.load(Ordering::Relaxed)

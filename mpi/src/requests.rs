@@ -1,62 +1,14 @@
 //! The open requests whose completion we must account for.
 
 use std::ffi::c_int;
-use std::sync::Arc;
 
 use mpi_sys::MPI_Request;
-use timed_state::__companion::Receipt;
 use timed_state_profile::trace::{Mark, RequestId};
 
-use crate::collectives::Joined;
-use crate::comms::Comm;
 use crate::ffi::{Key, SUCCESS};
 use crate::inside::{mark, receipt};
-use crate::message::Message;
+use crate::pending::{Pending, Persistence, Work};
 use crate::table;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Persistence {
-    /// Not persistent: the request is gone once it completes.
-    None,
-    /// Persistent, and not started.
-    Inactive,
-    /// Persistent, and started.
-    Active,
-}
-
-/// What a trace needs to know of a receive, beside its status.
-#[derive(Clone)]
-pub(crate) struct Posting {
-    pub(crate) comm: Arc<Comm>,
-    /// Where a matched probe has taken the message, its place among the rank's receives.
-    pub(crate) order: Option<RequestId>,
-}
-
-#[derive(Clone)]
-pub(crate) enum Work {
-    /// `charged_to` has its bytes, to be taken back if it is cancelled.
-    Send {
-        message: Message,
-        charged_to: Option<Receipt>,
-    },
-    /// `None` without a trace.
-    Receive(Option<Posting>),
-    Read {
-        file: Arc<str>,
-    },
-    /// `bytes` is what it moves on this rank.
-    Collective {
-        bytes: u64,
-        joined: Option<Arc<Joined>>,
-    },
-}
-
-#[derive(Clone)]
-pub(crate) struct Pending {
-    pub(crate) id: RequestId,
-    pub(crate) persistence: Persistence,
-    pub(crate) work: Work,
-}
 
 #[inline]
 pub(crate) fn track(request: MPI_Request, persistence: Persistence, work: Work) -> RequestId {

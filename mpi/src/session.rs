@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
 use mpi_sys::MPI_Comm;
-use timed_state::__companion::{Member, Results, warn};
+use timed_state::__companion::{Member, Results, behind_boundary, warn};
 use timed_state_profile::Ending;
 use timed_state_report::differences;
 
@@ -16,37 +16,42 @@ pub(crate) fn initialise(call: impl FnOnce() -> c_int) -> c_int {
     preload::saw_init();
     let result = call();
     if result == SUCCESS {
-        // SAFETY: MPI is initialised.
-        let (rank, size) = unsafe {
-            (
-                query::<c_int>(|rank| mpi_sys::PMPI_Comm_rank(ffi::world(), rank)) as u32,
-                query::<c_int>(|size| mpi_sys::PMPI_Comm_size(ffi::world(), size)) as u32,
-            )
-        };
-        // SAFETY: MPI is initialised.
-        if unsafe { query::<MPI_Comm>(|parent| mpi_sys::PMPI_Comm_get_parent(parent)) }
-            != ffi::comm_null()
-        {
-            Member::set_spawned();
-        }
-        if is_launched_rightly(size) {
-            Member::set_rank(rank, size);
-            if Member::may_gather() {
-                gather_at_the_end(rank, size);
-            }
-        }
-        // SAFETY: MPI is initialised.
-        unsafe {
-            comms::mark_world();
-            if query::<c_int>(|level| mpi_sys::PMPI_Query_thread(level))
-                < mpi_sys::RSMPI_THREAD_MULTIPLE
-            {
-                table::do_without_locks();
-            }
-        }
-        Member::join();
+        behind_boundary(join_job);
     }
     result
+}
+
+/// For the end of a successful `MPI_Init`.
+fn join_job() {
+    // SAFETY: MPI is initialised.
+    let (rank, size) = unsafe {
+        (
+            query::<c_int>(|rank| mpi_sys::PMPI_Comm_rank(ffi::world(), rank)) as u32,
+            query::<c_int>(|size| mpi_sys::PMPI_Comm_size(ffi::world(), size)) as u32,
+        )
+    };
+    // SAFETY: MPI is initialised.
+    if unsafe { query::<MPI_Comm>(|parent| mpi_sys::PMPI_Comm_get_parent(parent)) }
+        != ffi::comm_null()
+    {
+        Member::set_spawned();
+    }
+    if is_launched_rightly(size) {
+        Member::set_rank(rank, size);
+        if Member::may_gather() {
+            gather_at_the_end(rank, size);
+        }
+    }
+    // SAFETY: MPI is initialised.
+    unsafe {
+        comms::mark_world();
+        if query::<c_int>(|level| mpi_sys::PMPI_Query_thread(level))
+            < mpi_sys::RSMPI_THREAD_MULTIPLE
+        {
+            table::do_without_locks();
+        }
+    }
+    Member::join();
 }
 
 #[allow(dead_code, reason = "an MPI before version 4 has no sessions")]
@@ -92,6 +97,11 @@ pub(crate) fn finalise(call: impl FnOnce() -> c_int) -> c_int {
 }
 
 extern "C" fn finalising(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
+    behind_boundary(gather_and_report);
+    SUCCESS
+}
+
+fn gather_and_report() {
     Member::end(ending());
     let mut link = std::mem::replace(&mut *lock(&LINK), Link::Unavailable);
     let merged = link.open("MPI_Finalize").and_then(|channel| gather::merge(channel));
@@ -111,7 +121,6 @@ extern "C" fn finalising(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) 
         }
         channel.close();
     }
-    SUCCESS
 }
 
 pub(crate) fn abort(call: impl FnOnce() -> c_int) -> c_int {

@@ -13,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use timed_state_profile::trace::RequestId;
 
 use crate::ffi::{Key, lock};
-use crate::requests::{Pending, Persistence, Work};
+use crate::pending::{Pending, Persistence, Work};
 
 /// Threads seldom meet in one of this many parts.
 const PARTS: usize = 64;

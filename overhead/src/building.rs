@@ -1,10 +1,9 @@
-//! What annotations cost before the first call: crates, compile time, code size and start-up.
+//! What annotations cost before the first call: compile time, code size and start-up.
 
-use std::collections::BTreeSet;
 use std::process::Command;
 use std::time::Instant;
 
-use crate::scratch::{Crate, cargo, dependency, stdout, workspace};
+use crate::scratch::{Crate, dependency, stdout};
 use crate::show;
 
 /// A program of `count` functions, which times `start` and then calls them all.
@@ -18,18 +17,6 @@ fn source(count: usize, attribute: &str, start: &str) -> String {
 }
 
 pub fn run() {
-    let tree = stdout(cargo(workspace()).args([
-        "tree",
-        "-p",
-        "timed-state",
-        "-e",
-        "normal",
-        "--prefix",
-        "none",
-    ]));
-    let crates: BTreeSet<_> = tree.lines().map(|line| line.trim_end_matches(" (*)")).collect();
-    show("crates in `cargo tree -e normal`, ours included", crates.len() as f64, "", Some(25.0));
-
     let attribute = "#[timed_state::timed_state]";
     let ours = Crate::new("ours", &dependency(&[]), source(1000, attribute, ""));
     let tracing = Crate::new(

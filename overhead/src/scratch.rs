@@ -64,10 +64,20 @@ impl Crate {
         Self { name, source }
     }
 
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Writes the source anew, and returns the crate's folder.
+    pub fn write(&self) -> PathBuf {
+        let root = folder().join(self.name);
+        std::fs::write(root.join("src/main.rs"), &self.source).expect("a source file");
+        root
+    }
+
     /// Compiles the crate itself anew, and returns the program.
     pub fn build(&self, release: bool) -> PathBuf {
-        let (root, target) = (folder().join(self.name), folder().join("target"));
-        std::fs::write(root.join("src/main.rs"), &self.source).expect("a source file");
+        let (root, target) = (self.write(), folder().join("target"));
         stdout(
             cargo(&root)
                 .arg("build")

@@ -1,4 +1,4 @@
-use crate::MetricId;
+use crate::{Merging, MetricId, MetricTable};
 
 /// An amount for each of some metrics. A metric that has none was not measured here, which is not the
 /// same as zero.
@@ -8,6 +8,23 @@ use crate::MetricId;
 pub struct Amounts {
     /// By ascending id.
     entries: Vec<(MetricId, u128)>,
+}
+
+impl MetricTable {
+    /// Combines the `amounts` of another rank with `own`, each by its metric's rule.
+    pub fn merge(&self, own: &mut Amounts, amounts: impl IntoIterator<Item = (MetricId, u128)>) {
+        for (id, amount) in amounts {
+            match self[id].merging {
+                Merging::Sum => own.add(id, amount),
+                Merging::Max => own.set(id, own.of(id).max(amount)),
+            }
+        }
+    }
+
+    /// Leaves in `own` what has been added since `earlier`. A peak stays as it is.
+    pub fn subtract(&self, own: &mut Amounts, earlier: &Amounts) {
+        own.subtract(&earlier.iter().filter(|&(id, _)| self[id].merging == Merging::Sum).collect());
+    }
 }
 
 impl Amounts {

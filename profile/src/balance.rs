@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use crate::{Place, Profile, RankSpread, StateId, mpi_time};
+use crate::{Arrange, Place, Profile, RankSpread, StateId, mpi_time};
 
 /// How many of the busiest ranks are kept.
 const MAX_BUSIEST: usize = 16;
@@ -75,7 +75,7 @@ impl Balance {
 
     fn keep_busiest(&mut self, more: impl IntoIterator<Item = RankLoad>) {
         self.busiest.extend(more);
-        self.busiest.sort_by_key(|load| (Reverse(load.useful_ns), load.place.rank));
+        self.busiest.arrange_by_key(|load| (Reverse(load.useful_ns), load.place.rank));
         self.busiest.truncate(MAX_BUSIEST);
     }
 }

@@ -1,9 +1,8 @@
 //! What a benchmark adds to a profile, and where its runs are kept.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::StateId;
+use crate::{SortedMap, StateId};
 
 /// A benchmark's samples: short batches of iterations, each measured on its own.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -14,7 +13,7 @@ pub struct Benchmark {
     pub iterations: u64,
     /// For each state and each sample in which it ran: what that sample makes of its own time for an
     /// iteration, in picoseconds.
-    pub own_ps: BTreeMap<StateId, Vec<u64>>,
+    pub own_ps: SortedMap<StateId, Vec<u64>>,
     /// What a fixed piece of work took beside each sample, which tells how fast the machine was.
     pub reference_ps: Vec<u64>,
 }

@@ -7,8 +7,6 @@ use std::borrow::Cow;
 use std::ops::Index;
 use std::sync::Arc;
 
-use crate::Amounts;
-
 type Text = Cow<'static, str>;
 
 /// A metric's position in the table of one process or one merged run.
@@ -263,21 +261,6 @@ impl MetricTable {
             false => other.iter().map(|(_, metric)| self.insert(metric)).collect(),
         };
         move |id| ids.get(id.index()).copied().unwrap_or(id)
-    }
-
-    /// Combines the `amounts` of another rank with `own`, each by its metric's rule.
-    pub fn merge(&self, own: &mut Amounts, amounts: impl IntoIterator<Item = (MetricId, u128)>) {
-        for (id, amount) in amounts {
-            match self[id].merging {
-                Merging::Sum => own.add(id, amount),
-                Merging::Max => own.set(id, own.of(id).max(amount)),
-            }
-        }
-    }
-
-    /// Leaves in `own` what has been added since `earlier`. A peak stays as it is.
-    pub fn subtract(&self, own: &mut Amounts, earlier: &Amounts) {
-        own.subtract(&earlier.iter().filter(|&(id, _)| self[id].merging == Merging::Sum).collect());
     }
 }
 

@@ -1,8 +1,6 @@
 //! How long something took on a rank whose threads shared it.
 
-use std::collections::BTreeMap;
-
-use crate::Thread;
+use crate::{Arrange, Thread};
 
 /// A thread's life, and the time that it spent on the thing.
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +43,7 @@ impl Occupancy {
             ]
         };
         let mut changes: Vec<_> = self.lifetimes.iter().flat_map(ends).collect();
-        changes.sort_by_key(|&(at, begins, _)| (at, begins));
+        changes.arrange_by_key(|&(at, begins, _)| (at, begins));
         changes
     }
 
@@ -73,16 +71,16 @@ impl Occupancy {
         if self.lifetimes.len() < 2 {
             return self.sum_ns;
         }
-        // How many live threads have each share. Positive floats are ordered as their bits are.
-        let (mut shares, mut before, mut listed_ns) = (BTreeMap::<u64, u64>::new(), 0, 0.0);
+        // The shares of the live threads, ascending. Positive floats are ordered as their bits are.
+        let (mut shares, mut before, mut listed_ns) = (Vec::<u64>::new(), 0, 0.0);
         for (at, begins, lifetime) in self.changes() {
-            let largest = shares.keys().next_back().map_or(0.0, |&bits| f64::from_bits(bits));
+            let largest = shares.last().map_or(0.0, |&bits| f64::from_bits(bits));
             listed_ns += largest * (at - std::mem::replace(&mut before, at)) as f64;
             let share = (lifetime.ns as f64 / lifetime.span_ns as f64).to_bits();
-            let threads = shares.entry(share).or_default();
-            *threads = if begins { *threads + 1 } else { *threads - 1 };
-            if *threads == 0 {
-                shares.remove(&share);
+            match shares.binary_search(&share) {
+                Ok(place) | Err(place) if begins => shares.insert(place, share),
+                Ok(place) => _ = shares.remove(place),
+                Err(_) => {}
             }
         }
         let listed_sum_ns: f64 = self.lifetimes.iter().map(|lifetime| lifetime.ns as f64).sum();

@@ -24,9 +24,10 @@ pub struct Process {
     /// The filter that was in force, as `TIMED_STATE_FILTER` would give it.
     pub filter: String,
     /// The other settings in which the ranks of a job must agree, by their variables.
-    pub settings: std::collections::BTreeMap<String, String>,
+    pub settings: SortedMap<String, String>,
 }
 
+use crate::SortedMap;
 impl Process {
     /// The program's file name.
     #[must_use]

@@ -1,11 +1,10 @@
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::benchmark::Benchmark;
 use crate::histogram::scale;
 use crate::{
     Amounts, ClockInfo, CoreSet, Ending, FileIo, Incidents, LocationId, Locations, Messages,
-    MetricTable, Process, Series, Stacks, StateId, StateInfo, Stats, Tree,
+    MetricTable, Process, Series, SortedMap, Stacks, StateId, StateInfo, Stats, Tree,
 };
 
 /// Everything measured in one process up to one moment.
@@ -35,17 +34,17 @@ pub struct Profile {
     /// The amounts of the whole process, in states or not.
     pub counters: Amounts,
     /// Amounts that are known for a state, and not for its threads or call paths.
-    pub state_counters: BTreeMap<StateId, Amounts>,
+    pub state_counters: SortedMap<StateId, Amounts>,
     /// Every registered state, by id.
     pub states: Arc<Vec<StateInfo>>,
     /// Every thread that entered a state.
     pub threads: Vec<Thread>,
     /// The user's keys and values.
-    pub metadata: BTreeMap<String, String>,
+    pub metadata: SortedMap<String, String>,
     /// Messages sent, by the receiver's world rank.
-    pub peers: BTreeMap<u32, Messages>,
+    pub peers: SortedMap<u32, Messages>,
     /// MPI-IO, by file name.
-    pub files: BTreeMap<String, FileIo>,
+    pub files: SortedMap<String, FileIo>,
     /// The places from which MPI was called.
     pub call_sites: Locations,
     /// The stack samples of all threads.
@@ -248,13 +247,6 @@ impl Profile {
             thread.span_ns.saturating_sub(thread.overhead_ns).saturating_sub(thread.tree.timed_ns())
         };
         self.threads.iter().map(untimed).fold(0, u64::saturating_add)
-    }
-
-    /// The time between `MPI_Init` and `MPI_Finalize` that lies outside MPI, if MPI calls were timed.
-    #[must_use]
-    pub fn useful_ns(&self) -> Option<u64> {
-        let mpi_ns = crate::mpi_time::of(self).filter(|_| self.parallel_ns > 0)?;
-        Some(self.parallel_ns.saturating_sub(mpi_ns))
     }
 
     /// The sum over all threads and call paths of the states that `wanted` picks.

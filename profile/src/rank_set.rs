@@ -9,6 +9,9 @@ pub struct RankSet {
     ranges: Vec<RangeInclusive<u32>>,
 }
 
+/// Cores, by the kernel's numbers. They are kept and printed as ranks are.
+pub type CoreSet = RankSet;
+
 impl RankSet {
     /// Adds some ranks.
     pub fn insert(&mut self, ranks: RangeInclusive<u32>) {

@@ -1,9 +1,6 @@
 //! Whether the threads of a job had cores to run on.
 
-use crate::{MetricId, Profile, RankSet, Thread};
-
-/// Cores, by the kernel's numbers. They are kept and printed as ranks are.
-pub type CoreSet = RankSet;
+use crate::{CoreSet, MetricId, Profile, RankSet, Thread};
 
 /// A rank is descheduled if its threads waited for a core for this share of their time, and
 /// for at least this long. Start-up alone can take the first in a very short run.

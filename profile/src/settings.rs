@@ -1,8 +1,6 @@
 //! Which ranks had which settings. A filter on only some of them looks like imbalance.
 
-use std::collections::BTreeMap;
-
-use crate::{Process, RankSet};
+use crate::{Process, RankSet, SortedMap};
 
 /// Only the first values of a setting are kept, so that a summary does not grow with the job.
 const MAX_VALUES: usize = 4;
@@ -10,7 +8,7 @@ const MAX_VALUES: usize = 4;
 /// For each variable and each of its values, the ranks that had it. An empty value is one that was not set.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RankSettings {
-    pub(crate) by_name: BTreeMap<String, BTreeMap<String, RankSet>>,
+    pub(crate) by_name: SortedMap<String, SortedMap<String, RankSet>>,
 }
 
 impl RankSettings {
@@ -39,7 +37,7 @@ impl RankSettings {
     }
 
     /// The variables in which the ranks differ, with the ranks of each value.
-    pub fn differences(&self) -> impl Iterator<Item = (&str, &BTreeMap<String, RankSet>)> {
+    pub fn differences(&self) -> impl Iterator<Item = (&str, &SortedMap<String, RankSet>)> {
         self.by_name
             .iter()
             .filter(|(_, values)| values.len() > 1)

@@ -1,9 +1,8 @@
 //! Stack samples, summed by the call path that was open and by the code that was running.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::{Location, LocationId, Locations, Place, RankSpread, StateId};
+use crate::{Arrange, Location, LocationId, Locations, Place, RankSpread, SortedMap, StateId};
 
 /// Whose time a sample is a part of.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -65,7 +64,7 @@ pub type Frames = Vec<LocationId>;
 pub struct Stacks {
     /// What the frames' ids stand for.
     pub locations: Locations,
-    pub(crate) by_owner: BTreeMap<Owner, BTreeMap<Frames, Weight>>,
+    pub(crate) by_owner: SortedMap<Owner, SortedMap<Frames, Weight>>,
 }
 
 impl Stacks {
@@ -83,7 +82,7 @@ impl Stacks {
     }
 
     /// Each owner with its stacks.
-    pub fn owners(&self) -> impl Iterator<Item = (&Owner, &BTreeMap<Frames, Weight>)> {
+    pub fn owners(&self) -> impl Iterator<Item = (&Owner, &SortedMap<Frames, Weight>)> {
         self.by_owner.iter()
     }
 
@@ -103,7 +102,7 @@ impl Stacks {
     /// The number of distinct stacks.
     #[must_use]
     pub fn len(&self) -> usize {
-        self.by_owner.values().map(BTreeMap::len).sum()
+        self.by_owner.values().map(SortedMap::len).sum()
     }
 
     /// Adds samples of the stack with `frames`, outermost first. A stack without frames adds nothing.
@@ -165,7 +164,7 @@ impl Stacks {
     fn coarsen(&mut self, kept: usize, coarser: impl Fn(&Location) -> Vec<Location>) {
         let old = std::mem::take(self);
         let mut stacks: Vec<_> = old.iter().collect();
-        stacks.sort_by_key(|&(_, _, weight)| std::cmp::Reverse(weight.ns));
+        stacks.arrange_by_key(|&(_, _, weight)| std::cmp::Reverse(weight.ns));
         for (at, (owner, frames, weight)) in stacks.into_iter().enumerate() {
             let frames = match frames.last() {
                 Some(&innermost) if at >= kept => coarser(&old.locations[innermost]),
@@ -180,14 +179,14 @@ impl Stacks {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FunctionSpreads {
     /// By the innermost state's id, and the function's name. Time in no state has no id.
-    pub(crate) all: BTreeMap<(Option<u32>, Arc<str>), RankSpread>,
+    pub(crate) all: SortedMap<(Option<u32>, Arc<str>), RankSpread>,
 }
 
 impl FunctionSpreads {
     /// The functions that were running while `state` was innermost, or while no state was open.
     pub fn of(&self, state: Option<StateId>) -> impl Iterator<Item = (&str, &RankSpread)> {
         let state = state.map(|state| state.0);
-        let from_there = self.all.range((state, Arc::from(""))..);
+        let from_there = self.all.iter_from(&(state, Arc::from("")));
         from_there
             .take_while(move |((own, _), _)| *own == state)
             .map(|((_, function), spread)| (&**function, spread))
@@ -195,7 +194,7 @@ impl FunctionSpreads {
 
     /// Adds a rank whose states have the `ids` here.
     pub(crate) fn add(&mut self, stacks: &Stacks, place: &Place, ids: &[StateId]) {
-        let mut times = BTreeMap::<_, u64>::new();
+        let mut times = SortedMap::<_, u64>::new();
         for (owner, frames, weight) in stacks.iter() {
             if let (Owner::Path(states), Some(&innermost)) = (owner, frames.last()) {
                 let state = states.last().map(|state| ids[state.index()].0);

@@ -1,11 +1,9 @@
-use std::collections::BTreeMap;
-
 use crate::spread::ThreadTime;
 use crate::{
     Amounts, Balance, ClockInfo, Ending, FileIo, FunctionSpreads, Incidents, LocationId, Locations,
     MetricId, MetricTable, Node, Place, Process, Profile, RankSet, RankSettings, RankSpread,
-    Scheduling, Series, Stacks, StateId, StateInfo, StateTable, Stats, Thread, ThreadSpread, Tree,
-    Work, work,
+    Scheduling, Series, SortedMap, Stacks, StateId, StateInfo, StateTable, Stats, Thread,
+    ThreadSpread, Tree, Work, work,
 };
 
 /// A call path or a state, over all threads and ranks.
@@ -18,7 +16,7 @@ pub struct Merged {
     /// The time of each thread here and below, its work for other threads' calls included.
     pub threads: ThreadSpread,
     /// For a state, each kind of work that was declared in it or below it.
-    pub work: BTreeMap<MetricId, Work>,
+    pub work: SortedMap<MetricId, Work>,
 }
 
 /// What the lowest rank of a [`Summary`] said about itself.
@@ -73,9 +71,9 @@ pub struct Summary {
     /// Every call path.
     pub tree: Tree<Merged>,
     /// For each key, the lowest rank that set it, and its value there.
-    pub metadata: BTreeMap<String, (u32, String)>,
+    pub metadata: SortedMap<String, (u32, String)>,
     /// MPI-IO, by file name.
-    pub files: BTreeMap<String, FileIo>,
+    pub files: SortedMap<String, FileIo>,
     /// The places from which MPI was called.
     pub call_sites: Locations,
     /// The stack samples of all ranks. Past 32,768 distinct stacks, the order of merging decides which of
@@ -132,7 +130,7 @@ impl Summary {
         let site = self.call_sites.absorb(&profile.call_sites);
         let metric = self.metrics.absorb(&profile.metrics);
         self.metrics.merge(&mut self.counters, profile.counters.renamed(&metric));
-        self.series.add_rank(profile, &ids, &metric);
+        self.series.add_rank(process.rank, &profile.series, &profile.states, &ids, &metric);
         for (state, amounts) in &profile.state_counters {
             let own = &mut self.spreads[ids[state.index()].index()].stats.counters;
             self.metrics.merge(own, amounts.renamed(&metric));
@@ -215,7 +213,7 @@ impl Summary {
         ids
     }
 
-    fn add_files(&mut self, files: &BTreeMap<String, FileIo>) {
+    fn add_files(&mut self, files: &SortedMap<String, FileIo>) {
         // With a file for each rank, the names would otherwise grow with the job.
         const MAX_FILES: usize = 1024;
         for (name, io) in files {

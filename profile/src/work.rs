@@ -1,8 +1,6 @@
 //! The rate at which a state does the work that it declares, and how that differs between ranks.
 
-use std::collections::BTreeMap;
-
-use crate::{Amounts, MetricId, Occupancy, Profile, StateId, Topic};
+use crate::{Amounts, MetricId, Occupancy, Profile, SortedMap, StateId, Topic};
 
 /// Rates are kept as whole numbers of this fraction of a unit per second, so that merging is associative.
 const RATE_STEP: f64 = 1e-6;
@@ -95,9 +93,9 @@ pub(crate) fn of(profile: &Profile) -> Vec<(StateId, MetricId, Work)> {
     if !profile.metrics.iter().any(|(metric, _)| is_work(metric)) {
         return Vec::new();
     }
-    let mut states = BTreeMap::<StateId, InState>::new();
+    let mut states = SortedMap::<StateId, InState>::new();
     for thread in &profile.threads {
-        let (tree, mut times) = (&thread.tree, BTreeMap::<StateId, u64>::new());
+        let (tree, mut times) = (&thread.tree, SortedMap::<StateId, u64>::new());
         let below = tree.inclusive(|node| node.value.own_ns());
         let amounts = tree.inclusive_amounts(|stats| &stats.counters);
         for ((node, ns), amounts) in tree.nodes().iter().zip(below).zip(amounts) {

@@ -1,9 +1,10 @@
 //! Naming the states whose recording distorts the run, and what to do about them.
 
+use timed_state_profile::{Arrange, Incident, Merged, MpiKind, StateId, Stats};
+
 use super::View;
 use crate::costly_states::{Spending, StateCost, costliest, filter_line};
 use crate::units::{counted, duration, share};
-use timed_state_profile::{Incident, Merged, MpiKind, StateId, Stats};
 
 /// Below this, the whole run is too short for its overhead to be worth a change.
 pub(crate) const LEAST_NS: u64 = 500_000;
@@ -86,7 +87,7 @@ impl View<'_> {
             self.timing_ns(stats) >= least_ns.max(stats.total_ns / 20) && stats.elapsed.is_empty()
         };
         let mut costly: Vec<_> = self.in_use().filter(distorts).collect();
-        costly.sort_by_key(|(_, state)| std::cmp::Reverse(self.timing_ns(&state.stats)));
+        costly.arrange_by_key(|(_, state)| std::cmp::Reverse(self.timing_ns(&state.stats)));
         // Sampling helps calls that are too short to measure little, so one example of them is enough.
         let mut short = 0;
         costly.retain(|(_, state)| {

@@ -1,10 +1,9 @@
 //! Choosing states to turn off, where recording them costs too much, and the filter that does it.
 
-use std::collections::BTreeMap;
+use timed_state_profile::{Arrange, SortedMap, StateId, StateInfo};
 
 use crate::text::is_control;
 use crate::units::percent;
-use timed_state_profile::{StateId, StateInfo};
 
 /// What recording one state costs, in any unit.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +19,7 @@ pub struct StateCost {
 #[must_use]
 pub fn costliest(costs: &[StateCost], allowance: f64) -> Vec<StateId> {
     let mut costs = costs.to_vec();
-    costs.sort_by(|first, second| second.cost.total_cmp(&first.cost));
+    costs.arrange_by(|first, second| second.cost.total_cmp(&first.cost));
     let (mut left, mut least) = (costs.iter().map(|state| state.cost).sum::<f64>(), f64::INFINITY);
     let is_taken = |state: &&StateCost| {
         least = if left > allowance { state.cost } else { least };
@@ -43,7 +42,7 @@ pub fn filter_line(
     const MANY: usize = 20;
     let mut is_off = vec![false; states.len()];
     off.iter().for_each(|state| is_off[state.index()] = true);
-    let mut groups = BTreeMap::<&str, [Vec<String>; 2]>::new();
+    let mut groups = SortedMap::<&str, [Vec<String>; 2]>::new();
     for state in in_use {
         let (info, is_off) = (&states[state.index()], is_off[state.index()]);
         let pattern = format!("{}{}", if is_off { '-' } else { '+' }, glob_for(&info.name));

@@ -1,9 +1,10 @@
 //! The tables that follow the main one, each only where the run has something for it.
 
+use timed_state_profile::{Arrange, Merged, StateId, Summary, Topic};
+
 use super::times::marked;
 use super::{Row, Table, View, ranks};
 use crate::units::{bytes, count, duration, percent, share};
-use timed_state_profile::{Merged, StateId, Summary, Topic};
 
 impl View<'_> {
     /// The further tables that apply to this run, the most telling first.
@@ -40,7 +41,7 @@ impl View<'_> {
             })
             .collect();
         if self.options.sort == super::Sort::Share {
-            rows.sort_by_key(|(weight, _)| std::cmp::Reverse(*weight));
+            rows.arrange_by_key(|(weight, _)| std::cmp::Reverse(*weight));
         }
         Table {
             rows: rows.into_iter().map(|(_, row)| row).collect(),
@@ -98,7 +99,7 @@ fn futures(view: &View<'_>) -> Table {
 
 fn files(summary: &Summary) -> Table {
     let mut files: Vec<_> = summary.files.iter().collect();
-    files.sort_by_key(|(_, io)| std::cmp::Reverse(io.total_ns));
+    files.arrange_by_key(|(_, io)| std::cmp::Reverse(io.total_ns));
     let rows = files.into_iter().map(|(name, io)| {
         Row::new(
             name,

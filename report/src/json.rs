@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use crate::text::is_control;
 use timed_state_profile::{RankSet, StateInfo};
+
+use crate::text::is_control;
 
 /// Something that can be written as JSON.
 pub trait Value {
@@ -19,9 +20,15 @@ pub struct Object<'a> {
 
 /// Appends the object that `fill` describes.
 pub fn object(out: &mut String, fill: impl FnOnce(&mut Object<'_>)) {
-    out.push('{');
+    put(out, '{');
     fill(&mut Object { out, empty: true });
-    out.push('}');
+    put(out, '}');
+}
+
+/// The generic functions have dozens of instances, and an inlined `push` would be most of each.
+#[inline(never)]
+fn put(out: &mut String, mark: char) {
+    out.push(mark);
 }
 
 /// Appends an array with one element, written by `each`, for each item.
@@ -30,18 +37,19 @@ pub fn array<T>(
     items: impl IntoIterator<Item = T>,
     mut each: impl FnMut(&mut String, T),
 ) {
-    out.push('[');
+    put(out, '[');
     for (at, item) in items.into_iter().enumerate() {
         if at > 0 {
-            out.push(',');
+            put(out, ',');
         }
         each(out, item);
     }
-    out.push(']');
+    put(out, ']');
 }
 
 impl Object<'_> {
     /// Writes a key, and returns the text to which its value must be appended.
+    #[inline(never)]
     pub fn key(&mut self, key: &str) -> &mut String {
         if !std::mem::take(&mut self.empty) {
             self.out.push(',');
@@ -93,7 +101,7 @@ impl Object<'_> {
         mut fill: impl FnMut(&mut Object<'_>, T),
     ) -> &mut Self {
         array(self.key(key), items, |out, item| {
-            out.push('\n');
+            put(out, '\n');
             object(out, |object| fill(object, item));
         });
         self

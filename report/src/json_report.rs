@@ -1,11 +1,12 @@
 //! The JSON report. Its keys are a public contract: add some, but change none.
 
+use timed_state_profile::{
+    Amounts, Arrange, Histogram, Merged, Merging, MetricId, RankSpread, StateId, Stats,
+};
+
 use super::{Efficiency, View};
 use crate::code::Scope;
 use crate::json::Object;
-use timed_state_profile::{
-    Amounts, Histogram, Merged, Merging, MetricId, RankSpread, StateId, Stats,
-};
 
 impl View<'_> {
     /// Writes the fields of the JSON report.
@@ -132,7 +133,7 @@ impl View<'_> {
         let is_used = |id: &MetricId| counters.get(*id).is_some() || self.metrics.contains(id);
         let mut used: Vec<_> =
             table.iter().filter(|(id, _)| is_used(id)).map(|(_, metric)| metric).collect();
-        used.sort_by_key(|metric| &metric.name);
+        used.arrange_by_key(|metric| &metric.name);
         report.objects("metrics", used, |object, metric| {
             object.field("name", &*metric.name).field("unit", &*metric.unit);
             object.field("topic", metric.topic.name());

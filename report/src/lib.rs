@@ -1,4 +1,4 @@
-//! What the measurements of `timed-state` mean: tables for a terminal, JSON, and comparisons.
+//! What the measurements of `timed-state` mean: findings, tables for a terminal, and JSON.
 //!
 //! This crate serves `timed-state` and its command, which pin it to one version. Only the items
 //! that `timed-state` re-exports are a stable interface.
@@ -10,17 +10,19 @@ mod causes;
 pub mod code;
 pub mod costly_states;
 mod details;
-pub mod diff;
 mod efficiency;
+mod finding;
 mod findings;
 pub mod json;
 mod json_report;
 mod layout;
-mod metrics;
+pub mod metrics;
+mod mpi_times;
 mod notes;
 mod pace;
 mod ranks;
 mod scheduling;
+mod scopes;
 mod table;
 pub mod text;
 mod times;
@@ -33,11 +35,11 @@ mod work;
 
 pub use advice::Advice;
 pub use efficiency::Efficiency;
-pub use findings::{Culprit, Finding, FindingKind};
+pub use finding::{Culprit, Finding, FindingKind};
 pub use pace::Pace;
 pub use scheduling::describe_thread;
 pub use table::{COLUMNS, Row, Table};
-pub use view::{Sort, View, ViewOptions};
+pub use view::{Sort, View, ViewOptions, metrics_in_use};
 pub use words::{Label, differences, explain, shortcomings};
 
 use timed_state_profile::Summary;

@@ -1,36 +1,16 @@
 //! The tables of metrics: one for each topic, with a column for each of its metrics that the run has.
 
 use timed_state_profile::{
-    Amounts, Merged, Merging, Metric, MetricId, MetricTable, Ratio, Stats, Summary, Topic,
+    Amounts, Merged, Merging, Metric, MetricId, MetricTable, Ratio, Stats, Topic,
 };
 
 use crate::units::{amount, bytes, in_unit};
 use crate::{Table, View};
 
-/// The metrics of which any of `states` has an amount.
-pub(crate) fn in_use(states: &[Merged]) -> Vec<MetricId> {
-    let all: Amounts = states.iter().flat_map(|state| state.stats.counters.iter()).collect();
-    all.iter().map(|(metric, _)| metric).collect()
-}
-
-/// Each state's amounts with all below it, given those of each path.
-pub(crate) fn below_states(
-    summary: &Summary,
-    states: &[Merged],
-    below_paths: &[Amounts],
-) -> Vec<Amounts> {
-    let mut sums = vec![Amounts::default(); states.len()];
-    // A state is on a path only once, so nothing counts twice.
-    for (node, below) in summary.tree.nodes().iter().zip(below_paths) {
-        sums[node.state.index()].extend(below.iter());
-    }
-    sums.iter_mut().zip(states).for_each(|(sum, state)| sum.fill_from(&state.stats.counters));
-    sums
-}
-
 /// Whether some of the counts of `metric` in `stats` went to the caller. That happens only to the
 /// metrics that are read at each call.
-pub(crate) fn is_in_caller(stats: &Stats, metric: &Metric) -> bool {
+#[must_use]
+pub fn is_in_caller(stats: &Stats, metric: &Metric) -> bool {
     stats.counters_in_caller && matches!(metric.topic, Topic::System | Topic::Processor)
 }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use timed_state_profile::{PathId, RankSpread};
+use timed_state_profile::{Arrange, PathId, RankSpread};
 
 use crate::causes::{Cause, Suspects};
 use crate::units::{duration, percent, share};
@@ -65,7 +65,7 @@ pub(crate) fn times(view: &View<'_>) -> Table {
         rows.push((spread.max_ns, view.row(id, cells(spread, ranks, time, last))));
     }
     if view.options.sort == crate::Sort::Share {
-        rows.sort_by_key(|&(ns, _)| Reverse(ns));
+        rows.arrange_by_key(|&(ns, _)| Reverse(ns));
     }
     table.rows.extend(rows.into_iter().map(|(_, row)| row));
     let sums = [(UNTIMED, &summary.balance.untimed), (OUTSIDE_MPI, &summary.useful)];
@@ -91,7 +91,7 @@ pub(crate) fn waiting(view: &View<'_>) -> Table {
         })
         .map(|((path, node), wait)| (path, node, *wait))
         .collect();
-    paths.sort_by_key(|(_, _, wait)| Reverse(wait.most_ns));
+    paths.arrange_by_key(|(_, _, wait)| Reverse(wait.most_ns));
     let suspects = Suspects::new(view);
     table.rows.extend(paths.into_iter().map(|(path, node, wait)| {
         let cause = match suspects.cause(path, wait.least_ns) {

@@ -1,5 +1,6 @@
-use crate::text::{markdown, printable, shorten, width, wrap};
 use timed_state_profile::{Color, StateId};
+
+use crate::text::{markdown, printable, shorten, width, wrap};
 
 /// The width within which all terminal output stays.
 pub const COLUMNS: usize = 100;
@@ -103,7 +104,7 @@ impl Table {
     }
 
     /// Appends the table as Markdown.
-    pub(crate) fn render_markdown(&self, out: &mut String) {
+    pub fn render_markdown(&self, out: &mut String) {
         let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
         *out += &line(self.headings.iter().map(|text| markdown(text)).collect());
         *out += &line(

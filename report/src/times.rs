@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use timed_state_profile::{Arrange, Merged, StateId, Stats};
+
 use super::{Row, Table, UNTIMED, View};
 use crate::units::{count, counted, duration, share};
-use timed_state_profile::{Merged, StateId, Stats};
 
 /// The most rows of states in a folded report.
 const MAX_ROWS: usize = 16;
@@ -40,7 +41,7 @@ pub(super) fn flat(view: &View<'_>) -> Table {
 fn fold<'a>(view: &View<'_>, entries: &mut Vec<Entry<'a>>) -> Vec<Entry<'a>> {
     let mut large: Vec<_> =
         (0..entries.len()).filter(|&at| !view.folds(entries[at].share_ns)).collect();
-    large.sort_by_key(|&at| Reverse(entries[at].share_ns));
+    large.arrange_by_key(|&at| Reverse(entries[at].share_ns));
     large.truncate(MAX_ROWS);
     // The line that tells of one folded row would take as much room as the row.
     if !view.is_folded() || entries.len() <= large.len() + 1 {

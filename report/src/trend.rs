@@ -16,6 +16,8 @@
 
 use std::ops::Range;
 
+use timed_state_profile::Arrange;
+
 /// Fewer points cannot tell a trend from chance.
 const MIN_POINTS: usize = 8;
 /// The first tenth of a run is its warm-up, and a rise must last for another tenth, and for this many points.
@@ -116,7 +118,7 @@ pub(crate) fn rise(points: &[Point], least_factor: f64) -> Option<Rise> {
 
 pub(crate) fn median(values: &[f64]) -> f64 {
     let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
+    sorted.arrange_by(f64::total_cmp);
     sorted.get(sorted.len().saturating_sub(1) / 2).copied().unwrap_or(0.0)
 }
 

@@ -3,12 +3,12 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use timed_state_profile::{
-    Amounts, Axis, Filter, Merged, MetricId, MpiKind, PathId, StateId, Summary,
+    Amounts, Arrange, Axis, Filter, Merged, MetricId, MpiKind, PathId, StateId, Summary,
 };
 
 use crate::Finding;
-use crate::code::{self, Scope, Stack};
-use crate::efficiency::MpiTimes;
+use crate::mpi_times::MpiTimes;
+use crate::scopes::{self, Scope, Stack};
 use crate::waiting::{self, Wait};
 
 /// What rows are ordered by: names upward, figures downward.
@@ -87,7 +87,7 @@ pub struct View<'a> {
     pub(super) waits: Vec<Wait>,
     pub(super) stacks: HashMap<Scope, Vec<Stack<'a>>>,
     mpi_times: OnceCell<MpiTimes>,
-    findings: OnceCell<Vec<Finding>>,
+    pub(crate) findings: OnceCell<Vec<Finding>>,
     /// The view that judges the run, if this one's summary cannot.
     whole: Option<&'a View<'a>>,
 }
@@ -116,13 +116,13 @@ impl<'a> View<'a> {
             program_ns,
             waits: waiting::by_path(summary, &kinds),
             kinds,
-            stacks: code::by_scope(summary),
+            stacks: scopes::by_scope(summary),
             mpi_times: OnceCell::new(),
             findings: OnceCell::new(),
             whole: None,
             is_pooled,
-            metrics: crate::metrics::in_use(&states),
-            below_states: crate::metrics::below_states(summary, &states, &below_paths),
+            metrics: metrics_in_use(&states),
+            below_states: below_states(summary, &states, &below_paths),
             below_paths,
             states,
             options,
@@ -139,7 +139,7 @@ impl<'a> View<'a> {
         let mut shown: Vec<usize> = (0..nodes.len())
             .filter(|&at| wanted[at] > 0 && options.depth.is_none_or(|limit| depths[at] <= limit))
             .collect();
-        shown.sort_by_cached_key(|&at| {
+        shown.arrange_by_cached_key(|&at| {
             view.order(nodes[at].state, &nodes[at].value, nodes[at].value.threads.sum_ns)
         });
         for at in shown {
@@ -175,14 +175,8 @@ impl<'a> View<'a> {
         self.whole.unwrap_or(self)
     }
 
-    /// Why the run took as long as it did. They cover all states, whatever the filter shows.
-    #[must_use]
-    pub fn findings(&self) -> &[Finding] {
-        self.findings.get_or_init(|| crate::findings::of(self.whole()))
-    }
-
     pub(super) fn mpi_times(&self) -> &MpiTimes {
-        self.mpi_times.get_or_init(|| MpiTimes::of(self))
+        self.mpi_times.get_or_init(|| MpiTimes::of(self.summary, &self.kinds, &self.waits))
     }
 
     /// `None` for a state of the program's own.
@@ -269,7 +263,7 @@ impl<'a> View<'a> {
     #[must_use]
     pub fn entered(&self) -> Vec<(StateId, &Merged)> {
         let mut states: Vec<_> = self.listed().filter(|(_, state)| state.was_entered()).collect();
-        states.sort_by_cached_key(|&(id, state)| self.order(id, state, state.stats.own_ns()));
+        states.arrange_by_cached_key(|&(id, state)| self.order(id, state, state.stats.own_ns()));
         states
     }
 
@@ -305,4 +299,22 @@ impl<'a> View<'a> {
         let caller = node.parent.map(|parent| self.label(nodes[parent.index()].state) + " > ");
         caller.unwrap_or_default() + &self.label(node.state)
     }
+}
+
+/// The metrics of which any of `states` has an amount.
+#[must_use]
+pub fn metrics_in_use(states: &[Merged]) -> Vec<MetricId> {
+    let all: Amounts = states.iter().flat_map(|state| state.stats.counters.iter()).collect();
+    all.iter().map(|(metric, _)| metric).collect()
+}
+
+/// Each state's amounts with all below it, given those of each path.
+fn below_states(summary: &Summary, states: &[Merged], below_paths: &[Amounts]) -> Vec<Amounts> {
+    let mut sums = vec![Amounts::default(); states.len()];
+    // A state is on a path only once, so nothing counts twice.
+    for (node, below) in summary.tree.nodes().iter().zip(below_paths) {
+        sums[node.state.index()].extend(below.iter());
+    }
+    sums.iter_mut().zip(states).for_each(|(sum, state)| sum.fill_from(&state.stats.counters));
+    sums
 }

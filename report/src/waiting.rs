@@ -9,9 +9,9 @@
 //!                           |----------------------- at most -----------------------|
 //! ```
 
-use std::collections::HashMap;
-
-use timed_state_profile::{MetricId, MpiKind, SizeClass, SizedCalls, StateId, Stats, Summary};
+use timed_state_profile::{
+    MetricId, MpiKind, SizeClass, SizedCalls, SortedMap, StateId, Stats, Summary,
+};
 
 /// The latency of a slow network. It then moves a byte in each nanosecond.
 const SLOW_LATENCY_NS: u64 = 5000;
@@ -53,10 +53,10 @@ pub(crate) fn by_path(summary: &Summary, kinds: &[Option<MpiKind>]) -> Vec<Wait>
         MpiKind::Poll | MpiKind::Collective => Some((Some(state), class)),
         MpiKind::SetUp | MpiKind::File | MpiKind::Local => None,
     };
-    let (nodes, mut shortest) = (summary.tree.nodes(), HashMap::new());
+    let (nodes, mut shortest) = (summary.tree.nodes(), SortedMap::new());
     for node in nodes.iter().filter(|node| kinds[node.state.index()].is_some()) {
         for SizedCalls { class, min_ns, .. } in classes(&node.value.stats) {
-            let known = shortest.entry(key(node.state, class)).or_insert(min_ns);
+            let known = shortest.entry(key(node.state, class)).or_insert_with(|| min_ns);
             *known = min_ns.min(*known);
         }
     }

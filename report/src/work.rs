@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use timed_state_profile::{Merged, MetricId, Work};
+use timed_state_profile::{Arrange, Merged, MetricId, Work};
 
 use crate::json::Object;
 use crate::units::rate;
@@ -17,11 +17,11 @@ pub(crate) fn table(view: &View<'_>, title: &str) -> Table {
     }
     let mut states = view.entered();
     if view.options.sort == Sort::Share {
-        states.sort_by_key(|(_, state)| Reverse(state.threads.sum_ns));
+        states.arrange_by_key(|(_, state)| Reverse(state.threads.sum_ns));
     }
     for (id, state) in states {
         let mut kinds: Vec<_> = state.work.iter().collect();
-        kinds.sort_by_key(|&(&metric, _)| &view.summary.metrics[metric].name);
+        kinds.arrange_by_key(|&(&metric, _)| &view.summary.metrics[metric].name);
         table.rows.extend(
             kinds.into_iter().map(|(&metric, work)| view.row(id, cells(view, state, metric, work))),
         );

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
+use timed_state_diff::{self as diff, Diff, DiffFormat, RankTimes, Run};
 use timed_state_profile::file::wire::{Input, Wire};
 use timed_state_profile::file::{Reader, encode};
 use timed_state_profile::*;
-use timed_state_report::diff::{self, Diff, DiffFormat, RankTimes, Run};
 use timed_state_report::{Format, View, ViewOptions, render};
 
 static ADDED: [Metric; 4] = [

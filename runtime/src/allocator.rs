@@ -2,16 +2,46 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-use timed_state_profile::MetricId;
+use timed_state_core::key::Token;
+use timed_state_core::recorder::local::{self, Suspension};
+use timed_state_core::recorder::threads;
+use timed_state_core::site::{Declaration, Site};
+use timed_state_core::{ON, boundary, probe};
+use timed_state_profile::{MetricId, Role};
 
-use crate::ON;
-use crate::heap::{self, level, owners};
-use crate::probe;
-use crate::recorder::local::{self, Suspension};
-use crate::recorder::node::Token;
-use crate::recorder::{notes, threads};
-use crate::registry::heap_sites::SITES;
-use crate::registry::site::Site;
+use crate::entry::{self, SETUP, fast};
+use crate::heap::{level, owners};
+
+fn declare(name: &'static str, role: Role, description: &'static str) -> Declaration {
+    Declaration {
+        role,
+        description,
+        enabled: false,
+        file: file!(),
+        line: line!(),
+        end_line: line!(),
+        ..Declaration::plain("MEM", name)
+    }
+}
+
+static SITES: [Site; 3] = [
+    Site::new(
+        || declare("malloc", Role::Allocate, "An allocation by the global allocator."),
+        &SETUP,
+    ),
+    Site::new(
+        || declare("realloc", Role::Reallocate, "A reallocation by the global allocator."),
+        &SETUP,
+    ),
+    Site::new(
+        || declare("free", Role::Deallocate, "A deallocation by the global allocator."),
+        &SETUP,
+    ),
+];
+
+// A program that does not use the allocator does not list its states.
+#[cfg(not(feature = "off"))]
+inventory::submit! { timed_state_core::site::OptionalSites { sites: &SITES, are_in_use: level::is_in_use } }
 
 /// A global allocator that charges allocations to the state that makes them.
 ///
@@ -57,7 +87,11 @@ fn timed<R>(site: &'static Site, work: impl FnOnce() -> R) -> R {
     fn enter(site: &'static Site) -> Token {
         // An allocation may come before `main`, under any lock, or after the thread's last
         // destructor. So it never starts the runtime, nor brings an ended thread back.
-        if !heap::is_counting() || threads::has_ended() { Token::NONE } else { probe::enter(site) }
+        if !boundary::is_counting() || threads::has_ended() {
+            Token::NONE
+        } else {
+            probe::enter(site)
+        }
     }
     // `is_on` is false both for a state that is off and for one that is not yet registered.
     let token = if ON && site.gate.key().is_on() { enter(site) } else { Token::NONE };
@@ -68,9 +102,9 @@ fn timed<R>(site: &'static Site, work: impl FnOnce() -> R) -> R {
 
 #[inline(always)]
 fn count(what: MetricId, bytes: Option<usize>) {
-    if heap::is_counting() {
-        notes::add(what, 1);
-        bytes.inspect(|&bytes| notes::add(MetricId::ALLOC_BYTES, bytes as u64));
+    if boundary::is_counting() {
+        entry::add(what, 1);
+        bytes.inspect(|&bytes| entry::add(MetricId::ALLOC_BYTES, bytes as u64));
     }
 }
 
@@ -80,8 +114,9 @@ fn own(block: *mut u8, size: usize) {
     #[cold]
     #[inline(never)]
     fn list(address: usize, size: usize) {
-        local::contain(|| {
-            let owner = heap::is_counting().then(notes::innermost_state).flatten();
+        let is_the_programs = boundary::is_counting();
+        boundary::enter(|| {
+            let owner = is_the_programs.then(fast::innermost_state).flatten();
             local::unrecorded(|| owners::insert(address, size, owner));
         });
     }
@@ -96,7 +131,7 @@ fn disown(block: *mut u8, size: usize) {
     #[inline(never)]
     fn unlist(address: usize) {
         let _suspension = Suspension::begin();
-        local::contain(|| owners::remove(address));
+        boundary::enter(|| owners::remove(address));
     }
     if ON && owners::is_listed(block.addr(), size) {
         unlist(block.addr());
@@ -116,7 +151,7 @@ fn allocated(layout: Layout, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
 
 // SAFETY: every call goes to the inner allocator with its arguments, and its result comes back
 // unchanged. What runs around it does not unwind: the hot path cannot panic, and all else goes
-// through `local::contain`. Its own allocations are not recorded.
+// through the boundary. Its own allocations are not recorded.
 unsafe impl<A: GlobalAlloc> GlobalAlloc for TimedAlloc<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {

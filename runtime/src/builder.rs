@@ -4,14 +4,14 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
+use timed_state_core::boundary::uncounted;
 use timed_state_report::Format;
 
 use crate::backend::{Backend, Log};
 use crate::config::paths::Pattern;
-use crate::config::{Budget, Checkpoints, Destination, Report, Settings};
-use crate::copies::backends::GuestBackend;
-use crate::copies::forward;
-use crate::{heap, output};
+use crate::config::{Budget, Checkpoints, Choices, Destination, Report, Settings};
+use crate::entry::request;
+use crate::subscriber::Subscriber;
 
 /// Describes the states to the `log` crate now, and prints the report when the process exits, also
 /// by `process::exit` or after a panic. Calling it again does nothing.
@@ -22,7 +22,7 @@ use crate::{heap, output};
 pub fn init() {
     static FIRST: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(true);
     if FIRST.swap(false, std::sync::atomic::Ordering::Relaxed) {
-        heap::uncounted(|| builder().backend(Log::new()).init());
+        uncounted(|| builder().backend(Log::new()).init());
     }
 }
 
@@ -46,16 +46,6 @@ pub fn builder() -> Builder {
 pub struct Builder {
     choices: Choices,
     backends: Vec<Box<dyn Backend>>,
-}
-
-/// All that a builder holds besides its backends.
-#[derive(Default)]
-pub(crate) struct Choices {
-    pub(crate) settings: Settings,
-    pub(crate) complaints: Vec<String>,
-    /// With the size of the job.
-    pub(crate) rank: Option<(u32, u32)>,
-    pub(crate) job: Option<String>,
 }
 
 impl Builder {
@@ -167,37 +157,13 @@ impl Builder {
 
     /// Applies the choices.
     pub fn init(self) {
-        heap::uncounted(|| self.choices.apply(self.backends));
+        apply(self.choices, self.backends);
     }
 }
 
-impl Choices {
-    pub(crate) fn apply(self, backends: Vec<Box<dyn Backend>>) {
-        let subscribers: Vec<_> =
-            backends.into_iter().filter_map(output::Subscriber::new).collect();
-        forward!(apply(self, subscribers.into_iter().map(GuestBackend::keep).collect()));
-        if subscribers.iter().any(output::Subscriber::wants_events) {
-            output::events::subscribe();
-        }
-        let applied = output::change(|shared| {
-            if let (None, Some(filter)) = (&shared.settings.filter, &self.settings.filter) {
-                shared.registry.set_filter(filter.clone());
-                shared.complaints.extend(shared.registry.filter_complaints(false));
-            }
-            if let Some((rank, size)) = self.rank {
-                (shared.run.process.rank, shared.run.process.size) = (rank, Some(size));
-            }
-            if let Some(job) = self.job {
-                shared.run.process.job = job;
-            }
-            shared.settings.fill_from(self.settings);
-            shared.complaints.extend(self.complaints);
-            shared.start_tracing();
-        });
-        if applied.is_some() {
-            output::subscribe(subscribers);
-        }
-    }
+pub(crate) fn apply(choices: Choices, backends: Vec<Box<dyn Backend>>) {
+    let subscribers = uncounted(|| backends.into_iter().filter_map(Subscriber::new).collect());
+    request(|recorder| recorder.apply(choices, subscribers));
 }
 
 impl fmt::Debug for Builder {

@@ -2,13 +2,12 @@
 
 use std::fmt::Display;
 
-use timed_state_profile::{Filter, FilterError, StateInfo};
+use timed_state_core::ON;
+use timed_state_core::boundary::uncounted;
+use timed_state_profile::{FilterError, StateInfo};
 
-use crate::copies::forward;
-use crate::output::change;
-use crate::recorder::ledger::Reader;
-use crate::tick_profile::TickProfile;
-use crate::{ON, Snapshot, heap, series, shared};
+use crate::Snapshot;
+use crate::entry::{self, fast, request};
 
 /// Every state of every linked crate, entered or not, by id.
 ///
@@ -22,8 +21,7 @@ use crate::{ON, Snapshot, heap, series, shared};
 /// ```
 #[must_use]
 pub fn states() -> Vec<StateInfo> {
-    forward!(states());
-    change(|shared| shared.registry.states().to_vec()).unwrap_or_default()
+    request(|recorder| recorder.states())
 }
 
 /// Replaces the filter, which has the form of `TIMED_STATE_FILTER`. Open calls end as they began.
@@ -38,27 +36,17 @@ pub fn states() -> Vec<StateInfo> {
 ///
 /// If a sign or `group:` lacks its pattern. The filter then stays as it was.
 pub fn set_filter(filter: &str) -> Result<(), FilterError> {
-    heap::uncounted(|| filter.parse().map(replace_filter))
-}
-
-pub(crate) fn replace_filter(filter: Filter) {
-    forward!(set_filter(filter));
-    change(|shared| {
-        shared.registry.set_filter(filter);
-        shared.complaints.extend(shared.registry.filter_complaints(false));
-    });
+    uncounted(|| filter.parse().map(|filter| request(|recorder| recorder.set_filter(filter))))
 }
 
 /// Turns every state off, on all threads, until [`resume`]. Open calls go on being timed.
 pub fn pause() {
-    forward!(pause());
-    change(|shared| shared.set_paused(true));
+    request(|recorder| recorder.pause());
 }
 
 /// Undoes [`pause`].
 pub fn resume() {
-    forward!(resume());
-    change(|shared| shared.set_paused(false));
+    request(|recorder| recorder.resume());
 }
 
 /// Says that one time step has ended. Reports can then show how the time of a step changes as the run goes on.
@@ -76,8 +64,8 @@ pub fn resume() {
 #[inline]
 pub fn step() {
     if ON {
-        forward!(step());
-        series::step();
+        entry::choose();
+        fast::step();
     }
 }
 
@@ -89,9 +77,8 @@ pub fn step() {
 /// ```
 pub fn set_metadata(key: &str, value: impl Display) {
     if ON {
-        let value = heap::uncounted(|| value.to_string());
-        forward!(set_metadata(key.to_owned(), value));
-        change(|shared| shared.run.metadata.insert(key.to_owned(), value));
+        let value = uncounted(|| value.to_string());
+        request(|recorder| recorder.set_metadata(key.to_owned(), value));
     }
 }
 
@@ -112,11 +99,5 @@ pub fn set_metadata(key: &str, value: impl Display) {
 /// ```
 #[must_use]
 pub fn snapshot() -> Snapshot {
-    Snapshot::of(measure())
-}
-
-pub(crate) fn measure() -> Option<TickProfile> {
-    forward!(measure());
-    change(|_| ());
-    shared::measure(Reader::Program, |_, _| ())
+    Snapshot::of(request(|recorder| recorder.measure()))
 }

@@ -2,12 +2,12 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use timed_state_core::ON;
+use timed_state_core::recorder::local;
+use timed_state_core::recorder::notes;
 use timed_state_profile::{Metric, MetricId, Topic};
 
-use crate::copies::{forward, proxy};
-use crate::recorder::local::{self, Slot};
-use crate::recorder::notes;
-use crate::{ON, output, probe};
+use crate::entry::{self, fast, request};
 
 /// The index of a metric that has no id yet. No node has room for this many metrics, so the hot
 /// path's bounds check catches it too.
@@ -38,22 +38,25 @@ impl CountSite {
         }
     }
 
-    /// In a guest, which has no sums of its own, every count is passed to the host here.
+    /// In a guest, which has no sums of its own, every count comes here.
     #[cold]
     #[inline(never)]
-    fn add_elsewhere(&self, amount: u64, slot: &Slot) {
-        if self.known_metric().and_then(|metric| proxy::add(slot, metric, amount)).is_none() {
-            self.add_slowly(amount);
+    fn add_elsewhere(&self, amount: u64, slot: &'static local::Slot) {
+        match self.known_metric().filter(|_| slot.if_attached().is_some()) {
+            Some(metric) => fast::add(metric, amount, slot),
+            None => self.add_first(amount),
         }
     }
 
+    /// For the site's first count, or the thread's.
     #[cold]
     #[inline(never)]
-    fn add_slowly(&self, amount: u64) {
-        if let Some(metric) = self.known_metric().or_else(|| register(&self.metric())) {
+    fn add_first(&self, amount: u64) {
+        let register = || request(|recorder| recorder.metric(self.metric()));
+        if let Some(metric) = self.known_metric().or_else(register) {
             self.index.store(metric.index(), Relaxed);
-            probe::attach();
-            notes::add(metric, amount);
+            fast::attach();
+            entry::add(metric, amount);
         }
     }
 
@@ -68,9 +71,4 @@ impl CountSite {
         let unit = if self.unit.is_empty() && is_flops { "FLOP" } else { self.unit };
         Metric::new(self.name, self.name, Topic::Work).in_unit(unit)
     }
-}
-
-pub(crate) fn register(metric: &Metric) -> Option<MetricId> {
-    forward!(metric(metric.clone()));
-    output::change(|shared| shared.metrics.insert(metric))
 }

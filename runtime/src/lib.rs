@@ -37,47 +37,30 @@ extern crate self as timed_state;
 mod allocator;
 pub mod backend;
 mod background;
-mod budget;
 mod builder;
-mod caller;
-mod clock;
 mod config;
 mod control;
 mod copies;
 mod count;
+mod directory;
+mod entry;
 mod heap;
-#[cfg(unix)]
-mod lifecycle;
+mod hosting;
 mod macros;
-mod openmp;
-mod output;
+#[cfg(all(feature = "openmp", not(feature = "off")))]
+mod openmp_routines;
+mod own;
 mod pool;
-mod probe;
-mod recorder;
-mod registry;
-mod series;
+mod services;
 mod shared;
 mod snapshot;
 mod sources;
-#[cfg_attr(
-    not(all(
-        feature = "stacks",
-        not(feature = "off"),
-        target_os = "linux",
-        target_pointer_width = "64",
-        any(target_arch = "x86_64", target_arch = "aarch64")
-    )),
-    path = "stacks/absent.rs"
-)]
-mod stacks;
 mod state;
 mod storage;
+mod subscriber;
 pub mod sync;
-#[cfg_attr(not(unix), path = "sys/unsupported.rs")]
-mod sys;
 mod tick_profile;
 mod totals;
-mod trace;
 mod warn;
 
 #[doc(hidden)]
@@ -89,7 +72,6 @@ pub mod __private;
 pub mod __companion;
 
 pub use allocator::TimedAlloc;
-pub use backend::Backend;
 pub use builder::{Builder, builder, init};
 pub use control::{pause, resume, set_filter, set_metadata, snapshot, states, step};
 pub use hdrhistogram;
@@ -102,9 +84,7 @@ pub use snapshot::Snapshot;
 pub use state::future::TimedFuture;
 pub use state::guard::{Guard, Span};
 pub use state::{State, StateBuilder};
+pub use subscriber::Backend;
 pub use timed_state_profile::{Color, FilterError, Role, StateInfo};
 pub use timed_state_report::Format;
 pub use totals::Totals;
-
-/// False with the feature `off`. Every entry point tests it, and the optimiser removes the rest.
-const ON: bool = cfg!(not(feature = "off"));

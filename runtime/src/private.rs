@@ -21,13 +21,17 @@ pub use timed_state_profile::{Color, Role};
 
 use crate::State;
 pub use crate::count::CountSite;
-pub use crate::registry::site::{Declaration, Name, Site, Sites};
 pub use crate::state::future::{AsyncCall, Wait, timed};
 pub use crate::state::guard::Scope;
 pub use crate::{__timed_state_pass as pass, __timed_state_register as register};
+pub use timed_state_core::site::{Declaration, Name, Site, Sites};
 
 pub mod attribute {
     pub use timed_state_macros::timed_state;
+}
+
+pub const fn site(declare: fn() -> Declaration) -> Site {
+    Site::new(declare, &crate::entry::SETUP)
 }
 
 #[inline(always)]

@@ -5,12 +5,14 @@ use std::ops::Sub;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use timed_state_core::ON;
+use timed_state_core::boundary::compute;
 use timed_state_profile::{Profile, StateInfo, Summary};
 use timed_state_report::{Format, View, ViewOptions};
 
-use crate::Totals;
-use crate::heap::{self, Internal};
+use crate::heap::Internal;
 use crate::tick_profile::TickProfile;
+use crate::totals::Totals;
 
 /// A profile of this process. Subtracting an earlier one leaves what happened in between. It prints
 /// as the tree report.
@@ -33,6 +35,12 @@ impl Snapshot {
         self.ticks.with(TickProfile::clone)
     }
 
+    /// Lets `work` change the figures.
+    pub(crate) fn amend(&mut self, work: impl FnOnce(&mut TickProfile)) {
+        self.ticks.change(work);
+        self.summary = Internal::new(OnceLock::new);
+    }
+
     /// The profile in nanoseconds.
     pub(crate) fn profile(&self) -> Profile {
         self.ticks.with(|ticks| ticks.clone().into_ns())
@@ -51,8 +59,7 @@ impl Snapshot {
     #[must_use]
     pub fn find(&self, name: &str) -> Option<Totals> {
         let named = |state: &StateInfo| state.name == name;
-        (!crate::ON || self.ticks.with(TickProfile::states).iter().any(named))
-            .then(|| self.totals(named))
+        (!ON || self.ticks.with(TickProfile::states).iter().any(named)).then(|| self.totals(named))
     }
 
     /// Every state, entered or not, with its figures.
@@ -67,7 +74,7 @@ impl Snapshot {
     pub fn paths(&self) -> impl Iterator<Item = (Vec<&StateInfo>, Totals)> {
         let summary = self.with_summary(|summary| summary);
         (0..).map(timed_state_profile::PathId).zip(summary.tree.nodes()).map(|(path, node)| {
-            heap::uncounted(|| {
+            compute(|| {
                 let states =
                     summary.tree.states_to(path).into_iter().map(|state| &summary.states[state]);
                 (states.collect(), Totals::new(node.value.stats.clone(), &summary.metrics))
@@ -94,7 +101,7 @@ impl Snapshot {
     }
 
     pub(crate) fn render(&self, format: Format, mut options: ViewOptions) -> String {
-        if !crate::ON && format != Format::Json {
+        if !ON && format != Format::Json {
             return "timed-state: nothing was recorded, because the feature `off` is on\n"
                 .to_owned();
         }

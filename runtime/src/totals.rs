@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use timed_state_core::boundary::compute;
 use timed_state_profile::{MetricId, MetricTable, Stats};
 
 /// The figures of a state or a call path in a [`Snapshot`](crate::Snapshot).
@@ -78,13 +79,13 @@ impl Totals {
     /// The length, within 1%, that this share of ended calls did not exceed: 0.5 gives the median.
     #[must_use]
     pub fn quantile(&self, quantile: f64) -> Duration {
-        Duration::from_nanos(self.stats.durations.quantile(quantile))
+        Duration::from_nanos(compute(|| self.stats.durations.quantile(quantile)))
     }
 
     /// The lengths of the calls that have ended, in nanoseconds.
     #[must_use]
     pub fn histogram(&self) -> hdrhistogram::Histogram<u64> {
-        self.stats.durations.to_hdr()
+        compute(|| self.stats.durations.to_hdr())
     }
 
     /// For an async state, the summed time from first poll to end of the futures that have ended.
@@ -143,6 +144,6 @@ impl Totals {
         self.stats
             .estimate
             .covers_total()
-            .then(|| Duration::from_nanos(self.stats.estimate.total_error_ns()))
+            .then(|| Duration::from_nanos(compute(|| self.stats.estimate.total_error_ns())))
     }
 }

@@ -1,55 +1,40 @@
 //! How we tell of our own failures: one line on stderr.
 
 use std::fmt::Display;
+use std::io;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use timed_state_core::boundary;
 use timed_state_report::text::printable;
 
 use crate::storage::stderr;
 
 pub(crate) fn warn(message: impl Display) {
-    match crate::copies::known_host() {
-        Some(host) => host.warn(message.to_string()),
-        None => warn_here(message),
+    fn write(message: &dyn Display) {
+        stderr::write(&format!("timed-state: warning: {}\n", printable(&message.to_string())));
+    }
+    write(&message);
+}
+
+/// Says so, once, if our code has panicked. The boundary cannot, because it may be inside the program's allocator.
+#[inline]
+pub(crate) fn warn_of_panics() {
+    static WARNED: AtomicBool = AtomicBool::new(false);
+    if boundary::has_failed() && !WARNED.swap(true, Relaxed) {
+        let message =
+            "recording has failed on a thread; the program goes on, but its profile may lack calls";
+        boundary::enter(|| warn(message));
     }
 }
 
-/// The same without the help of another copy.
-pub(crate) fn warn_here(message: impl Display) {
-    stderr::write(&format!("timed-state: warning: {}\n", printable(&message.to_string())));
-}
-
-/// The candidate that is most like `word`.
-pub(crate) fn nearest<'a>(
-    word: &str,
-    candidates: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
-    candidates.into_iter().min_by_key(|candidate| distance(word, candidate))
-}
-
-/// How many letters must be added, dropped, changed or swapped to turn one word into the other,
-/// whatever their case. A crate for this would take the default build past its limit of 22.
-pub(crate) fn distance(word: &str, other: &str) -> usize {
-    let [a, b] = [word, other].map(|word| word.to_lowercase().chars().collect::<Vec<_>>());
-    let (mut two_back, mut one_back): (Vec<usize>, Vec<usize>) =
-        (Vec::new(), (0..=b.len()).collect());
-    for i in 0..a.len() {
-        let mut row = vec![i + 1];
-        for j in 0..b.len() {
-            let plain =
-                (one_back[j] + usize::from(a[i] != b[j])).min(one_back[j + 1].min(row[j]) + 1);
-            let is_swap = i > 0 && j > 0 && (a[i], a[i - 1]) == (b[j - 1], b[j]);
-            row.push(if is_swap { plain.min(two_back[j - 1] + 1) } else { plain });
-        }
-        two_back = std::mem::replace(&mut one_back, row);
-    }
-    one_back[b.len()]
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn each_kind_of_slip_counts_once() {
-        let words = ["Sweep", "swep", "sweeep", "swaep", "swepe", "wseap", ""];
-        assert_eq!(words.map(|word| super::distance(word, "sweep")), [0, 1, 1, 1, 1, 2, 5]);
+/// One warning covers all that goes wrong with the run's folder.
+pub(crate) fn warn_of_folder(folder: &Path, error: &io::Error) {
+    static WARNED: AtomicBool = AtomicBool::new(false);
+    if !WARNED.swap(true, Relaxed) {
+        warn(format_args!(
+            "cannot save the run in {}: {error}; the program goes on, and earlier checkpoints stay",
+            folder.display()
+        ));
     }
 }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
-use timed_state_report::diff::{Diff, DiffFormat, render};
+use timed_state_diff::{Diff, DiffFormat, render};
 use timed_state_report::units::parse_percent;
 
 use self::side::{Choice, Side};

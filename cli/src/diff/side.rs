@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
+use timed_state_diff::{RankTimes, Run};
 use timed_state_profile::benchmark::baselines;
-use timed_state_report::diff::{RankTimes, Run};
 
 use crate::load::load;
 use crate::runs::{Source, entries, has_run, is_profile, numbers};

@@ -1,10 +1,9 @@
 //! The page's data for the run over time: the figures of each bin by state, and each rank's work.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use timed_state_profile::{Axis, Figure, Grid, Profile, Series, StateId, Track, Tracks};
+use timed_state_profile::{Axis, Figure, Grid, Profile, Series, Track, Tracks};
 use timed_state_report::json::Object;
 use timed_state_report::text::printable;
 use timed_state_report::{UNTIMED, View};
@@ -80,7 +79,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, ranks: &[RankRow]) {
 
 fn write_figures(course: &mut Object<'_>, view: &View<'_>, bins: &Range<usize>) {
     let series = &view.summary.series;
-    let mut states: BTreeMap<StateId, Tracks> = series.by_state();
+    let mut states = series.by_state();
     states.retain(|&state, _| view.shows(state));
     let layers = |track: &dyn Fn(&Tracks) -> Track<u128>| -> Vec<_> {
         states.iter().map(|(&state, tracks)| (view.label(state), track(tracks))).collect()

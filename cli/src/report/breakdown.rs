@@ -1,6 +1,5 @@
 //! `--by`: the same figures for each rank, thread or group.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -208,7 +207,7 @@ fn grouped(profile: &Profile, shown: impl Fn(&StateInfo) -> bool) -> Profile {
         }
     };
     let threads = profile.threads.iter().map(regroup).collect();
-    let mut state_counters = BTreeMap::<_, Amounts>::new();
+    let mut state_counters = timed_state_profile::SortedMap::<_, Amounts>::new();
     for (state, amounts) in &profile.state_counters {
         ids[state.index()]
             .inspect(|&group| state_counters.entry(group).or_default().extend(amounts.iter()));

@@ -2,9 +2,9 @@
 
 #![no_main]
 
+use timed_state_diff::{self as diff, Diff, DiffFormat, Run};
 use timed_state_profile::file::{Reader, encode};
 use timed_state_profile::{Profile, Summary};
-use timed_state_report::diff::{self, Diff, DiffFormat, Run};
 use timed_state_report::{Format, render};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

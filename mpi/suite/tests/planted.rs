@@ -1,11 +1,18 @@
 //! Real jobs that are slow for a known reason, which the first finding has to name.
 //!
+//! A verdict is tested on a run in `saved/`, which always gives the same report, and then on a live one.
+//! `SAVE_RUNS=1` replaces the saved runs with today's.
+//!
 //! With `--nocapture`, this also prints how far the estimate of waiting is from what a trace shows.
 
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
 use timed_state_mpi_suite::{Ended, Job, Mpi};
+use timed_state_profile::file::{EXTENSION, FileName, encode};
+use timed_state_profile::{Location, MetricId, Profile};
 use timed_state_tests::{Ran, command};
 
 /// Two ranks need both cores of a small machine, so even a test's compiler would change another's findings.
@@ -22,9 +29,9 @@ fn c(name: &str) -> Job {
     Job::new(2, Mpi::own().compile("planted.c", &[])).arg(name).preloaded()
 }
 
-fn ask(subcommand: &str, job: &Ended) -> Value {
+fn ask(subcommand: &str, run: &Path) -> Value {
     let mut command = command(env!("CARGO_BIN_EXE_mpi-command"));
-    Ran::of(command.arg(subcommand).arg(job.saved()).arg("--format=json")).ok().report().0
+    Ran::of(command.arg(subcommand).arg(run).arg("--format=json")).ok().report().0
 }
 
 fn number(value: &Value) -> f64 {
@@ -37,19 +44,66 @@ fn undisturbed(job: Job) -> Ended {
     job.env("TIMED_STATE_CHECKPOINT", "off").run()
 }
 
-/// Runs the job until its report is `expected`. Whatever else runs on the machine is a real cause of slowness,
-/// which the report rightly names, so one run may fail; a wrong analysis fails them all.
+/// Whether a rank waited for a core for so long that a share could be off by the tests' tolerance.
+fn was_descheduled(job: &Ended) -> bool {
+    let waited = |rank: &Profile| rank.counters.narrow(MetricId::CORE_WAIT) > rank.wall_ns / 40;
+    job.profiles().iter().any(waited)
+}
+
+/// Runs `job`, whose report has to be `expected`. Whatever else runs on the machine is a real cause of slowness,
+/// so a job is repeated if its own profiles show that it was descheduled, and for no other reason.
 #[track_caller]
-fn check(job: impl Fn() -> Job, expected: impl Fn(&Ended, &Value) -> Result<(), String>) {
-    let (_machine, mut failures) = (machine(), Vec::new());
-    for _ in 0..4 {
+fn check(job: impl Fn() -> Job, expected: impl Fn(&Ended, &Value) -> Result<(), String>) -> Ended {
+    let (_machine, mut repeats) = (machine(), 0);
+    loop {
         let ended = undisturbed(job());
-        let report = ask("report", &ended);
-        let Err(failure) = expected(&ended, &report) else { return };
-        eprintln!("trying again: {failure}");
-        failures.push(format!("{failure}\n{:#}", report["findings"]));
+        let report = ask("report", &ended.saved());
+        let Err(failure) = expected(&ended, &report) else { return ended };
+        assert!(was_descheduled(&ended) && repeats < 3, "{failure}\n{:#}", report["findings"]);
+        eprintln!("the job was descheduled, and is repeated: {failure}");
+        repeats += 1;
     }
-    panic!("{}", failures.join("\n"));
+}
+
+fn saved(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("saved").join(name)
+}
+
+/// Keeps a job's profiles, without the names of this machine and its folders.
+fn save(name: &str, job: &Ended) {
+    let base = |path: &str| path.rsplit('/').next().unwrap().to_owned();
+    _ = fs::remove_dir_all(saved(name));
+    fs::create_dir_all(saved(name)).unwrap();
+    for mut rank in job.profiles() {
+        (rank.process.host, rank.process.job) = ("node".to_owned(), name.to_owned());
+        rank.process.command.iter_mut().for_each(|word| *word = base(word));
+        let sites = rank.call_sites.as_slice().iter().map(|site| Location {
+            file: base(&site.file).into(),
+            binary: base(&site.binary).into(),
+            ..site.clone()
+        });
+        rank.call_sites = sites.collect();
+        fs::write(
+            saved(name).join(format!("{}.{EXTENSION}", FileName::of(&rank.process))),
+            encode(&rank),
+        )
+        .unwrap();
+    }
+}
+
+/// Checks the report of the saved run `name`, and that of `job`.
+#[track_caller]
+fn check_verdict(
+    name: &str,
+    job: impl Fn() -> Job,
+    expected: impl Fn(&Value) -> Result<(), String>,
+) {
+    let check_live = || check(&job, |_, report| expected(report));
+    if std::env::var_os("SAVE_RUNS").is_some() {
+        save(name, &check_live());
+    }
+    expected(&ask("report", &saved(name))).expect("the saved run has its verdict");
+    check_live();
 }
 
 fn near(what: &str, share: f64, expected: f64) -> Result<(), String> {
@@ -73,7 +127,7 @@ macro_rules! first_findings {
     ($($test:ident: $job:expr => $finding:tt,)*) => {$(
         #[test]
         fn $test() {
-            check(|| $job, |_, report| begins_with(report, &json!($finding)));
+            check_verdict(stringify!($test), || $job, |report| begins_with(report, &json!($finding)));
         }
     )*};
 }
@@ -112,30 +166,27 @@ fn a_healthy_job_gets_its_hot_spots_and_no_alarm() {
             |other| Err(other.to_string()),
         )
     };
-    check(
+    check_verdict(
+        "healthy_with_states",
         || rust("healthy"),
-        |_, report| only(report, "hot_spot").and(begins_with(report, &json!({"state": "forces"}))),
+        |report| only(report, "hot_spot").and(begins_with(report, &json!({"state": "forces"}))),
     );
-    check(|| c("healthy"), |_, report| only(report, "untimed"));
+    check_verdict("healthy_without_states", || c("healthy"), |report| only(report, "untimed"));
+}
+
+fn grows_on_rank_1(report: &Value) -> Result<(), String> {
+    let mut findings = report["findings"].as_array().unwrap().iter();
+    let finding = findings.find(|finding| finding["kind"] == "growing").ok_or("nothing grows")?;
+    let text = finding["text"].as_str().unwrap();
+    let is_placed = (7..=12).any(|step| text.contains(&format!("from step {step} on")));
+    let is_right = is_placed && finding["state"] == "particles" && finding["ranks"] == json!([1]);
+    is_right.then_some(()).ok_or(finding.to_string())
 }
 
 #[test]
 fn imbalance_that_builds_up_is_in_the_gathered_report_with_its_step() {
-    check(
-        || rust("drifts").env("TIMED_STATE_REPORT", "json"),
-        |job, saved| {
-            [&job.report().0, saved].into_iter().try_for_each(|report| {
-                let mut findings = report["findings"].as_array().unwrap().iter();
-                let finding =
-                    findings.find(|finding| finding["kind"] == "growing").ok_or("nothing grows")?;
-                let text = finding["text"].as_str().unwrap();
-                let is_placed = (7..=12).any(|step| text.contains(&format!("from step {step} on")));
-                let is_right =
-                    is_placed && finding["state"] == "particles" && finding["ranks"] == json!([1]);
-                is_right.then_some(()).ok_or(finding.to_string())
-            })
-        },
-    );
+    check_verdict("imbalance_that_builds_up", || rust("drifts"), grows_on_rank_1);
+    check(|| rust("drifts"), |job, _| grows_on_rank_1(&job.report().0));
 }
 
 /// Checks the study of `job` on one rank and on two.
@@ -190,7 +241,7 @@ fn lammps_s_slab_does_not_scale_for_its_imbalance() {
 
 /// Also returns them: the shares of the run that are waiting, by the profile's estimate and by the trace.
 fn print_both_figures(name: &str, job: &Ended, report: &Value) -> [f64; 2] {
-    let waits = ask("waits", job);
+    let waits = ask("waits", &job.saved());
     let [estimated, traced] = [&report["mpi"]["wait_ns"], &waits["wait_ns"]]
         .map(|ns| number(ns) / number(&waits["run_ns"]));
     println!("{name}: {:.1}% estimated, {:.1}% traced", 100.0 * estimated, 100.0 * traced);
@@ -240,7 +291,7 @@ fn the_trace_names_the_call_the_kind_of_wait_and_the_late_rank() {
             || traced(c(name)),
             |job, report| {
                 print_both_figures(name, job, report);
-                let waits = ask("waits", job);
+                let waits = ask("waits", &job.saved());
                 let (first, cause) = (&waits["waits"][0], &waits["causes"][0]["ranks"][0]);
                 let found = json!([first["path"][0], first["kind"], cause["rank"]]);
                 if found != json!([call, kind, rank]) {

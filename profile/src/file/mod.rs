@@ -2,27 +2,32 @@
 
 mod code;
 mod name;
+#[cfg(feature = "readers")]
+mod reader;
 mod records;
 mod series;
 pub(crate) mod tagged;
 mod validate;
+#[cfg(feature = "readers")]
 mod version_1;
 pub mod wire;
 
-use std::fs::File;
+use std::fmt;
 use std::io::{self, Read};
-use std::path::Path;
 use std::sync::Arc;
-use std::{fmt, mem};
 
 pub use self::name::{EXTENSION, FileName, folder_of, is_folder_of_ranks};
+#[cfg(feature = "readers")]
+pub use self::reader::Reader;
 use self::tagged::read_whole;
 pub use self::tagged::{Shape, Tagged};
+#[cfg(feature = "readers")]
 pub(crate) use self::validate::MAX_RANKS;
 use self::wire::{Input, Wire};
 use crate::{Ending, Process, Profile, StateInfo, Summary, Thread};
 
 const MAGIC: [u8; 8] = *b"TSPROF\r\n";
+pub(crate) const TRACE_MAGIC: [u8; 8] = *b"TSTRACE\n";
 /// The version that this release writes, and the latest that it reads.
 pub const VERSION: u32 = 2;
 /// The longest section of any file.
@@ -109,7 +114,7 @@ pub struct Header {
 /// Whether a file that begins with `start` is a profile or a trace.
 #[must_use]
 pub fn is_ours(start: &[u8]) -> bool {
-    start.starts_with(&MAGIC) || start.starts_with(&crate::trace::MAGIC)
+    start.starts_with(&MAGIC) || start.starts_with(&TRACE_MAGIC)
 }
 
 /// A file's first twelve bytes.
@@ -233,76 +238,58 @@ fn write_record(out: &mut Vec<u8>, kind: u32, value: &impl Tagged) {
     });
 }
 
-/// Reads profiles. Ranks of one binary have the same states, which it decodes once and shares.
-#[derive(Default)]
-pub struct Reader {
-    version: u32,
-    section: Vec<u8>,
-    /// The latest section of states, and the version of its file.
-    known_section: Option<(u32, Vec<u8>)>,
-    known_states: Arc<Vec<StateInfo>>,
+/// Reads what this release's [`encode`] wrote in this process. Unlike a `Reader`, it knows no earlier version.
+pub fn decode(mut bytes: &[u8]) -> Result<Profile, ReadError> {
+    fn next<T: Tagged>(bytes: &mut &[u8], kind: u32) -> Result<T, ReadError> {
+        let mut section = Vec::new();
+        find_section(bytes, kind, &mut section)?;
+        read_record(&section)
+    }
+    read_own_preamble(&mut bytes, "profile")?;
+    let header: Header = next(&mut bytes, HEADER)?;
+    validate::process(&header.process)?;
+    let states = numbered(next(&mut bytes, STATES)?);
+    assemble(header, states, next(&mut bytes, MEASUREMENTS)?)
 }
 
-impl Reader {
-    /// Reads just the header.
-    pub fn header(&mut self, source: &mut impl Read) -> Result<Header, ReadError> {
-        self.version = read_preamble(source, MAGIC, "profile")?;
-        self.find(source, HEADER)?;
-        let header = self.decode(version_1::header)?;
-        validate::process(&header.process)?;
-        Ok(header)
+/// Checks the first twelve bytes of what is passed on, and never stored.
+fn read_own_preamble(bytes: &mut &[u8], kind: &'static str) -> Result<(), ReadError> {
+    match read_preamble(bytes, MAGIC, kind) {
+        Ok(VERSION) => Ok(()),
+        Ok(other) | Err(ReadError::Newer(other)) => Err(ReadError::OtherRelease(other)),
+        Err(error) => Err(error),
     }
+}
 
-    /// Reads and checks a whole profile.
-    pub fn read(&mut self, mut source: impl Read) -> Result<Profile, ReadError> {
-        let Header { process, ending, taken_unix_ns } = self.header(&mut source)?;
-        self.find(&mut source, STATES)?;
-        let known = self.known_section.as_ref().map(|(version, section)| (*version, section));
-        if known != Some((self.version, &self.section)) {
-            let mut states = self.decode(version_1::states)?;
-            (0..).zip(&mut states).for_each(|(id, state)| state.id = id);
-            self.known_states = Arc::new(states);
-            self.known_section = Some((self.version, mem::take(&mut self.section)));
-        }
-        self.find(&mut source, MEASUREMENTS)?;
-        if source.read(&mut [0])? > 0 {
-            return Err(ReadError::Invalid("it has bytes after its end"));
-        }
-        let profile = Profile {
-            process,
-            ending,
-            taken_unix_ns,
-            states: Arc::clone(&self.known_states),
-            ..self.decode(version_1::measurements)?
-        };
-        validate::profile(&profile)?;
-        Ok(profile)
-    }
-
-    /// Reads the profile in a file.
-    pub fn open(&mut self, path: &Path) -> Result<Profile, ReadError> {
-        self.read(io::BufReader::new(File::open(path)?))
-    }
-
-    /// Reads on to the section of `kind`. In version 1 that is always the next.
-    fn find(&mut self, source: &mut impl Read, kind: u32) -> Result<(), ReadError> {
-        loop {
-            read_section(source, MAX_SECTION, &mut self.section)?;
-            if self.version == 1 || Input(&self.section).get::<u32>()? == kind {
-                return Ok(());
-            }
+/// Reads on to the section of `kind`.
+fn find_section(source: &mut impl Read, kind: u32, section: &mut Vec<u8>) -> Result<(), ReadError> {
+    loop {
+        read_section(source, MAX_SECTION, section)?;
+        if Input(section).get::<u32>()? == kind {
+            return Ok(());
         }
     }
+}
 
-    fn decode<T: Tagged>(
-        &self,
-        of_version_1: fn(&mut Input<'_>) -> Result<T, ReadError>,
-    ) -> Result<T, ReadError> {
-        Input::exactly(&self.section, |input| match self.version {
-            1 => of_version_1(input),
-            _ => input.get::<u32>().and_then(|_kind| T::read(input)),
-        })
-    }
+fn read_record<T: Tagged>(section: &[u8]) -> Result<T, ReadError> {
+    Input::exactly(section, |input| input.get::<u32>().and_then(|_kind| T::read(input)))
+}
+
+/// A file gives a state's id by its place in the list.
+fn numbered(mut states: Vec<StateInfo>) -> Arc<Vec<StateInfo>> {
+    (0..).zip(&mut states).for_each(|(id, state)| state.id = id);
+    Arc::new(states)
+}
+
+/// Puts a profile together from its three sections, and checks it.
+fn assemble(
+    header: Header,
+    states: Arc<Vec<StateInfo>>,
+    measurements: Profile,
+) -> Result<Profile, ReadError> {
+    let Header { process, ending, taken_unix_ns } = header;
+    let profile = Profile { process, ending, taken_unix_ns, states, ..measurements };
+    validate::profile(&profile).map(|()| profile)
 }
 
 impl Summary {
@@ -317,11 +304,7 @@ impl Summary {
     /// Reads what [`Summary::encode`] wrote.
     pub fn decode(mut bytes: &[u8]) -> Result<Self, ReadError> {
         let mut section = Vec::new();
-        match read_preamble(&mut bytes, MAGIC, "summary") {
-            Ok(VERSION) => {}
-            Ok(other) | Err(ReadError::Newer(other)) => return Err(ReadError::OtherRelease(other)),
-            Err(error) => return Err(error),
-        }
+        read_own_preamble(&mut bytes, "summary")?;
         read_section(&mut bytes, MAX_SECTION, &mut section)?;
         let summary = read_whole(&section)?;
         validate::summary(&summary)?;

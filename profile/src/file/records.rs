@@ -82,6 +82,7 @@ choice!(Ending, Ending::ALL, "its ending is unknown");
 choice!(Merging, [Merging::Sum, Merging::Max], "a metric has an unknown rule for merging");
 plain!(Number: Build, ClockSource, Ending, Merging, StateId);
 via!(MetricId as u32, |metric| metric.0, MetricId);
+via!(Option<PathId> as Option<u32>, |path| path.map(|path| path.0), |path| path.map(PathId));
 via!(SizeClass as u32, |class| class.0, SizeClass);
 via!(BySize as Vec<SizedCalls>, |all| all.0.clone(), |list| {
     let mut all = BySize::default();
@@ -159,38 +160,39 @@ impl Tagged for StateTable {
         write_list(self.as_slice(), out);
     }
 
-    fn read(input: &mut Input<'_>) -> Result<Self, ReadError> {
-        let mut table = StateTable::default();
-        Vec::<StateInfo>::read(input)?.into_iter().for_each(|state| _ = table.insert(state));
-        Ok(table)
+    fn fill(&mut self, input: &mut Input<'_>) -> Result<(), ReadError> {
+        Vec::<StateInfo>::read(input)?.into_iter().for_each(|state| _ = self.insert(state));
+        Ok(())
     }
 }
 
-impl<T: Tagged + Default> Tagged for Tree<T> {
+impl<T: Tagged> Tagged for Tree<T> {
     const SHAPE: Shape = Shape::List;
 
     fn write(&self, out: &mut Vec<u8>) {
         Shape::Record.put_with(self.nodes().len() as u64, out);
         for node in self.nodes() {
-            write_field(1, &node.parent.map(|parent| parent.0), out);
+            write_field(1, &node.parent, out);
             write_field(2, &node.state, out);
             write_field(3, &node.value, out);
             end_record(out);
         }
     }
 
-    fn read(input: &mut Input<'_>) -> Result<Self, ReadError> {
-        let length = read_length(input, Shape::Record, validate::PATHS)?;
-        validate::tree((0..length).map(|_| {
-            let (mut parent, mut state, mut value) = (None, StateId(0), T::default());
-            read_fields(input, |field| match field.tag {
-                1 => field.read_into(&mut parent),
-                2 => field.read_into(&mut state),
-                3 => field.read_into(&mut value),
+    fn fill(&mut self, input: &mut Input<'_>) -> Result<(), ReadError> {
+        let mut depths = validate::Depths::default();
+        for _ in 0..read_length(input, Shape::Record, validate::PATHS)? {
+            let mut node = Node { parent: None, state: StateId(0), value: T::default() };
+            read_fields(input, &mut |field| match field.tag {
+                1 => field.read_into(&mut node.parent),
+                2 => field.read_into(&mut node.state),
+                3 => field.read_into(&mut node.value),
                 _ => field.skip(),
             })?;
-            Ok(Node { parent: parent.map(PathId), state, value })
-        }))
+            depths.add(node.parent)?;
+            self.push(node);
+        }
+        Ok(())
     }
 }
 
@@ -208,11 +210,13 @@ impl Tagged for Histogram {
         });
     }
 
-    fn read(input: &mut Input<'_>) -> Result<Self, ReadError> {
+    fn fill(&mut self, input: &mut Input<'_>) -> Result<(), ReadError> {
         let (what, buckets) = validate::BUCKETS;
         match read_length(input, Shape::Number, (what, 3 + 2 * buckets))? {
-            0 => Ok(Self::default()),
-            numbers if numbers >= 5 && numbers % 2 == 1 => histogram(input, (numbers - 3) / 2),
+            0 => Ok(()),
+            numbers if numbers >= 5 && numbers % 2 == 1 => {
+                histogram(input, (numbers - 3) / 2).map(|read| *self = read)
+            }
             _ => Err(ReadError::Invalid("a histogram is not whole")),
         }
     }

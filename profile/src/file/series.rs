@@ -42,7 +42,7 @@ macro_rules! tracks {
                 numbers.iter().for_each(|number| number.put(out));
             }
 
-            fn read(input: &mut Input<'_>) -> Result<Self, ReadError> {
+            fn fill(&mut self, input: &mut Input<'_>) -> Result<(), ReadError> {
                 let limit = ("numbers in a time series", 2 * Grid::MAX_BINS);
                 let mut left = read_length(input, Shape::Number, limit)?;
                 let (mut figures, mut figure) = (Vec::with_capacity(left), <$type>::MIN);
@@ -56,7 +56,11 @@ macro_rules! tracks {
                         figures.resize(figures.len() + usize::from(input.get::<u8>()?), figure);
                     }
                 }
-                if figures.len() > Grid::MAX_BINS { Err(TOO_LONG) } else { Ok(Self::from(figures)) }
+                if figures.len() > Grid::MAX_BINS {
+                    return Err(TOO_LONG);
+                }
+                *self = figures.into();
+                Ok(())
             }
         }
     )*};

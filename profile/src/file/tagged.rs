@@ -8,11 +8,15 @@
 //! ```
 //!
 //! To add a field, give it the record's next tag. A tag is never used again for something else.
+//!
+//! Every measured program links this code for some fifty types. So a value is read in place, which needs no code to
+//! move or drop half of one, and what types have in common is in functions that are neither generic nor inlined.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::ReadError;
 use super::wire::{self, Input, Wire};
+use crate::SortedMap;
 
 /// How a value is laid out, which is all that is needed to skip it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,13 +29,12 @@ pub enum Shape {
 }
 
 impl Shape {
-    #[inline]
+    #[inline(never)]
     pub(crate) fn put_with(self, number: u64, out: &mut Vec<u8>) {
         (4 * number + self as u64).put(out);
     }
 
     /// Reads what `put_with` wrote.
-    #[inline]
     fn get_with(input: &mut Input<'_>) -> Result<(Self, u64), ReadError> {
         let head: u64 = input.get()?;
         Ok(([Self::Number, Self::Text, Self::Record, Self::List][head as usize % 4], head / 4))
@@ -43,21 +46,21 @@ impl Shape {
             _ if depth > MAX_DEPTH => Err(ReadError::Invalid("its records nest too deeply")),
             Self::Number => input.get::<u128>().map(drop),
             Self::Text => input.get::<String>().map(drop),
-            Self::Record => read_fields(input, |field| field.shape.skip(field.input, depth + 1)),
+            Self::Record => {
+                read_fields(input, &mut |field| field.shape.skip(field.input, depth + 1))
+            }
             Self::List => {
                 let (shape, length) = Self::get_with(input)?;
                 (0..length).try_for_each(|_| shape.skip(input, depth + 1))
             }
         }
     }
-
-    fn expect(self, wanted: Self) -> Result<(), ReadError> {
-        if self == wanted { Ok(()) } else { Err(ReadError::Invalid("a value has the wrong shape")) }
-    }
 }
 
+const WRONG_SHAPE: ReadError = ReadError::Invalid("a value has the wrong shape");
+
 /// A value that can be stored in a field.
-pub trait Tagged: Sized {
+pub trait Tagged: Default {
     /// How it is laid out.
     const SHAPE: Shape;
     /// What a list of these is called, and the longest that one can be.
@@ -66,28 +69,39 @@ pub trait Tagged: Sized {
     /// Appends the value.
     fn write(&self, out: &mut Vec<u8>);
 
+    /// Reads the value into `self`, which is the default one.
+    fn fill(&mut self, input: &mut Input<'_>) -> Result<(), ReadError>;
+
     /// Reads the value.
-    fn read(input: &mut Input<'_>) -> Result<Self, ReadError>;
+    fn read(input: &mut Input<'_>) -> Result<Self, ReadError> {
+        let mut value = Self::default();
+        value.fill(input).map(|()| value)
+    }
 }
 
 /// Appends a field, unless a reader would get the same value without it.
-#[inline]
 pub(crate) fn write_field<T: Tagged>(tag: u64, value: &T, out: &mut Vec<u8>) {
     let start = out.len();
     T::SHAPE.put_with(tag, out);
     let content = out.len();
     value.write(out);
-    // Zero, no text, no fields and no items are the defaults of all stored types.
-    let is_empty = match out[content..] {
-        [head] if T::SHAPE == Shape::List => head < 4,
+    take_back_default(T::SHAPE, start..content, out);
+}
+
+/// Zero, no text, no fields and no items are the defaults of all stored types.
+#[inline(never)]
+fn take_back_default(shape: Shape, head: Range<usize>, out: &mut Vec<u8>) {
+    let is_default = match out[head.end..] {
+        [head] if shape == Shape::List => head < 4,
         [first] => first == 0,
         _ => false,
     };
-    if is_empty {
-        out.truncate(start);
+    if is_default {
+        out.truncate(head.start);
     }
 }
 
+#[inline(never)]
 pub(crate) fn end_record(out: &mut Vec<u8>) {
     out.push(0);
 }
@@ -100,10 +114,8 @@ pub(crate) struct Field<'a, 'b> {
 }
 
 impl Field<'_, '_> {
-    #[inline]
     pub(crate) fn read_into<T: Tagged>(self, place: &mut T) -> Result<(), ReadError> {
-        self.shape.expect(T::SHAPE)?;
-        T::read(self.input).map(|value| *place = value)
+        if self.shape == T::SHAPE { place.fill(self.input) } else { Err(WRONG_SHAPE) }
     }
 
     pub(crate) fn skip(self) -> Result<(), ReadError> {
@@ -112,22 +124,30 @@ impl Field<'_, '_> {
 }
 
 /// Gives `take` each field of a record.
-#[inline]
+#[inline(never)]
 pub(crate) fn read_fields(
     input: &mut Input<'_>,
-    mut take: impl FnMut(Field<'_, '_>) -> Result<(), ReadError>,
+    take: &mut dyn FnMut(Field<'_, '_>) -> Result<(), ReadError>,
 ) -> Result<(), ReadError> {
+    let mut seen = 0_u64;
     loop {
-        match Shape::get_with(input)? {
-            (_, 0) => return Ok(()),
-            (shape, tag) => take(Field { tag, shape, input })?,
+        let (shape, tag) = Shape::get_with(input)?;
+        // A later release's tags may be larger, and are skipped.
+        let bit = if tag < 64 { 1 << tag } else { 0 };
+        match tag {
+            0 => return Ok(()),
+            _ if seen & bit != 0 => return Err(ReadError::Invalid("a record has a field twice")),
+            _ => take(Field { tag, shape, input })?,
         }
+        seen |= bit;
     }
 }
 
 pub(crate) fn write_list<T: Tagged>(items: &[T], out: &mut Vec<u8>) {
     T::SHAPE.put_with(items.len() as u64, out);
-    items.iter().for_each(|item| item.write(out));
+    for item in items {
+        item.write(out);
+    }
 }
 
 /// Reads the head of a list whose items have `shape`, and returns its length.
@@ -137,8 +157,7 @@ pub(crate) fn read_length(
     limit: (&'static str, usize),
 ) -> Result<usize, ReadError> {
     let (found, length) = Shape::get_with(input)?;
-    found.expect(shape)?;
-    input.checked_length(length, limit)
+    if found == shape { input.checked_length(length, limit) } else { Err(WRONG_SHAPE) }
 }
 
 /// The one value that `bytes` hold.
@@ -150,17 +169,17 @@ pub(crate) fn read_whole<T: Tagged>(bytes: &[u8]) -> Result<T, ReadError> {
 macro_rules! plain {
     ($shape:ident: $($type:ty),*) => {$(
         impl Tagged for $type {
-            const SHAPE: Shape = Shape::$shape;
+            const SHAPE: $crate::file::Shape = $crate::file::Shape::$shape;
             const LIST: (&'static str, usize) = <$type as Wire>::LIST;
 
-            #[inline]
+            #[inline(never)]
             fn write(&self, out: &mut Vec<u8>) {
                 self.put(out);
             }
 
-            #[inline]
-            fn read(input: &mut Input<'_>) -> Result<Self, ReadError> {
-                input.get()
+            #[inline(never)]
+            fn fill(&mut self, input: &mut $crate::file::wire::Input<'_>) -> Result<(), $crate::file::ReadError> {
+                input.get().map(|value| *self = value)
             }
         }
     )*};
@@ -177,8 +196,8 @@ impl Tagged for std::sync::Arc<str> {
         wire::put_text(self, out);
     }
 
-    fn read(input: &mut Input<'_>) -> Result<Self, ReadError> {
-        input.get::<String>().map(Self::from)
+    fn fill(&mut self, input: &mut Input<'_>) -> Result<(), ReadError> {
+        input.get::<String>().map(|text| *self = text.into())
     }
 }
 
@@ -189,14 +208,35 @@ impl<T: Tagged> Tagged for Vec<T> {
         write_list(self, out);
     }
 
-    fn read(input: &mut Input<'_>) -> Result<Self, ReadError> {
-        let length = read_length(input, T::SHAPE, T::LIST)?;
-        let mut items = Vec::with_capacity(length.min(1024));
-        for _ in 0..length {
-            items.push(T::read(input)?);
-        }
-        Ok(items)
+    fn fill(&mut self, input: &mut Input<'_>) -> Result<(), ReadError> {
+        fill_list(self, input, T::LIST)
     }
+}
+
+fn fill_list<T: Tagged>(
+    items: &mut Vec<T>,
+    input: &mut Input<'_>,
+    limit: (&'static str, usize),
+) -> Result<(), ReadError> {
+    read_items(input, T::SHAPE, limit, &mut |input, left| {
+        if items.capacity() == 0 {
+            items.reserve_exact(left.min(1024));
+        }
+        let at = items.len();
+        items.push(T::default());
+        items[at].fill(input)
+    })
+}
+
+/// Calls `take` for each item of a list, with the number that have yet to be read.
+#[inline(never)]
+fn read_items(
+    input: &mut Input<'_>,
+    shape: Shape,
+    limit: (&'static str, usize),
+    take: &mut dyn FnMut(&mut Input<'_>, usize) -> Result<(), ReadError>,
+) -> Result<(), ReadError> {
+    (1..=read_length(input, shape, limit)?).rev().try_for_each(|left| take(input, left))
 }
 
 fn write_pair(first: &impl Tagged, second: &impl Tagged, out: &mut Vec<u8>) {
@@ -206,35 +246,35 @@ fn write_pair(first: &impl Tagged, second: &impl Tagged, out: &mut Vec<u8>) {
 }
 
 /// A record with the tags 1 and 2.
-impl<A: Tagged + Default, B: Tagged + Default> Tagged for (A, B) {
+impl<A: Tagged, B: Tagged> Tagged for (A, B) {
     const SHAPE: Shape = Shape::Record;
 
     fn write(&self, out: &mut Vec<u8>) {
         write_pair(&self.0, &self.1, out);
     }
 
-    fn read(input: &mut Input<'_>) -> Result<Self, ReadError> {
-        let mut pair = Self::default();
-        read_fields(input, |field| match field.tag {
-            1 => field.read_into(&mut pair.0),
-            2 => field.read_into(&mut pair.1),
+    fn fill(&mut self, input: &mut Input<'_>) -> Result<(), ReadError> {
+        read_fields(input, &mut |field| match field.tag {
+            1 => field.read_into(&mut self.0),
+            2 => field.read_into(&mut self.1),
             _ => field.skip(),
-        })?;
-        Ok(pair)
+        })
     }
 }
 
 /// A list of pairs.
-impl<K: Tagged + Default + Ord, V: Tagged + Default> Tagged for BTreeMap<K, V> {
+impl<K: Tagged + Ord, V: Tagged> Tagged for SortedMap<K, V> {
     const SHAPE: Shape = Shape::List;
 
     fn write(&self, out: &mut Vec<u8>) {
         Shape::Record.put_with(self.len() as u64, out);
-        self.iter().for_each(|(key, value)| write_pair(key, value, out));
+        for (key, value) in self {
+            write_pair(key, value, out);
+        }
     }
 
-    fn read(input: &mut Input<'_>) -> Result<Self, ReadError> {
-        (0..read_length(input, Shape::Record, V::LIST)?).map(|_| <(K, V)>::read(input)).collect()
+    fn fill(&mut self, input: &mut Input<'_>) -> Result<(), ReadError> {
+        self.change_entries(|entries| fill_list(entries, input, V::LIST))
     }
 }
 
@@ -251,16 +291,15 @@ macro_rules! fields {
                 $crate::file::tagged::end_record(out);
             }
 
-            fn read(
+            fn fill(
+                &mut self,
                 input: &mut $crate::file::wire::Input<'_>,
-            ) -> Result<Self, $crate::file::ReadError> {
-                let mut record = Self::default();
-                $crate::file::tagged::read_fields(input, |field| match field.tag {
-                    $($tag => field.read_into(&mut record.$field),)*
-                    $($own_tag => field.read_into(&mut record.$own),)?
+            ) -> Result<(), $crate::file::ReadError> {
+                $crate::file::tagged::read_fields(input, &mut |field| match field.tag {
+                    $($tag => field.read_into(&mut self.$field),)*
+                    $($own_tag => field.read_into(&mut self.$own),)?
                     _ => field.skip(),
-                })?;
-                Ok(record)
+                })
             }
         }
     };
@@ -273,17 +312,17 @@ macro_rules! via {
         impl $crate::file::tagged::Tagged for $type {
             const SHAPE: $crate::file::tagged::Shape = <$stored>::SHAPE;
 
-            #[inline]
             fn write(&self, out: &mut Vec<u8>) {
                 let into: fn(&Self) -> $stored = $into;
                 into(self).write(out);
             }
 
-            #[inline]
-            fn read(
+            fn fill(
+                &mut self,
                 input: &mut $crate::file::wire::Input<'_>,
-            ) -> Result<Self, $crate::file::ReadError> {
-                <$stored>::read(input).map($from)
+            ) -> Result<(), $crate::file::ReadError> {
+                let from: fn($stored) -> Self = $from;
+                <$stored>::read(input).map(|stored| *self = from(stored))
             }
         }
     };

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::ReadError;
 use crate::histogram::bucket_of;
 use crate::{
-    LocationId, Locations, MetricId, MetricTable, Node, Process, Profile, Series, Stacks, StateId,
-    Stats, Summary, Tree,
+    LocationId, Locations, MetricId, MetricTable, PathId, Process, Profile, Series, Stacks,
+    StateId, Stats, Summary, Tree,
 };
 
 /// The largest job.
@@ -37,26 +37,26 @@ pub(super) fn process(process: &Process) -> Result<(), ReadError> {
     require(u64::from(process.rank) < claimed, "its rank is outside its job")
 }
 
-/// The tree of `nodes`, if each stands after its parent and none is too deep.
-pub(super) fn tree<T>(
-    nodes: impl Iterator<Item = Result<Node<T>, ReadError>>,
-) -> Result<Tree<T>, ReadError> {
-    let (mut tree, mut depths) = (Tree::default(), Vec::<usize>::new());
-    for node in nodes {
-        let node = node?;
-        let above = node.parent.map_or(Some(&0), |parent| depths.get(parent.index()));
+/// The depths of the call paths of a tree that is being read.
+#[derive(Default)]
+pub(super) struct Depths(Vec<usize>);
+
+impl Depths {
+    /// Checks that the next path stands after its parent, and is not too deep.
+    pub(super) fn add(&mut self, parent: Option<PathId>) -> Result<(), ReadError> {
+        let above = parent.map_or(Some(&0), |parent| self.0.get(parent.index()));
         let depth = above.ok_or(ReadError::Invalid("a call path stands before its parent"))? + 1;
-        if depth > Tree::<T>::MAX_DEPTH {
+        let limit = Tree::<()>::MAX_DEPTH;
+        if depth > limit {
             return Err(ReadError::TooMany {
                 what: "levels of calls",
                 claimed: depth as u64,
-                limit: Tree::<T>::MAX_DEPTH,
+                limit,
             });
         }
-        depths.push(depth);
-        tree.push(node);
+        self.0.push(depth);
+        Ok(())
     }
-    Ok(tree)
 }
 
 fn known(mut used: impl Iterator<Item = StateId>, states: usize) -> Result<(), ReadError> {

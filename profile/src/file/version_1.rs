@@ -10,6 +10,7 @@ use crate::benchmark::Benchmark;
 use crate::{
     Amounts, Build, ClockInfo, ClockSource, Ending, Estimate, FileIo, Histogram, Incident,
     Messages, MetricId, Node, OpenState, PathId, Process, Profile, Role, StateInfo, Stats, Thread,
+    Tree,
 };
 
 type Result<T> = std::result::Result<T, ReadError>;
@@ -162,9 +163,19 @@ fn thread(input: &mut Input<'_>) -> Result<Thread> {
         open: list(input, validate::OPEN_STATES, |input| {
             Ok(OpenState { state: input.get()?, open_ns: input.get()?, site: None })
         })?,
-        tree: validate::tree((0..input.length(validate::PATHS)?).map(|_| path(input)))?,
+        tree: tree(input)?,
         ..Thread::default()
     })
+}
+
+fn tree(input: &mut Input<'_>) -> Result<Tree<Stats>> {
+    let (mut tree, mut depths) = (Tree::default(), validate::Depths::default());
+    for _ in 0..input.length(validate::PATHS)? {
+        let node = path(input)?;
+        depths.add(node.parent)?;
+        tree.push(node);
+    }
+    Ok(tree)
 }
 
 fn path(input: &mut Input<'_>) -> Result<Node<Stats>> {

@@ -1,10 +1,8 @@
 //! Values without tags: LEB128 integers, text, and lists that begin with their length. Released
 //! files hold these, so their encoding never changes.
 
-use std::collections::BTreeMap;
-
 use super::ReadError;
-use crate::StateId;
+use crate::{SortedMap, StateId};
 
 /// A value that can be stored.
 pub trait Wire: Sized {
@@ -113,7 +111,7 @@ pub(super) fn put_text(text: &str, out: &mut Vec<u8>) {
     let length =
         (0..=text.len().min(TEXT.1)).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0);
     (length as u64).put(out);
-    out.extend(&text.as_bytes()[..length]);
+    out.extend_from_slice(&text.as_bytes()[..length]);
 }
 
 impl Wire for String {
@@ -147,7 +145,7 @@ impl<T: Wire> Wire for Vec<T> {
     }
 }
 
-impl<K: Wire + Ord, V: Wire> Wire for BTreeMap<K, V> {
+impl<K: Wire + Ord, V: Wire> Wire for SortedMap<K, V> {
     fn put(&self, out: &mut Vec<u8>) {
         (self.len() as u64).put(out);
         for (key, value) in self {

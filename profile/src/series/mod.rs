@@ -1,17 +1,15 @@
 //! How a run went over time: the figures of each call path, in at most 128 bins.
 
 mod grid;
-mod part;
 mod track;
 mod workload;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 pub use self::grid::{Axis, Grid};
 pub use self::track::{Figure, Track};
 pub use self::workload::Workload;
-use crate::{MetricId, StateId, Tree};
+use crate::{MetricId, SortedMap, StateId, Tree};
 
 /// The tracks of a call path or of a state, summed over threads and ranks.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,7 +21,7 @@ pub struct Tracks {
     /// The time that other threads worked for its calls, as in [`Stats::helper_ns`](crate::Stats::helper_ns).
     pub helper_ns: Track,
     /// The amount of each metric.
-    pub counters: BTreeMap<MetricId, Track<u128>>,
+    pub counters: SortedMap<MetricId, Track<u128>>,
 }
 
 impl Tracks {
@@ -132,8 +130,8 @@ impl Series {
 
     /// The tracks of each state, summed over its call paths.
     #[must_use]
-    pub fn by_state(&self) -> BTreeMap<StateId, Tracks> {
-        let (mut states, places) = (BTreeMap::<_, Tracks>::new(), self.grid.places_in(self.grid));
+    pub fn by_state(&self) -> SortedMap<StateId, Tracks> {
+        let (mut states, places) = (SortedMap::<_, Tracks>::new(), self.grid.places_in(self.grid));
         for node in self.paths.nodes() {
             states.entry(node.state).or_default().add_at(&node.value, &places, |metric| metric);
         }

@@ -55,6 +55,7 @@ impl<T: Figure> Track<T> {
 
     /// The sum over some bins.
     #[must_use]
+    #[inline(never)]
     pub fn sum_of(&self, bins: Range<usize>) -> T {
         self.0.iter().take(bins.end).skip(bins.start).fold(T::default(), |sum, &own| sum.plus(own))
     }
@@ -72,12 +73,14 @@ impl<T: Figure> Track<T> {
     }
 
     /// Adds a track that has the same bins.
+    #[inline(never)]
     pub fn add(&mut self, other: &Self) {
         self.0.resize(self.0.len().max(other.0.len()), T::default());
         self.0.iter_mut().zip(&other.0).for_each(|(own, &more)| *own = own.plus(more));
     }
 
     /// Adds a track whose bins have the `places` here.
+    #[inline(never)]
     pub(crate) fn add_at(&mut self, other: &Self, places: &[usize]) {
         let Some(last) = places.iter().take(other.0.len()).next_back() else { return };
         self.0.resize(self.0.len().max(last + 1), T::default());
@@ -102,6 +105,7 @@ impl<T: Figure> FromIterator<T> for Track<T> {
 }
 
 impl<T: Figure> From<Vec<T>> for Track<T> {
+    #[inline(never)]
     fn from(mut figures: Vec<T>) -> Self {
         figures
             .truncate(figures.iter().rposition(|&own| own > T::default()).map_or(0, |at| at + 1));

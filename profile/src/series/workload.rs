@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 
 use super::{Axis, Series, Track};
-use crate::{MetricId, MpiKind, Profile, StateId, StateInfo};
+use crate::{Arrange, MetricId, MpiKind, StateId, StateInfo};
 
 const MAX_RANKS: usize = 16;
 const MAX_STATES: usize = 8;
@@ -58,32 +58,32 @@ impl Series {
             .collect()
     }
 
-    /// Adds a rank whose states and metrics have the ids here that `ids` and `metric` give.
+    /// Adds the series of a rank, whose states are `infos`. They and its metrics have the ids here that `ids` and `metric` give.
     pub(crate) fn add_rank(
         &mut self,
-        profile: &Profile,
+        rank: u32,
+        own: &Series,
+        infos: &[StateInfo],
         ids: &[StateId],
         metric: impl Fn(MetricId) -> MetricId,
     ) {
-        let (own, state) = (&profile.series, |state: StateId| ids[state.index()]);
+        let state = |state: StateId| ids[state.index()];
         self.merge(own, state, metric);
         if own.is_empty() || own.grid.axis != self.grid.axis {
             return;
         }
-        let (inner, useful_ns) = (own.inner_bins(), own.useful_ns(&profile.states));
+        let (inner, useful_ns) = (own.inner_bins(), own.useful_ns(infos));
         let late = || inner.end - inner.len().div_ceil(4)..inner.end;
         let per = if own.grid.axis == Axis::Steps { &own.steps } else { &own.wall_ns };
         let late_load =
             (u128::from(useful_ns.sum_of(late())) << 32) / u128::from(per.sum_of(late()).max(1));
-        let mut rank =
-            Workload { rank: profile.process.rank, late_load, useful_ns, ..Workload::default() };
+        let mut rank = Workload { rank, late_load, useful_ns, ..Workload::default() };
         if self.busiest.get(MAX_RANKS - 1).is_some_and(|last| last.order() < rank.order()) {
             return;
         }
         let states = own.by_state().into_iter().map(|(id, tracks)| (id, tracks.own_ns()));
-        rank.states =
-            states.filter(|(id, _)| MpiKind::of(&profile.states[id.index()]).is_none()).collect();
-        rank.states.sort_by_key(|(_, own)| Reverse(own.sum_of(late())));
+        rank.states = states.filter(|(id, _)| MpiKind::of(&infos[id.index()]).is_none()).collect();
+        rank.states.arrange_by_key(|(_, own)| Reverse(own.sum_of(late())));
         rank.states.truncate(MAX_STATES);
         rank.untimed_ns = own.untimed_ns.clone();
         self.keep_busiest([rank.moved_to(&own.grid.places_in(self.grid), state)]);
@@ -91,7 +91,7 @@ impl Series {
 
     pub(super) fn keep_busiest(&mut self, more: impl IntoIterator<Item = Workload>) {
         self.busiest.extend(more);
-        self.busiest.sort_by_key(Workload::order);
+        self.busiest.arrange_by_key(Workload::order);
         self.busiest.truncate(MAX_RANKS);
     }
 }

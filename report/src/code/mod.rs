@@ -6,73 +6,19 @@ mod tables;
 mod words;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
 
-use timed_state_profile::{Location, LocationId, Owner, PathId, StateId, Summary, Weight};
+use timed_state_profile::{Arrange, Location, LocationId, SortedMap, Summary, Weight};
 
 pub use self::sites::CallSite;
 pub(crate) use self::tables::{call_sites as table_of_sites, functions as table_of_functions};
 pub(crate) use self::words::gaps;
 pub use self::words::{function_and_line, place};
 use crate::View;
+pub use crate::scopes::Scope;
+use crate::scopes::Stack;
 
 /// The name of the threads that never entered a state.
 pub const OTHER_THREADS: &str = "(other threads)";
-
-/// A time that stack samples divide up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Scope {
-    /// The self time of a call path.
-    Path(PathId),
-    /// The self time of a state, over all its paths.
-    State(StateId),
-    /// The time in no state.
-    Untimed,
-    /// The CPU time of threads that never entered a state.
-    OtherThreads,
-}
-
-/// The samples of one stack.
-#[derive(Clone, Copy)]
-pub(crate) struct Stack<'a> {
-    frames: &'a [LocationId],
-    /// The time is scaled down where the samples would otherwise exceed the exact time that they divide up.
-    weight: Weight,
-}
-
-/// The stacks of each scope that has any.
-pub(crate) fn by_scope(summary: &Summary) -> HashMap<Scope, Vec<Stack<'_>>> {
-    let mut scopes = HashMap::<_, Vec<_>>::new();
-    if summary.stacks.is_empty() {
-        return scopes;
-    }
-    let nodes = (0..).map(PathId).zip(summary.tree.nodes());
-    let paths: HashMap<_, _> =
-        nodes.map(|(path, node)| ((node.parent, node.state), path)).collect();
-    for (owner, stacks) in summary.stacks.owners() {
-        let mut states = owner.states().iter();
-        let path =
-            states.try_fold(None, |above, &state| paths.get(&(above, state)).copied().map(Some));
-        let (scope, exact_ns) = match (owner, path) {
-            (Owner::OtherThreads, _) => (Scope::OtherThreads, u64::MAX),
-            (_, Some(None)) => (Scope::Untimed, summary.untimed_ns()),
-            (_, Some(Some(path))) => (Scope::Path(path), summary.tree[path].stats.own_ns()),
-            // The path was first entered after its thread's times were read.
-            (_, None) => continue,
-        };
-        let sampled_ns: u128 = stacks.values().map(|weight| u128::from(weight.ns)).sum();
-        let fit =
-            |ns| (u128::from(ns) * sampled_ns.min(exact_ns.into()) / sampled_ns.max(1)) as u64;
-        let fitted = stacks.iter().map(|(frames, weight)| Stack {
-            frames,
-            weight: Weight { ns: fit(weight.ns), ..*weight },
-        });
-        for scope in [scope].into_iter().chain(owner.state().map(Scope::State)) {
-            scopes.entry(scope).or_default().extend(fitted.clone());
-        }
-    }
-    scopes
-}
 
 /// What tells a function from others. Those of C, and inlined ones of Rust, have no path in their names.
 fn function_of(location: &Location) -> (&str, &str) {
@@ -147,17 +93,17 @@ impl<'a> Code<'a> {
         choose: impl Fn(&[&'a Location]) -> Option<&'a Location>,
         key: impl Fn(&'a Location) -> K,
     ) -> Vec<Sampled<'a>> {
-        let mut sums = BTreeMap::<K, (&Location, Weight)>::new();
+        let mut sums = SortedMap::<K, (&Location, Weight)>::new();
         for (frames, weight) in self.stacks() {
             let Some(location) = choose(&frames) else { continue };
-            let sum = sums.entry(key(location)).or_insert((location, Weight::default()));
+            let sum = sums.entry(key(location)).or_insert_with(|| (location, Weight::default()));
             // The choice among equals must not depend on the order in which ranks merged.
             sum.0 = sum.0.min(location);
             sum.1 += weight;
         }
         let mut sums: Vec<_> =
             sums.into_values().map(|(location, sum)| self.estimate(location, sum)).collect();
-        sums.sort_by_key(|sum| Reverse(sum.ns));
+        sums.arrange_by_key(|sum| Reverse(sum.ns));
         sums
     }
 
@@ -209,7 +155,8 @@ impl<'a> View<'a> {
     }
 
     /// The code that ran in no state, on any thread.
-    pub(crate) fn code_in_no_state(&self) -> Code<'a> {
+    #[must_use]
+    pub fn code_in_no_state(&self) -> Code<'a> {
         let (mut code, others) = (self.code(Scope::Untimed), self.code(Scope::OtherThreads));
         code.whole_ns = code.whole_ns.saturating_add(others.whole_ns);
         code.stacks.extend(others.stacks);
@@ -223,8 +170,9 @@ impl<'a> View<'a> {
         let outside = [Scope::Untimed, Scope::OtherThreads].into_iter().filter(|_| self.is_whole());
         let scopes = states.chain(outside).filter(|scope| self.stacks.contains_key(scope));
         let mut scopes: Vec<_> = scopes.map(|scope| (scope, self.code(scope))).collect();
-        scopes
-            .sort_by_cached_key(|(scope, code)| (Reverse(code.whole_ns), self.scope_label(*scope)));
+        scopes.arrange_by_cached_key(|(scope, code)| {
+            (Reverse(code.whole_ns), self.scope_label(*scope))
+        });
         scopes
     }
 
@@ -242,7 +190,7 @@ impl<'a> View<'a> {
     /// The functions of each stack in `scope`, outermost first, with its samples, as a flame graph shows them
     /// below the state. A state's own function is not repeated.
     #[must_use]
-    pub fn flame(&self, scope: Scope) -> BTreeMap<Vec<&'a str>, Weight> {
+    pub fn flame(&self, scope: Scope) -> SortedMap<Vec<&'a str>, Weight> {
         let state = match scope {
             Scope::Path(path) => Some(self.summary.tree.nodes()[path.index()].state),
             Scope::State(state) => Some(state),
@@ -252,7 +200,7 @@ impl<'a> View<'a> {
         let is_own = |function: &str| {
             name.is_some_and(|name| function.rsplit("::").next() == name.rsplit("::").next())
         };
-        let mut stacks = BTreeMap::<_, Weight>::new();
+        let mut stacks = SortedMap::<_, Weight>::new();
         for (frames, weight) in self.code(scope).stacks() {
             let skipped = usize::from(frames.len() > 1 && is_own(&frames[0].function));
             *stacks

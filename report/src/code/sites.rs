@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use timed_state_profile::{Location, StateId, StateInfo, Stats};
+use timed_state_profile::{Arrange, Location, StateId, StateInfo, Stats};
 
 use crate::View;
 
@@ -27,7 +27,7 @@ impl<'a> View<'a> {
             calls: own.calls,
             total_ns: own.total_ns,
         }));
-        sites.sort_by_key(|site| (Reverse(site.total_ns), site.location));
+        sites.arrange_by_key(|site| (Reverse(site.total_ns), site.location));
         sites
     }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use timed_state_profile::MpiKind;
+use timed_state_profile::{Arrange, MpiKind};
 
 use super::{Code, Sampled, Scope, place};
 use crate::times::marked;
@@ -33,7 +33,7 @@ pub(crate) fn functions(view: &View<'_>) -> Table {
     let scopes: Vec<_> = scopes.map(|(scope, code)| (scope, code.functions(), code)).collect();
     let mut times: Vec<_> =
         scopes.iter().flat_map(|(_, functions, _)| functions).map(|own| own.ns).collect();
-    times.sort_unstable_by_key(|&ns| Reverse(ns));
+    times.arrange_by_key(|&ns| Reverse(ns));
     let least_ns = if view.is_folded() { times.get(MAX_FUNCTIONS - 1).copied() } else { None };
     let is_shown = |own: &&Sampled<'_>| {
         own.ns >= least_ns.unwrap_or(0)
@@ -119,7 +119,7 @@ pub(crate) fn call_sites(view: &View<'_>) -> Table {
         })
         .filter(|(_, _, site)| !view.folds(site.total_ns))
         .collect();
-    sites.sort_by_key(|(_, _, site)| Reverse(site.total_ns));
+    sites.arrange_by_key(|(_, _, site)| Reverse(site.total_ns));
     let rows = sites.into_iter().map(|(state, stats, site)| {
         let line = if site.location.line > 0 {
             place(site.location)

@@ -1,8 +1,6 @@
 //! Sentences about code: for the findings, and on what the binaries lack.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use timed_state_profile::{Gap, Incident, Location, MpiKind, PathId, StateId};
+use timed_state_profile::{Gap, Incident, Location, MpiKind, PathId, SortedMap, StateId};
 
 use super::Scope;
 use crate::View;
@@ -121,7 +119,7 @@ impl View<'_> {
 
 /// A sentence for each lack of a binary that hides a noticeable time.
 pub(crate) fn gaps(view: &View<'_>) -> Vec<String> {
-    let mut hidden = BTreeMap::<(Gap, &str), u64>::new();
+    let mut hidden = SortedMap::<(Gap, &str), u64>::new();
     let is_own = |scope| !matches!(scope, Scope::State(state) if view.kind(state).is_some());
     let sampled = view.sampled_scopes().into_iter().filter(|&(scope, _)| is_own(scope));
     let sampled = sampled.flat_map(|(_, code)| code.lines()).map(|line| (line.location, line.ns));
@@ -131,13 +129,13 @@ pub(crate) fn gaps(view: &View<'_>) -> Vec<String> {
         let sum = hidden.entry((location.gap, &location.binary)).or_default();
         *sum = sum.saturating_add(ns);
     }
-    let mut binaries = BTreeMap::<Gap, BTreeSet<&str>>::new();
+    let mut binaries = SortedMap::<Gap, Vec<&str>>::new();
     for ((gap, binary), _) in hidden.into_iter().filter(|&(_, ns)| view.share_of(ns) >= LEAST_SHARE)
     {
-        binaries.entry(gap).or_default().insert(binary);
+        binaries.entry(gap).or_default().push(binary);
     }
-    let sentence = |gap, names: BTreeSet<&str>| {
-        let names = Vec::from_iter(names).join(", ");
+    let sentence = |gap, names: Vec<&str>| {
+        let names = names.join(", ");
         Some(match gap {
             Gap::None => return None,
             Gap::NoLines => format!(

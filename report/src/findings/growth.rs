@@ -1,10 +1,9 @@
 //! What gets worse as the run goes on: a state that grows, a sudden change, and imbalance that builds up.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use timed_state_profile::{
-    Axis, MpiKind, RankSet, Series, StateId, Track, Tracks, Workload, can_wait,
+    Arrange, Axis, MpiKind, RankSet, Series, SortedMap, StateId, Track, Tracks, Workload, can_wait,
 };
 
 use super::{Finding, FindingKind};
@@ -41,7 +40,7 @@ impl Factors {
 struct SeriesView<'a> {
     view: &'a View<'a>,
     series: &'a Series,
-    states: BTreeMap<StateId, Tracks>,
+    states: SortedMap<StateId, Tracks>,
     /// Those that are judged.
     bins: Range<usize>,
     thread_ns: f64,
@@ -64,7 +63,7 @@ pub(super) fn of(view: &View<'_>) -> Vec<Finding> {
     let of_states = |states: Vec<_>| {
         let mut findings: Vec<_> =
             states.into_iter().filter_map(|state| series_view.of_state(state)).collect();
-        findings.sort_by(|first, second| second.share.total_cmp(&first.share));
+        findings.arrange_by(|first, second| second.share.total_cmp(&first.share));
         findings
     };
     let mut findings: Vec<_> = imbalance.into_iter().chain(of_states(work)).collect();
@@ -256,7 +255,7 @@ impl SeriesView<'_> {
         let ahead = |rank: &Workload, bins| quotient(&rank.useful_ns, &useful_ns, bins) * ranks;
         let mut late: Vec<_> =
             series.busiest.iter().map(|rank| (rank, ahead(rank, &rise.late))).collect();
-        late.sort_by(|first, second| second.1.total_cmp(&first.1));
+        late.arrange_by(|first, second| second.1.total_cmp(&first.1));
         let &(worst, factor) =
             late.first().filter(|(_, factor)| *factor > rise.before.midpoint(rise.after))?;
         late.retain(|&(_, own)| own > factor.midpoint(1.0));

@@ -1,6 +1,6 @@
 //! Where a healthy run spends its time.
 
-use timed_state_profile::{MpiKind, Role, StateId};
+use timed_state_profile::{Arrange, MpiKind, Role, StateId};
 
 use super::{Finding, FindingKind};
 use crate::View;
@@ -17,7 +17,7 @@ pub(super) fn of(view: &View<'_>) -> Vec<Finding> {
     });
     let mut spots: Vec<_> = states.map(|(id, state)| (Some(id), state.stats.own_ns())).collect();
     spots.push((None, view.summary.untimed_ns()));
-    spots.sort_by_key(|&(state, ns)| (std::cmp::Reverse(ns), view.tie_break(state)));
+    spots.arrange_by_key(|&(state, ns)| (std::cmp::Reverse(ns), view.tie_break(state)));
     let large = spots.into_iter().take(MAX_HOT_SPOTS).enumerate();
     let large =
         large.filter(|&(at, (_, ns))| ns > 0 && (at == 0 || view.share_of(ns) >= LEAST_SHARE));

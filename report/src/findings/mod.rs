@@ -6,95 +6,13 @@ mod hot_spots;
 mod losses;
 mod teams;
 
-use timed_state_profile::{PathId, StateId};
+use timed_state_profile::{Arrange, PathId, StateId};
 
 use crate::json::Object;
 use crate::text::wrap;
-use crate::{COLUMNS, View};
+use crate::{COLUMNS, Culprit, Finding, FindingKind, View};
 
 const MAX_FINDINGS: usize = 5;
-
-/// What a finding is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FindingKind {
-    /// Ranks are missing, or did not finish.
-    Incomplete,
-    /// Threads waited for cores.
-    Descheduled,
-    /// Recording took a large part of the time.
-    Overhead,
-    /// The same ranks are always late, or the same threads of an OpenMP team.
-    LoadImbalance,
-    /// The late rank changes.
-    Waiting,
-    /// Moving data between ranks.
-    Transfer,
-    /// Reading and writing files.
-    FileIo,
-    /// Something gets slower or less even as the run goes on.
-    Growing,
-    /// A state with much self time.
-    HotSpot,
-    /// Much time in no state.
-    Untimed,
-}
-
-impl FindingKind {
-    /// Whether it makes the report's other figures doubtful.
-    #[must_use]
-    pub fn distorts(self) -> bool {
-        matches!(self, Self::Incomplete | Self::Descheduled | Self::Overhead)
-    }
-
-    /// Its name in the JSON report.
-    #[must_use]
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::Incomplete => "incomplete",
-            Self::Descheduled => "descheduled",
-            Self::Overhead => "overhead",
-            Self::LoadImbalance => "load_imbalance",
-            Self::Waiting => "waiting",
-            Self::Transfer => "transfer",
-            Self::FileIo => "file_io",
-            Self::Growing => "growing",
-            Self::HotSpot => "hot_spot",
-            Self::Untimed => "untimed",
-        }
-    }
-}
-
-/// What a finding names as its cause.
-#[derive(Clone, Debug)]
-pub struct Culprit {
-    /// `None` for time in no state.
-    pub id: Option<StateId>,
-    /// The state's name.
-    pub name: String,
-    /// How the finding's text calls it.
-    pub label: String,
-}
-
-/// One reason why the run took as long as it did.
-#[derive(Clone, Debug)]
-pub struct Finding {
-    /// What it is about.
-    pub kind: FindingKind,
-    /// How much of the run it accounts for, from 0 to 1.
-    pub share: f64,
-    /// What was found, in whole sentences.
-    pub text: String,
-    /// What to try.
-    pub advice: String,
-    /// A setting that the advice refers to. It is for pasting, so it must stay one line.
-    pub setting: Option<String>,
-    /// The state that caused it.
-    pub state: Option<Culprit>,
-    /// The MPI call path in which the time is lost.
-    pub call: Option<PathId>,
-    /// The ranks that caused it, the worst first.
-    pub ranks: Vec<u32>,
-}
 
 impl Finding {
     /// No finding lists more ranks than this.
@@ -128,9 +46,17 @@ impl Finding {
     }
 }
 
+impl View<'_> {
+    /// Why the run took as long as it did. They cover all states, whatever the filter shows.
+    #[must_use]
+    pub fn findings(&self) -> &[Finding] {
+        self.findings.get_or_init(|| of(self.whole()))
+    }
+}
+
 /// What distorts the figures comes first, since it could make any other finding false. A run that loses no
 /// time to communication or to files gets its hot spots. What grows is always told, since no table shows it.
-pub(crate) fn of(view: &View<'_>) -> Vec<Finding> {
+fn of(view: &View<'_>) -> Vec<Finding> {
     let by_share = |first: &Finding, second: &Finding| second.share.total_cmp(&first.share);
     let (mut findings, growing) = (distortions::of(view), growth::of(view));
     let mut reasons = losses::of(view);
@@ -139,10 +65,10 @@ pub(crate) fn of(view: &View<'_>) -> Vec<Finding> {
         reasons = hot_spots::of(view);
     }
     reasons.extend(hot_spots::other_threads(view));
-    reasons.sort_by(by_share);
+    reasons.arrange_by(by_share);
     reasons.truncate(MAX_FINDINGS.saturating_sub(findings.len() + growing.len()));
     reasons.extend(growing);
-    reasons.sort_by(by_share);
+    reasons.arrange_by(by_share);
     findings.extend(reasons);
     findings
 }

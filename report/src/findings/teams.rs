@@ -1,8 +1,6 @@
 //! Time that the threads of an OpenMP team lose to each other.
 
-use std::collections::BTreeMap;
-
-use timed_state_profile::{Metric, OPENMP_GROUP, PathId, Role};
+use timed_state_profile::{Metric, OPENMP_GROUP, PathId, Role, SortedMap};
 
 use super::{Finding, FindingKind};
 use crate::View;
@@ -12,14 +10,14 @@ use crate::units::{counted, duration, percent};
 const LEAST_SHARE: f64 = 0.1;
 
 /// For each parallel region's path: its threads' time in barriers, and its workers' at its end.
-fn waits(view: &View<'_>) -> BTreeMap<PathId, u64> {
+fn waits(view: &View<'_>) -> SortedMap<PathId, u64> {
     let (states, tree) = (&view.summary.states, &view.summary.tree);
     let idle = view.summary.metrics.find(&Metric::WORKERS_IDLE.name);
     let is_region = |path: &PathId| {
         let state = &states[tree.nodes()[path.index()].state];
         state.group == OPENMP_GROUP && state.role == Role::Code
     };
-    let mut waits = BTreeMap::<PathId, u64>::new();
+    let mut waits = SortedMap::<PathId, u64>::new();
     for (path, node) in (0..).map(PathId).zip(tree.nodes()) {
         let ns = match states[node.state].is_team_barrier() {
             true => node.value.stats.own_ns(),

@@ -1,9 +1,8 @@
 use std::io::Write;
 
-use timed_state_report::json;
-
 use super::{Backend, speaks};
 use crate::StateInfo;
+use crate::services::descriptions::append_line;
 use crate::warn::warn;
 
 /// Writes one JSON object a line for each state, as `TIMED_STATE_DESCRIBE` does.
@@ -29,8 +28,7 @@ impl<W: Write + Send + 'static> JsonLines<W> {
 
 impl<W: Write + Send + 'static> Backend for JsonLines<W> {
     fn describe(&mut self, state: &StateInfo) {
-        json::object(&mut self.pending, |object| _ = object.state(state));
-        self.pending.push('\n');
+        append_line(&mut self.pending, state);
     }
 
     fn flush(&mut self) {

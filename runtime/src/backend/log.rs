@@ -1,10 +1,11 @@
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use log::{Level, info, log_enabled};
 use timed_state_report::text::printable;
 
-use super::{Backend, emit_totals, run_aside, speaks};
+use super::{Backend, emit_totals, speaks};
+use crate::background::Worker;
 use crate::{Snapshot, StateInfo};
 
 const TARGET: &str = "timed_state";
@@ -14,26 +15,19 @@ const TARGET: &str = "timed_state";
 #[derive(Clone, Debug, Default)]
 pub struct Log {
     started: bool,
+    /// The states that have been named since the last flush.
+    late: Vec<StateInfo>,
 }
 
-/// States named at run time that the logger has yet to get, and whether a thread is giving them to it.
-struct Late {
-    states: Vec<StateInfo>,
-    delivering: bool,
-}
-
-fn late() -> MutexGuard<'static, Late> {
-    static LATE: Mutex<Late> = Mutex::new(Late { states: Vec::new(), delivering: false });
-    LATE.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn deliver() {
-    let take = || {
-        let mut late = late();
-        late.delivering = !late.states.is_empty();
-        Some(std::mem::take(&mut late.states)).filter(|_| late.delivering)
-    };
-    std::iter::from_fn(take).flatten().for_each(|state| describe(&state));
+/// Gives the logger the states that are named at run time.
+fn late() -> &'static Worker<StateInfo> {
+    static WORKER: OnceLock<Worker<StateInfo>> = OnceLock::new();
+    WORKER.get_or_init(|| {
+        Worker::new("ts-log", Duration::ZERO, |states| {
+            states.iter().for_each(describe);
+            Ok(())
+        })
+    })
 }
 
 impl Log {
@@ -56,7 +50,7 @@ fn describe(state: &StateInfo) {
 impl Backend for Log {
     fn describe(&mut self, state: &StateInfo) {
         match enabled() {
-            true if self.started => late().states.push(state.clone()),
+            true if self.started => self.late.push(state.clone()),
             true => describe(state),
             false => {}
         }
@@ -66,10 +60,10 @@ impl Backend for Log {
     /// then gets the description once it is free.
     fn flush(&mut self) {
         self.started = true;
-        let mut late = late();
-        if !late.states.is_empty() && !std::mem::replace(&mut late.delivering, true) {
-            drop(late);
-            run_aside(Duration::from_millis(50), deliver);
+        let is_due = !self.late.is_empty() && late().load() == 0;
+        self.late.drain(..).for_each(|state| late().send_aside(state));
+        if is_due {
+            late().wait_for_load(0, Duration::from_millis(50));
         }
     }
 

@@ -1,15 +1,20 @@
+use timed_state_core::boundary::Uncounted;
+use timed_state_core::caller::Caller;
+use timed_state_core::key::Token;
+use timed_state_core::probe::Lexical;
+use timed_state_core::recorder::entry::key;
+use timed_state_core::recorder::local;
+use timed_state_core::recorder::notes::{Moved, Receipt};
+use timed_state_core::site::Site;
 use timed_state_profile::FileIo;
 
-use crate::caller::Caller;
-use crate::heap::Uncounted;
-use crate::recorder::local;
-use crate::recorder::notes::{Moved, Receipt};
-use crate::state::guard::Scope;
-use crate::{State, copies, shared};
+use crate::State;
+use crate::entry::{fast, request};
+use crate::own::enter_from_known_site;
 
 /// A call of a wrapped library, until this drops. The wrapper's own allocations are charged to no state.
 pub struct LibraryCall {
-    scope: Scope,
+    scope: Lexical,
     _uncounted: Uncounted,
 }
 
@@ -18,8 +23,13 @@ impl LibraryCall {
     #[inline(always)]
     pub fn enter(state: State, caller: Option<Caller>) -> Self {
         let scope = match caller {
-            Some(caller) => Scope::enter_from(state, caller),
-            None => Scope::enter(state),
+            Some(caller) => Lexical::leaving_by(enter_from_known_site(
+                local::current,
+                state.0,
+                caller,
+                enter_from_afar,
+            )),
+            None => Lexical::enter(state.0),
         };
         Self { scope, _uncounted: Uncounted::begin() }
     }
@@ -27,10 +37,7 @@ impl LibraryCall {
     /// Where the innermost call's transfers go, so that one can be taken back later.
     #[inline]
     pub fn receipt() -> Option<Receipt> {
-        match copies::known_host() {
-            Some(host) => host.receipt(),
-            None => Receipt::on(local::current()),
-        }
+        fast::receipt()
     }
 
     /// False if its state is off.
@@ -38,6 +45,11 @@ impl LibraryCall {
     pub fn is_recorded(&self) -> bool {
         self.scope.is_recorded()
     }
+}
+
+#[inline(never)]
+fn enter_from_afar(site: &'static Site, caller: Caller) -> Token {
+    if key(site).is_on() { fast::enter_from(site, &caller) } else { Token::NONE }
 }
 
 /// Data that a call has moved.
@@ -73,29 +85,27 @@ impl Transfer<'_> {
     #[inline(always)]
     pub fn charge(self) {
         match self {
-            Self::Sent { bytes, peer: Some(peer) } => Moved::SentTo { bytes, peer }.charge(),
-            Self::Sent { bytes, peer: None } => Moved::Sent { bytes }.charge(),
-            Self::Received { bytes } => Moved::Received { bytes }.charge(),
-            Self::Completed { bytes } => Moved::Completed { bytes }.charge(),
-            Self::Unsent { receipt, bytes, peer } => unsend(receipt, bytes, peer),
-            Self::File { name, io } => add_to_file(name, &io),
+            Self::Sent { bytes, peer: Some(peer) } => charge(Moved::SentTo { bytes, peer }),
+            Self::Sent { bytes, peer: None } => charge(Moved::Sent { bytes }),
+            Self::Received { bytes } => charge(Moved::Received { bytes }),
+            Self::Completed { bytes } => charge(Moved::Completed { bytes }),
+            Self::Unsent { receipt, bytes, peer } => {
+                request(|recorder| recorder.unsend(receipt, bytes, peer))
+            }
+            Self::File { name, io } => {
+                request(|recorder| recorder.charge_file(name.to_owned(), io))
+            }
         }
     }
 }
 
-fn unsend(receipt: Receipt, bytes: u64, peer: Option<u32>) {
-    match copies::known_host() {
-        Some(host) => host.unsend(receipt, bytes, peer),
-        None => receipt.unsend(bytes, peer),
+#[inline(always)]
+fn charge(moved: Moved) {
+    /// In a guest, which records no calls of its own, all bytes come here.
+    #[cold]
+    #[inline(never)]
+    fn charge_elsewhere(moved: &Moved) {
+        fast::charge(moved);
     }
-}
-
-fn add_to_file(name: &str, io: &FileIo) {
-    if let Some(host) = copies::known_host() {
-        return host.charge_file(name.to_owned(), *io);
-    }
-    shared::with(|shared| match shared.run.files.get_mut(name) {
-        Some(sum) => sum.merge(io),
-        None => _ = shared.run.files.insert(name.to_owned(), *io),
-    });
+    moved.charge_on(local::current()).unwrap_or_else(|| charge_elsewhere(&moved));
 }

@@ -6,25 +6,26 @@
 //! | [`LibraryCall`], [`Transfer`] | a call of a wrapped library, and what it moved |
 //! | [`Trace`], [`Clocks`] | adding to the timeline, and aligning it with other ranks' |
 //! | [`Results`] | the figures, and where they go |
-//! | `objects`, [`time_openmp_regions`] | redirecting the calls of loaded libraries |
+//! | `time_openmp_regions` | redirecting the calls of loaded libraries |
+//! | [`behind_boundary`], [`compute`] | running their own cold code, so that it cannot harm the program |
 
 mod call;
 mod member;
 mod results;
-pub(crate) mod trace;
+mod trace;
 
 pub use self::call::{LibraryCall, Transfer};
 pub use self::member::Member;
 pub use self::results::Results;
 pub use self::trace::{Clocks, Trace, Unrecorded};
-pub use crate::caller::Caller;
-pub use crate::openmp::time_openmp_regions;
-pub use crate::recorder::notes::Receipt;
-#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-pub use crate::sys::objects;
+#[cfg(feature = "interpose")]
+pub use crate::entry::openmp::{time_openmp_regions, time_openmp_regions_if_main};
+pub use timed_state_core::boundary::{compute, enter as behind_boundary};
+pub use timed_state_core::caller::Caller;
+pub use timed_state_core::recorder::notes::Receipt;
 
 /// False with the feature `off`.
-pub const RECORDS: bool = crate::ON;
+pub const RECORDS: bool = timed_state_core::ON;
 
 /// The state with this identity, for code in another language, whose source we do not know.
 pub fn define_foreign(group: &str, name: &str, role: crate::Role) -> crate::State {
@@ -33,5 +34,6 @@ pub fn define_foreign(group: &str, name: &str, role: crate::Role) -> crate::Stat
 
 /// Prints one line on stderr.
 pub fn warn(message: impl std::fmt::Display) {
-    crate::warn::warn(message);
+    let tell: fn(String) = if RECORDS { crate::entry::fast::warn } else { crate::warn::warn };
+    behind_boundary(|| tell(message.to_string()));
 }

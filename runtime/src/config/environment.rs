@@ -2,11 +2,11 @@
 
 use std::ffi::OsString;
 
+use timed_state_core::spelling::nearest;
 use timed_state_profile::ClockSource;
 
 use super::values::{Mistake, Value};
 use super::{Destination, Report, Settings, companions};
-use crate::warn::nearest;
 
 const PREFIX: &str = "TIMED_STATE_";
 

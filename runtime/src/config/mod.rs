@@ -6,11 +6,10 @@ pub(crate) mod paths;
 pub(crate) mod process;
 mod values;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use timed_state_profile::{ClockSource, Filter, MetricId};
+use timed_state_profile::{Arrange, ClockSource, Filter, MetricId, SortedMap};
 use timed_state_report::Format;
 
 use self::paths::Pattern;
@@ -131,9 +130,19 @@ pub(crate) struct Settings {
     /// The metrics to read around each call.
     pub(crate) counters: Vec<MetricId>,
     /// It replaces what the program sets under the same keys.
-    pub(crate) metadata: BTreeMap<String, String>,
+    pub(crate) metadata: SortedMap<String, String>,
     /// Whether a report was asked for in no particular format.
     pub(crate) wants_report: bool,
+}
+
+/// All that a builder holds besides its backends.
+#[derive(Default)]
+pub(crate) struct Choices {
+    pub(crate) settings: Settings,
+    pub(crate) complaints: Vec<String>,
+    /// With the size of the job.
+    pub(crate) rank: Option<(u32, u32)>,
+    pub(crate) job: Option<String>,
 }
 
 impl Settings {
@@ -172,18 +181,12 @@ impl Settings {
         }
     }
 
-    /// Whether a report or a saved run is asked for.
-    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-    pub(crate) fn has_output(&self) -> bool {
-        self.report_format().is_some() || self.dir().is_some()
-    }
-
     pub(crate) fn dir(&self) -> Option<&Pattern> {
         self.dir.as_ref()?.as_ref()
     }
 
     /// The settings besides the filter in which the ranks of a job must agree, by their variables.
-    pub(crate) fn for_comparison(&self) -> BTreeMap<String, String> {
+    pub(crate) fn for_comparison(&self) -> SortedMap<String, String> {
         let strict = |budget: Budget| if budget.is_strict { ",strict" } else { "" };
         let budget = self
             .budget
@@ -191,7 +194,7 @@ impl Settings {
             .map(|budget| format!("{}%{}", (budget.share * 1e8).round() / 1e6, strict(budget)));
         let mut counters: Vec<_> =
             self.counters.iter().map(|&id| &*sources::table()[id].name).collect();
-        counters.sort_unstable();
+        counters.arrange();
         counters.dedup();
         let switch = |is_on: bool| if is_on { "on" } else { "" }.to_owned();
         let values = [

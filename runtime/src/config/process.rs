@@ -1,8 +1,7 @@
 //! The facts about this process that a profile records.
 
+use timed_state_core::clock;
 use timed_state_profile::{Build, Launch, Process};
-
-use crate::{clock, sys};
 
 pub(crate) fn this_process() -> Process {
     let Launch { rank, size, job, .. } = Launch::of_this_process();
@@ -10,9 +9,9 @@ pub(crate) fn this_process() -> Process {
         rank,
         size,
         job,
-        host: sys::host_name(),
+        host: timed_state_os::host_name(),
         pid: std::process::id(),
-        parent_pid: sys::parent_id(),
+        parent_pid: timed_state_os::parent_id(),
         command: command(),
         started_unix_ns: clock::unix_ns(),
         build: if cfg!(debug_assertions) { Build::Debug } else { Build::Release },

@@ -1,18 +1,17 @@
 //! A variable's value, as people type it.
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-use timed_state_profile::{Filter, MetricId};
+use timed_state_core::spelling::nearest;
+use timed_state_profile::{Filter, MetricId, SortedMap};
 use timed_state_report::{Format, units};
 
 use super::paths::Pattern;
 use super::{Budget, Checkpoints, Destination, Report, Sampler, SamplingMethod, StackSetting};
 use crate::sources;
-use crate::warn::nearest;
 
 const ON: [&str; 6] = ["1", "on", "yes", "true", "y", "enabled"];
 const OFF: [&str; 7] = ["0", "off", "no", "false", "n", "none", "disabled"];
@@ -65,6 +64,7 @@ impl<'a> Value<'a> {
         self.text.is_empty()
     }
 
+    #[inline(never)]
     fn is_one_of(&self, words: &[&str]) -> bool {
         words.iter().any(|word| word.eq_ignore_ascii_case(&self.text))
     }
@@ -184,7 +184,7 @@ impl<'a> Value<'a> {
     }
 
     /// Pairs such as `nodes=2,mesh=fine`. Those that are well formed are kept.
-    pub(super) fn metadata(&self, pairs: &mut BTreeMap<String, String>) -> Result<(), Mistake> {
+    pub(super) fn metadata(&self, pairs: &mut SortedMap<String, String>) -> Result<(), Mistake> {
         let mut wrong = None;
         for pair in self.text.split([',', ';']).map(str::trim).filter(|pair| !pair.is_empty()) {
             match pair.split_once('=').map(|(key, value)| (key.trim(), value.trim())) {

@@ -2,19 +2,18 @@
 
 #![allow(unsafe_code)]
 
-use std::sync::{Mutex, PoisonError};
+use std::cell::Cell;
 
 use timed_state_profile::StateInfo;
 
-use super::Address;
 use super::interface::Runtime;
-use crate::backend::{Backend, Event};
-use crate::output::Subscriber;
+use super::{Address, GuestRequests};
+use crate::snapshot::Snapshot;
+use crate::subscriber::{Backend, Event, Subscriber};
 use crate::tick_profile::TickProfile;
-use crate::{Snapshot, heap};
 
-/// A backend in its own copy. It is `None` after its last call.
-type Kept = Mutex<Option<Subscriber>>;
+/// A backend in its own copy. It is taken out for each call, and is gone after its last.
+type Kept = Cell<Option<Subscriber>>;
 
 /// The stand-in.
 #[derive(Clone, Copy)]
@@ -26,17 +25,19 @@ pub(crate) struct GuestBackend {
 
 impl GuestBackend {
     /// For the guest.
-    pub(crate) fn keep(subscriber: Subscriber) -> Self {
+    pub(super) fn keep(subscriber: Subscriber) -> Self {
         let wants_events = subscriber.wants_events();
-        let kept = Address::of(Box::leak(Box::new(Mutex::new(Some(subscriber)))));
+        let kept = Address::of(Box::leak(Box::new(Cell::new(Some(subscriber)))));
         Self { guest: Address::of(Runtime::own()), kept, wants_events }
     }
 
     /// For the guest.
     fn with(self, work: impl FnOnce(&mut Option<Subscriber>)) {
-        // SAFETY: the host hands a guest only that guest's own backends.
+        // SAFETY: the host hands a guest only that guest's own backends, and calls them under one lock.
         let kept = unsafe { self.kept.get() };
-        heap::uncounted(|| work(&mut kept.lock().unwrap_or_else(PoisonError::into_inner)));
+        let mut subscriber = kept.take();
+        work(&mut subscriber);
+        kept.set(subscriber);
     }
 
     /// For the guest.
@@ -50,20 +51,15 @@ impl GuestBackend {
         self.call(|backend| backend.finish(&snapshot));
         self.with(|kept| *kept = None);
     }
-
-    fn guest(&self) -> &'static Runtime {
-        // SAFETY: a guest has the host's version of the interface.
-        unsafe { self.guest.get() }
-    }
 }
 
 impl Backend for GuestBackend {
     fn describe(&mut self, state: &StateInfo) {
-        self.guest().describe_to_backend(*self, state.clone());
+        self.guest.runtime().describe_to_backend(*self, state.clone());
     }
 
     fn flush(&mut self) {
-        self.guest().flush_backend(*self);
+        self.guest.runtime().flush_backend(*self);
     }
 
     fn wants_events(&self) -> bool {
@@ -71,10 +67,10 @@ impl Backend for GuestBackend {
     }
 
     fn events(&mut self, thread: u32, events: &[Event]) {
-        self.guest().give_events_to_backend(*self, thread, events.to_vec());
+        self.guest.runtime().give_events_to_backend(*self, thread, events.to_vec());
     }
 
     fn finish(&mut self, profile: &Snapshot) {
-        self.guest().finish_backend(*self, profile.ticks());
+        self.guest.runtime().finish_backend(*self, profile.ticks());
     }
 }

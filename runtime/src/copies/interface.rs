@@ -1,16 +1,17 @@
 //! The C types that the copies in a process share. No copy is ever unloaded, so all of them last for the whole run.
 //!
-//! [`Directory`] and [`Entry`] never change, because copies of every release read them. Everything else belongs to
-//! one [`VERSION`], and only copies of the same version work together.
+//! They belong to one [`VERSION`], and only copies of the same version work together.
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicPtr, AtomicU32};
 
-use crate::caller::Caller;
-use crate::recorder::node::Token;
-use crate::recorder::notes::{Moved, Receipt};
-use crate::state::polls::Polls;
+use timed_state_core::caller::Caller;
+use timed_state_core::key::Token;
+use timed_state_core::polls::Polls;
+use timed_state_core::recorder::notes::{Moved, Receipt};
+
+use crate::directory::Entry;
 
 /// Raise this with any change to [`Runtime`], to the types in its functions, to `Extent`'s numbers, or to an existing request. Adding a
 /// request, or a tagged field to an argument, needs no new version.
@@ -18,29 +19,6 @@ pub(crate) const VERSION: u32 = 2;
 
 // Snapshots and summaries pass between copies in the format of files.
 const _: () = assert!(timed_state_profile::file::VERSION == 2, "raise the interface's version too");
-
-/// The list of a process's copies. All of them use the directory of the copy that was loaded first.
-#[repr(C)]
-pub(crate) struct Directory {
-    /// The list of all copies, in the order of their loading.
-    pub(super) first: AtomicPtr<Entry>,
-    /// The first copy that began to record.
-    pub(super) recorder: AtomicPtr<Entry>,
-    /// How many threads the copies have started for themselves.
-    pub(crate) threads_started: AtomicU64,
-    pub(crate) threads_ended: AtomicU64,
-    /// Whether a thread is waiting to end the process once only those are left.
-    pub(crate) is_exit_watched: AtomicBool,
-}
-
-/// A copy's place in the directory.
-#[repr(C)]
-pub(super) struct Entry {
-    pub(super) version: u32,
-    /// The crate's version, padded with NULs.
-    pub(super) release: [u8; 28],
-    pub(super) next: AtomicPtr<Entry>,
-}
 
 /// The host's site for a state. A guest only hands it back.
 #[repr(transparent)]
@@ -55,17 +33,17 @@ pub(crate) struct HostThread(pub(crate) *const c_void);
 /// A strong reference to a call path in the host, as `Arc::into_raw` gives it. A guest only hands it back.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
-pub(super) struct HostRoute(pub(super) std::ptr::NonNull<c_void>);
+pub(crate) struct HostRoute(pub(crate) std::ptr::NonNull<c_void>);
 
 /// Bytes that are lent for the length of a call.
 #[repr(C)]
-pub(super) struct Bytes {
-    pub(super) start: *const u8,
-    pub(super) length: usize,
+pub(crate) struct Bytes {
+    pub(crate) start: *const u8,
+    pub(crate) length: usize,
 }
 
 /// Takes the answer to a request. Its first argument is the `asker` that came with the request.
-pub(super) type Answer = unsafe extern "C" fn(asker: *mut c_void, answer: Bytes);
+pub(crate) type Answer = unsafe extern "C" fn(asker: *mut c_void, answer: Bytes);
 
 /// Begins a call. The word's lowest four bits are the call's `Extent`, and its others mean nothing to the host.
 type Enter = unsafe extern "C-unwind" fn(HostThread, u64, HostSite) -> Token;
@@ -76,49 +54,49 @@ type Exit = unsafe extern "C-unwind" fn(HostThread, MaybeUninit<usize>, Token);
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub(crate) struct Calls {
-    pub(super) enter_function: Enter,
-    pub(super) enter_guarded: Enter,
-    pub(super) exit_function: Exit,
-    pub(super) exit_guarded: Exit,
+    pub(crate) enter_function: Enter,
+    pub(crate) enter_guarded: Enter,
+    pub(crate) exit_function: Exit,
+    pub(crate) exit_guarded: Exit,
     /// Charges an amount to the thread's innermost call.
-    pub(super) add: unsafe extern "C-unwind" fn(metric: u32, amount: u64, HostThread),
+    pub(crate) add: unsafe extern "C-unwind" fn(metric: u32, amount: u64, HostThread),
 }
 
 /// One copy of this crate.
 #[repr(C)]
 pub(crate) struct Runtime {
-    pub(super) entry: Entry,
+    pub(crate) entry: Entry,
     /// The sum of its [`HostPriority`]s.
-    pub(super) priority: AtomicU32,
+    pub(crate) priority: AtomicU32,
     /// In the first copy of this version: the host, once it is chosen.
-    pub(super) host: AtomicPtr<Runtime>,
+    pub(crate) host: AtomicPtr<Runtime>,
     /// In the first copy of this version: the copy that times OpenMP's regions.
-    pub(super) of_openmp: AtomicPtr<Runtime>,
+    pub(crate) of_openmp: AtomicPtr<Runtime>,
 
-    pub(super) calls: Calls,
+    pub(crate) calls: Calls,
     /// Gives the calling thread a slot. Null if the thread is in the host's own code.
-    pub(super) attach: extern "C" fn() -> HostThread,
+    pub(crate) attach: extern "C" fn() -> HostThread,
     /// The calling thread, which need not have a slot.
-    pub(super) this_thread: extern "C" fn() -> HostThread,
+    pub(crate) this_thread: extern "C" fn() -> HostThread,
 
     // These too are declared to unwind only for the sake of tail calls.
     /// Enters the wrapper of a library's function.
-    pub(super) enter_from: unsafe extern "C-unwind" fn(HostThread, HostSite, &Caller) -> Token,
-    pub(super) begin_poll: unsafe extern "C-unwind" fn(&mut Polls, HostSite, HostThread) -> Token,
-    pub(super) end_poll: unsafe extern "C-unwind" fn(&mut Polls, Token, is_last: bool, HostThread),
-    pub(super) charge: unsafe extern "C-unwind" fn(HostThread, &Moved),
+    pub(crate) enter_from: unsafe extern "C-unwind" fn(HostThread, HostSite, &Caller) -> Token,
+    pub(crate) begin_poll: unsafe extern "C-unwind" fn(&mut Polls, HostSite, HostThread) -> Token,
+    pub(crate) end_poll: unsafe extern "C-unwind" fn(&mut Polls, Token, is_last: bool, HostThread),
+    pub(crate) charge: unsafe extern "C-unwind" fn(HostThread, &Moved),
     /// Writes the receipt for the thread's innermost call, and says whether there is one.
-    pub(super) receipt: unsafe extern "C-unwind" fn(HostThread, &mut MaybeUninit<Receipt>) -> bool,
-    pub(super) current_route: unsafe extern "C-unwind" fn(HostThread) -> Option<HostRoute>,
+    pub(crate) receipt: unsafe extern "C-unwind" fn(HostThread, &mut MaybeUninit<Receipt>) -> bool,
+    pub(crate) current_route: unsafe extern "C-unwind" fn(HostThread) -> Option<HostRoute>,
     /// Begins work for a call path, or for the root.
-    pub(super) adopt: unsafe extern "C-unwind" fn(HostThread, Option<HostRoute>) -> Token,
-    pub(super) clone_route: unsafe extern "C-unwind" fn(HostRoute),
-    pub(super) drop_route: unsafe extern "C-unwind" fn(HostRoute),
-    pub(super) depth_of_route: unsafe extern "C" fn(HostRoute) -> usize,
+    pub(crate) adopt: unsafe extern "C-unwind" fn(HostThread, Option<HostRoute>) -> Token,
+    pub(crate) clone_route: unsafe extern "C-unwind" fn(HostRoute),
+    pub(crate) drop_route: unsafe extern "C-unwind" fn(HostRoute),
+    pub(crate) depth_of_route: unsafe extern "C" fn(HostRoute) -> usize,
 
-    pub(super) state_id: unsafe extern "C" fn(HostSite) -> u32,
+    pub(crate) state_id: unsafe extern "C" fn(HostSite) -> u32,
     /// Carries out one of the `requests`, and calls `answer` unless it does not know that one.
-    pub(super) serve:
+    pub(crate) serve:
         unsafe extern "C" fn(request: u32, arguments: Bytes, asker: *mut c_void, answer: Answer),
 }
 

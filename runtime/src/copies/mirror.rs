@@ -5,14 +5,13 @@
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
+use timed_state_core::key::Key;
+use timed_state_core::registry;
+use timed_state_core::site::Site;
 use timed_state_profile::StateId;
 
 use super::Address;
-use super::interface::{HostSite, Runtime};
-use super::sites::Description;
-use crate::output;
-use crate::recorder::key::Key;
-use crate::registry::site::Site;
+use super::interface::Runtime;
 
 /// The addresses of the two words that the host writes in a guest's site. The guest can then see
 /// that a state is off without calling the host.
@@ -42,27 +41,21 @@ impl Mirror {
     }
 
     /// For the guest.
-    pub(crate) fn site(self) -> &'static Site {
+    pub(super) fn site(self) -> &'static Site {
         // SAFETY: the host hands a guest only that guest's own mirrors.
         unsafe { self.site.get() }
     }
+}
 
-    /// Has the guest's calls go to `site`.
-    pub(crate) fn link_to(self, site: &'static Site) {
-        let address = HostSite::of(site).0.as_ptr().expose_provenance();
+impl registry::Mirror for Mirror {
+    fn link_to(&self, site: &'static Site) {
+        let address = std::ptr::from_ref(site).expose_provenance();
         // SAFETY: an atomic word is the same in every copy.
         unsafe { self.link.get() }.store(address, Release);
     }
 
-    pub(crate) fn switch(self, is_on: bool) {
+    fn switch(&self, is_on: bool) {
         // SAFETY: as above.
         unsafe { self.gate.get() }.store(if is_on { self.on } else { 0 }, Relaxed);
     }
-}
-
-/// For the host: the site of `guest` for a state that it names at run time.
-pub(super) fn define(guest: Address<Runtime>, state: Description) -> Option<Mirror> {
-    // SAFETY: a guest has the host's version of the interface.
-    let guest = unsafe { guest.get() };
-    output::change(|shared| shared.registry.intern_for(guest, state))?
 }

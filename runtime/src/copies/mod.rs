@@ -14,35 +14,31 @@
 //! | Module | Job |
 //! |---|---|
 //! | `interface` | the C types that copies share |
-//! | `directory` | finding the other copies, and choosing the host |
+//! | `choice` | choosing the host |
+//! | `recorder` | all that a program can ask of the host, as a trait |
 //! | `requests`, `passed` | the calls that may be slow, and the encoding of their arguments |
-//! | `hosting`, `mirror` | what the host does for its guests |
-//! | `proxy`, `sites`, `routes` | how a guest's calls, states and call paths reach the host |
+//! | `proxy`, `sites`, `mirror`, `routes` | how a guest's calls, states and call paths reach the host |
 //! | `backends` | a guest's backends, which the host calls |
-//! | `first_release` | naming the copies that are too old for any of this |
+//! | `openmp` | which copy times OpenMP's regions |
 
-pub(crate) mod backends;
-pub(crate) mod directory;
-#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-pub(crate) mod first_release;
-mod hosting;
+mod backends;
+mod choice;
 pub(crate) mod interface;
-pub(crate) mod mirror;
+mod mirror;
+mod openmp;
 mod passed;
-pub(crate) mod proxy;
+mod proxy;
+mod recorder;
 mod requests;
-pub(crate) mod routes;
-pub(crate) mod sites;
+mod routes;
+mod sites;
 
-pub(crate) use self::directory::{guests, host, known_host};
-pub(crate) use self::passed::{Address, Passed};
-
-/// In a guest, makes this request of the host, and returns its answer from the enclosing function.
-macro_rules! forward {
-    ($request:ident($($argument:expr),*)) => {
-        if let Some(host) = $crate::copies::host() {
-            return $crate::heap::uncounted(|| host.$request($($argument),*));
-        }
-    };
-}
-pub(crate) use forward;
+pub(crate) use self::backends::GuestBackend;
+pub(crate) use self::choice::{begin_recording, choose, enrol, guests, host, is_chosen};
+pub(crate) use self::mirror::Mirror;
+#[cfg(feature = "interpose")]
+pub(crate) use self::openmp::redirect_in_one_copy;
+pub(crate) use self::passed::Address;
+pub(crate) use self::recorder::{Definition, Recorder};
+pub(crate) use self::requests::{GuestRequests, Requests, serve};
+pub(crate) use self::routes::PathHandle;

@@ -7,23 +7,22 @@ use std::marker::PhantomData;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use timed_state_core::clock::Reading;
+use timed_state_core::recorder::notes::Receipt;
+use timed_state_core::registry::Description;
 use timed_state_profile::file::wire::{Input, Wire};
-use timed_state_profile::file::{self, ReadError, Reader, Tagged};
+use timed_state_profile::file::{self, ReadError, Tagged};
 use timed_state_profile::trace::{Anchor, CommId, Communicator, Mark};
 use timed_state_profile::{Ending, FileIo, Filter, Metric, MetricId, StateId, StateInfo, Summary};
 use timed_state_report::Format;
 
 use super::backends::GuestBackend;
+use super::interface::Runtime;
 use super::mirror::Mirror;
-use super::sites::Description;
-use crate::backend::{Event, EventKind};
-use crate::builder::Choices;
-use crate::clock::Reading;
 use crate::config::paths::Pattern;
-use crate::config::{Budget, Checkpoints, Destination, Report, Settings};
-use crate::recorder::log::PathIndex;
-use crate::recorder::notes::Receipt;
-use crate::sources::heap::Peak;
+use crate::config::{Budget, Checkpoints, Choices, Destination, Report, Settings};
+use crate::heap::Peak;
+use crate::subscriber::{Event, EventKind};
 use crate::tick_profile::TickProfile;
 
 /// A value that can be an argument or a result of a request.
@@ -47,9 +46,16 @@ impl<T> Address<T> {
     /// # Safety
     ///
     /// This copy has made it, or `T` is part of the interface.
-    pub(crate) unsafe fn get(self) -> &'static T {
+    pub(super) unsafe fn get(self) -> &'static T {
         // SAFETY: `of` made it from such a reference, and no copy is unloaded.
         unsafe { &*std::ptr::with_exposed_provenance(self.0) }
+    }
+}
+
+impl Address<Runtime> {
+    pub(crate) fn runtime(self) -> &'static Runtime {
+        // SAFETY: copies that exchange addresses have one version of the interface.
+        unsafe { self.get() }
     }
 }
 
@@ -217,7 +223,17 @@ via!(i64 as u64, |&number| number as u64, |number| Ok(number as i64));
 via!(f64 as u64, |number| number.to_bits(), |bits| Ok(f64::from_bits(bits)));
 via!(Address<T>[T] as usize, |address| address.0, |address| Ok(Address(address, PhantomData)));
 via!(Reading as u64, |reading| reading.0, |ticks| Ok(Reading(ticks)));
-via!(PathIndex as u32, |path| path.0, |path| Ok(PathIndex(path)));
+via!(
+    Receipt as (u64, (u64, u64)),
+    |receipt| {
+        let [first, second, third] = receipt.to_words();
+        (first, (second, third))
+    },
+    |(first, (second, third))| {
+        // SAFETY: a receipt passes only from a guest back to the host, which made it.
+        Ok(unsafe { Receipt::from_words([first, second, third]) })
+    }
+);
 via!(MetricId as u32, |id| id.0, |id| Ok(MetricId(id)));
 via!(Filter as String, ToString::to_string, |text| text.parse().map_err(|_| UNKNOWN));
 via!(Summary as Blob, |summary| Blob(summary.encode()), |Blob(bytes)| Summary::decode(&bytes));
@@ -237,9 +253,7 @@ via!(
 via!(
     TickProfile as (Blob, f64),
     |profile| profile.with_parts(|ticks, ns_per_tick| (Blob(file::encode(ticks)), ns_per_tick)),
-    |(Blob(bytes), ns_per_tick)| {
-        Ok(TickProfile::new(Reader::default().read(&bytes[..])?, ns_per_tick))
-    }
+    |(Blob(bytes), ns_per_tick)| { Ok(TickProfile::new(file::decode(&bytes)?, ns_per_tick)) }
 );
 
 fields!(Budget { share, is_strict });
@@ -249,7 +263,6 @@ fields!(Event { time, kind });
 fields!(GuestBackend { guest, kept, wants_events });
 fields!(Mirror { guest, gate, on, link, site });
 fields!(Pattern { base, text });
-fields!(Receipt { slot, tenancy, path });
 fields!(Peak { bytes, owners });
 // These are the settings that a builder has.
 fields!(Settings {

@@ -8,50 +8,79 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::ptr;
 use std::sync::OnceLock;
 
+use timed_state_core::boundary;
+use timed_state_core::caller::Caller;
+use timed_state_core::key::{Extent, Key, Token};
+use timed_state_core::polls::Polls;
+use timed_state_core::recorder::local::{self, HotPath, Slot, Suspension};
+use timed_state_core::recorder::notes::{Moved, Receipt};
+use timed_state_core::recorder::threads;
+use timed_state_core::registry::Description;
+use timed_state_core::site::{Setup, Site};
+use timed_state_os::hooks::ThreadExit;
 use timed_state_profile::{MetricId, StateId};
 
 use super::interface::{Calls, HostThread, Runtime};
-use super::known_host;
-use crate::caller::Caller;
-use crate::recorder::key::{Extent, Key};
-use crate::recorder::local::{self, HotPath, Slot, Suspension};
-use crate::recorder::node::Token;
-use crate::recorder::notes::{Moved, Receipt};
-use crate::recorder::threads;
-use crate::registry::site::Site;
-use crate::state::polls::Polls;
-use crate::sys::hooks::ThreadExit;
+use super::routes::HostedRoute;
+use super::sites::in_host;
+use super::{Address, Definition, GuestBackend, PathHandle, Recorder, Requests, host};
+use crate::config::Choices;
+use crate::subscriber::Subscriber;
+
+/// For the sites that the host has had this guest make.
+pub(super) static SETUP: Setup = Setup {
+    register: |site| _ = host().map(|host| host.site_for(site)),
+    attach: || _ = host().map(Runtime::attach),
+};
 
 const HOT_PATH: HotPath = HotPath {
     enter_function: enter_in_host::<true>,
     enter_guarded: enter_in_host::<false>,
+    enter_prepared: enter,
     exit_function: |proxy, _, token| exit_in_host::<true>(proxy, token),
     exit_guarded: |proxy, _, token| exit_in_host::<false>(proxy, token),
 };
 
-#[inline(always)]
-fn in_host(proxy: &Slot) -> &(HostThread, Calls) {
-    // SAFETY: only a slot that has this has the functions that call here.
-    unsafe { proxy.in_host.as_ref().unwrap_unchecked() }
+#[repr(C)]
+struct Proxy {
+    slot: Slot,
+    /// The thread as the host knows it.
+    thread: HostThread,
+    calls: Calls,
+}
+
+impl Proxy {
+    /// `slot` is one that a guest's thread has been given.
+    #[inline(always)]
+    fn of(slot: &Slot) -> *mut Self {
+        ptr::with_exposed_provenance_mut(ptr::from_ref(slot).addr())
+    }
+
+    #[inline(always)]
+    fn around(slot: &Slot) -> &Self {
+        // SAFETY: a guest gives its threads no other slots than those that begin a proxy, whose address it exposes.
+        unsafe { &*Self::of(slot) }
+    }
 }
 
 fn enter_in_host<const FUNCTION: bool>(
-    proxy: &'static Slot,
+    slot: &'static Slot,
     key: Key,
     site: &'static Site,
 ) -> Token {
-    let Some(hosted) = site.in_host() else { return enter_undeclared(proxy, key, site) };
-    let (thread, calls) = in_host(proxy);
+    let Some(hosted) = in_host(site) else { return enter_undeclared(slot, key, site) };
+    let Proxy { thread, calls, .. } = Proxy::around(slot);
     let enter = if FUNCTION { calls.enter_function } else { calls.enter_guarded };
     // SAFETY: the host gave the site, and gave the thread on this thread.
     unsafe { enter(*thread, key.word(), hosted) }
 }
 
 #[inline(always)]
-fn exit_in_host<const FUNCTION: bool>(proxy: &'static Slot, token: Token) {
-    let (thread, calls) = in_host(proxy);
+fn exit_in_host<const FUNCTION: bool>(slot: &'static Slot, token: Token) {
+    let Proxy { thread, calls, .. } = Proxy::around(slot);
     let exit = if FUNCTION { calls.exit_function } else { calls.exit_guarded };
     // SAFETY: as above.
     unsafe { exit(*thread, MaybeUninit::uninit(), token) }
@@ -59,114 +88,149 @@ fn exit_in_host<const FUNCTION: bool>(proxy: &'static Slot, token: Token) {
 
 #[cold]
 #[inline(never)]
-fn enter_undeclared(proxy: &'static Slot, key: Key, site: &'static Site) -> Token {
-    let hosted = known_host().and_then(|host| host.site_for(site));
-    hosted.map_or(Token::NONE, |_| enter(proxy, key, site))
+fn enter_undeclared(slot: &'static Slot, key: Key, site: &'static Site) -> Token {
+    let hosted = host().and_then(|host| host.site_for(site));
+    hosted.map_or(Token::NONE, |_| enter(slot, key, site))
 }
 
-/// Enters a call on the thread whose proxy this is.
-pub(crate) fn enter(proxy: &'static Slot, key: Key, site: &'static Site) -> Token {
+fn enter(slot: &'static Slot, key: Key, site: &'static Site) -> Token {
     match key.extent() {
-        Extent::Lexical => (proxy.hot_path.enter_function)(proxy, key, site),
-        _ => (proxy.hot_path.enter_guarded)(proxy, key, site),
+        Extent::Lexical => enter_in_host::<true>(slot, key, site),
+        _ => enter_in_host::<false>(slot, key, site),
     }
-}
-
-/// Charges an amount in the host. `slot` is the calling thread's, and the result is `None` unless it is a proxy.
-///
-/// [`Runtime::add`] also serves a thread that has no proxy, but takes more instructions than `count!` can spare.
-#[inline(always)]
-pub(crate) fn add(slot: &Slot, metric: MetricId, amount: u64) -> Option<()> {
-    let (thread, calls) = slot.in_host.as_ref()?;
-    // SAFETY: the host gave the thread on this thread.
-    unsafe { (calls.add)(metric.0, amount, *thread) };
-    Some(())
 }
 
 extern "C" fn detach(_: *mut c_void) {
     let Some(mut suspension) = Suspension::begin() else { return };
     threads::note_end();
-    if let Some(proxy) = suspension.slot() {
+    if let Some(slot) = suspension.slot() {
         suspension.set_slot(None);
         // SAFETY: `attach` leaked this box. Only this thread knew of it, and is in no call that uses it.
-        drop(unsafe { Box::from_raw(std::ptr::from_ref(proxy).cast_mut()) });
+        drop(unsafe { Box::from_raw(Proxy::of(slot)) });
     }
 }
 
-/// The calling thread as the host knows it, if the thread has a proxy.
-#[inline(always)]
-pub(super) fn thread() -> Option<HostThread> {
-    local::current().in_host.as_ref().map(|&(thread, _)| thread)
-}
-
-/// The calls that a guest makes often. They all concern the calling thread.
 impl Runtime {
-    /// Gives the thread a proxy, and a slot in the host, unless it is in the code of either copy.
-    pub(crate) fn attach(&self) {
+    /// The calling thread as the host knows it, if the thread has a proxy.
+    #[inline(always)]
+    fn thread(&self) -> Option<HostThread> {
+        local::attached().map(|slot| Proxy::around(slot).thread)
+    }
+
+    /// The same for any thread. Even one that has no proxy may be in states that it entered through another copy.
+    #[inline(always)]
+    fn any_thread(&self) -> HostThread {
+        self.thread().unwrap_or_else(|| (self.this_thread)())
+    }
+
+    /// The same for a thread that is to begin a call, and needs a proxy to end it.
+    #[inline(always)]
+    fn attached_thread(&self) -> Option<HostThread> {
+        self.thread().or_else(|| {
+            self.attach();
+            self.thread()
+        })
+    }
+}
+
+/// A guest's calls of its host.
+impl Recorder for Runtime {
+    fn register(&self, site: &'static Site) -> Option<StateId> {
+        // SAFETY: the host gave the site.
+        self.site_for(site).map(|site| StateId(unsafe { (self.state_id)(site) }))
+    }
+
+    fn define(&self, state: &Definition<'_>) -> Option<&'static Site> {
+        let info = state.details.info_as(state.group, state.name, state.description);
+        let description = Description::new(info, &state.details);
+        Some(self.define_for_guest(Address::of(Runtime::own()), description)?.site())
+    }
+
+    fn apply(&self, choices: Choices, backends: Vec<Subscriber>) {
+        self.apply_for_guest(choices, backends.into_iter().map(GuestBackend::keep).collect());
+    }
+
+    /// The thread gets a proxy here, and a slot in the host.
+    #[cold]
+    fn attach(&self) {
         static EXIT: OnceLock<Option<ThreadExit>> = OnceLock::new();
-        let Some(mut suspension) = Suspension::begin() else { return };
-        let thread = (self.attach)();
-        if !thread.0.is_null() {
-            let proxy = Box::leak(Box::new(Slot::with(HOT_PATH, Some((thread, self.calls)))));
-            suspension.set_slot(Some(proxy));
-            EXIT.get_or_init(|| ThreadExit::new(detach)).inspect(|exit| exit.arm());
-        }
+        let unattached = Suspension::begin().filter(|suspension| suspension.slot().is_none());
+        let Some(mut suspension) = unattached else { return };
+        boundary::enter(|| {
+            let thread = (self.attach)();
+            if !thread.0.is_null() {
+                let proxy = Box::leak(Box::new(Proxy {
+                    slot: Slot::with(HOT_PATH),
+                    thread,
+                    calls: self.calls,
+                }));
+                _ = ptr::from_mut(proxy).expose_provenance();
+                suspension.set_slot(Some(&proxy.slot));
+                EXIT.get_or_init(|| ThreadExit::new(detach)).inspect(|exit| exit.arm());
+            }
+        });
     }
 
-    /// The calling thread. Even one that has no proxy may be in states that it entered through another copy.
     #[inline(always)]
-    pub(super) fn any_thread(&self) -> HostThread {
-        thread().unwrap_or_else(|| (self.this_thread)())
-    }
-
-    /// Gives the thread a proxy, and tells the host of `site`, if that has yet to be done.
-    pub(crate) fn prepare(&self, site: &'static Site) {
-        crate::probe::attach();
-        thread().inspect(|_| _ = self.site_for(site));
-    }
-
-    /// `None` if the host is not [prepared](Self::prepare) for it.
-    #[inline(always)]
-    pub(crate) fn enter_from(&self, site: &'static Site, caller: &Caller) -> Option<Token> {
+    fn enter_from(&self, site: &'static Site, caller: &Caller) -> Token {
+        let Some((thread, site)) = self.attached_thread().zip(in_host(site)) else {
+            return Token::NONE;
+        };
         // SAFETY: the host gave the site, and gave the thread on this thread.
-        Some(unsafe { (self.enter_from)(thread()?, site.in_host()?, caller) })
+        unsafe { (self.enter_from)(thread, site, caller) }
     }
 
-    /// `None` if the host is not [prepared](Self::prepare) for it.
     #[inline(always)]
-    pub(crate) fn begin_poll(&self, site: &'static Site, polls: &mut Polls) -> Option<Token> {
+    fn begin_poll(&self, site: &'static Site, polls: &mut Polls) -> Token {
+        let prepare =
+            || polls.is_on(site).then(|| self.attached_thread().zip(self.site_for(site)))?;
+        let Some((thread, site)) = self.thread().zip(in_host(site)).or_else(prepare) else {
+            return Token::NONE;
+        };
         // SAFETY: as above.
-        Some(unsafe { (self.begin_poll)(polls, site.in_host()?, thread()?) })
+        unsafe { (self.begin_poll)(polls, site, thread) }
     }
 
     #[inline(always)]
-    pub(crate) fn end_poll(&self, token: Token, polls: &mut Polls, is_last: bool) {
-        if let Some(thread) = thread() {
+    fn end_poll(&self, token: Token, polls: &mut Polls, is_last: bool) {
+        if let Some(thread) = self.thread() {
             // SAFETY: as above.
             unsafe { (self.end_poll)(polls, token, is_last, thread) };
         }
     }
 
     #[inline(always)]
-    pub(crate) fn add(&self, metric: MetricId, amount: u64) {
+    fn add(&self, metric: MetricId, amount: u64, slot: &'static Slot) {
+        let thread = slot
+            .if_attached()
+            .map_or_else(|| (self.this_thread)(), |slot| Proxy::around(slot).thread);
         // SAFETY: as above.
-        unsafe { (self.calls.add)(metric.0, amount, self.any_thread()) };
+        unsafe { (self.calls.add)(metric.0, amount, thread) };
     }
 
     #[inline(always)]
-    pub(crate) fn charge(&self, moved: &Moved) {
+    fn charge(&self, moved: &Moved) {
         // SAFETY: as above.
         unsafe { (self.charge)(self.any_thread(), moved) };
     }
 
-    pub(crate) fn receipt(&self) -> Option<Receipt> {
+    fn receipt(&self) -> Option<Receipt> {
         let mut receipt = MaybeUninit::uninit();
         // SAFETY: as above, and the host says whether it has written the receipt.
         unsafe { (self.receipt)(self.any_thread(), &mut receipt).then(|| receipt.assume_init()) }
     }
 
-    pub(crate) fn state_id(&self, site: &'static Site) -> Option<StateId> {
+    #[inline(always)]
+    fn current_path(&self) -> PathHandle {
         // SAFETY: as above.
-        self.site_for(site).map(|site| StateId(unsafe { (self.state_id)(site) }))
+        let route = unsafe { (self.current_route)(self.any_thread()) };
+        route.map_or(PathHandle::Root, |route| PathHandle::Hosted(HostedRoute(route)))
+    }
+
+    #[inline(always)]
+    fn adopt(&self, path: &PathHandle) -> Token {
+        let route = if let PathHandle::Hosted(route) = path { Some(route.0) } else { None };
+        // SAFETY: as above, and the handle keeps the route alive.
+        self.attached_thread().map_or(Token::NONE, |thread| unsafe { (self.adopt)(thread, route) })
     }
 }

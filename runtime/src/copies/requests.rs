@@ -1,114 +1,160 @@
 //! The calls between copies that need not be fast. Their arguments and results travel as bytes.
 //!
-//! Each row of the table gives [`Runtime`] a method that makes the request of another copy, and says what that copy
-//! does with it. A request's number is never used for anything else.
+//! Each table makes a trait. [`Runtime`] implements it by making the request of another copy, and [`serve`] passes
+//! the request to that copy's own implementation. A request's number is never used for anything else.
 
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
-use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use timed_state_core::boundary;
+use timed_state_core::clock::Reading;
+use timed_state_core::recorder::notes::Receipt;
+use timed_state_core::registry::Description;
 use timed_state_profile::file::ReadError;
 use timed_state_profile::file::wire::Input;
 use timed_state_profile::trace::{Anchor, CommId, Communicator, Mark};
 use timed_state_profile::{Ending, FileIo, Filter, Metric, MetricId, StateId, StateInfo, Summary};
 
-use super::backends::GuestBackend;
 use super::interface::{Answer, Bytes, Runtime};
-use super::mirror::{self, Mirror};
-use super::sites::{self, Description};
-use super::{Address, Passed};
-use crate::__companion::{Clocks, Member, Receipt, Results, Trace, Transfer};
-use crate::builder::Choices;
-use crate::clock::Reading;
-use crate::recorder::local::contain;
-use crate::recorder::{notes, threads::Threads};
-use crate::sources::heap::Peak;
+use super::passed::Passed;
+use super::{Address, GuestBackend, Mirror, openmp, sites};
+use crate::config::Choices;
+use crate::heap::Peak;
+use crate::subscriber::Event;
 use crate::tick_profile::TickProfile;
 use crate::warn::warn;
-use crate::{__companion, Backend, backend, clock, control, count, heap, output, state};
 
 macro_rules! requests {
-    ($($number:literal $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? = $work:expr;)*) => {
-        impl Runtime {$(
-            pub(crate) fn $name(&self, $($argument: $type),*) $(-> $result)? {
-                self.request($number, |_out| { $($argument.put(_out);)* })
+    (
+        $(#[$doc:meta])* trait $trait:ident, served by $carry_out:ident;
+        $($number:literal $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*
+    ) => {
+        $(#[$doc])*
+        pub(crate) trait $trait {
+            $(fn $name(&self, $($argument: $type),*) $(-> $result)?;)*
+        }
+
+        impl $trait for Runtime {$(
+            fn $name(&self, $($argument: $type),*) $(-> $result)? {
+                self.request($number, &|_out| { $($argument.put(_out);)* })
             }
         )*}
 
-        /// The encoded result of a request.
-        fn carry_out(request: u32, input: &mut Input<'_>) -> Result<Vec<u8>, ReadError> {
-            let mut out = Vec::new();
+        /// Appends the result of a request to `out`. False if the request is not of this table.
+        fn $carry_out(
+            own: &impl $trait,
+            request: u32,
+            input: &mut Input<'_>,
+            out: &mut Vec<u8>,
+        ) -> Result<bool, ReadError> {
             match request {
-                $($number => {
-                    $(let $argument = <$type as Passed>::take(input)?;)*
-                    let work = || $(-> $result)? { $work };
-                    work().put(&mut out);
-                })*
-                _ => return Err(ReadError::Invalid("no request has this number")),
+                $($number => own.$name($(<$type as Passed>::take(input)?),*).put(out),)*
+                _ => return Ok(false),
             }
-            Ok(out)
+            Ok(true)
         }
     };
 }
 
 requests! {
-    // What programs call.
-    1 catch_up() = _ = output::change(|_| ());
-    2 define(guest: Address<Runtime>, state: Description) -> Option<Mirror> = mirror::define(guest, state);
-    3 state(id: StateId) -> Option<StateInfo> = state::info(id);
-    4 states() -> Vec<StateInfo> = crate::states();
-    5 metric(metric: Metric) -> Option<MetricId> = count::register(&metric);
-    6 set_filter(filter: Filter) = control::replace_filter(filter);
-    7 pause() = crate::pause();
-    8 resume() = crate::resume();
-    9 step() = crate::step();
-    10 set_metadata(key: String, value: String) = crate::set_metadata(&key, value);
-    11 measure() -> Option<TickProfile> = control::measure();
-    12 apply(choices: Choices, backends: Vec<GuestBackend>) = choices.apply(stand_ins(backends));
+    /// What any copy asks of the one that records. The functions that programs and companion crates call say
+    /// what each means.
+    trait Requests, served by carry_out_as_host;
 
-    // What the rest of a guest's runtime needs.
-    20 warn(message: String) = warn(message);
-    21 speaks() -> bool = backend::speaks();
-    22 innermost_state() -> Option<StateId> = notes::innermost_state();
-    23 end_own_calls() = Threads::end_own_calls();
-    24 finish() = output::finish();
+    // For programs.
+    1 catch_up();
+    2 define_for_guest(guest: Address<Runtime>, state: Description) -> Option<Mirror>;
+    3 state(id: StateId) -> Option<StateInfo>;
+    4 states() -> Vec<StateInfo>;
+    5 metric(metric: Metric) -> Option<MetricId>;
+    6 set_filter(filter: Filter);
+    7 pause();
+    8 resume();
+    9 step();
+    10 set_metadata(key: String, value: String);
+    11 measure() -> Option<TickProfile>;
+    12 apply_for_guest(choices: Choices, backends: Vec<GuestBackend>);
 
-    // What the companion crates call.
-    30 set_rank(rank: u32, size: u32) = Member::set_rank(rank, size);
-    31 set_spawned() = Member::set_spawned();
-    32 may_gather() -> bool = Member::may_gather();
-    33 join_job() = Member::join();
-    34 end_job(ending: Ending) = Member::end(ending);
-    39 unsend(receipt: Receipt, bytes: u64, peer: Option<u32>) = Transfer::Unsent { receipt, bytes, peer }.charge();
-    40 charge_file(name: String, io: FileIo) = Transfer::File { name: &name, io }.charge();
-    41 mark(mark: Mark) = Trace::active().into_iter().for_each(|trace| trace.mark(mark));
-    42 now() -> Option<Reading> = Some(clock::now());
-    43 trace_entry(state: StateId, began: Reading) = __companion::trace::enter_at(state, began);
-    44 trace_exit() = Trace::active().into_iter().for_each(Trace::exit);
-    45 describe_communicator(it: Communicator) = Trace::active().into_iter().for_each(|trace| trace.describe(&it));
-    46 describe_world(id: CommId, size: u32) = Trace::active().into_iter().for_each(|trace| trace.describe_world(id, size));
-    47 started_ns() -> u64 = Clocks::started_ns();
-    48 wall_offset_ns() -> i64 = Clocks::wall_offset_ns();
-    49 anchor() -> Anchor = Clocks::now();
-    50 set_offset(at: Anchor, offset_ns: i64) = Clocks::set_offset(at, offset_ns);
-    51 save() = Results::save();
-    52 report_job(summary: Summary) = Results::report(&summary);
-    53 report_rank() = Results::report_own();
-    54 time_openmp_regions() = __companion::time_openmp_regions();
+    // For the shipped backends, the allocator and the exit.
+    21 speaks() -> bool;
+    22 innermost_state() -> Option<StateId>;
+    23 end_own_calls();
+    24 finish();
 
-    // What the host asks of a guest.
-    70 undeclared(is_traced: bool) -> Vec<(Description, Mirror)> = sites::undeclared(is_traced);
-    71 new_site(state: StateInfo) -> Option<Mirror> = sites::new_site(state);
-    72 peak_heap() -> Peak = Peak::of_this_copy();
-    73 describe_to_backend(it: GuestBackend, state: StateInfo) = it.call(|backend| backend.describe(&state));
-    74 flush_backend(it: GuestBackend) = it.call(|backend| backend.flush());
-    75 give_events_to_backend(it: GuestBackend, thread: u32, events: Vec<backend::Event>) = it.call(|backend| backend.events(thread, &events));
-    76 finish_backend(it: GuestBackend, profile: TickProfile) = it.finish_here(profile);
+    // For the companion crates.
+    20 warn(message: String);
+    30 set_rank(rank: u32, size: u32);
+    31 set_spawned();
+    32 may_gather() -> bool;
+    33 join_job();
+    34 end_job(ending: Ending);
+    39 unsend(receipt: Receipt, bytes: u64, peer: Option<u32>);
+    40 charge_file(name: String, io: FileIo);
+    41 mark(mark: Mark);
+    42 now() -> Option<Reading>;
+    43 trace_entry(state: StateId, began: Reading);
+    44 trace_exit();
+    45 describe_communicator(communicator: Communicator);
+    46 describe_world(id: CommId, size: u32);
+    47 started_ns() -> u64;
+    48 wall_offset_ns() -> i64;
+    49 anchor() -> Anchor;
+    50 set_offset(at: Anchor, offset_ns: i64);
+    51 save();
+    52 report_job(summary: Summary);
+    53 report_rank();
 }
 
-fn stand_ins(backends: Vec<GuestBackend>) -> Vec<Box<dyn Backend>> {
-    backends.into_iter().map(|backend| Box::new(backend) as _).collect()
+requests! {
+    /// What is asked of a copy that need not be the host.
+    trait GuestRequests, served by carry_out_as_guest;
+
+    54 time_openmp_regions();
+    70 undeclared(is_traced: bool) -> Vec<(Description, Mirror)>;
+    71 new_site(state: StateInfo) -> Option<Mirror>;
+    72 peak_heap() -> Peak;
+    73 describe_to_backend(backend: GuestBackend, state: StateInfo);
+    74 flush_backend(backend: GuestBackend);
+    75 give_events_to_backend(backend: GuestBackend, thread: u32, events: Vec<Event>);
+    76 finish_backend(backend: GuestBackend, profile: TickProfile);
+}
+
+struct ThisCopy;
+
+impl GuestRequests for ThisCopy {
+    fn time_openmp_regions(&self) {
+        openmp::redirect_here();
+    }
+
+    fn undeclared(&self, is_traced: bool) -> Vec<(Description, Mirror)> {
+        sites::undeclared(is_traced)
+    }
+
+    fn new_site(&self, state: StateInfo) -> Option<Mirror> {
+        sites::new_site(state)
+    }
+
+    fn peak_heap(&self) -> Peak {
+        Peak::of_this_copy()
+    }
+
+    fn describe_to_backend(&self, backend: GuestBackend, state: StateInfo) {
+        backend.call(|backend| backend.describe(&state));
+    }
+
+    fn flush_backend(&self, backend: GuestBackend) {
+        backend.call(|backend| backend.flush());
+    }
+
+    fn give_events_to_backend(&self, backend: GuestBackend, thread: u32, events: Vec<Event>) {
+        backend.call(|backend| backend.events(thread, &events));
+    }
+
+    fn finish_backend(&self, backend: GuestBackend, profile: TickProfile) {
+        backend.finish_here(profile);
+    }
 }
 
 impl Bytes {
@@ -125,45 +171,63 @@ impl Bytes {
     }
 }
 
-pub(super) unsafe extern "C" fn serve(
+/// Carries out another copy's request. `own` is this copy as the host.
+///
+/// # Safety
+///
+/// The other arguments are those of a call of `Runtime::serve`.
+pub(crate) unsafe fn serve(
+    own: &impl Requests,
     request: u32,
     arguments: Bytes,
     asker: *mut c_void,
     answer: Answer,
 ) {
     // SAFETY: the arguments are lent for this call.
-    let mut input = Input(unsafe { arguments.get() });
-    heap::uncounted(|| {
-        if let Some(Ok(result)) = contain(|| carry_out(request, &mut input)) {
+    let input = &mut Input(unsafe { arguments.get() });
+    boundary::enter(|| {
+        let mut out = Vec::new();
+        if carry_out_as_host(own, request, input, &mut out)?
+            || carry_out_as_guest(&ThisCopy, request, input, &mut out)?
+        {
             // SAFETY: `asker` is what `answer` expects.
-            unsafe { answer(asker, Bytes::of(&result)) };
+            unsafe { answer(asker, Bytes::of(&out)) };
         }
+        Ok::<_, ReadError>(())
     });
 }
 
+/// Reads an answer, and says whether that went well.
+type Take<'a> = &'a mut dyn FnMut(&mut Input<'_>) -> bool;
+
 impl Runtime {
     /// The result of a request, or its type's default if the other copy cannot give one.
-    fn request<R: Passed + Default>(&self, number: u32, put: impl FnOnce(&mut Vec<u8>)) -> R {
-        unsafe extern "C" fn take<R: Passed>(result: *mut c_void, answer: Bytes) {
-            // SAFETY: the answer is lent for this call, and the asker is the `result` below.
-            unsafe { *result.cast::<Option<R>>() = R::take(&mut Input(answer.get())).ok() };
+    fn request<R: Passed + Default>(&self, number: u32, put: &dyn Fn(&mut Vec<u8>)) -> R {
+        let mut result = None;
+        self.exchange(number, put, &mut |input| R::take(input).map(|it| result = Some(it)).is_ok());
+        result.unwrap_or_default()
+    }
+
+    fn exchange(&self, number: u32, put: &dyn Fn(&mut Vec<u8>), take: Take<'_>) {
+        static WARNED: AtomicBool = AtomicBool::new(false);
+        unsafe extern "C" fn receive(asker: *mut c_void, answer: Bytes) {
+            // SAFETY: the answer is lent for this call, and the asker is the one below.
+            let ((take, is_taken), answer) =
+                unsafe { (&mut *asker.cast::<(Take<'_>, bool)>(), answer.get()) };
+            *is_taken = boundary::enter(|| take(&mut Input(answer))) == Some(true);
         }
-        let mut result = None::<R>;
-        heap::uncounted(|| {
-            let mut arguments = Vec::new();
+        boundary::enter(|| {
+            let (mut arguments, mut asker) = (Vec::new(), (take, false));
             put(&mut arguments);
-            let asker = (&raw mut result).cast();
-            // SAFETY: `take` gets a pointer of the type that it expects, which outlives the call.
-            unsafe { (self.serve)(number, Bytes::of(&arguments), asker, take::<R>) };
-        });
-        result.unwrap_or_else(|| {
-            static WARNED: Once = Once::new();
-            WARNED.call_once(|| {
-                crate::warn::warn_here(format_args!(
+            // SAFETY: `receive` gets a pointer of the type that it expects, which outlives the call.
+            unsafe {
+                (self.serve)(number, Bytes::of(&arguments), (&raw mut asker).cast(), receive)
+            };
+            if !asker.1 && !WARNED.swap(true, Relaxed) {
+                warn(format_args!(
                     "another copy of timed-state in this process does not understand request {number}, so the profile may be incomplete; build all with one release"
                 ));
-            });
-            R::default()
-        })
+            }
+        });
     }
 }

@@ -5,33 +5,29 @@
 //! makes them safe across `fork`.
 
 use std::cell::Cell;
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering::Acquire;
 use std::sync::{Mutex, PoisonError};
 
+use timed_state_core::recorder::timeline;
+use timed_state_core::registry::Description;
+use timed_state_core::registry::declared::Declared;
+use timed_state_core::site::{Declaration, Site};
 use timed_state_profile::StateInfo;
 
 use super::interface::{HostSite, Runtime};
 use super::mirror::Mirror;
-use crate::registry::declared::Declared;
-use crate::registry::site::{Declaration, Site};
-use crate::trace;
-
-/// All that the host needs to know of a declaration.
-#[derive(Clone, Default)]
-pub(crate) struct Description {
-    pub(crate) info: StateInfo,
-    pub(crate) sample: u32,
-    pub(crate) enabled: bool,
-}
+use super::{Requests, choose, is_chosen, proxy};
 
 thread_local! {
     /// The site that this thread is about to enter. A constructor may enter one that `inventory` has yet to list.
     static WANTED: Cell<Option<&'static Site>> = const { Cell::new(None) };
 }
 
-impl Description {
-    pub(crate) fn new(info: StateInfo, declaration: &Declaration) -> Self {
-        Self { info, sample: declaration.sample, enabled: declaration.enabled }
-    }
+/// The host's site for one of this guest's, if the host knows that.
+#[inline(always)]
+pub(super) fn in_host(site: &Site) -> Option<HostSite> {
+    NonNull::new(std::ptr::with_exposed_provenance_mut(site.link().load(Acquire))).map(HostSite)
 }
 
 impl Runtime {
@@ -39,12 +35,12 @@ impl Runtime {
     ///
     /// This allocates nothing outside the host's lock, since the program's allocator may be what enters the state.
     #[inline]
-    pub(crate) fn site_for(&self, site: &'static Site) -> Option<HostSite> {
-        site.in_host().or_else(|| {
+    pub(super) fn site_for(&self, site: &'static Site) -> Option<HostSite> {
+        in_host(site).or_else(|| {
             let outer = WANTED.replace(Some(site));
             self.catch_up();
             WANTED.set(outer);
-            site.in_host()
+            in_host(site)
         })
     }
 }
@@ -53,9 +49,11 @@ impl Runtime {
 pub(super) fn undeclared(is_traced: bool) -> Vec<(Description, Mirror)> {
     static DECLARED: Mutex<Option<Declared>> = Mutex::new(None);
     // From here on, this copy's allocator charges the host's states.
-    super::host();
+    if !is_chosen() {
+        choose();
+    }
     if is_traced {
-        trace::activate();
+        timeline::set_kept(true);
     }
     let mut declared = DECLARED.lock().unwrap_or_else(PoisonError::into_inner);
     let declared = declared.get_or_insert_default();
@@ -74,5 +72,5 @@ pub(super) fn undeclared(is_traced: bool) -> Vec<(Description, Mirror)> {
 /// A new site, for a state that the program has named at run time.
 pub(super) fn new_site(info: StateInfo) -> Option<Mirror> {
     let [group, name] = [info.group, info.name].map(|text| &*String::leak(text));
-    Some(Mirror::of(Site::leak(Declaration::plain(group, name))))
+    Some(Mirror::of(Site::leak(Declaration::plain(group, name), &proxy::SETUP)))
 }

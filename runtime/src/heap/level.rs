@@ -9,7 +9,7 @@ use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
-use crate::sys::hooks::ThreadExit;
+use timed_state_os::hooks::ThreadExit;
 
 const BATCH: i64 = 64 << 10;
 

@@ -1,42 +1,23 @@
-//! How much heap is in use, and whether an allocation is the program's or ours.
+//! How much heap is in use, and which states hold it.
 
 pub(crate) mod level;
 pub(crate) mod owners;
 
-use std::cell::Cell;
+use timed_state_core::boundary::{Uncounted, compute};
 
-thread_local! {
-    static IS_COUNTING: Cell<bool> = const { Cell::new(true) };
+/// The most that one copy's allocator has had in use.
+#[derive(Default)]
+pub(crate) struct Peak {
+    pub(crate) bytes: u64,
+    pub(crate) owners: Vec<(owners::Owner, u64)>,
 }
 
-/// Whether the thread's allocations are the program's, and so are charged to its states.
-#[inline(always)]
-pub(crate) fn is_counting() -> bool {
-    IS_COUNTING.get()
-}
-
-/// Runs `work`, whose allocations are ours.
-pub(crate) fn uncounted<R>(work: impl FnOnce() -> R) -> R {
-    let _uncounted = Uncounted::begin();
-    work()
-}
-
-/// While this lives, the thread's allocations are charged to no state.
-pub(crate) struct Uncounted {
-    was_counting: bool,
-}
-
-impl Uncounted {
-    #[inline(always)]
-    pub(crate) fn begin() -> Self {
-        Self { was_counting: IS_COUNTING.replace(false) }
-    }
-}
-
-impl Drop for Uncounted {
-    #[inline(always)]
-    fn drop(&mut self) {
-        IS_COUNTING.set(self.was_counting);
+impl Peak {
+    pub(crate) fn of_this_copy() -> Self {
+        match level::peak_bytes() {
+            0 => Self::default(),
+            bytes => Self { bytes, owners: owners::at_peak(bytes) },
+        }
     }
 }
 
@@ -50,15 +31,15 @@ pub(crate) struct Internal<T> {
 
 impl<T> Internal<T> {
     pub(crate) fn new(make: impl FnOnce() -> T) -> Self {
-        Self { value: uncounted(make), dropping: None }
+        Self { value: compute(make), dropping: None }
     }
 
     pub(crate) fn with<'a, R>(&'a self, work: impl FnOnce(&'a T) -> R) -> R {
-        uncounted(|| work(&self.value))
+        compute(|| work(&self.value))
     }
 
     pub(crate) fn change(&mut self, work: impl FnOnce(&mut T)) {
-        uncounted(|| work(&mut self.value));
+        compute(|| work(&mut self.value));
     }
 }
 

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use timed_state_profile::StateId;
+use timed_state_profile::{SortedMap, StateId};
 
 const SPACING: u64 = 1 << 16;
 /// A smaller heap has too few samples to name an owner.
@@ -30,9 +30,11 @@ struct Holding {
 
 /// A new peak only increments `peaks`, so it costs the same for any number of owners. An owner's
 /// bytes at that peak are saved just before they next change.
+///
+/// What changes `blocks` is `#[inline]`, so that only a program with a `TimedAlloc` compiles it.
 struct Table {
     blocks: BTreeMap<usize, (Owner, u64)>,
-    owners: BTreeMap<Owner, Holding>,
+    owners: SortedMap<Owner, Holding>,
     in_use: u64,
     highest: u64,
     peaks: u64,
@@ -48,7 +50,7 @@ thread_local! {
 
 impl Table {
     const fn new() -> Self {
-        Self { blocks: BTreeMap::new(), owners: BTreeMap::new(), in_use: 0, highest: 0, peaks: 0 }
+        Self { blocks: BTreeMap::new(), owners: SortedMap::new(), in_use: 0, highest: 0, peaks: 0 }
     }
 
     fn holding(&mut self, owner: Owner) -> &mut Holding {
@@ -59,6 +61,7 @@ impl Table {
         holding
     }
 
+    #[inline]
     fn insert(&mut self, address: usize, size: usize, owner: Owner) {
         self.remove(address);
         let weight = SPACING.max(size as u64);
@@ -70,6 +73,7 @@ impl Table {
         }
     }
 
+    #[inline]
     fn remove(&mut self, address: usize) {
         if let Some((owner, weight)) = self.blocks.remove(&address) {
             self.holding(owner).now -= weight;
@@ -97,7 +101,7 @@ fn with_table<R>(work: impl FnOnce(&mut Table) -> R) -> Option<R> {
     }
     // Suspending a guest's thread does not suspend it in the host. If the table's own allocations
     // were charged, the host could take the thread's lock while we hold this one.
-    let _uncounted = super::Uncounted::begin();
+    let _uncounted = timed_state_core::boundary::Uncounted::begin();
     let result = work(&mut TABLE.lock().unwrap_or_else(PoisonError::into_inner));
     IN_TABLE.set(false);
     Some(result)
@@ -112,11 +116,13 @@ pub(crate) fn is_listed(address: usize, size: usize) -> bool {
     size as u64 > (hash ^ (hash >> 32)).wrapping_mul(ODD) >> (64 - SPACING.ilog2())
 }
 
+#[inline]
 pub(crate) fn insert(address: usize, size: usize, owner: Owner) {
     with_table(|table| table.insert(address, size, owner));
 }
 
 /// Call this before the block is freed, since another thread may then be given its address.
+#[inline]
 pub(crate) fn remove(address: usize) {
     with_table(|table| table.remove(address));
 }

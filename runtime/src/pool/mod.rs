@@ -4,14 +4,10 @@
 pub mod rayon;
 
 use std::fmt;
-use std::sync::Arc;
 
-use crate::copies::routes::HostedRoute;
-use crate::recorder::node::Token;
-use crate::recorder::route::Route;
-use crate::recorder::{calls, local};
+use crate::copies::PathHandle;
+use crate::entry::{self, fast};
 use crate::state::guard::Guard;
-use crate::{ON, copies, probe};
 
 /// A handle to a call path, which any thread can adopt. It is cheap to take and to clone.
 ///
@@ -26,40 +22,20 @@ use crate::{ON, copies, probe};
 /// });
 /// ```
 #[derive(Clone)]
-pub struct CallPath(Handle);
-
-#[derive(Clone)]
-enum Handle {
-    /// Of a thread that had no slot.
-    Root,
-    Own(Arc<Route>),
-    Hosted(HostedRoute),
-}
+pub struct CallPath(PathHandle);
 
 impl CallPath {
     /// The path that the calling thread is in.
     #[must_use]
     pub fn current() -> Self {
-        let handle = match copies::host() {
-            Some(host) => host.current_route().map(Handle::Hosted),
-            None if ON => calls::with_route(local::current(), Arc::clone).map(Handle::Own),
-            None => None,
-        };
-        Self(handle.unwrap_or(Handle::Root))
+        entry::choose();
+        Self(fast::current_path())
     }
 
     /// Until the guard drops, what this thread does appears below the path. Its time adds to the
     /// path's thread time, and not to its calls or its total.
     pub fn adopt(&self) -> Guard {
-        if !ON {
-            return Guard::leaving_by(Token::NONE);
-        }
-        Guard::leaving_by(match (&self.0, copies::known_host()) {
-            (Handle::Hosted(route), Some(host)) => host.adopt(Some(route)),
-            (_, Some(host)) => host.adopt(None),
-            (Handle::Own(route), None) => adopt(route),
-            (_, None) => adopt(Route::root()),
-        })
+        Guard::leaving_by(fast::adopt(&self.0))
     }
 
     /// Runs `work` with the path adopted.
@@ -69,21 +45,8 @@ impl CallPath {
     }
 }
 
-fn adopt(route: &Route) -> Token {
-    // A thread that has no slot is at the root already.
-    if !route.states.is_empty() {
-        probe::attach();
-    }
-    calls::adopt(local::current(), route)
-}
-
 impl fmt::Debug for CallPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let depth = match &self.0 {
-            Handle::Root => 0,
-            Handle::Own(route) => route.states.len(),
-            Handle::Hosted(route) => route.depth(),
-        };
-        f.debug_struct("CallPath").field("depth", &depth).finish_non_exhaustive()
+        f.debug_struct("CallPath").field("depth", &self.0.depth()).finish_non_exhaustive()
     }
 }

@@ -1,45 +1,41 @@
 //! Putting the process's profile together.
 
+use timed_state_core::clock::{self, Clock, Reading};
+use timed_state_core::recorder::FOLDED_ROW;
+use timed_state_core::recorder::Reader;
+use timed_state_core::recorder::costs::Costs;
 use timed_state_profile::{ClockInfo, FileIo, Incident, Process, Profile, StateId, Thread};
 
 use super::{Shared, locked, with_thread_list};
-use crate::clock::{self, Clock, Reading};
 use crate::config::process;
-use crate::recorder::costs::Costs;
-use crate::recorder::ledger::Reader;
-use crate::recorder::paths::FOLDED_ROW;
 use crate::tick_profile::TickProfile;
-use crate::{series, sources, stacks, trace};
 
 /// The profile so far. `each` gets every thread as soon as it is read, with the length of a tick, and
 /// may take its call paths away.
 pub(crate) fn measure(
     reader: Reader,
-    mut each: impl FnMut(&mut Thread, f64),
+    each: &mut dyn FnMut(&mut Thread, f64),
 ) -> Option<TickProfile> {
     with_thread_list(|thread_list| {
-        let (ending, ns_per_tick) =
-            locked(|shared| (shared.run.ending, shared.time.clock.ns_per_tick()));
+        let (ending, ns_per_tick, services) =
+            locked(|shared| (shared.run.ending, shared.time.clock.ns_per_tick(), shared.services))?;
         let mut profile = Profile { ending, ..Profile::default() };
-        stacks::collect(&thread_list);
-        let mut draft = series::draft();
-        let sums = thread_list.read_out(reader, |mut thread| {
-            draft.iter_mut().for_each(|draft| draft.add(&thread, ns_per_tick));
+        let mut parts: Vec<_> =
+            services.iter().filter_map(|service| service.snapshot(&thread_list)).collect();
+        let sums = thread_list.read_out(reader, &mut |mut thread| {
+            parts.iter_mut().for_each(|part| part.add_thread(&thread, ns_per_tick));
             locked(|shared| shared.complete_thread(&mut thread));
             each(&mut thread, ns_per_tick);
             profile.threads.push(thread);
         });
-        (profile.incidents, profile.peers) = (sums.incidents, sums.peers);
-        sources::read_process(&mut profile);
-        profile.fill_in_counters();
+        (profile.incidents, profile.peers) = (sums.incidents, sums.peers.into_iter().collect());
         let costs = thread_list.costs();
         locked(|shared| shared.complete(&mut profile, costs, ns_per_tick));
-        // The first names take a while to find, so this comes after all times have been read.
-        stacks::complete(&mut profile);
-        profile.series = draft.map(|draft| draft.finish(&profile, ns_per_tick)).unwrap_or_default();
+        parts.iter_mut().for_each(|part| part.finish(&mut profile, ns_per_tick));
+        profile.fill_in_counters();
         locked(|shared| shared.complete_states(&mut profile));
-        TickProfile::new(profile, ns_per_tick)
-    })
+        Some(TickProfile::new(profile, ns_per_tick))
+    })?
 }
 
 impl Shared {
@@ -52,8 +48,8 @@ impl Shared {
         self.registry.id(site)
     }
 
-    /// Lists the states once more. The threads have gone on since `complete`, and their latest
-    /// stack samples may be in newer states.
+    /// Lists the states once more. The threads have gone on since `complete`, and what the services have
+    /// added may name newer states.
     fn complete_states(&mut self, profile: &mut Profile) {
         profile.stacks.rename_owners(|owner| owner.renamed(|state| self.defined(state)));
         profile
@@ -90,20 +86,6 @@ impl Shared {
         profile.states = self.registry.shared_states();
         profile.incidents.add(Incident::StateFolded, self.registry.folded);
 
-        if !self.run.forked {
-            profile.incidents.merge(&trace::incidents());
-            profile.trace_bytes = trace::size();
-        }
-
-        let (overhead, thread_time) = profile
-            .threads
-            .iter()
-            .fold((0, 0), |sums, thread| (sums.0 + thread.overhead_ns, sums.1 + thread.span_ns));
-        let budget = self.settings.budget.flatten();
-        if budget.is_some_and(|budget| budget.is_missed_by(overhead as f64 / thread_time as f64)) {
-            profile.incidents.add(Incident::BudgetMissed, 1);
-        }
-
         let costs = costs.unwrap_or_else(|| self.threads.costs());
         let in_ticks =
             |io: &FileIo| FileIo { total_ns: (io.total_ns as f64 / ns_per_tick) as u64, ..*io };
@@ -113,11 +95,10 @@ impl Shared {
             source: self.time.clock.source,
             reason: self.time.clock.reason.clone(),
             ticks_per_second: Clock::steps_per_second(ns_per_tick),
-            budget_ppm: budget.map_or(0, |budget| (budget.share * 1e6).round().max(1.0) as u64),
-            budget_is_strict: budget.is_some_and(|budget| budget.is_strict),
             call_cost_ps: (costs.of_timed_call() * ns_per_tick * 1e3) as u64,
             sample_cost_ps: (costs.sample.whole * ns_per_tick * 1e3) as u64,
             count_cost_ps: (costs.counted * ns_per_tick * 1e3) as u64,
+            ..ClockInfo::default()
         };
     }
 }

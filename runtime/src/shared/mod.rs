@@ -5,41 +5,46 @@
 
 mod measure;
 mod run;
+pub(crate) mod service;
+pub(crate) mod threads;
 mod timebase;
 
-use std::cell::{Cell, OnceCell};
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use timed_state_profile::file::folder_of;
-use timed_state_profile::trace::{ClockOffset, file_name};
+use timed_state_core::clock::{self, Clock};
+use timed_state_core::fork::{self, is_forked};
+use timed_state_core::memos::Memos;
+use timed_state_core::recorder::local::Suspension;
+use timed_state_core::recorder::thread_list::ThreadList;
+use timed_state_core::recorder::threads::Threads;
+use timed_state_core::registry::Registry;
+use timed_state_core::site::Setup;
+use timed_state_os::hooks::ThreadExit;
 use timed_state_profile::{MetricTable, Process};
 
 pub(crate) use self::measure::measure;
 use self::run::Run;
+use self::service::{Errand, Service};
 use self::timebase::Timebase;
-use crate::clock::{self, Clock};
 use crate::config::{Settings, environment, process};
-use crate::recorder::local::{self, Slot, Suspension};
-use crate::recorder::thread_list::ThreadList;
-use crate::recorder::threads::Threads;
-use crate::registry::Registry;
-use crate::sources::Opened;
-use crate::sys::hooks::ThreadExit;
-use crate::{ON, copies, sources, stacks, trace};
+use crate::warn::warn;
 
 static SHARED: Mutex<Option<Shared>> = Mutex::new(None);
 
-thread_local! {
-    /// Whether this thread started the runtime, so that its time counts from then.
-    static STARTED_HERE: Cell<bool> = const { Cell::new(false) };
+/// What the runtime is made of.
+pub(crate) struct Parts {
+    /// Each hook calls them in this order.
+    pub(crate) services: &'static [&'static dyn Service],
+    /// For the sites that the registry defines.
+    pub(crate) setup: Setup,
 }
 
 pub(crate) struct Shared {
     pub(crate) registry: Registry,
     pub(crate) threads: Threads,
-    /// Those of the sources, and then those that the program declares.
+    /// Those that services measure, and then those that the program declares.
     pub(crate) metrics: MetricTable,
     pub(crate) time: Timebase,
     pub(crate) run: Run,
@@ -47,110 +52,101 @@ pub(crate) struct Shared {
     pub(crate) settings: Settings,
     /// Complaints about the settings that have yet to be printed.
     pub(crate) complaints: Vec<String>,
-    /// What the sources have refused so far. Each refusal makes one complaint.
-    refusals: BTreeSet<String>,
+    /// The services' own data.
+    pub(crate) memos: Memos,
+    services: &'static [&'static dyn Service],
     folder: OnceCell<PathBuf>,
-    /// Whether the trace's file has been tried.
-    trace_opened: bool,
     thread_exit: Option<ThreadExit>,
 }
 
-/// Runs `work` under the lock, starting the runtime if need be. `None` with the feature `off`, in a
-/// guest, and on a thread that is in our code already.
-///
-/// What the program calls goes through `output::change`, which also tells of whatever is new.
-pub(crate) fn with<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
-    let _suspension = suspend_in_host()?;
-    Some(locked(work))
+/// Runs `work` under the lock, and then lets the services act on whatever it has changed. The runtime is
+/// started first if need be. `None` on a thread that is in our code already.
+pub(crate) fn change<R>(parts: &'static Parts, work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
+    let suspension = Suspension::begin()?;
+    let mut shared = lock();
+    let result = work(started(&mut shared, parts));
+    act_on_change(shared, suspension);
+    Some(result)
 }
 
-fn suspend_in_host() -> Option<Suspension> {
-    (ON && copies::host().is_none()).then(Suspension::begin)?
+fn started<'a>(shared: &'a mut Option<Shared>, parts: &'static Parts) -> &'a mut Shared {
+    let shared = shared.get_or_insert_with(|| Shared::start(parts));
+    shared.catch_up();
+    shared
+}
+
+fn act_on_change(mut lock: MutexGuard<'_, Option<Shared>>, suspension: Suspension) {
+    let Some(shared) = &mut *lock else { return };
+    let services = if is_forked() { &[] } else { shared.services };
+    let errands: Vec<Errand> =
+        services.iter().filter_map(|service| service.after_change(shared)).collect();
+    let mut complaints = std::mem::take(&mut shared.complaints);
+    complaints.retain(|_| shared.run.prints());
+    drop((lock, suspension));
+    complaints.into_iter().for_each(warn);
+    errands.into_iter().for_each(|errand| errand());
+}
+
+/// Runs `work` under the lock. `None` before the runtime has started, and on a thread that is in our code already.
+pub(crate) fn with<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
+    let _suspension = Suspension::begin()?;
+    locked(work)
 }
 
 /// As [`with`], but `work` gets the threads, and runs without the lock.
 pub(crate) fn with_thread_list<R>(work: impl FnOnce(ThreadList) -> R) -> Option<R> {
-    let _suspension = suspend_in_host()?;
-    Some(work(locked(|shared| shared.threads.list())))
+    let _suspension = Suspension::begin()?;
+    locked(|shared| shared.threads.list()).map(work)
 }
 
 /// As [`with`], for a caller that is suspended.
-pub(crate) fn locked<R>(work: impl FnOnce(&mut Shared) -> R) -> R {
+pub(crate) fn locked<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
     let mut shared = lock();
-    let shared = shared.get_or_insert_with(Shared::start);
-    shared.registry.catch_up();
-    work(shared)
+    let shared = shared.as_mut()?;
+    shared.catch_up();
+    Some(work(shared))
 }
 
 /// The caller is suspended.
+#[inline(never)]
 pub(crate) fn lock() -> MutexGuard<'static, Option<Shared>> {
     SHARED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Gives the calling thread a slot.
-pub(crate) fn attach(suspension: &mut Suspension) {
-    let mut shared = lock();
-    let shared = shared.get_or_insert_with(Shared::start);
-    let started = STARTED_HERE.take().then_some(shared.time.began);
-    let gauges = shared.open_gauges();
-    let slot = shared.threads.attach(started, gauges, stacks::attach());
-    if let Some(thread_exit) = shared.thread_exit {
-        thread_exit.arm();
-    }
-    suspension.set_slot(Some(slot));
-}
-
-extern "C" fn detach(_: *mut std::ffi::c_void) {
-    let Some(mut suspension) = Suspension::begin() else { return };
-    if let Some(recorded) =
-        suspension.slot().and_then(|slot| locked(|shared| shared.threads.ending(slot)))
-    {
-        let handover = local::contain(|| recorded.end()).flatten();
-        local::contain(|| locked(|shared| shared.threads.retire(&recorded, handover)));
-    }
-    suspension.set_slot(None);
-}
-
 impl Shared {
-    fn start() -> Self {
-        let (settings, mut complaints) = environment::read();
-        let mut registry = Registry::collect(settings.filter.clone().unwrap_or_default());
-        complaints.extend(registry.filter_complaints(false));
-        complaints.extend(stacks::start(settings.stacks).err());
-        let (mut process, clock) = (process::this_process(), Clock::start(settings.clock));
-        if let Some(complaint) = copies::directory::begin_recording() {
-            complaints.push(complaint);
-            // Under one name, the two copies' files would be taken for parts of one run.
-            process.job += &format!(" (interface {})", copies::interface::VERSION);
-        }
+    #[cold]
+    fn start(Parts { services, setup }: &'static Parts) -> Self {
+        fork::begin();
+        let (settings, complaints) = environment::read();
+        let (process, clock) = (process::this_process(), Clock::start(settings.clock));
         // Both clocks are read together, because traces are aligned by their difference.
         let process = Process { started_unix_ns: clock::unix_ns(), ..process };
-        STARTED_HERE.set(true);
         let mut shared = Self {
-            registry,
+            registry: Registry::new(settings.filter.clone().unwrap_or_default(), setup),
             threads: Threads::default(),
-            metrics: sources::table().clone(),
+            metrics: MetricTable::default(),
             time: Timebase::new(clock),
             run: Run::new(process),
             settings,
             complaints,
-            refusals: BTreeSet::new(),
+            memos: Memos::default(),
+            services,
             folder: OnceCell::new(),
-            trace_opened: false,
-            thread_exit: ThreadExit::new(detach),
+            thread_exit: threads::exit_hook(),
         };
-        // A trial, so that a long job tells of a refusal at its start.
-        shared.open_gauges();
-        shared.start_tracing();
+        shared.catch_up();
+        shared.complaints.extend(shared.registry.filter_complaints(false));
+        services.iter().for_each(|service| service.start(&mut shared));
+        shared.begin_on_this_thread();
         shared
     }
 
-    /// The gauges for `TIMED_STATE_COUNTERS`, on the calling thread.
-    fn open_gauges(&mut self) -> Opened {
-        let opened = sources::open(&self.settings.counters);
-        let new = opened.refusals.iter().filter(|&refusal| self.refusals.insert(refusal.clone()));
-        self.complaints.extend(new.cloned());
-        opened
+    /// Registers the states that have been loaded since the last time.
+    #[inline(never)]
+    pub(crate) fn catch_up(&mut self) {
+        let mut elsewhere = Vec::new();
+        self.services.iter().for_each(|service| elsewhere.append(&mut service.new_states(self)));
+        self.registry.catch_up(elsewhere);
     }
 
     /// The run's folder. Its placeholders are filled in once, so that all files go to one place.
@@ -162,38 +158,6 @@ impl Shared {
     pub(crate) fn set_paused(&mut self, paused: bool) {
         self.registry.set_paused(paused);
         self.run.parallel.set_paused(paused);
-    }
-
-    /// In a forked child: begins a profile of its own.
-    pub(crate) fn restart(&mut self, own: Option<&'static Slot>) {
-        self.time.began = clock::now();
-        trace::abandon();
-        self.run.become_child();
-        self.threads.restart(own, self.time.began);
-    }
-
-    /// Starts tracing if the settings or a backend ask for it. It may be called again.
-    pub(crate) fn start_tracing(&mut self) {
-        let is_due = self.settings.trace == Some(true) && !self.run.forked && !self.trace_opened;
-        let process = &self.run.process;
-        let path = is_due
-            .then(|| self.folder())
-            .flatten()
-            .map(|run| folder_of(run, process.rank).join(file_name(process)));
-        let offset = ClockOffset {
-            at: self.time.clock.start,
-            offset_ns: self.wall_clock_offset_ns(),
-            measured: false,
-        };
-        self.trace_opened |= path.is_some();
-        let to_file = path.is_some_and(|path| trace::open(path, self.settings.trace_limit, offset));
-        if (to_file || trace::queue::is_wanted()) && !self.threads.is_tracing() && !self.run.forked
-        {
-            let site = self.registry.own("trace flush");
-            trace::activate();
-            self.threads.start_tracing(self.registry.id(site));
-            self.registry.start_tracing();
-        }
     }
 
     /// What to add, wrapping, to the OS's monotonic clock for the wall clock's time.

@@ -1,19 +1,15 @@
 //! What the program and the companion crates have said about this process.
 
-use std::collections::BTreeMap;
-
-use timed_state_profile::{Ending, FileIo, Process};
-
-use crate::clock::{self, Stopwatch, Ticks};
+use timed_state_core::clock::{self, Stopwatch, Ticks};
+use timed_state_core::fork::is_forked;
+use timed_state_profile::{Ending, FileIo, Process, SortedMap};
 
 pub(crate) struct Run {
     pub(crate) process: Process,
-    pub(crate) metadata: BTreeMap<String, String>,
+    pub(crate) metadata: SortedMap<String, String>,
     /// I/O by file name, in nanoseconds.
-    pub(crate) files: BTreeMap<String, FileIo>,
+    pub(crate) files: SortedMap<String, FileIo>,
     pub(crate) parallel: ParallelTime,
-    /// Whether this is a forked child, which leaves all output to its parent.
-    pub(crate) forked: bool,
     /// How the process stands, as far as it has said.
     pub(crate) ending: Ending,
     /// How it stands if it exits without saying more.
@@ -24,10 +20,9 @@ impl Run {
     pub(super) fn new(process: Process) -> Self {
         Self {
             process,
-            metadata: BTreeMap::new(),
-            files: BTreeMap::new(),
+            metadata: SortedMap::new(),
+            files: SortedMap::new(),
             parallel: ParallelTime::default(),
-            forked: false,
             ending: Ending::Running,
             ending_at_exit: Ending::Finished,
         }
@@ -35,7 +30,7 @@ impl Run {
 
     /// Whether this process speaks for its job.
     pub(crate) fn prints(&self) -> bool {
-        self.process.rank == 0 && !self.forked
+        self.process.rank == 0 && !is_forked()
     }
 
     /// Notes that the process has ended in this way, whatever it does from here on.
@@ -44,8 +39,7 @@ impl Run {
     }
 
     pub(super) fn become_child(&mut self) {
-        self.forked = true;
-        self.files.clear();
+        self.files = SortedMap::new();
         self.parallel = ParallelTime::default();
         self.process.pid = std::process::id();
     }

@@ -1,4 +1,4 @@
-use crate::clock::{Clock, Reading};
+use timed_state_core::clock::{Clock, Reading};
 
 /// The clock, and the moment from which wall time counts.
 pub(crate) struct Timebase {

@@ -1,18 +1,20 @@
 //! Sources of metrics. A source describes its metrics and reads them, and the rest of the runtime knows
 //! it only through [`Source`]. To add one, write its module and list it in [`SOURCES`].
 
-pub(crate) mod heap;
 #[cfg(unix)]
 mod os;
 #[cfg(target_os = "linux")]
 mod perf;
 
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use timed_state_core::recorder::equipment::{Gauge, Lost};
 use timed_state_profile::{Metric, MetricId, MetricTable, Profile};
 
+use crate::warn::warn;
+
 static SOURCES: &[&dyn Source] = &[
-    &heap::Heap,
     #[cfg(unix)]
     &os::Os,
     #[cfg(target_os = "linux")]
@@ -43,19 +45,7 @@ trait Source: Sync {
     fn open(&self, _wanted: &[MetricId]) -> Opened {
         Opened::default()
     }
-
-    /// In a forked child, before the program goes on.
-    fn after_fork(&self) {}
 }
-
-/// Counts that only grow, of the thread that opened the gauge. Any thread may read it.
-pub(crate) trait Gauge: Send + Sync {
-    /// Gives `take` each count so far.
-    fn read(&self, take: &mut dyn FnMut(MetricId, u64)) -> Result<(), Lost>;
-}
-
-/// A gauge has stopped counting for good. The text gives the cause and the cure.
-pub(crate) struct Lost(pub(crate) &'static str);
 
 /// What came of asking for some metrics.
 #[derive(Default)]
@@ -104,13 +94,23 @@ pub(crate) fn open(wanted: &[MetricId]) -> Opened {
         let own: Vec<_> = source.per_state().into_iter().filter(|id| wanted.contains(id)).collect();
         if !own.is_empty() {
             let Opened { gauges, refusals } = source.open(&own);
-            all.gauges.extend(gauges);
+            all.gauges.extend(gauges.into_iter().map(|gauge| Box::new(Announced(gauge)) as _));
             all.refusals.extend(refusals);
         }
     }
     all
 }
 
-pub(crate) fn after_fork() {
-    SOURCES.iter().for_each(|source| source.after_fork());
+/// A gauge that tells the user when it stops.
+struct Announced(Box<dyn Gauge>);
+
+impl Gauge for Announced {
+    fn read(&self, take: &mut dyn FnMut(MetricId, u64)) -> Result<(), Lost> {
+        static WARNED: AtomicBool = AtomicBool::new(false);
+        self.0.read(take).inspect_err(|Lost(why)| {
+            if !WARNED.swap(true, Relaxed) {
+                warn(format_args!("some of TIMED_STATE_COUNTERS have stopped: {why}"));
+            }
+        })
+    }
 }

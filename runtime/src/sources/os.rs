@@ -1,9 +1,9 @@
 //! What the operating system counts for every thread, with no need for any permission.
 
+use timed_state_os::task::{self, Task, Usage};
 use timed_state_profile::{Metric, MetricId, Profile, Topic};
 
 use super::{Gauge, Lost, Opened, Source};
-use crate::sys::task::{self, Task, Usage};
 
 static METRICS: [Metric; 1] =
     [Metric::new("peak_resident_bytes", "peak resident memory", Topic::System)

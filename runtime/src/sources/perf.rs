@@ -3,10 +3,10 @@
 
 use std::io;
 
+use timed_state_os::perf::{Group, explain};
 use timed_state_profile::{Metric, MetricId, Ratio, Topic};
 
 use super::{Gauge, Lost, Opened, Source};
-use crate::sys::perf::{Group, explain};
 
 static METRICS: [Metric; 4] = [
     Metric::new("cycles", "cycles", Topic::Processor),

@@ -5,11 +5,12 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
+use timed_state_core::ON;
+use timed_state_core::key::Token;
+use timed_state_core::polls::Polls;
 
 use super::State;
-use super::polls::Polls;
-use crate::ON;
-use crate::recorder::node::Token;
+use crate::entry::{self, fast};
 
 #[derive(Clone, Copy, Debug)]
 enum Phase {
@@ -61,17 +62,26 @@ impl AsyncCall {
 
     fn resume(&mut self) {
         if matches!(self.phase, Phase::Unpolled | Phase::Suspended) {
-            self.phase = match self.polls.begin(self.state.0) {
+            self.phase = match self.begin_poll() {
                 Token::NONE => Phase::Done,
                 token => Phase::Running(token),
             };
         }
     }
 
+    #[inline]
+    fn begin_poll(&mut self) -> Token {
+        if self.polls.is_off(self.state.0) {
+            return Token::NONE;
+        }
+        entry::choose();
+        fast::begin_poll(self.state.0, &mut self.polls)
+    }
+
     fn suspend(&mut self) {
         if let Phase::Running(token) = self.phase {
             self.phase = Phase::Suspended;
-            self.polls.end(token, false);
+            fast::end_poll(token, &mut self.polls, false);
         }
     }
 
@@ -86,7 +96,7 @@ impl AsyncCall {
     fn end(&mut self) {
         self.cancel();
         if let Phase::Running(token) = self.phase {
-            self.polls.end(token, true);
+            fast::end_poll(token, &mut self.polls, true);
         }
         self.phase = Phase::Done;
     }

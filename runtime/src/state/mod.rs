@@ -2,22 +2,21 @@
 
 pub(crate) mod future;
 pub(crate) mod guard;
-pub(crate) mod polls;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::panic::Location;
 
+use timed_state_core::ON;
+use timed_state_core::registry::unrecorded;
+use timed_state_core::site::{Declaration, Site};
 use timed_state_profile::{Color, Role, StateId, StateInfo};
 
 use self::future::TimedFuture;
 use self::guard::{Guard, Span};
-use crate::copies::interface::Runtime;
-use crate::copies::sites::Description;
-use crate::copies::{self, Address, forward};
-use crate::registry::site::{Declaration, Site};
-use crate::registry::unrecorded;
-use crate::{ON, Snapshot, Totals, heap, output, shared};
+use crate::copies::Definition;
+use crate::entry::{self, NOWHERE, request};
+use crate::{Snapshot, Totals};
 
 /// A handle to a state. Equal identities give equal handles.
 ///
@@ -31,12 +30,6 @@ use crate::{ON, Snapshot, Totals, heap, output, shared};
 /// ```
 #[derive(Clone, Copy)]
 pub struct State(pub(crate) &'static Site);
-
-/// Stands in where nothing is recorded.
-pub(crate) static NOWHERE: Site = Site::new(|| Declaration {
-    enabled: false,
-    ..Declaration::plain(timed_state_profile::OWN_GROUP, "(not recorded)")
-});
 
 impl State {
     /// The state with this identity, defined now if it is new.
@@ -84,14 +77,13 @@ impl State {
     /// The state's description.
     #[must_use]
     pub fn info(self) -> StateInfo {
-        self.id().and_then(info).unwrap_or_else(|| self.0.declaration().info())
+        self.id()
+            .and_then(|id| request(|recorder| recorder.state(id)))
+            .unwrap_or_else(|| self.0.declaration().info())
     }
 
     pub(crate) fn id(self) -> Option<StateId> {
-        match copies::host() {
-            Some(host) => host.state_id(self.0),
-            None => self.0.id().or_else(|| output::change(|shared| shared.registry.id(self.0))),
-        }
+        request(|recorder| recorder.register(self.0))
     }
 
     fn key(self) -> Key {
@@ -100,11 +92,6 @@ impl State {
             Key::Id,
         )
     }
-}
-
-pub(crate) fn info(id: StateId) -> Option<StateInfo> {
-    forward!(state(id));
-    shared::with(|shared| shared.registry.states().get(id.index()).cloned())?
 }
 
 /// What tells states apart. With the feature `off` they have no ids.
@@ -205,26 +192,15 @@ impl<'a> StateBuilder<'a> {
     /// The state, defined now if it is new.
     #[must_use]
     pub fn build(self) -> State {
-        let declare = |group, name| Declaration {
-            name: crate::registry::site::Name::Given(name),
-            group,
-            description: String::leak(self.description.to_owned()),
-            ..self.details
-        };
-        if !ON {
-            return State(unrecorded::intern(self.group, self.name, declare).unwrap_or(&NOWHERE));
-        }
-        let site = match copies::host() {
-            Some(host) => heap::uncounted(|| self.define_in(host)),
-            None => output::change(|shared| shared.registry.intern(self.group, self.name, declare)),
+        let Self { group, name, description, details } = self;
+        let state = Definition { group, name, description, details };
+        let site = match ON {
+            true => request(|recorder| recorder.define(&state)),
+            false => unrecorded::intern(group, name, &entry::SETUP, |group, name| {
+                state.declare(group, name)
+            }),
         };
         State(site.unwrap_or(&NOWHERE))
-    }
-
-    fn define_in(&self, host: &Runtime) -> Option<&'static Site> {
-        let info = self.details.info_as(self.group, self.name, self.description);
-        let description = Description::new(info, &self.details);
-        Some(host.define(Address::of(Runtime::own()), description)?.site())
     }
 }
 

@@ -3,45 +3,38 @@
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use super::{BRIEFLY, OpenFile, Worker};
-use crate::sys::descriptors::{Identity, Stream};
+use timed_state_os::descriptors::{Identity, Stream};
+
+use super::{BRIEFLY, OpenFile};
+use crate::background::Worker;
 
 /// A writer that overwrites no existing file, and never waits long. Errors show at the next
 /// `flush`.
 pub(crate) struct Document {
     worker: Worker<Vec<u8>>,
-    error: Arc<Mutex<Option<io::Error>>>,
     is_late: bool,
 }
 
 impl Document {
     pub(crate) fn new(path: PathBuf) -> Self {
-        let (error, mut writer) = (Arc::<Mutex<Option<io::Error>>>::default(), None);
-        let failure = Arc::clone(&error);
+        let mut writer = None;
         let worker = Worker::new("ts-document", Duration::ZERO, move |parts: Vec<Vec<u8>>| {
             let written = match &mut writer {
                 Some(writer) => Ok(writer),
                 none => open(&path).map(|opened| none.insert(opened)),
             };
-            if let Err(error) = written.and_then(|writer| writer.write_all(&parts.concat())) {
-                *failure.lock().unwrap_or_else(PoisonError::into_inner) = Some(error);
-            }
+            written?.write_all(&parts.concat())
         });
         // The file is made even if it stays empty.
         worker.send(Vec::new(), 0);
-        Self { worker, error, is_late: false }
+        Self { worker, is_late: false }
     }
 
     /// Waits until all is written, or the timeout is over.
     pub(crate) fn finish(&self) -> io::Result<()> {
-        super::finish(&self.worker).and_then(|()| self.take_error())
-    }
-
-    fn take_error(&self) -> io::Result<()> {
-        self.error.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(Ok(()), Err)
+        super::finish(&self.worker).and_then(|()| self.worker.take_error())
     }
 }
 
@@ -54,7 +47,7 @@ impl Write for Document {
     /// Storage that has been too slow once is not waited for again.
     fn flush(&mut self) -> io::Result<()> {
         self.is_late = self.is_late || !self.worker.wait_for_load(0, BRIEFLY);
-        self.take_error()
+        self.worker.take_error()
     }
 }
 

@@ -4,7 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::sys::descriptors::{self, Identity};
+use timed_state_os::descriptors::{self, Identity};
 
 /// A file that is written at its end.
 ///

@@ -7,17 +7,14 @@
 mod document;
 mod file;
 pub(crate) mod stderr;
-mod worker;
 
 use std::io;
-use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 pub(crate) use self::document::Document;
 pub(crate) use self::file::{OpenFile, replace};
-pub(crate) use self::worker::Worker;
-use crate::warn::warn;
+use crate::background::{Worker, any_is_overdue};
 
 /// The longest that a program is kept from its work.
 pub(crate) const BRIEFLY: Duration = Duration::from_millis(500);
@@ -38,7 +35,7 @@ pub(crate) fn set_timeout(wanted: Option<Duration>, ranks: u32) {
 /// Waits until `worker` has written all that it was given. Once one such wait has been in vain, the others
 /// are brief until that worker has caught up, so that hung storage costs the timeout only once.
 pub(crate) fn finish<T>(worker: &Worker<T>) -> io::Result<()> {
-    let patience = if worker::any_is_overdue() { timeout().min(BRIEFLY) } else { timeout() };
+    let patience = if any_is_overdue() { timeout().min(BRIEFLY) } else { timeout() };
     if worker.wait_for_load(0, patience) {
         return Ok(());
     }
@@ -46,15 +43,4 @@ pub(crate) fn finish<T>(worker: &Worker<T>) -> io::Result<()> {
     let why =
         format!("the storage did not answer within {:?} (TIMED_STATE_SAVE_TIMEOUT)", timeout());
     Err(io::Error::new(io::ErrorKind::TimedOut, why))
-}
-
-/// One warning covers all that goes wrong with the run's folder.
-pub(crate) fn complain(folder: &Path, error: &io::Error) {
-    static WARNED: AtomicBool = AtomicBool::new(false);
-    if !WARNED.swap(true, Relaxed) {
-        warn(format_args!(
-            "cannot save the run in {}: {error}; the program goes on, and earlier checkpoints stay",
-            folder.display()
-        ));
-    }
 }

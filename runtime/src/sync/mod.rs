@@ -28,9 +28,10 @@ pub use self::barrier::Barrier;
 pub use self::mutex::{Condvar, Mutex, MutexGuard};
 pub use self::rw_lock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use crate::State;
-use crate::heap;
-use crate::state::NOWHERE;
+use crate::entry::NOWHERE;
 use crate::state::guard::{Hold, Scope};
+use timed_state_core::ON;
+use timed_state_core::boundary::uncounted;
 
 /// A lock's name, and the `N` states that it defines when it is first used.
 struct Label<const N: usize> {
@@ -47,13 +48,10 @@ impl<const N: usize> Label<N> {
 
     #[inline]
     fn states(&self, role: Role, suffixes: [&str; N]) -> [State; N] {
-        if !crate::ON {
+        if !ON {
             return [State(&NOWHERE); N];
         }
-        self.states
-            .get()
-            .copied()
-            .unwrap_or_else(|| heap::uncounted(|| self.define(role, suffixes)))
+        self.states.get().copied().unwrap_or_else(|| uncounted(|| self.define(role, suffixes)))
     }
 
     /// Not inside the `OnceLock`: a backend that hears of the states may use this very lock.

@@ -3,14 +3,21 @@
 #![cfg(test)]
 
 #[allow(dead_code)]
-#[path = "../../../runtime/src/clock/ticks.rs"]
+#[path = "../../../runtime/core/src/clock/ticks.rs"]
 mod clock;
 
 #[allow(dead_code)]
-#[path = "../../../runtime/src/recorder"]
+#[path = "../../../runtime/core/src/key.rs"]
+mod key;
+
+#[allow(dead_code)]
+#[path = "../../../runtime/core/src/times.rs"]
+mod times;
+
+#[allow(dead_code)]
+#[path = "../../../runtime/core/src/recorder"]
 mod recorder {
     mod children;
-    mod key;
     mod log;
     mod node;
     mod route;
@@ -18,6 +25,6 @@ mod recorder {
     mod stack;
 
     // It stands here because those files show their items only to `recorder`.
-    #[path = "../../../tests/loom/src/model.rs"]
+    #[path = "../../../../tests/loom/src/model.rs"]
     mod model;
 }

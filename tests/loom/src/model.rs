@@ -5,17 +5,21 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use loom::sync::{Arc, Mutex};
 use timed_state_profile::StateId;
 
-use super::key::Key;
-use super::log::{Cursor, PathIndex, Record, Room};
-use super::node::{NodeRef, OwnedNode, Timing, Token};
+use super::log::{Cursor, Record, Room};
+use super::node::{Lease, Node, OwnedNode, Timing};
 use super::stack::Stack;
 use crate::clock::{Reading, Ticks};
+use crate::key::{Key, Token};
+use crate::times::PathIndex;
 
 /// Every timed call is this long, and every view finds an open one to be as long.
 const LENGTH: Ticks = Ticks(10);
 const TIMED: usize = 1;
 const COUNTED: usize = 2;
 const INNER: usize = 3;
+
+// SAFETY: the model frees no node.
+const LEASE: Lease = unsafe { Lease::new() };
 
 /// What the lock guards.
 #[derive(Default)]
@@ -54,19 +58,23 @@ impl Slot {
             node.grow_amounts(1);
             node
         });
-        let (stack, mut ledger) = (Stack::new(nodes[0].get()), Ledger::default());
+        let (stack, mut ledger) = (Stack::new(&nodes[0]), Ledger::default());
         stack.log.reset(&mut ledger.cursor);
         Self { stack, nodes, ledger: Mutex::new(ledger), begun: AtomicU64::new(0) }
     }
 
-    fn node(&self, at: usize) -> NodeRef {
-        self.nodes[at].get()
+    fn node(&self, at: usize) -> &Node {
+        &self.nodes[at]
+    }
+
+    fn top(&self) -> &Node {
+        self.stack.top.get(&LEASE)
     }
 
     fn timed(&self, at: usize, inside: impl FnOnce()) {
         let node = self.node(at);
         self.begun.fetch_add(u64::from(at == TIMED), Ordering::Relaxed);
-        self.stack.begin_timed(self.stack.top.get(), node, || Reading(100));
+        self.stack.begin_timed(self.top(), node, || Reading(100));
         inside();
         let length = self.stack.end_timed(node, LENGTH);
         let room = self.stack.log.append(node.head.get(), length);
@@ -75,9 +83,9 @@ impl Slot {
     }
 
     fn counted(&self, inside: impl FnOnce()) {
-        let token = self.stack.begin_counted(self.stack.top.get(), self.node(COUNTED), true);
+        let token = self.stack.begin_counted(self.top(), self.node(COUNTED), true);
         inside();
-        assert!(self.stack.top.pop_counted_function(self.stack.top.get(), token));
+        assert!(self.stack.top.pop_counted_function(self.top(), token));
     }
 
     fn note(&self, record: Record) {
@@ -101,14 +109,15 @@ impl Slot {
     /// Takes a snapshot, and checks what must hold of any.
     fn read(&self) -> Seen {
         let ledger = &mut *self.ledger.lock().unwrap();
-        let view = self.stack.view(|| Reading(100 + LENGTH.0 as u64));
+        let view = self.stack.view(&LEASE, || Reading(100 + LENGTH.0 as u64));
         self.drain(ledger);
         let node = self.node(TIMED);
         let (ended, calls) = (node.time.read(), node.calls.read());
-        let open = view.open.iter().find(|call| call.node == node && call.time_before == ended);
+        let open =
+            view.open.iter().find(|call| call.index as usize == TIMED && call.time_before == ended);
         let time = ended + open.map_or(Ticks::ZERO, |call| call.length);
 
-        let paths: Vec<_> = view.open.iter().map(|call| call.node.path).collect();
+        let paths: Vec<_> = view.open.iter().map(|call| call.index).collect();
         assert!(paths.is_sorted(), "the open calls are no stack that the program had: {paths:?}");
         assert!(view.open.iter().all(|call| call.calls > 0), "an open call is not counted");
         assert!(calls <= self.begun.load(Ordering::Relaxed));
@@ -171,8 +180,7 @@ fn a_snapshot_finds_a_stack_that_the_program_had() {
 
 #[test]
 fn allocations_only_grow_and_none_is_lost() {
-    let program = |slot: &Slot| {
-        slot.timed(TIMED, || (0..2).for_each(|_| slot.stack.top.get().amounts()[0].add(7)))
-    };
+    let program =
+        |slot: &Slot| slot.timed(TIMED, || (0..2).for_each(|_| slot.top().amounts()[0].add(7)));
     check(program, 2, Seen { amount: 14, ..after(1) }, &[call(TIMED)]);
 }

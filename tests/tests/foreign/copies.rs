@@ -77,17 +77,3 @@ fn a_forked_child_and_the_end_of_the_main_thread_hang_nothing() {
         assert!(ran.report().get("assemble", "calls") >= 1);
     }
 }
-
-/// The library stands in for one that was built with the first release, by having that one's message.
-#[test]
-#[ignore = "needs GCC"]
-fn a_copy_from_the_first_release_is_named() {
-    let project = loader("");
-    project.build("old.so", "first_release.c", "-shared -fPIC");
-    let ran = project.run("loader open:a open:old assemble:a");
-    assert!(
-        matches!(ran.warnings()[..], [one] if one.contains("in ./old.so cannot join")),
-        "{}",
-        ran.stderr
-    );
-}

@@ -3,6 +3,7 @@
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 mod copies;
+mod harm;
 mod interface;
 mod openmp;
 

@@ -45,3 +45,10 @@ fn a_deep_tree_is_reported_from_a_small_stack() {
         assert_eq!(run("exits_on_a_small_stack", &[("REPORT", format)]).code, Some(3));
     }
 }
+
+#[test]
+fn the_program_keeps_its_errno() {
+    let settings = [("DIR", "/dev/null/run"), ("TRACE", "1"), ("COUNTERS", "cycles")];
+    let ran = run("keeps_errno", &settings);
+    assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+}

@@ -10,8 +10,12 @@ use timed_state_tests::Ran;
 
 use crate::{Folder, cli, scenario};
 
+fn of_version(version: u32, name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("released/version-{version}/{name}"))
+}
+
 fn released(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("released/version-1").join(name)
+    of_version(1, name)
 }
 
 fn copy(from: &Path, to: &Path) {
@@ -46,20 +50,34 @@ fn assert_holds(now: &Value, then: &Value, place: &str) {
     }
 }
 
+/// The runs that each version has: a subcommand, the run, and the file of what that version printed.
+const REPORTS: [(&str, &str, &str); 5] = [
+    ("report", "mpi", "mpi.json"),
+    ("waits", "mpi", "mpi-waits.json"),
+    ("report", "sampled", "sampled.json"),
+    ("report", "adopted", "adopted.json"),
+    ("report", "benchmarks/one.scenario.on.workers", "benchmark.json"),
+];
+
+fn assert_as_released(version: u32, (command, run, expected): (&str, &str, &str)) {
+    let (run, file) = (of_version(version, run), of_version(version, expected));
+    let ran = Ran::of(cli().arg(command).arg(run).args(["--format", "json"])).ok();
+    let then = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+    assert_holds(&serde_json::from_str(&ran.stdout).unwrap(), &then, expected);
+    assert_eq!(ran.stderr, "");
+}
+
 #[test]
 fn every_figure_of_version_1_is_what_its_own_release_reported() {
-    for (command, run, expected) in [
-        ("report", "mpi", "mpi.json"),
-        ("waits", "mpi", "mpi-waits.json"),
-        ("report", "sampled", "sampled.json"),
-        ("report", "adopted", "adopted.json"),
-        ("report", "benchmarks/one.scenario.on.workers", "benchmark.json"),
-    ] {
-        let ran = Ran::of(cli().arg(command).arg(released(run)).args(["--format", "json"])).ok();
-        let then = serde_json::from_slice(&fs::read(released(expected)).unwrap()).unwrap();
-        assert_holds(&serde_json::from_str(&ran.stdout).unwrap(), &then, expected);
-        assert_eq!(ran.stderr, "");
-    }
+    REPORTS.into_iter().for_each(|report| assert_as_released(1, report));
+}
+
+#[test]
+fn every_figure_of_version_2_is_what_its_own_release_reported() {
+    REPORTS.into_iter().for_each(|report| assert_as_released(2, report));
+    assert_as_released(2, ("report", "heap", "heap.json"));
+    let series = Ran::of(cli().arg("export").arg(of_version(2, "mpi")).arg("--format=series")).ok();
+    assert_eq!(series.stdout, fs::read_to_string(of_version(2, "mpi-series.csv")).unwrap());
 }
 
 #[test]

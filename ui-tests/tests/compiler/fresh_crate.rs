@@ -57,7 +57,7 @@ impl UserCrate {
         let data = fs::read(binary).unwrap();
         let reads_clock = code.contains("\trdtsc") || code.contains("quanta::");
         let describes = String::from_utf8_lossy(&data).contains("Relaxes every cell");
-        (output, [reads_clock, code.contains("timed_state::registry::Registry"), describes])
+        (output, [reads_clock, code.contains("timed_state_core::registry::Registry"), describes])
     }
 }
 

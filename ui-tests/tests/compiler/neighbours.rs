@@ -26,8 +26,8 @@ fn a_crate_of_the_user_s_may_be_called_core() {
 
 #[test]
 #[ignore = "needs the registry and Clippy"]
-fn a_project_may_need_a_recent_inventory_and_name_the_old_feature() {
-    let user = UserCrate::new("beside-inventory", PLAIN, 2024, &["inventory-cap"]);
+fn a_project_may_need_a_recent_inventory() {
+    let user = UserCrate::new("beside-inventory", PLAIN, 2024, &[]);
     assert_eq!(user.with("Cargo.toml", "inventory = \"0.3.27\"\n").warnings(), "");
 }
 

@@ -12,7 +12,8 @@ crate::scenarios![
     destructors,
     exits_holding_stderr,
     minds_sigpipe,
-    exits_on_a_small_stack
+    exits_on_a_small_stack,
+    keeps_errno
 ];
 
 fn exits() {
@@ -123,4 +124,26 @@ fn exits_on_a_small_stack() {
     let deep = (0..300).map(|depth| timed_state::State::new("deep", depth.to_string()).enter());
     let _open: Vec<_> = deep.collect();
     _ = thread::Builder::new().stack_size(64 << 10).spawn(|| std::process::exit(3)).unwrap().join();
+}
+
+/// Each step does cold work, in which calls of the C library fail.
+fn keeps_errno() {
+    let steps: [(&str, fn()); 6] = [
+        ("the first call", leaf),
+        ("a new call path", || outer(leaf)),
+        ("a new state", || drop(timed_state::State::new("errno", "new").enter())),
+        ("a full log", || (0..100_000).for_each(|_| leaf())),
+        ("a step", timed_state::step),
+        ("a snapshot", || drop(snapshot())),
+    ];
+    let run = || {
+        for (name, step) in steps {
+            // SAFETY: it takes any number, and fails for this one.
+            unsafe { libc::close(-1) };
+            step();
+            assert_eq!(std::io::Error::last_os_error().raw_os_error(), Some(libc::EBADF), "{name}");
+        }
+    };
+    run();
+    thread::scope(|scope| _ = scope.spawn(run));
 }

@@ -1,0 +1,83 @@
+//! The times that a future's call carries from one poll to the next.
+
+use crate::clock::{Reading, Ticks};
+use crate::key::Token;
+use crate::key::{Extent, Key};
+use crate::recorder::local::{self, Slot};
+use crate::recorder::{calls, entry, notes};
+use crate::site::Site;
+
+/// Three words that begin as zero. Only the copy of this crate that records the call gives them a meaning.
+#[derive(Debug)]
+#[repr(C)]
+pub struct Polls {
+    /// As of the first poll, so that a call ends as it began, whatever the filter does meanwhile.
+    key: Key,
+    began: Reading,
+    busy: Ticks,
+}
+
+impl Polls {
+    pub const NONE: Self = Self { key: Key::OFF, began: Reading(0), busy: Ticks::ZERO };
+
+    /// Whether a poll of a call of `site` is to be recorded. The site is registered first if need be.
+    pub fn is_on(&self, site: &'static Site) -> bool {
+        self.next_key(entry::key(site)).is_on()
+    }
+
+    /// Whether the call has yet to begin, and will not be recorded.
+    #[inline]
+    pub fn is_off(&self, site: &Site) -> bool {
+        self.is_first() && site.gate.key() == Key::OFF
+    }
+
+    /// Begins the next poll of a call of `site`, on the thread whose slot this is.
+    #[inline(never)]
+    pub fn begin_on(&mut self, site: &'static Site, slot: &'static Slot) -> Token {
+        let key = self.next_key(site.gate.key());
+        match calls::enter(slot, key, &site.gate, false, || Token::NONE) {
+            Token::NONE => self.begin_slowly(site),
+            token => self.note_begin(key, slot, token),
+        }
+    }
+
+    /// The state may be new, the thread may lack a slot, or the poll's node may not be at hand.
+    #[inline(never)]
+    fn begin_slowly(&mut self, site: &'static Site) -> Token {
+        let key = self.next_key(entry::key(site));
+        let token = entry::enter_by_key(key, site);
+        self.note_begin(key, local::current(), token)
+    }
+
+    #[inline]
+    fn is_first(&self) -> bool {
+        self.key == Key::OFF
+    }
+
+    #[inline]
+    fn next_key(&self, in_gate: Key) -> Key {
+        // The call's length is the sum of its polls, so they are never sampled.
+        if self.is_first() {
+            in_gate.sampled(false).within(Extent::Poll)
+        } else {
+            self.key.continued()
+        }
+    }
+
+    fn note_begin(&mut self, key: Key, slot: &Slot, token: Token) -> Token {
+        if self.is_first() && token != Token::NONE {
+            (self.key, self.began) = (key, calls::latest_start(slot));
+        }
+        token
+    }
+
+    /// Ends the poll that was given `token`, and after the last one the call.
+    #[inline(never)]
+    pub fn end_on(&mut self, token: Token, is_last: bool, slot: &'static Slot) {
+        let Some(poll) = calls::end(slot, token) else { return };
+        self.busy += poll.length;
+        if is_last {
+            notes::future_done(slot, poll, self.busy, self.began);
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The shape of one thread's call tree. Paths are only ever added, and a parent stands before its
+//! children.
+
+use timed_state_profile::{StateId, Stats, Tree};
+
+use crate::mix::Map;
+use crate::times::PathIndex;
+
+/// The most call paths on one thread. Past it, each state has one row below "(more call paths)".
+pub(super) const MAX_PATHS: usize = 65_536;
+/// Leaves room for the two levels of the folded rows.
+const MAX_DEPTH: usize = Tree::<Stats>::MAX_DEPTH - 2;
+
+/// Stands for the state "(more call paths)", which only the registry can define.
+pub const FOLDED_ROW: StateId = StateId(u32::MAX);
+
+/// What a path adds to its parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    State(StateId),
+    /// Below this, the thread works for a call of the parent path that another thread made.
+    Adopted,
+    /// The parent of the rows for calls past the limits.
+    Folded,
+}
+
+struct Path {
+    parent: PathIndex,
+    step: Step,
+    /// Leads to the first path of its cycle, if it is in one.
+    cycle: Option<PathIndex>,
+}
+
+pub(super) struct Paths {
+    all: Vec<Path>,
+    children: Map<(PathIndex, Step), PathIndex>,
+}
+
+impl Default for Paths {
+    fn default() -> Self {
+        // Nothing looks at the root's step.
+        let root = Path { parent: PathIndex::ROOT, step: Step::Adopted, cycle: None };
+        Self { all: vec![root], children: Map::default() }
+    }
+}
+
+impl Paths {
+    /// The number of paths, with the root.
+    pub(super) fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    /// All but the root, parents first.
+    pub(super) fn iter(&self) -> impl DoubleEndedIterator<Item = PathIndex> + use<> {
+        (1..self.all.len() as u32).map(PathIndex)
+    }
+
+    pub(super) fn parent(&self, path: PathIndex) -> PathIndex {
+        self.all[path.index()].parent
+    }
+
+    pub(super) fn step(&self, path: PathIndex) -> Step {
+        self.all[path.index()].step
+    }
+
+    pub(super) fn state(&self, path: PathIndex) -> Option<StateId> {
+        match self.step(path) {
+            Step::State(state) => Some(state),
+            Step::Adopted | Step::Folded => None,
+        }
+    }
+
+    /// `path` and those above it, short of the root.
+    pub(super) fn upward(&self, path: PathIndex) -> impl Iterator<Item = PathIndex> {
+        std::iter::successors(Some(path), |&path| Some(self.parent(path)))
+            .take_while(|&path| path != PathIndex::ROOT)
+    }
+
+    /// The states that lead to `path`, outermost first.
+    pub(super) fn states_to(&self, path: PathIndex) -> Vec<StateId> {
+        let mut states: Vec<_> = self.upward(path).filter_map(|path| self.state(path)).collect();
+        states.reverse();
+        states
+    }
+
+    /// The same as a profile lists them, which is with `FOLDED_ROW` for a path past the limits.
+    pub(super) fn rows_to(&self, path: PathIndex) -> Vec<StateId> {
+        let folded = self.is_folded(path).then_some(FOLDED_ROW);
+        folded.into_iter().chain(self.states_to(path)).collect()
+    }
+
+    pub(super) fn is_folded(&self, path: PathIndex) -> bool {
+        self.step(self.parent(path)) == Step::Folded
+    }
+
+    /// The path for `step` below `parent`, added if it is new. Past the limits, it is a folded row.
+    pub(super) fn child(&mut self, parent: PathIndex, step: Step) -> PathIndex {
+        if let Some(&known) = self.children.get(&(parent, step)) {
+            return known;
+        }
+        let fits = self.all.len() <= MAX_PATHS
+            && self.upward(parent).count() < MAX_DEPTH
+            && !self.is_folded(parent);
+        let parent = if fits { parent } else { self.find_or_add(PathIndex::ROOT, Step::Folded) };
+        self.find_or_add(parent, step)
+    }
+
+    fn find_or_add(&mut self, parent: PathIndex, step: Step) -> PathIndex {
+        *self.children.entry((parent, step)).or_insert_with(|| {
+            self.all.push(Path { parent, step, cycle: None });
+            PathIndex(self.all.len() as u32 - 1)
+        })
+    }
+
+    /// Paths that call each other in an indirect recursion form a *cycle*. This is its first path.
+    pub(super) fn cycle(&self, path: PathIndex) -> Option<PathIndex> {
+        let mut path = self.all[path.index()].cycle?;
+        while let Some(earlier) = self.all[path.index()].cycle.filter(|&earlier| earlier != path) {
+            path = earlier;
+        }
+        Some(path)
+    }
+
+    /// Puts `members`, and all that shares a cycle with one of them, in one cycle. True if any of
+    /// them was in none.
+    pub(super) fn join_in_cycle(&mut self, members: &[PathIndex]) -> bool {
+        let is_new = members.iter().any(|&path| self.cycle(path).is_none());
+        let firsts: Vec<_> = members.iter().map(|&path| self.cycle(path).unwrap_or(path)).collect();
+        let first = firsts.iter().copied().min();
+        firsts.iter().chain(members).for_each(|path| self.all[path.index()].cycle = first);
+        is_new
+    }
+}

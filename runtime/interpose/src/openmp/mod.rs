@@ -1,0 +1,33 @@
+//! OpenMP in linked C, C++ and Fortran code.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `routines` | finds the library routines, such as `omp_set_lock` |
+//! | `entry_points` | redirects the calls that GCC makes of directives |
+//! | `stand_ins` | the functions to which it redirects them |
+//! | `team` | what happens around a parallel region, a barrier and a task |
+//! | `idle` | how long the workers wait at a region's end |
+
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod entry_points;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod idle;
+#[cfg(unix)]
+mod routines;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod stand_ins;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod team;
+mod timer;
+
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+pub use self::entry_points::redirect;
+#[cfg(unix)]
+pub use self::routines::next_routine;
+pub use self::timer::{Adopt, Timer};
+
+/// Other systems' imports are left as they are.
+#[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
+pub fn redirect(_: &'static dyn Timer) -> std::io::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,234 @@
+//! What the copy that records does for each request.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use timed_state_core::boundary;
+use timed_state_core::clock::{self, Reading};
+use timed_state_core::fork::is_forked;
+use timed_state_core::recorder::notes::{self, Receipt};
+use timed_state_core::recorder::threads::Threads;
+use timed_state_core::recorder::{Reader, timeline};
+use timed_state_core::registry::Description;
+use timed_state_profile::trace::{Anchor, CommId, Communicator, Events, Mark};
+use timed_state_profile::{Ending, FileIo, Filter, Metric, MetricId, StateId, StateInfo, Summary};
+use timed_state_report::View;
+
+use super::{Own, change, start};
+use crate::config::{Choices, Destination};
+use crate::copies::interface::Runtime;
+use crate::copies::{Address, GuestBackend, Mirror, Recorder, Requests};
+use crate::services::report::{Scope, report_once};
+use crate::services::{self, guests, saving, series, trace};
+use crate::shared::service::Exit;
+use crate::shared::{self, Shared};
+use crate::snapshot::Snapshot;
+use crate::subscriber::Subscriber;
+use crate::tick_profile::TickProfile;
+use crate::warn::warn;
+
+/// For work that gives the services nothing to act on.
+fn with<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
+    start();
+    shared::with(work)
+}
+
+#[inline(always)]
+fn add_event(event: impl FnOnce(&mut Events)) {
+    if timeline::are_kept() {
+        notes::add_event(event);
+    }
+}
+
+impl Requests for Own {
+    fn catch_up(&self) {
+        change(|_| ());
+    }
+
+    fn define_for_guest(&self, guest: Address<Runtime>, state: Description) -> Option<Mirror> {
+        change(|shared| guests::define(&mut shared.registry, guest.runtime(), state))?
+    }
+
+    fn state(&self, id: StateId) -> Option<StateInfo> {
+        with(|shared| shared.registry.states().get(id.index()).cloned())?
+    }
+
+    fn states(&self) -> Vec<StateInfo> {
+        change(|shared| shared.registry.states().to_vec()).unwrap_or_default()
+    }
+
+    fn metric(&self, metric: Metric) -> Option<MetricId> {
+        change(|shared| shared.metrics.insert(&metric))
+    }
+
+    fn set_filter(&self, filter: Filter) {
+        change(|shared| {
+            shared.registry.set_filter(filter);
+            shared.complaints.extend(shared.registry.filter_complaints(false));
+        });
+    }
+
+    fn pause(&self) {
+        change(|shared| shared.set_paused(true));
+    }
+
+    fn resume(&self) {
+        change(|shared| shared.set_paused(false));
+    }
+
+    fn step(&self) {
+        start();
+        series::step();
+    }
+
+    fn set_metadata(&self, key: String, value: String) {
+        change(|shared| shared.run.metadata.insert(key, value));
+    }
+
+    fn measure(&self) -> Option<TickProfile> {
+        self.catch_up();
+        shared::measure(Reader::Program, &mut |_, _| ())
+    }
+
+    fn apply_for_guest(&self, choices: Choices, backends: Vec<GuestBackend>) {
+        let stand_in = |backend| Subscriber::new(Box::new(backend));
+        self.apply(choices, backends.into_iter().filter_map(stand_in).collect());
+    }
+
+    fn speaks(&self) -> bool {
+        with(|shared| shared.run.prints()).unwrap_or(false)
+    }
+
+    fn innermost_state(&self) -> Option<StateId> {
+        notes::innermost_state()
+    }
+
+    fn end_own_calls(&self) {
+        Threads::end_own_calls();
+    }
+
+    /// Each copy asks for this, and only the first call has an effect.
+    fn finish(&self) {
+        static IS_FINISHED: AtomicBool = AtomicBool::new(false);
+        if IS_FINISHED.swap(true, Relaxed) {
+            return;
+        }
+        self.end_own_calls();
+        let ended = change(|shared| {
+            shared.complaints.extend(shared.registry.filter_complaints(true));
+            shared.run.end(shared.run.ending_at_exit);
+        });
+        if ended.is_some() && !is_forked() {
+            let mut exit = Exit::default();
+            // If one service fails, the others still write their output.
+            services::ALL
+                .iter()
+                .for_each(|service| _ = boundary::enter(|| service.exit(&mut exit)));
+        }
+    }
+
+    fn warn(&self, message: String) {
+        warn(message);
+    }
+
+    fn set_rank(&self, rank: u32, size: u32) {
+        change(|shared| (shared.run.process.rank, shared.run.process.size) = (rank, Some(size)));
+    }
+
+    fn set_spawned(&self) {
+        change(|shared| {
+            shared.run.process.spawned = true;
+            if let Some(Destination::File(path)) = &mut shared.settings.report_file {
+                path.push(".%p");
+            }
+        });
+    }
+
+    fn may_gather(&self) -> bool {
+        change(|shared| shared.settings.gather.unwrap_or(true)).unwrap_or(false)
+    }
+
+    fn join_job(&self) {
+        change(|shared| {
+            shared.run.ending_at_exit = Ending::Aborted;
+            shared.run.parallel.set_in_job(true);
+        });
+    }
+
+    fn end_job(&self, ending: Ending) {
+        change(|shared| {
+            shared.run.parallel.set_in_job(false);
+            shared.run.end(ending);
+        });
+    }
+
+    fn unsend(&self, receipt: Receipt, bytes: u64, peer: Option<u32>) {
+        receipt.unsend(bytes, peer);
+    }
+
+    fn charge_file(&self, name: String, io: FileIo) {
+        with(|shared| shared.run.files.entry(name).or_default().merge(&io));
+    }
+
+    fn mark(&self, mark: Mark) {
+        // A send and the start of a collective are known only after their call, but belong at its
+        // entry. The trace raises a time of zero to that of the event before, which is the entry.
+        let ticks =
+            if matches!(mark, Mark::Send { .. } | Mark::Join(_)) { 0 } else { clock::now().0 };
+        add_event(|events| events.mark(mark, ticks));
+    }
+
+    fn now(&self) -> Option<Reading> {
+        Some(clock::now())
+    }
+
+    fn trace_entry(&self, state: StateId, began: Reading) {
+        add_event(|events| events.enter(state, began.0));
+    }
+
+    fn trace_exit(&self) {
+        add_event(|events| events.exit(clock::now().0));
+    }
+
+    fn describe_communicator(&self, communicator: Communicator) {
+        with(|_| trace::describe_communicator(&communicator));
+    }
+
+    fn describe_world(&self, id: CommId, size: u32) {
+        with(|_| trace::describe_world(id, size));
+    }
+
+    fn started_ns(&self) -> u64 {
+        with(|shared| shared.time.clock.start.os_ns).unwrap_or(0)
+    }
+
+    fn wall_offset_ns(&self) -> i64 {
+        with(|shared| shared.wall_clock_offset_ns() as i64).unwrap_or(0)
+    }
+
+    fn anchor(&self) -> Anchor {
+        clock::anchor()
+    }
+
+    fn set_offset(&self, at: Anchor, offset_ns: i64) {
+        with(|_| trace::note_offset(at, offset_ns as u64));
+    }
+
+    fn save(&self) {
+        start();
+        saving::save();
+    }
+
+    fn report_job(&self, summary: Summary) {
+        start();
+        report_once(Scope::Job, &mut |format, options| {
+            View::new(&summary, &options).render(format)
+        });
+    }
+
+    fn report_rank(&self) {
+        start();
+        report_once(Scope::Rank, &mut |format, options| {
+            Snapshot::of(self.measure()).render(format, options)
+        });
+    }
+}

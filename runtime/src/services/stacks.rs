@@ -1,0 +1,101 @@
+//! Stack samples and MPI's call sites, which the crate `timed-state-stacks` takes and names.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use timed_state_core::recorder::equipment::Equipment;
+use timed_state_core::recorder::local::unrecorded;
+use timed_state_core::recorder::thread_list::ThreadList;
+use timed_state_os::descriptors;
+use timed_state_stacks::{self as stacks, Method, OwnCrate};
+#[cfg(feature = "interpose")]
+pub(crate) use timed_state_stacks::{demangle, symbol_at};
+pub(crate) use timed_state_stacks::{find_site, known_site};
+
+use crate::background::{Ticker, Worker};
+use crate::config::{SamplingMethod, StackSetting};
+use crate::shared::service::{Contribution, Errand, Service};
+use crate::shared::{self, Shared};
+use crate::warn::warn;
+
+pub(crate) const IS_BUILT_IN: bool = true;
+
+/// Opening the line tables takes tens of milliseconds. That is done this early, so that the program's exit need
+/// not wait for it.
+const FIRST_NAMES: Duration = Duration::from_millis(200);
+
+static OWN_CRATES: &[OwnCrate] = &[
+    OwnCrate {
+        prefix: "timed_state::",
+        source: concat!(env!("CARGO_MANIFEST_DIR"), "/src/"),
+        recording_modules: &["copies", "entry", "hosting", "own", "services", "shared"],
+    },
+    #[cfg(feature = "interpose")]
+    OwnCrate {
+        prefix: "timed_state_interpose::",
+        source: timed_state_interpose::SOURCE,
+        recording_modules: &[],
+    },
+];
+
+pub(super) struct Stacks;
+
+impl Service for Stacks {
+    fn start(&self, shared: &mut Shared) {
+        stacks::set_own_crates(OWN_CRATES);
+        match shared.settings.stacks {
+            Some(StackSetting::Off) => stacks::turn_off_call_sites(),
+            Some(StackSetting::Sampled(sampler)) => {
+                let method = match sampler.method {
+                    SamplingMethod::Kernel => Method::Kernel,
+                    SamplingMethod::Signal => Method::Signal,
+                };
+                let started = stacks::start(stacks::Sampler { method, period: sampler.period() });
+                shared.complaints.extend(started.err());
+            }
+            None => {}
+        }
+    }
+
+    fn after_change(&self, shared: &mut Shared) -> Option<Errand> {
+        static STARTED: AtomicBool = AtomicBool::new(false);
+        shared.complaints.extend(stacks::take_complaint());
+        (stacks::is_sampling() && !STARTED.swap(true, Relaxed))
+            .then(|| Box::new(start_collecting) as _)
+    }
+
+    fn thread_starts(&self, _: &mut Shared, equipment: &mut Equipment) {
+        equipment.samples = stacks::attach();
+    }
+
+    fn snapshot(&self, threads: &ThreadList) -> Option<Box<dyn Contribution>> {
+        stacks::collect(threads);
+        Some(Box::new(stacks::complete))
+    }
+}
+
+/// Starts the thread that empties the rings of samples before they fill.
+fn start_collecting() {
+    // Looking up names is slow, and the rings would overflow if that thread did it.
+    let namer = Worker::new("ts-names", Duration::ZERO, |_| {
+        let states = shared::with(|shared| shared.registry.shared_states()).unwrap_or_default();
+        unrecorded(|| stacks::name(&states));
+        Ok(())
+    });
+    let (mut began, mut has_named) = (None, false);
+    let round = move || {
+        let began = began.get_or_insert_with(|| {
+            descriptors::stop_sharing();
+            Instant::now()
+        });
+        let has_many = shared::with_thread_list(|threads| stacks::collect(&threads)) == Some(true);
+        if namer.load() == 0 && (has_many || (!has_named && began.elapsed() > FIRST_NAMES)) {
+            has_named = true;
+            namer.send_aside(());
+        }
+        Some(unrecorded(stacks::find_threads))
+    };
+    if let Err(error) = Ticker::start("ts-stacks", round) {
+        warn(format_args!("cannot start the thread for stack samples: {error}; most will be lost"));
+    }
+}

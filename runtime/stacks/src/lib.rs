@@ -1,0 +1,114 @@
+//! Seeing the code that nobody annotated: stack samples, and the places from which MPI is called.
+//!
+//! ```text
+//! the kernel, or `signal`     copies a thread's registers and the top of its stack to its `ring`
+//! the thread                  claims the sample for its open call path; see `recorder::claims`
+//! `collector`, often          unwinds the copy to addresses in `binaries`, and sums equal stacks
+//! `names`, at a snapshot      looks the addresses up in `symbols`, leaves out what `folding` says, and sums again
+//! ```
+//!
+//! Names are found while the process lives, so a saved run needs none of its binaries.
+//!
+//! The locks are taken in this order: `names`, `code`, `threads`, and a thread's claims. A forked child takes none
+//! of them, because their holders do not exist there.
+//!
+//! This crate starts no thread and prints nothing. It serves `timed-state`, which pins it to one version, and
+//! none of it is a stable interface.
+
+#![cfg(all(
+    target_os = "linux",
+    target_pointer_width = "64",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+#![deny(unsafe_code)]
+#![allow(missing_docs, reason = "only our own crates use it")]
+
+mod binaries;
+mod call_sites;
+mod code;
+mod collector;
+mod demangling;
+mod folding;
+mod image;
+mod mapped;
+mod names;
+mod own_code;
+mod registers;
+mod ring;
+mod signal;
+mod symbols;
+mod tasks;
+mod threads;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use timed_state_profile::{Profile, StateInfo};
+
+pub use self::call_sites::{find_site, known_site, turn_off_call_sites};
+pub use self::demangling::demangle;
+pub use self::own_code::{OwnCrate, set_own_crates};
+pub use self::threads::{Method, Sampler};
+use timed_state_core::boundary;
+use timed_state_core::fork::is_forked;
+use timed_state_core::recorder::claims;
+use timed_state_core::recorder::equipment::SampleQueue;
+use timed_state_core::recorder::thread_list::ThreadList;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Starts sampling, for the thread that starts the runtime. An error is a sentence with the cause and the cure.
+pub fn start(sampler: Sampler) -> Result<(), String> {
+    threads::start(sampler).inspect(|()| claims::want())
+}
+
+pub fn is_sampling() -> bool {
+    threads::sampler().is_some() && !is_forked()
+}
+
+/// The samples of the calling thread, which is about to enter its first state.
+pub fn attach() -> Option<Arc<dyn SampleQueue>> {
+    Some(is_sampling().then(threads::attach)??)
+}
+
+/// The symbol of the function whose code is at `address`, or else its place in its binary. The calling thread is suspended.
+pub fn symbol_at(address: usize) -> Option<String> {
+    let found = (!is_forked()).then(|| code::find(address as u64))??;
+    let image = found.binary.image().filter(|image| image.is_intact());
+    let symbol = image.and_then(|image| image.symbol(found.in_file));
+    Some(symbol.map_or_else(|| found.to_string(), str::to_owned))
+}
+
+/// Starts sampling the threads that are new, and returns how long the others' rings can go unread.
+pub fn find_threads() -> Duration {
+    threads::find_new();
+    threads::time_to_rest()
+}
+
+/// A sentence on what has gone wrong since sampling started, once.
+pub fn take_complaint() -> Option<String> {
+    is_sampling().then(threads::take_complaint)?
+}
+
+/// Empties the threads' rings. True if so many stacks have gathered that [`name`] is due.
+pub fn collect(thread_list: &ThreadList) -> bool {
+    is_sampling() && boundary::enter(|| collector::collect(thread_list)) == Some(true)
+}
+
+/// Finds the names for the stacks that have been collected.
+pub fn name(states: &[StateInfo]) {
+    boundary::enter(|| names::catch_up(states));
+}
+
+/// Gives `profile` the stacks that have been collected, and the call sites that its threads name.
+pub fn complete(profile: &mut Profile) {
+    let named = (!is_forked()).then(|| boundary::enter(names::call_sites)).flatten();
+    profile.call_sites = named.unwrap_or_else(call_sites::without_names);
+    profile.incidents.merge(&threads::incidents());
+    if is_sampling() {
+        name(&profile.states);
+        profile.stacks = names::stacks();
+    }
+}

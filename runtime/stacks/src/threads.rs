@@ -1,0 +1,296 @@
+//! The threads whose stacks are sampled. A thread that enters a state registers itself. The others,
+//! such as OpenMP's or a BLAS library's, are found in `/proc`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use libc::pid_t;
+use timed_state_core::recorder::equipment::SampleQueue;
+use timed_state_os::perf;
+use timed_state_os::task::Task;
+use timed_state_profile::{Incident, Incidents, Owner, StateId};
+
+use super::ring::{Ring, Sample};
+use super::{lock, signal, tasks};
+
+/// The first threads get large rings, which need reading less often. The kernel's rings count as locked
+/// memory, so further threads get small ones.
+const LARGE_RINGS: usize = 8;
+const LARGE_RING: usize = 256 << 10;
+const SMALL_RING: usize = 64 << 10;
+/// A thread that enters no state goes unseen for at most this long.
+const LONGEST_REST: Duration = Duration::from_millis(50);
+
+static SAMPLER: OnceLock<Sampler> = OnceLock::new();
+static THREADS: Mutex<Threads> =
+    Mutex::new(Threads { by_id: BTreeMap::new(), starter: 0, complaint: None });
+static STARTER_HAS_STATES: AtomicBool = AtomicBool::new(false);
+static HAS_STOPPED: AtomicBool = AtomicBool::new(false);
+static LOST_SAMPLES: AtomicU64 = AtomicU64::new(0);
+static UNSAMPLED_THREADS: AtomicU64 = AtomicU64::new(0);
+
+/// How stacks are sampled.
+#[derive(Clone, Copy)]
+pub struct Sampler {
+    pub method: Method,
+    /// A thread's CPU time between two of its samples.
+    pub period: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    /// By `perf_event_open`.
+    Kernel,
+    /// By a timer's signal.
+    Signal,
+}
+
+/// To whom a sample belongs, as far as that is known when it is read.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Claimant {
+    Known(Owner),
+    /// The thread that started the runtime, before its first state. Its time counts from that start, but only
+    /// if it does enter a state.
+    Starter,
+}
+
+/// Whose the samples of [`Claimant::Starter`] are, as things stand.
+pub(super) fn owner_of_start() -> Owner {
+    if STARTER_HAS_STATES.load(Relaxed) { Owner::Path(Vec::new()) } else { Owner::OtherThreads }
+}
+
+enum Source {
+    Kernel(Ring),
+    Signal(signal::Timer),
+}
+
+/// The samples before `end` that no earlier claim has.
+struct Claim {
+    end: u64,
+    claimant: Claimant,
+}
+
+struct ClaimList {
+    list: Vec<Claim>,
+    /// Who gets all samples, for as long as the thread has entered no state.
+    default: Option<Claimant>,
+}
+
+pub(super) struct SampledThread {
+    id: pid_t,
+    source: Source,
+    claims: Mutex<ClaimList>,
+    is_ours: OnceLock<bool>,
+}
+
+impl SampledThread {
+    fn ring(&self) -> &Ring {
+        match &self.source {
+            Source::Kernel(ring) => ring,
+            Source::Signal(timer) => timer.ring(),
+        }
+    }
+
+    /// Gives `take` the samples that have been claimed, and frees their room.
+    pub(super) fn read(&self, mut take: impl FnMut(&Claimant, &Sample<'_>)) {
+        let claims = {
+            let mut claims = lock(&self.claims);
+            let end = self.end().load(Acquire);
+            let rest = claims.default.clone().map(|claimant| Claim { end, claimant });
+            std::mem::take(&mut claims.list).into_iter().chain(rest)
+        };
+        // A new thread of ours may have been found before it had its name, but it has that by its first sample.
+        let is_ours = || *self.is_ours.get_or_init(|| tasks::is_ours(self.id));
+        for Claim { end, claimant } in claims {
+            let lost = self.ring().read(end, |sample| {
+                if claimant != Claimant::Known(Owner::OtherThreads) || !is_ours() {
+                    take(&claimant, sample);
+                }
+            });
+            LOST_SAMPLES.fetch_add(lost, Relaxed);
+        }
+    }
+
+    fn has_unread_samples(&self) -> bool {
+        let claims = lock(&self.claims);
+        !claims.list.is_empty() || (claims.default.is_some() && !self.ring().is_empty())
+    }
+}
+
+impl SampleQueue for SampledThread {
+    fn end(&self) -> &AtomicU64 {
+        self.ring().end()
+    }
+
+    fn claim(&self, end: u64, states: Vec<StateId>) {
+        lock(&self.claims).list.push(Claim { end, claimant: Claimant::Known(Owner::Path(states)) });
+    }
+}
+
+struct Threads {
+    /// A thread of ours has `None`, and so has one that could not be sampled.
+    by_id: BTreeMap<pid_t, Option<Arc<SampledThread>>>,
+    starter: pid_t,
+    /// A warning that has yet to be printed. A new thread adds itself under the shared lock, and
+    /// should not wait for stderr there.
+    complaint: Option<String>,
+}
+
+impl Threads {
+    fn sampled(&self) -> impl Iterator<Item = &Arc<SampledThread>> {
+        self.by_id.values().flatten()
+    }
+
+    fn open(&self, id: pid_t, sampler: Sampler) -> io::Result<Arc<SampledThread>> {
+        let period_ns = sampler.period.as_nanos() as u64;
+        let source = |bytes| match sampler.method {
+            Method::Kernel => Ring::of_kernel(id, period_ns, bytes).map(Source::Kernel),
+            Method::Signal => {
+                signal::Timer::start(id, period_ns, Ring::of_our_own(bytes)?).map(Source::Signal)
+            }
+        };
+        let large = (self.sampled().count() < LARGE_RINGS).then(|| source(LARGE_RING).ok());
+        let source = large.flatten().map_or_else(|| source(SMALL_RING), Ok)?;
+        let default = if id == self.starter {
+            Claimant::Starter
+        } else {
+            Claimant::Known(Owner::OtherThreads)
+        };
+        let claims = Mutex::new(ClaimList { list: Vec::new(), default: Some(default) });
+        Ok(Arc::new(SampledThread { id, source, claims, is_ours: OnceLock::new() }))
+    }
+
+    /// Starts sampling a thread, or counts it as unsampled.
+    fn add(&mut self, id: pid_t, sampler: Sampler) {
+        let opened = self.open(id, sampler).or_else(|_| {
+            self.forget_ended();
+            self.open(id, sampler)
+        });
+        // It may have ended since it was listed.
+        if let Some(error) = opened.as_ref().err().filter(|_| tasks::exists(id))
+            && UNSAMPLED_THREADS.fetch_add(1, Relaxed) == 0
+        {
+            self.complaint =
+                Some(format!("some threads get no stack samples: {}", why(error, sampler)));
+        }
+        self.by_id.insert(id, opened.ok());
+    }
+
+    /// The program has taken the signal over, and must not go on getting ours.
+    fn stop_timers(&mut self) {
+        for thread in self.sampled() {
+            if let Source::Signal(timer) = &thread.source {
+                timer.stop();
+            }
+        }
+        if !HAS_STOPPED.swap(true, Relaxed) {
+            UNSAMPLED_THREADS.fetch_add(self.sampled().count() as u64, Relaxed);
+            let why = "stack sampling has stopped, because the program has changed the handler of SIGWINCH";
+            self.complaint = Some(why.to_owned());
+        }
+    }
+
+    /// Frees the rings of threads that have ended, once they have been read. Returns the threads that live.
+    fn forget_ended(&mut self) -> BTreeSet<pid_t> {
+        let live = tasks::all();
+        self.by_id.retain(|&id, thread| {
+            // A listing can skip a thread while others are ending, so the thread itself is asked too.
+            live.contains(&id)
+                || thread.as_ref().is_some_and(|thread| thread.has_unread_samples())
+                || tasks::exists(id)
+        });
+        live
+    }
+}
+
+/// The cause and the cure of `error`.
+fn why(error: &io::Error, sampler: Sampler) -> String {
+    const INSTEAD: &str = "or sample with a timer signal instead, by TIMED_STATE_STACKS=signal";
+    match (sampler.method, error.kind()) {
+        (Method::Kernel, io::ErrorKind::OutOfMemory) => {
+            format!("the kernel's buffers need more locked memory; raise `ulimit -l`, {INSTEAD}")
+        }
+        (Method::Kernel, _) => format!("{}, {INSTEAD}", perf::explain(error)),
+        (Method::Signal, io::ErrorKind::ResourceBusy) => {
+            "the program has a handler of its own for SIGWINCH; try TIMED_STATE_STACKS=1, which needs no signal".to_owned()
+        }
+        (Method::Signal, _) => {
+            format!("no timer can be made ({error}); each counts against `ulimit -i`")
+        }
+    }
+}
+
+/// How threads are sampled, if they are.
+pub(super) fn sampler() -> Option<Sampler> {
+    SAMPLER.get().copied()
+}
+
+/// Starts sampling the calling thread.
+pub(super) fn start(sampler: Sampler) -> Result<(), String> {
+    let (mut threads, id) = (lock(&THREADS), Task::current().id());
+    threads.starter = id;
+    let ready = if sampler.method == Method::Signal { signal::install() } else { Ok(()) };
+    let thread = ready.and_then(|()| threads.open(id, sampler)).map_err(|error| {
+        UNSAMPLED_THREADS.fetch_add(1, Relaxed);
+        format!("no stacks are sampled: {}", why(&error, sampler))
+    })?;
+    threads.by_id.insert(id, Some(thread));
+    _ = SAMPLER.set(sampler);
+    Ok(())
+}
+
+/// The calling thread, which claims its samples itself from now on.
+pub(super) fn attach() -> Option<Arc<SampledThread>> {
+    let (mut threads, id) = (lock(&THREADS), Task::current().id());
+    if !threads.by_id.contains_key(&id) && !HAS_STOPPED.load(Relaxed) {
+        threads.add(id, sampler()?);
+    }
+    STARTER_HAS_STATES.fetch_or(id == threads.starter, Relaxed);
+    let thread = threads.by_id.get(&id)?.clone()?;
+    let mut claims = lock(&thread.claims);
+    if let Some(claimant) = claims.default.take() {
+        claims.list.push(Claim { end: thread.end().load(Acquire), claimant });
+    }
+    drop(claims);
+    Some(thread)
+}
+
+/// Starts sampling the threads that are new.
+pub(super) fn find_new() {
+    let (Some(sampler), mut threads) = (sampler(), lock(&THREADS)) else { return };
+    if sampler.method == Method::Signal && !signal::is_installed() {
+        return threads.stop_timers();
+    }
+    for id in threads.forget_ended() {
+        match threads.by_id.contains_key(&id) {
+            false if tasks::is_ours(id) => _ = threads.by_id.insert(id, None),
+            false => threads.add(id, sampler),
+            true => {}
+        }
+    }
+}
+
+/// The time in which the smallest ring fills by a third.
+pub(super) fn time_to_rest() -> Duration {
+    let samples = lock(&THREADS).sampled().map(|thread| thread.ring().capacity() as u32).min();
+    let fills = sampler().zip(samples).map(|(sampler, samples)| sampler.period * samples / 3);
+    fills.unwrap_or(LONGEST_REST).min(LONGEST_REST)
+}
+
+pub(super) fn take_complaint() -> Option<String> {
+    lock(&THREADS).complaint.take()
+}
+
+pub(super) fn all() -> Vec<Arc<SampledThread>> {
+    lock(&THREADS).sampled().cloned().collect()
+}
+
+pub(super) fn incidents() -> Incidents {
+    let counts =
+        [(Incident::SampleLost, &LOST_SAMPLES), (Incident::ThreadUnsampled, &UNSAMPLED_THREADS)];
+    counts.into_iter().map(|(incident, count)| (incident, count.load(Relaxed))).collect()
+}
