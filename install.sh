@@ -6,16 +6,17 @@ usage() {
   cat <<'TEXT'
 usage: ./install.sh --prefix FOLDER [--without-mpi] [--without-fortran] [--debug]
 
-Installs the command, the C library with its header, the Fortran module, the MPI preload
-library, and the files by which pkg-config and CMake find them.
+Installs the command with its preload library, the MPI wrappers, the C library with its header,
+the Fortran module, and the files by which pkg-config and CMake find them.
 
   --prefix FOLDER     where to install, such as ~/.local
-  --without-mpi       leave out the preload library, which needs MPI and libclang
+  --without-mpi       leave out the MPI wrappers, which need MPI and libclang
   --without-fortran   leave out the compiled Fortran module; its source is still installed
   --debug             build quickly and without optimisation
 
 MPICC names the MPI's compiler wrapper (mpicc), and FC the Fortran compiler (gfortran).
-To add the preload library for a second MPI, run this again with that one's MPICC.
+One build of the wrappers serves all versions of Open MPI, and one all MPIs that derive from MPICH.
+To add the other, run this again with its MPICC.
 TEXT
 }
 
@@ -54,10 +55,14 @@ command -v cargo >/dev/null || fail "cargo is not on the PATH; install Rust from
   fail "there is no $mpicc; load an MPI, set MPICC, or give --without-mpi"
 [ -z "$with_fortran" ] || command -v "$fc" >/dev/null ||
   fail "there is no $fc; set FC, or give --without-fortran"
-family=mpich
 if [ -n "$with_mpi" ]; then
   header=$(echo '#include <mpi.h>' | "$mpicc" -E -dD -x c -) || fail "$mpicc cannot find mpi.h"
-  [[ $header != *'#define OPEN_MPI '* ]] || family=openmpi
+  case $header in
+    *'#define MPI_ABI_VERSION '*) abi=standard ;;
+    *'#define OPEN_MPI '*) abi=openmpi ;;
+    *'#define MPICH_VERSION '*) abi=mpich ;;
+    *) abi=other ;;
+  esac
 fi
 if ! mkdir -p "$prefix" || [ ! -w "$prefix" ]; then
   fail "cannot write to $prefix"
@@ -73,7 +78,7 @@ version=$(cargo pkgid "${manifest[@]}" -p timed-state | sed 's/.*[@#]//')
 # One build makes all, so that what they share is compiled once.
 build() {
   local options=("${manifest[@]}" --profile "$profile" --target-dir "$target")
-  local packages=(-p timed-state-cli -p timed-state-capi)
+  local packages=(-p timed-state-cli -p timed-state-capi -p timed-state-preload)
   if [ -n "$with_mpi" ]; then
     packages+=(-p timed-state-mpi)
     # Cargo does not rebuild the bindings when the MPI changes.
@@ -120,13 +125,14 @@ install_fortran_module() {
 }
 
 install_preload_library() {
-  put 755 "$target/$profile_folder/libtimed_state_mpi.so" "lib/timed-state/$family/libtimed_state_mpi.so"
-  ln -sf "timed-state/$family/libtimed_state_mpi.so" "$prefix/lib/libtimed_state_mpi.so"
+  put 755 "$target/$profile_folder/libtimed_state_preload.so" lib/timed-state/libtimed_state_preload.so
+  ln -sf timed-state/libtimed_state_preload.so "$prefix/lib/libtimed_state_mpi.so"
   echo "installed $prefix/lib/libtimed_state_mpi.so, a link to that"
 }
 
 build
 install_command_and_c_library
 [ -z "$with_fortran" ] || install_fortran_module
-[ -z "$with_mpi" ] || install_preload_library
+install_preload_library
+[ -z "$with_mpi" ] || put 755 "$target/$profile_folder/libtimed_state_mpi.so" "lib/timed-state/$abi/libtimed_state_mpi.so"
 echo "== timed-state is installed; its command is $prefix/bin/timed-state"

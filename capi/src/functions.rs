@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_int};
 
-use timed_state::__companion::{behind_boundary, define_foreign, time_openmp_regions_if_main};
+use timed_state::__companion::{behind_boundary, define_foreign, redirect_new_libraries_if_main};
 use timed_state::Role;
 
 use crate::handles::{CounterHandle, StateHandle};
@@ -45,7 +45,7 @@ unsafe extern "C" fn timed_state_define_with_role(
 
 fn define(group: Option<Cow<'_, str>>, name: Option<Cow<'_, str>>, role: Role) -> StateHandle {
     // The caller may be a plug-in that has only just been loaded.
-    time_openmp_regions_if_main();
+    redirect_new_libraries_if_main();
     let Some(name) = name.filter(|name| !name.is_empty()) else {
         Mistake::NoText { function: "timed_state_define", argument: "name" }.tell();
         return StateHandle::NULL;
@@ -124,7 +124,7 @@ extern "C" fn timed_state_resume() {
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn loaded() {
-        timed_state::__companion::time_openmp_regions();
+        timed_state::__companion::redirect_new_libraries();
     }
     loaded
 };

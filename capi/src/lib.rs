@@ -14,3 +14,5 @@ mod functions;
 mod handles;
 mod mistake;
 mod open_calls;
+
+use timed_state_standalone as _;

@@ -1,6 +1,6 @@
 //! The `timed-state` command. It is a library only so that other crates' tests can build it.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod diff;
 mod export;

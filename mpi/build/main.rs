@@ -1,6 +1,8 @@
 //! Writes a wrapper for each call of `calls.txt` that the installed `mpi.h` declares.
 
 mod header;
+mod imports;
+mod linking;
 mod table;
 mod wrappers;
 
@@ -13,7 +15,12 @@ fn main() {
     let calls =
         table::parse(&fs::read_to_string("calls.txt").expect("calls.txt is beside the manifest"));
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
-    fs::write(out.join("wrappers.rs"), wrappers::generate(&calls, &header))
-        .expect("OUT_DIR is writable");
-    fs::write(out.join("constants.rs"), header.constants).expect("OUT_DIR is writable");
+    let (wrappers, wrapped) = wrappers::generate(&calls, &header);
+    let (pmpi, mut imports) = imports::generate(&header);
+    fs::write(out.join("wrappers.rs"), wrappers).expect("OUT_DIR is writable");
+    fs::write(out.join("pmpi.rs"), pmpi).expect("OUT_DIR is writable");
+    imports.extend(wrapped.iter().map(|name| format!("P{name}")));
+    imports.sort();
+    imports.dedup();
+    linking::detach(&out, &imports, &wrapped);
 }

@@ -10,6 +10,8 @@ pub(crate) struct Call {
     pub(crate) closed: bool,
     /// Whether it is handled even inside such a call.
     pub(crate) vital: bool,
+    /// Whether it ends the job, which programs also do in the handlers of signals.
+    pub(crate) fatal: bool,
     /// Names for the first parameters.
     pub(crate) parameters: Vec<String>,
     /// An expression in which `CALL` stands for the real call.
@@ -38,6 +40,7 @@ pub(crate) fn parse(text: &str) -> Vec<Call> {
             trivial: section.iter().any(|word| word == "trivial"),
             closed: section.iter().any(|word| word == "closed"),
             vital: section.iter().any(|word| word == "vital"),
+            fatal: section.iter().any(|word| word == "fatal"),
             parameters: parameters.split_whitespace().map(str::to_owned).collect(),
             handler: handler.to_owned(),
         }));

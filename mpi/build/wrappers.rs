@@ -3,31 +3,28 @@
 use crate::header::{Header, Signature};
 use crate::table::Call;
 
-pub(crate) fn generate(calls: &[Call], header: &Header) -> String {
-    let (mut sites, mut wrappers, mut addresses) = (Vec::new(), String::new(), String::new());
+/// The source, and the names of the wrappers.
+pub(crate) fn generate(calls: &[Call], header: &Header) -> (String, Vec<String>) {
+    let (mut names, mut sites, mut wrappers, mut links) =
+        (Vec::new(), String::new(), String::new(), String::new());
     // MPI 4's `_c` forms differ only in the width of their counts.
     for (call, suffix) in calls.iter().flat_map(|call| [(call, ""), (call, "_c")]) {
         let name = format!("{}{suffix}", call.name);
         if let Some(signature) = header.functions.get(&name) {
-            wrappers += &wrapper(
-                &format!("MPI_{name}"),
-                &format!("nth(&SITES, {})", sites.len()),
-                call,
-                signature,
+            wrappers += &wrapper(&format!("MPI_{name}"), names.len(), call, signature);
+            sites += &site(&name, call);
+            links += &format!(
+                "Link::new(c\"PMPI_{name}\", mpi_sys::MPI_{name} as _, mpi_sys::PMPI_{name} as _),\n"
             );
-            sites.push(site(&name, call));
-            addresses +=
-                &format!("(c\"PMPI_{name}\", mpi_sys::MPI_{name} as *const () as usize),\n");
+            names.push(format!("MPI_{name}"));
         }
     }
-    format!(
-        "static SITES: [Site; {}] = [\n{}];\nregister!(SITES);\n{wrappers}
-        /// What the program's calls of each wrapped function reach, by the name of its profiling form.
-        #[allow(dead_code)]
-        pub(crate) fn by_profiling_name() -> Vec<(&'static std::ffi::CStr, usize)> {{ vec![\n{addresses}] }}",
-        sites.len(),
-        sites.concat()
-    )
+    let count = names.len();
+    let source = format!(
+        "static SITES: [Site; {count}] = [\n{sites}];\nregister!(SITES);
+        pub(super) static LINKS: [Link; {count}] = [\n{links}];\n{wrappers}"
+    );
+    (source, names)
 }
 
 /// The state has no source of its own. Reports give the place that called it most.
@@ -50,16 +47,12 @@ fn passing_the_caller() -> Option<&'static str> {
     }
 }
 
-/// On Linux a wrapper takes whole machine words. Preloaded into a program of another MPI, whose
-/// handles may be wider than ours, it can then pass them on unharmed.
-fn wrapper(name: &str, state: &str, call: &Call, signature: &Signature) -> String {
-    let in_words =
-        ["CARGO_CFG_TARGET_OS", "CARGO_CFG_TARGET_POINTER_WIDTH", "CARGO_CFG_TARGET_ENDIAN"]
-            .map(|key| std::env::var(key).unwrap_or_default())
-            == ["linux", "64", "little"];
+/// `index` is its place in `SITES` and `LINKS`.
+fn wrapper(name: &str, index: usize, call: &Call, signature: &Signature) -> String {
+    let is_linux = std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux");
     let mut types = signature.parameters.clone();
     // Only `MPI_Pcontrol` is variadic. Another tool may give its further arguments a meaning.
-    if signature.variadic && in_words {
+    if signature.variadic && is_linux {
         types.resize(6, "usize".to_owned());
     }
     let named = |at: usize| {
@@ -70,25 +63,15 @@ fn wrapper(name: &str, state: &str, call: &Call, signature: &Signature) -> Strin
             .unwrap_or(format!("argument{at}"))
     };
     let names: Vec<String> = (0..types.len()).map(named).collect();
-    let outer_types: Vec<&str> =
-        types.iter().map(|own| if in_words { "usize" } else { own }).collect();
-    let pointer = |types: &[&str]| {
-        let (fixed, dots) = if signature.variadic { (&types[..1], ", ...") } else { (types, "") };
-        format!("unsafe extern \"C-unwind\" fn({}{dots}) {}", fixed.join(", "), signature.output)
-    };
-    let (outer_pointer, typed_pointer) =
-        (pointer(&outer_types), pointer(&types.iter().map(String::as_str).collect::<Vec<_>>()));
+    let (fixed, dots) = if signature.variadic { (&types[..1], ", ...") } else { (&types[..], "") };
+    let pointer =
+        format!("unsafe extern \"C-unwind\" fn({}{dots}) {}", fixed.join(", "), signature.output);
     let parameters: String =
-        names.iter().zip(&outer_types).map(|(name, own)| format!("{name}: {own}, ")).collect();
-    let narrowing: String = names
-        .iter()
-        .zip(&types)
-        .map(|(name, own)| format!("let {name}: {own} = transmute_copy(&{name});\n"))
-        .collect();
-    let (arguments, output, Call { closed, vital, .. }) =
+        names.iter().zip(&types).map(|(name, own)| format!("{name}: {own}, ")).collect();
+    let (arguments, output, Call { closed, vital, fatal, .. }) =
         (names.join(", "), &signature.output, call);
     let handler = call.handler.replace("CALL", &format!("next({arguments})"));
-    let (head, caller) = match passing_the_caller().filter(|_| in_words) {
+    let (head, caller) = match passing_the_caller().filter(|_| is_linux) {
         Some(instructions) => (
             format!(
                 "#[unsafe(no_mangle)]
@@ -107,13 +90,13 @@ fn wrapper(name: &str, state: &str, call: &Call, signature: &Signature) -> Strin
     };
     format!(
         "{head} {output} {{
-            static NEXT: Next = Next::new(c\"{name}\");
-            let next = NEXT.get(mpi_sys::P{name} as *const c_void);
-            let Some(inside) = enter({state}, {caller}, Nesting {{ closed: {closed}, vital: {vital} }}) else {{
-                return transmute::<*const c_void, {outer_pointer}>(next)({arguments});
+            let next = transmute::<*const c_void, {pointer}>(LINKS[{index}].next());
+            if {fatal} && session::has_aborted_in_handler() {{
+                return next({arguments});
+            }}
+            let Some(inside) = enter(nth(&SITES, {index}), {caller}, Nesting {{ closed: {closed}, vital: {vital} }}) else {{
+                return next({arguments});
             }};
-            let next = transmute::<*const c_void, {typed_pointer}>(next);
-            {narrowing}
             let returned = {{ {handler} }};
             inside.leave();
             returned

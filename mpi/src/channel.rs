@@ -16,6 +16,7 @@ use timed_state::__companion::{Trace, warn};
 use timed_state_profile::merge_partners;
 
 use crate::ffi::{self, SUCCESS, query};
+use crate::pmpi;
 
 /// After this long, a rank that waits for the others prints a warning.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -66,15 +67,7 @@ fn wait_for_all(rank: u32, size: u32, during: &str) -> Result<bool, GatherError>
     // SAFETY: MPI is running, and both buffers hold one byte and outlive the wait.
     let start = |request| unsafe {
         let (own, any) = ((&raw const own).cast(), (&raw mut any).cast());
-        mpi_sys::PMPI_Iallreduce(
-            own,
-            any,
-            1,
-            ffi::byte(),
-            mpi_sys::RSMPI_MAX,
-            ffi::world(),
-            request,
-        )
+        pmpi::PMPI_Iallreduce(own, any, 1, ffi::byte(), pmpi::max(), ffi::world(), request)
     };
     wait(start, |waited| {
         if waited > PATIENCE && std::mem::take(&mut speaks) {
@@ -94,12 +87,12 @@ fn wait(
     let began = Instant::now();
     // SAFETY: MPI is running, and the request is ours.
     unsafe {
-        let mut request = mpi_sys::RSMPI_REQUEST_NULL;
+        let mut request = pmpi::request_null();
         checked(start(&mut request))?;
         loop {
             let mut result = SUCCESS;
             let is_done: c_int = query(|flag| {
-                result = mpi_sys::PMPI_Test(&mut request, flag, ffi::status_ignore());
+                result = pmpi::PMPI_Test(&mut request, flag, ffi::status_ignore());
                 result
             });
             if is_done != 0 || result != SUCCESS {
@@ -121,11 +114,11 @@ impl Channel {
         // SAFETY: MPI is running.
         unsafe {
             // `MPI_Comm_dup` would run the callbacks of the program's attributes, whose data may be gone by now.
-            let mut group = query(|group| mpi_sys::PMPI_Comm_group(ffi::world(), group));
-            let made = mpi_sys::PMPI_Comm_create(ffi::world(), group, &mut comm);
-            mpi_sys::PMPI_Group_free(&mut group);
+            let mut group = query(|group| pmpi::PMPI_Comm_group(ffi::world(), group));
+            let made = pmpi::PMPI_Comm_create(ffi::world(), group, &mut comm);
+            pmpi::PMPI_Group_free(&mut group);
             checked(made)?;
-            mpi_sys::PMPI_Comm_set_errhandler(comm, mpi_sys::RSMPI_ERRORS_RETURN);
+            pmpi::PMPI_Comm_set_errhandler(comm, pmpi::errors_return());
         }
         Ok(Self { comm, rank, size, traced })
     }
@@ -145,7 +138,7 @@ impl Channel {
         }
         partners.children.iter().rev().for_each(|&child| _ = self.send(child, &[]));
         // SAFETY: the communicator is ours, and MPI is still whole while the hooks of `MPI_Finalize` run.
-        unsafe { mpi_sys::PMPI_Comm_free(&mut self.comm) };
+        unsafe { pmpi::PMPI_Comm_free(&mut self.comm) };
         if self.size > 1 {
             std::thread::sleep(SETTLING);
         }
@@ -155,7 +148,7 @@ impl Channel {
     fn wait_for_signal(&self, from: u32) -> Result<(), GatherError> {
         // SAFETY: the communicator lives as long as `self`, and an empty message needs no buffer.
         let start = |request| unsafe {
-            mpi_sys::PMPI_Irecv(null_mut(), 0, ffi::byte(), from as c_int, 0, self.comm, request)
+            pmpi::PMPI_Irecv(null_mut(), 0, ffi::byte(), from as c_int, 0, self.comm, request)
         };
         wait(start, |_| {})
     }
@@ -165,14 +158,7 @@ impl Channel {
         let length = c_int::try_from(bytes.len()).unwrap_or(0);
         // SAFETY: the communicator lives as long as `self`, and the buffer has this length.
         checked(unsafe {
-            mpi_sys::PMPI_Send(
-                bytes.as_ptr().cast(),
-                length,
-                ffi::byte(),
-                to as c_int,
-                0,
-                self.comm,
-            )
+            pmpi::PMPI_Send(bytes.as_ptr().cast(), length, ffi::byte(), to as c_int, 0, self.comm)
         })
     }
 
@@ -180,9 +166,9 @@ impl Channel {
         // SAFETY: the communicator lives as long as `self`, and the buffer has this length.
         unsafe {
             let mut status = std::mem::zeroed();
-            checked(mpi_sys::PMPI_Probe(from as c_int, 0, self.comm, &mut status))?;
+            checked(pmpi::PMPI_Probe(from as c_int, 0, self.comm, &mut status))?;
             let mut bytes = vec![0_u8; ffi::bytes_in(&status) as usize];
-            checked(mpi_sys::PMPI_Recv(
+            checked(pmpi::PMPI_Recv(
                 bytes.as_mut_ptr().cast(),
                 bytes.len() as c_int,
                 ffi::byte(),

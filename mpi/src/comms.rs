@@ -15,6 +15,7 @@ use timed_state_profile::trace::{CommId, Communicator, Envelope};
 use crate::ffi::{self, Key, SUCCESS, lock, query};
 use crate::inside;
 use crate::members::{Members, OUTSIDE_WORLD, Side};
+use crate::pmpi;
 
 pub(crate) struct Comm {
     pub(crate) id: CommId,
@@ -220,13 +221,11 @@ unsafe fn learn(comm: MPI_Comm, counted: bool) -> Arc<Comm> {
         let local = match comm == ffi::world()
             || OF_WORLD.get().is_some_and(|&key| ffi::has_attribute(comm, key))
         {
-            true => {
-                Members::World(query::<c_int>(|size| mpi_sys::PMPI_Comm_size(comm, size)) as u32)
-            }
+            true => Members::World(query::<c_int>(|size| pmpi::PMPI_Comm_size(comm, size)) as u32),
             false => members(Side::Local),
         };
-        let is_inter = query::<c_int>(|flag| mpi_sys::PMPI_Comm_test_inter(comm, flag)) != 0;
-        let rank = query::<c_int>(|rank| mpi_sys::PMPI_Comm_rank(comm, rank)) as usize;
+        let is_inter = query::<c_int>(|flag| pmpi::PMPI_Comm_test_inter(comm, flag)) != 0;
+        let rank = query::<c_int>(|rank| pmpi::PMPI_Comm_rank(comm, rank)) as usize;
         Comm::new(rank, (local, is_inter.then(|| members(Side::Remote))), trace, counted)
     }
 }

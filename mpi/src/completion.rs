@@ -10,6 +10,7 @@ use timed_state_profile::trace::{Mark, RequestId};
 use crate::ffi::{self, Key, SUCCESS, query};
 use crate::inside::{is_recorded, mark};
 use crate::pending::{Pending, Work};
+use crate::pmpi;
 use crate::requests;
 use crate::{files, p2p, table};
 
@@ -65,8 +66,7 @@ impl Before<'_> {
     #[cold]
     unsafe fn forget_failed(&self, all: *mut MPI_Request) {
         // SAFETY: the places are within the program's array.
-        let is_freed =
-            |&(at, _): &(usize, _)| unsafe { *all.add(at) == mpi_sys::RSMPI_REQUEST_NULL };
+        let is_freed = |&(at, _): &(usize, _)| unsafe { *all.add(at) == pmpi::request_null() };
         for (_, &handle) in self.handles.iter().enumerate().filter(is_freed) {
             table::complete(Key::of(handle), self.newest);
         }
@@ -129,7 +129,7 @@ pub(crate) unsafe fn many(
 fn account(pending: &Pending, status: &MPI_Status) {
     // SAFETY: MPI has filled the status.
     let cancelled =
-        || unsafe { query::<c_int>(|flag| mpi_sys::PMPI_Test_cancelled(status, flag)) } != 0;
+        || unsafe { query::<c_int>(|flag| pmpi::PMPI_Test_cancelled(status, flag)) } != 0;
     match &pending.work {
         Work::Send { message, charged_to } if cancelled() => {
             charged_to.inspect(|&receipt| {

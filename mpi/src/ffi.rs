@@ -1,4 +1,4 @@
-//! Small helpers over `mpi-sys`. We call only `PMPI_*`, so no tool, ours included, sees our calls.
+//! Small helpers over the functions of `pmpi`.
 
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
@@ -6,43 +6,21 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Status};
 
-include!(concat!(env!("OUT_DIR"), "/constants.rs"));
+use crate::pmpi::{self, TS_IN_PLACE, TS_STATUS_IGNORE, TS_STATUSES_IGNORE};
+pub(crate) use crate::pmpi::{comm_null, comm_self, comm_world as world, uint8_t as byte};
 
 pub(crate) const SUCCESS: c_int = mpi_sys::MPI_SUCCESS as c_int;
 pub(crate) const PROC_NULL: c_int = mpi_sys::MPI_PROC_NULL as c_int;
 pub(crate) const ROOT: c_int = mpi_sys::MPI_ROOT as c_int;
 
-/// Handles that the header defines as macros, and `mpi-sys` as constants of its C part.
-macro_rules! handles {
-    ($($name:ident: $type:ty = $constant:ident;)*) => {$(
-        #[inline]
-        pub(crate) fn $name() -> $type {
-            // SAFETY: it is a `const` in C.
-            unsafe { mpi_sys::$constant }
-        }
-    )*};
+#[inline]
+pub(crate) fn status_ignore() -> *mut MPI_Status {
+    std::ptr::without_provenance_mut(TS_STATUS_IGNORE as usize)
 }
 
-handles! {
-    world: MPI_Comm = RSMPI_COMM_WORLD;
-    comm_self: MPI_Comm = RSMPI_COMM_SELF;
-    comm_null: MPI_Comm = RSMPI_COMM_NULL;
-    byte: MPI_Datatype = RSMPI_UINT8_T;
-    status_ignore: *mut MPI_Status = RSMPI_STATUS_IGNORE;
-    statuses_ignore: *mut MPI_Status = RSMPI_STATUSES_IGNORE;
-}
-
-/// `MPI_NO_OP`, which in Open MPI is the address of an object.
-pub(crate) fn no_op() -> Key {
-    static NO_OP: std::sync::OnceLock<Key> = std::sync::OnceLock::new();
-    *NO_OP.get_or_init(|| {
-        if TS_OPEN_MPI == 1 {
-            // SAFETY: the name ends in a NUL.
-            Key::of(unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"ompi_mpi_op_no_op".as_ptr()) })
-        } else {
-            Key::of(TS_NO_OP as c_int)
-        }
-    })
+#[inline]
+pub(crate) fn statuses_ignore() -> *mut MPI_Status {
+    std::ptr::without_provenance_mut(TS_STATUSES_IGNORE as usize)
 }
 
 pub(crate) fn is_in_place(buffer: *const c_void) -> bool {
@@ -83,7 +61,7 @@ pub(crate) unsafe fn query<T: Copy>(ask: impl FnOnce(*mut T) -> c_int) -> T {
 #[inline]
 pub(crate) unsafe fn bytes_of(count: i64, kind: MPI_Datatype) -> u64 {
     // SAFETY: the crate's contract.
-    let size = || unsafe { query(|size| mpi_sys::PMPI_Type_size_x(kind, size)) };
+    let size = || unsafe { query(|size| pmpi::PMPI_Type_size_x(kind, size)) };
     if count > 0 { (count as u64).saturating_mul(size().max(0) as u64) } else { 0 }
 }
 
@@ -91,7 +69,7 @@ pub(crate) unsafe fn bytes_of(count: i64, kind: MPI_Datatype) -> u64 {
 #[inline]
 pub(crate) fn bytes_in(status: &MPI_Status) -> u64 {
     // SAFETY: MPI has filled the status.
-    unsafe { query(|count| mpi_sys::PMPI_Get_elements_x(status, byte(), count)) }.max(0) as u64
+    unsafe { query(|count| pmpi::PMPI_Get_elements_x(status, byte(), count)) }.max(0) as u64
 }
 
 /// The status, or its `copy`. In Fortran a status is an array of integers, and Open MPI passes that on as it is, although
@@ -134,8 +112,8 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) fn has_world() -> bool {
     // SAFETY: these queries may be made at any time.
     unsafe {
-        query::<c_int>(|flag| mpi_sys::PMPI_Initialized(flag)) != 0
-            && query::<c_int>(|flag| mpi_sys::PMPI_Finalized(flag)) == 0
+        query::<c_int>(|flag| pmpi::PMPI_Initialized(flag)) != 0
+            && query::<c_int>(|flag| pmpi::PMPI_Finalized(flag)) == 0
     }
 }
 
@@ -143,9 +121,8 @@ pub(crate) unsafe fn has_attribute(comm: MPI_Comm, key: c_int) -> bool {
     let mut value = std::ptr::null_mut::<c_void>();
     // SAFETY: the crate's contract.
     unsafe {
-        query::<c_int>(|found| {
-            mpi_sys::PMPI_Comm_get_attr(comm, key, (&raw mut value).cast(), found)
-        }) != 0
+        query::<c_int>(|found| pmpi::PMPI_Comm_get_attr(comm, key, (&raw mut value).cast(), found))
+            != 0
     }
 }
 
@@ -172,7 +149,7 @@ pub(crate) unsafe fn set_attribute<const IS_COPIED: bool>(
     unsafe {
         let key = *key.get_or_init(|| {
             query(|key| {
-                mpi_sys::PMPI_Comm_create_keyval(
+                pmpi::PMPI_Comm_create_keyval(
                     Some(copy::<IS_COPIED>),
                     Some(deleted),
                     key,
@@ -182,7 +159,7 @@ pub(crate) unsafe fn set_attribute<const IS_COPIED: bool>(
         });
         // Setting it twice would call `deleted` for the first.
         if !has_attribute(comm, key) {
-            mpi_sys::PMPI_Comm_set_attr(comm, key, std::ptr::null_mut());
+            pmpi::PMPI_Comm_set_attr(comm, key, std::ptr::null_mut());
         }
     }
 }

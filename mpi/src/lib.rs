@@ -1,5 +1,5 @@
 //! Times every MPI call of a program, with no change to its call sites, and merges its ranks into
-//! one `timed-state` report at `MPI_Finalize`.
+//! one `timed-state` report at its end.
 //!
 //! ```
 //! use timed_state_mpi as _;
@@ -7,7 +7,7 @@
 //!
 //! That line is all. Each call of rsmpi, and of C and Fortran code in the program, then appears in the
 //! group `MPI`, below the state that made it. The crate also builds `libtimed_state_mpi.so`, which
-//! does the same for an unmodified program by `LD_PRELOAD`.
+//! does the same for an unmodified program under `timed-state run`.
 
 // This crate is the boundary to a C library. Every `unsafe fn` in it has one contract: its handles
 // and pointers are arguments of an MPI call, and are used only as the standard has MPI itself use
@@ -22,15 +22,12 @@ mod ffi;
 mod files;
 mod gather;
 mod inside;
-mod link;
 mod making;
 mod members;
 mod message;
-#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-mod other_mpi;
 mod p2p;
 mod pending;
-mod preload;
+mod pmpi;
 mod requests;
 mod rma;
 mod session;
@@ -39,6 +36,8 @@ mod table;
 mod topology;
 mod volume;
 mod wrappers;
+
+use timed_state_standalone as _;
 
 pub use channel::GatherError;
 pub use gather::{JobProfile, gather};

@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use mpi_sys::{MPI_Comm, MPI_Group};
 
-use crate::ffi::{self, TS_OPEN_MPI, query};
+use crate::ffi::{self, query};
+use crate::pmpi;
 use crate::strides;
 
 /// Stands for a process of another job, joined by `MPI_Comm_spawn` or `MPI_Comm_connect`.
@@ -51,8 +52,8 @@ impl Members {
         // SAFETY: the crate's contract.
         unsafe {
             let size: c_int = query(|size| match side {
-                Side::Local => mpi_sys::PMPI_Comm_size(comm, size),
-                Side::Remote => mpi_sys::PMPI_Comm_remote_size(comm, size),
+                Side::Local => pmpi::PMPI_Comm_size(comm, size),
+                Side::Remote => pmpi::PMPI_Comm_remote_size(comm, size),
             });
             if listed {
                 let all = Groups::of(comm, side).map(|groups| groups.translate_all(size));
@@ -118,19 +119,19 @@ impl Groups {
         // SAFETY: the crate's contract.
         ffi::has_world().then(|| unsafe {
             let own = query(|group| match side {
-                Side::Local => mpi_sys::PMPI_Comm_group(comm, group),
-                Side::Remote => mpi_sys::PMPI_Comm_remote_group(comm, group),
+                Side::Local => pmpi::PMPI_Comm_group(comm, group),
+                Side::Remote => pmpi::PMPI_Comm_remote_group(comm, group),
             });
-            Self { own, world: query(|group| mpi_sys::PMPI_Comm_group(ffi::world(), group)) }
+            Self { own, world: query(|group| pmpi::PMPI_Comm_group(ffi::world(), group)) }
         })
     }
 
     fn translate_all(&self, size: c_int) -> Vec<u32> {
-        if TS_OPEN_MPI == 0 {
+        if !pmpi::IS_OPEN_MPI {
             return translate(self.own, &Vec::from_iter(0..size), self.world);
         }
         // SAFETY: the group is alive.
-        let world_size: c_int = unsafe { query(|size| mpi_sys::PMPI_Group_size(self.world, size)) };
+        let world_size: c_int = unsafe { query(|size| pmpi::PMPI_Group_size(self.world, size)) };
         let search = |rank: u32| translate(self.own, &[rank as c_int], self.world)[0];
         strides::translate_all(
             size as u32,
@@ -144,10 +145,9 @@ impl Groups {
     fn is(&self, rank: u32, guess: u32) -> bool {
         // SAFETY: the world's group is alive and has that rank, and the new group is ours.
         unsafe {
-            let mut one =
-                query(|one| mpi_sys::PMPI_Group_incl(self.world, 1, &(guess as c_int), one));
+            let mut one = query(|one| pmpi::PMPI_Group_incl(self.world, 1, &(guess as c_int), one));
             let is_it = translate(self.own, &[rank as c_int], one) == [0];
-            mpi_sys::PMPI_Group_free(&mut one);
+            pmpi::PMPI_Group_free(&mut one);
             is_it
         }
     }
@@ -157,7 +157,7 @@ impl Drop for Groups {
     fn drop(&mut self) {
         for group in [&mut self.own, &mut self.world] {
             // SAFETY: both groups are ours.
-            unsafe { mpi_sys::PMPI_Group_free(group) };
+            unsafe { pmpi::PMPI_Group_free(group) };
         }
     }
 }
@@ -166,7 +166,7 @@ fn translate(from: MPI_Group, ranks: &[c_int], to: MPI_Group) -> Vec<u32> {
     let mut translated = vec![-1; ranks.len()];
     // SAFETY: both groups are alive, and both arrays have this length.
     unsafe {
-        mpi_sys::PMPI_Group_translate_ranks(
+        pmpi::PMPI_Group_translate_ranks(
             from,
             ranks.len() as c_int,
             ranks.as_ptr(),

@@ -13,6 +13,7 @@ use crate::ffi::{self, Key, PROC_NULL, SUCCESS, lock};
 use crate::inside::{is_recorded, mark, receipt};
 use crate::message::Message;
 use crate::pending::{Persistence, Posting, Work};
+use crate::pmpi;
 use crate::requests;
 use crate::{comms, table};
 
@@ -229,7 +230,7 @@ pub(crate) unsafe fn post_matched(
 ) -> c_int {
     // SAFETY: the crate's contract.
     unsafe {
-        let from_nobody = message.as_ref() == Some(&mpi_sys::RSMPI_MESSAGE_NO_PROC);
+        let from_nobody = message.as_ref() == Some(&pmpi::message_no_proc());
         let (posting, result) = (take_matched(message), call());
         if result == SUCCESS && !from_nobody {
             let id = requests::track(*request, Persistence::None, Work::Receive(posting));

@@ -6,6 +6,7 @@ use mpi_sys::MPI_Op;
 
 use crate::collectives::charge;
 use crate::ffi::{self, PROC_NULL, SUCCESS};
+use crate::pmpi;
 use crate::volume::Each;
 
 pub(crate) unsafe fn moved(
@@ -24,5 +25,5 @@ pub(crate) unsafe fn moved(
 
 /// With `MPI_NO_OP` the origin's buffer is ignored.
 pub(crate) fn unless_no_op(op: MPI_Op, block: Each) -> Option<Each> {
-    (ffi::Key::of(op) != ffi::no_op()).then_some(block)
+    (ffi::Key::of(op) != ffi::Key::of(pmpi::no_op())).then_some(block)
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use mpi_sys::MPI_Comm;
 use timed_state::__companion::{Member, Results, behind_boundary, warn};
@@ -10,10 +11,22 @@ use timed_state_report::differences;
 
 use crate::channel::{LINK, Link};
 use crate::ffi::{self, SUCCESS, lock, query};
-use crate::{clocks, comms, gather, preload, table};
+use crate::pmpi;
+use crate::{clocks, comms, gather, table};
+
+static HAS_SEEN_INIT: AtomicBool = AtomicBool::new(false);
+
+#[allow(dead_code, reason = "only the shared library asks")]
+pub(crate) fn has_seen_init() -> bool {
+    HAS_SEEN_INIT.load(Relaxed)
+}
+
+pub(crate) fn has_aborted_in_handler() -> bool {
+    false
+}
 
 pub(crate) fn initialise(call: impl FnOnce() -> c_int) -> c_int {
-    preload::saw_init();
+    HAS_SEEN_INIT.store(true, Relaxed);
     let result = call();
     if result == SUCCESS {
         behind_boundary(join_job);
@@ -26,13 +39,12 @@ fn join_job() {
     // SAFETY: MPI is initialised.
     let (rank, size) = unsafe {
         (
-            query::<c_int>(|rank| mpi_sys::PMPI_Comm_rank(ffi::world(), rank)) as u32,
-            query::<c_int>(|size| mpi_sys::PMPI_Comm_size(ffi::world(), size)) as u32,
+            query::<c_int>(|rank| pmpi::PMPI_Comm_rank(ffi::world(), rank)) as u32,
+            query::<c_int>(|size| pmpi::PMPI_Comm_size(ffi::world(), size)) as u32,
         )
     };
     // SAFETY: MPI is initialised.
-    if unsafe { query::<MPI_Comm>(|parent| mpi_sys::PMPI_Comm_get_parent(parent)) }
-        != ffi::comm_null()
+    if unsafe { query::<MPI_Comm>(|parent| pmpi::PMPI_Comm_get_parent(parent)) } != ffi::comm_null()
     {
         Member::set_spawned();
     }
@@ -45,8 +57,8 @@ fn join_job() {
     // SAFETY: MPI is initialised.
     unsafe {
         comms::mark_world();
-        if query::<c_int>(|level| mpi_sys::PMPI_Query_thread(level))
-            < mpi_sys::RSMPI_THREAD_MULTIPLE
+        if query::<c_int>(|level| pmpi::PMPI_Query_thread(level))
+            < pmpi::TS_THREAD_MULTIPLE as c_int
         {
             table::do_without_locks();
         }

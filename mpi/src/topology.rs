@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use mpi_sys::MPI_Comm;
 
 use crate::ffi::{PROC_NULL, query};
+use crate::pmpi;
 
 /// A rank that sends to this one.
 pub(crate) struct Source {
@@ -26,9 +27,9 @@ impl Neighbours {
     pub(crate) unsafe fn of(comm: MPI_Comm, rank: c_int) -> Self {
         // SAFETY: the crate's contract; each query suits the topology that MPI has named.
         let [sources, destinations] = unsafe {
-            match query::<c_int>(|kind| mpi_sys::PMPI_Topo_test(comm, kind)) {
-                kind if kind == mpi_sys::RSMPI_CART => both_ways(of_grid(comm)),
-                kind if kind == mpi_sys::RSMPI_GRAPH => both_ways(of_graph(comm, rank)),
+            match query::<c_int>(|kind| pmpi::PMPI_Topo_test(comm, kind)) {
+                kind if kind == pmpi::TS_CART as c_int => both_ways(of_grid(comm)),
+                kind if kind == pmpi::TS_GRAPH as c_int => both_ways(of_graph(comm, rank)),
                 _ => of_distributed_graph(comm),
             }
         };
@@ -55,19 +56,19 @@ unsafe fn of_grid(comm: MPI_Comm) -> Vec<c_int> {
     unsafe {
         let sides = |dimension| {
             let (mut before, mut after) = (PROC_NULL, PROC_NULL);
-            mpi_sys::PMPI_Cart_shift(comm, dimension, 1, &mut before, &mut after);
+            pmpi::PMPI_Cart_shift(comm, dimension, 1, &mut before, &mut after);
             [before, after]
         };
-        (0..query(|count| mpi_sys::PMPI_Cartdim_get(comm, count))).flat_map(sides).collect()
+        (0..query(|count| pmpi::PMPI_Cartdim_get(comm, count))).flat_map(sides).collect()
     }
 }
 
 unsafe fn of_graph(comm: MPI_Comm, rank: c_int) -> Vec<c_int> {
     // SAFETY: the crate's contract, and the array has the length given.
     unsafe {
-        let count = query(|count| mpi_sys::PMPI_Graph_neighbors_count(comm, rank, count));
+        let count = query(|count| pmpi::PMPI_Graph_neighbors_count(comm, rank, count));
         let mut ranks = room(count);
-        mpi_sys::PMPI_Graph_neighbors(comm, rank, count, ranks.as_mut_ptr());
+        pmpi::PMPI_Graph_neighbors(comm, rank, count, ranks.as_mut_ptr());
         ranks
     }
 }
@@ -76,11 +77,11 @@ unsafe fn of_distributed_graph(comm: MPI_Comm) -> [Vec<c_int>; 2] {
     let (mut ins, mut outs, mut weighted) = (0, 0, 0);
     // SAFETY: the crate's contract, and each array has at least the length given.
     unsafe {
-        mpi_sys::PMPI_Dist_graph_neighbors_count(comm, &mut ins, &mut outs, &mut weighted);
+        pmpi::PMPI_Dist_graph_neighbors_count(comm, &mut ins, &mut outs, &mut weighted);
         // The address of an empty array could be taken for `MPI_UNWEIGHTED`, so each has room for one more.
         let [mut sources, mut in_weights, mut destinations, mut out_weights] =
             [ins, ins, outs, outs].map(|count| room(count.saturating_add(1)));
-        mpi_sys::PMPI_Dist_graph_neighbors(
+        pmpi::PMPI_Dist_graph_neighbors(
             comm,
             ins,
             sources.as_mut_ptr(),

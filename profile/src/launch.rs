@@ -6,22 +6,16 @@
 
 use std::fs;
 
-/// What started a process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Launcher {
-    /// Open MPI's `mpiexec`.
-    OpenMpi,
-    /// The `mpiexec` of MPICH, Intel MPI and MVAPICH.
-    Hydra,
-    /// One that serves any MPI, such as `srun`.
-    Other,
-}
+/// The folder for saved runs, unless the user names another.
+pub const DEFAULT_FOLDER: &str = "timed-state-runs";
+/// The variable in which `timed-state run` gives the whole path of that folder. Like the next, it is no setting.
+pub const RUN_FOLDER_VARIABLE: &str = "_TIMED_STATE_RUN_FOLDER";
+/// The variable in which `timed-state run` gives its process id, which becomes the program's.
+pub const RUN_PROCESS_VARIABLE: &str = "_TIMED_STATE_RUN_PROCESS";
 
 /// A process's place in a parallel job.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Launch {
-    /// `None` for a process that runs by itself.
-    pub launcher: Option<Launcher>,
     /// Its rank, from 0.
     pub rank: u32,
     /// The number of ranks, if the launcher tells it.
@@ -84,7 +78,7 @@ impl Launch {
     }
 
     fn find(around: &impl Surroundings) -> Self {
-        let by_itself = || Self { launcher: None, rank: 0, size: Some(1), job: String::new() };
+        let by_itself = || Self { rank: 0, size: Some(1), job: String::new() };
         let mut launch = open_mpi(around)
             .or_else(|| hydra(around))
             .or_else(|| told_by(around, "PALS_RANKID", "PMI_SIZE", "PALS_APID"))
@@ -109,7 +103,6 @@ fn batch_job(around: &impl Surroundings) -> Option<String> {
 fn told_by(around: &impl Surroundings, rank: &str, size: &str, job: &str) -> Option<Launch> {
     let rank = around.number(rank)?;
     Some(Launch {
-        launcher: Some(Launcher::Other),
         rank,
         size: around.number(size).filter(|&size| size > rank),
         job: around.variable(job).unwrap_or_default(),
@@ -117,8 +110,7 @@ fn told_by(around: &impl Surroundings, rank: &str, size: &str, job: &str) -> Opt
 }
 
 fn open_mpi(around: &impl Surroundings) -> Option<Launch> {
-    let launch = told_by(around, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE")?;
-    Some(Launch { launcher: Some(Launcher::OpenMpi), ..launch })
+    told_by(around, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE")
 }
 
 /// Only Intel's Hydra names its jobs. MPICH's starts a proxy on each host, and tells all of them the same control port.
@@ -132,7 +124,7 @@ fn hydra(around: &impl Surroundings) -> Option<Launch> {
     if launch.job.is_empty() {
         launch.job = around.ancestors().find_map(job_of_proxy).unwrap_or_default();
     }
-    Some(Launch { launcher: Some(Launcher::Hydra), ..launch })
+    Some(launch)
 }
 
 /// Where Slurm has set these variables, they may be left over from an outer step. Its own are read instead.
@@ -169,7 +161,7 @@ fn slurm_step(around: &impl Surroundings) -> Option<Launch> {
         && around.has_terminal();
     Some(if is_typed_in_shell {
         // The name stays, since MPI may yet say that this is rank 0 of the step, behind a wrapper script.
-        Launch { launcher: None, rank: 0, size: Some(1), job }
+        Launch { rank: 0, size: Some(1), job }
     } else {
         Launch { job, ..launch }
     })

@@ -2,6 +2,7 @@
 
 mod preload;
 mod program;
+mod sigpipe;
 
 use std::env;
 use std::ffi::OsString;
@@ -10,29 +11,29 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result};
-use timed_state_profile::Launch;
+use anyhow::{Context, Result, anyhow};
+use timed_state_profile::{DEFAULT_FOLDER, Launch, RUN_FOLDER_VARIABLE, RUN_PROCESS_VARIABLE};
 
 use self::program::Program;
 use crate::output;
 
-/// Run a program, and print its report at the end
+/// Run a program, save its profile, and print its report at the end
 ///
 /// Write this after mpiexec or srun, so that it runs once for each rank and no launcher has to pass
-/// variables on. It preloads the installed library that fits the program's MPI. Then it becomes the
-/// program, whose exit status and signals are therefore its own.
+/// variables on. It preloads the library that times MPI calls and samples stacks. Then it becomes
+/// the program, whose exit status and signals are therefore its own.
 #[derive(clap::Args)]
 #[command(after_help = "Example: srun timed-state run --dir run-%j -- ./solver input.toml
 
 The exit status is the program's. It is 127 if there is no such program, 126 if that cannot be started, and 2 for a bad option.")]
 pub(crate) struct Arguments {
-    /// Save the run in this folder while it runs; %j stands for the job's number
+    /// Save the run in this folder while it runs; %j stands for the job's number, and off saves nothing [default: timed-state-runs]
     #[arg(long)]
     dir: Option<PathBuf>,
     /// Also save a timeline in that folder
     #[arg(long)]
     trace: bool,
-    /// Sample stacks; HOW is a value of TIMED_STATE_STACKS, such as 500Hz or signal
+    /// How to sample stacks: a value of TIMED_STATE_STACKS, such as off, 500Hz or signal
     #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "1")]
     stacks: Option<String>,
     /// Preload this library, and look for no other
@@ -43,12 +44,17 @@ pub(crate) struct Arguments {
     command: Vec<OsString>,
 }
 
-impl Arguments {
-    fn wants_stacks(&self) -> bool {
-        let how = self.stacks.clone().or_else(|| env::var("TIMED_STATE_STACKS").ok());
-        let is_off = |how: &str| ["", "0", "off", "no", "false"].contains(&how.trim());
-        how.is_some_and(|how| !is_off(&how.to_lowercase()))
-    }
+fn is_set(variable: &str) -> bool {
+    env::var_os(variable).is_some_and(|value| !value.is_empty())
+}
+
+/// The library to preload into `program`. `None` if that has states of its own and can get none.
+fn library_for(program: &Program) -> Result<Option<PathBuf>> {
+    let library = match program.is_static {
+        true => Err(anyhow!("{} is linked statically", program.path.display())),
+        false => preload::installed(),
+    };
+    library.map(Some).or_else(|error| if program.has_states { Ok(None) } else { Err(error) })
 }
 
 /// Returns only if the program cannot be started.
@@ -56,7 +62,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (name, rest) = arguments.command.split_first().context("name a program to run")?;
     let mut command = Command::new(name);
     command.args(rest);
-    if env::var_os("TIMED_STATE_REPORT").is_none_or(|format| format.is_empty()) {
+    command.env(RUN_PROCESS_VARIABLE, std::process::id().to_string());
+    if let Ok(here) = env::current_dir() {
+        command.env(RUN_FOLDER_VARIABLE, here.join(DEFAULT_FOLDER));
+    }
+    if !is_set("TIMED_STATE_REPORT") {
         command.env("TIMED_STATE_REPORT", "tree");
     }
     if let Some(dir) = &arguments.dir {
@@ -65,26 +75,28 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     if arguments.trace {
         command.env("TIMED_STATE_TRACE", "1");
     }
-    if let Some(how) = &arguments.stacks {
-        command.env("TIMED_STATE_STACKS", how);
-    }
     let library = match &arguments.preload {
         Some(library) => Some(preload::checked(library)?),
+        // A job that has waited in a queue is better run without a profile than not at all.
         None => Program::find(name).and_then(|program| {
-            let launch = Launch::of_this_process();
-            // A job that has waited in a queue is better run without its MPI calls timed than not at all.
-            let chosen = preload::choose(&program, launch.launcher, arguments.wants_stacks());
-            chosen.unwrap_or_else(|reason| {
-                if launch.rank == 0 {
-                    output::tell(format_args!("warning: {reason:#}"));
+            library_for(&program).unwrap_or_else(|reason| {
+                if Launch::of_this_process().rank == 0 {
+                    output::tell(format_args!("warning: only code that links timed-state is profiled, because nothing can be preloaded: {reason:#}"));
                 }
                 None
             })
         }),
     };
-    if let Some(library) = library {
-        command.env("LD_PRELOAD", preload::list_with(&library));
+    let by_default = (library.is_some() && !is_set("TIMED_STATE_STACKS")).then_some("1");
+    if let Some(how) = arguments.stacks.as_deref().or(by_default) {
+        command.env("TIMED_STATE_STACKS", how);
     }
+    if let Some(library) = library {
+        command.env("LD_PRELOAD", preload::appended("LD_PRELOAD", library));
+        // AddressSanitizer refuses to start behind any other library, lest that define `malloc`. Ours does not.
+        command.env("ASAN_OPTIONS", preload::appended("ASAN_OPTIONS", "verify_asan_link_order=0"));
+    }
+    sigpipe::hand_on(&mut command);
     let error = command.exec();
     let is_missing = error.kind() == ErrorKind::NotFound;
     let hint = if is_missing && Path::new(name).is_file() && Program::find(name).is_none() {
@@ -98,7 +110,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
 
 /// The value of `TIMED_STATE_DIR` that means `dir` even if a wrapper script changes its folder first.
 fn anchored(dir: &Path) -> Result<PathBuf> {
-    if dir.is_absolute() || dir.starts_with("~") {
+    if dir.is_absolute() || dir.starts_with("~") || dir.as_os_str() == "off" {
         return Ok(dir.to_owned());
     }
     let here = env::current_dir().context("cannot find the current folder")?;

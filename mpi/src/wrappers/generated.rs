@@ -12,7 +12,7 @@
 
 use std::arch::naked_asm;
 use std::ffi::c_void;
-use std::mem::{transmute, transmute_copy};
+use std::mem::transmute;
 
 use mpi_sys::*;
 use timed_state::__companion::Caller;
@@ -20,10 +20,10 @@ use timed_state::__private::{Declaration, Name, Role, Site, nth, register, site}
 use timed_state_profile::trace::Operation::*;
 
 use super::enter;
+use super::link::Link;
 use crate::collectives::{self, Share};
 use crate::completion::{self, Done};
 use crate::inside::Nesting;
-use crate::link::Next;
 use crate::p2p::{self, Outgoing};
 use crate::pending::Persistence;
 use crate::requests;

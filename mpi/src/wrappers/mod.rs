@@ -1,32 +1,42 @@
 //! The `MPI_*` functions, and how calls come to reach them.
 
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-mod fortran;
+mod binding;
 mod generated;
-#[cfg(target_os = "linux")]
+mod link;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod loading;
 
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use timed_state::__companion::{Caller, RECORDS, behind_boundary};
+use timed_state::__companion::{Caller, RECORDS};
 use timed_state::State;
 
 use crate::inside::{Inside, Nesting};
-use crate::preload;
+
+static HAS_BEEN_CALLED: AtomicBool = AtomicBool::new(false);
 
 /// Begins a wrapped call. `None` for one that is only to be passed on.
 #[inline(always)]
 fn enter(state: State, caller: Option<Caller>, nesting: Nesting) -> Option<Inside> {
-    static IS_ACTIVE: OnceLock<bool> = OnceLock::new();
-    if !(RECORDS && *IS_ACTIVE.get_or_init(activate)) {
+    if !RECORDS {
         return None;
+    }
+    if !HAS_BEEN_CALLED.load(Relaxed) {
+        note_first_call();
     }
     Inside::enter(state, caller, nesting)
 }
 
-fn activate() -> bool {
-    // From a static library, a C program's linker takes only the parts that something refers to.
-    #[cfg(target_os = "linux")]
-    std::hint::black_box(&loading::ON_LOAD);
-    behind_boundary(preload::activate).unwrap_or(false)
+#[cold]
+fn note_first_call() {
+    HAS_BEEN_CALLED.store(true, Relaxed);
+    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+    {
+        // From a static library, a C program's linker takes only the parts that something refers to.
+        std::hint::black_box(&loading::ON_LOAD);
+        if loading::is_preloaded() {
+            timed_state::builder().init();
+        }
+    }
 }

@@ -61,9 +61,11 @@ pub struct Import<'a> {
     object: &'a Object<'a>,
 }
 
-/// Remembers which objects were loaded at its latest look.
+/// Remembers which objects it has seen.
 pub struct Watch {
-    loads: AtomicU64,
+    /// The number of loads at its latest look, and at the latest that led to changes.
+    looked: AtomicU64,
+    changed: AtomicU64,
 }
 
 /// Gives `visit` each object and the number of loads so far, until it returns false. No object is added or
@@ -98,8 +100,18 @@ pub fn each(mut visit: impl FnMut(&Object<'_>)) {
     });
 }
 
+/// What `ask` says of the program itself.
+pub fn of_program<R: Default>(ask: impl Fn(&Object<'_>) -> R) -> R {
+    let mut answer = R::default();
+    each_while(|program, _| {
+        answer = ask(program);
+        false
+    });
+    answer
+}
+
 /// What the loader would give a new library for `name`, before it looked at that library's own dependencies.
-pub(crate) fn global_symbol(name: &CStr) -> Option<usize> {
+pub fn global_symbol(name: &CStr) -> Option<usize> {
     // SAFETY: the name ends in a NUL, and opening the program itself runs no code.
     unsafe {
         let found = libc::dlsym(libc::dlopen(ptr::null(), libc::RTLD_LAZY), name.as_ptr());
@@ -115,11 +127,11 @@ impl Watch {
     /// One that has yet to look.
     #[allow(clippy::new_without_default)]
     pub const fn new() -> Self {
-        Self { loads: AtomicU64::new(0) }
+        Self { looked: AtomicU64::new(0), changed: AtomicU64::new(0) }
     }
 
     /// If anything has been loaded since the last time, calls `prepare`. Unless that gives `None`, `change` then gets
-    /// its result and each object. Only `change` may redirect imports, and only `prepare` may call the loader.
+    /// its result and each object that is new to it. Only `change` may redirect imports, and only `prepare` may call the loader.
     pub fn catch_up<T>(
         &self,
         mut prepare: impl FnMut() -> Option<T>,
@@ -131,17 +143,29 @@ impl Watch {
                 loads = so_far;
                 false
             });
-            if self.loads.load(Ordering::Relaxed) == loads {
+            if self.looked.load(Ordering::Relaxed) == loads {
                 return;
             }
             // The loader lists an object before it has filled in its slots. This waits for any that is at work.
             timed_state_os::hooks::object_at(0);
             if let Some(prepared) = prepare() {
+                // New objects come last in the list. Any that have been unloaded meanwhile make it shorter.
+                let (mut left, mut is_current) = (0_u64, true);
+                each(|_| left += 1);
+                let new = loads - self.changed.load(Ordering::Relaxed).min(loads);
                 each_while(|object, so_far| {
-                    (so_far == loads).then(|| change(&prepared, object)).is_some()
+                    is_current = so_far == loads;
+                    if is_current && left <= new {
+                        change(&prepared, object);
+                    }
+                    left = left.saturating_sub(1);
+                    is_current
                 });
+                if is_current {
+                    self.changed.store(loads, Ordering::Relaxed);
+                }
             }
-            self.loads.store(loads, Ordering::Relaxed);
+            self.looked.store(loads, Ordering::Relaxed);
         }
     }
 }
@@ -234,31 +258,48 @@ impl<'a> Object<'a> {
         })
     }
 
-    /// The length of its symbol table, which only its hash table tells.
-    fn count_symbols(&self) -> Option<usize> {
+    /// The indices of the symbols that may have this name.
+    fn candidates(&self, name: &CStr) -> Option<Range<usize>> {
         // SAFETY: each index below lies within the hash table, by that table's own figures.
-        let word = |table, index: usize| unsafe { self.slice::<u32>(table + 4 * index, 1) }[0];
-        if let Some(table) = self.table(tag::HASH) {
-            return Some(word(table, 1) as usize);
-        }
+        let word =
+            |table, index: usize| unsafe { self.slice::<u32>(table + 4 * index, 1) }[0] as usize;
+        let Some(table) = self.table(tag::GNU_HASH) else {
+            return self.table(tag::HASH).map(|table| 0..word(table, 1));
+        };
         // Four words, a filter, the first symbol of each bucket, and a word for each symbol that is odd at a bucket's end.
-        let table = self.table(tag::GNU_HASH)?;
-        let [buckets, first, filter] = [0, 1, 2].map(|index| word(table, index) as usize);
-        let starts = 4 + 2 * filter;
-        let last = (0..buckets).map(|at| word(table, starts + at) as usize).max()?;
+        let [buckets, first, filter] = [0, 1, 2].map(|index| word(table, index));
+        let add = |hash: u32, &byte| hash.wrapping_mul(33).wrapping_add(u32::from(byte));
+        let (hash, starts) = (name.to_bytes().iter().fold(5381, add) as usize, 4 + 2 * filter);
+        let start = Some(word(table, starts + hash.checked_rem(buckets)?));
+        let start = start.filter(|&start| start >= first.max(1))?;
         let ends = |symbol: &usize| word(table, starts + buckets + symbol - first) % 2 == 1;
-        (last >= first.max(1)).then(|| (last..).find(ends))?.map(|symbol| symbol + 1)
+        Some(start..(start..).find(ends)? + 1)
     }
 
-    /// The plain functions and variables that it defines for others, with their addresses.
-    pub fn exports(&self) -> impl Iterator<Item = (&'a CStr, usize)> {
-        let table = self.table(tag::SYMTAB).zip(self.count_symbols());
-        // SAFETY: the table has that many entries.
-        let symbols = table.map_or(&[][..], |(at, count)| unsafe { self.slice(at, count) });
-        let is_export = |symbol: &&Elf64_Sym| symbol.st_shndx != 0 && symbol.st_info % 16 <= 2;
-        let (text, base) = (self.texts(), self.base);
-        symbols.iter().filter(is_export).map(move |symbol| {
-            (text(symbol.st_name as usize), base.wrapping_add(symbol.st_value as usize))
+    /// The address of a plain function or variable that it defines for others.
+    pub fn export(&self, name: &CStr) -> Option<usize> {
+        let (candidates, text) = (self.candidates(name)?, self.texts());
+        // SAFETY: the table has at least that many entries.
+        let symbols = unsafe { self.slice::<Elf64_Sym>(self.table(tag::SYMTAB)?, candidates.end) };
+        let is_it = |symbol: &&Elf64_Sym| {
+            symbol.st_shndx != 0
+                && symbol.st_info % 16 <= 2
+                && text(symbol.st_name as usize) == name
+        };
+        symbols[candidates]
+            .iter()
+            .find(is_it)
+            .map(|it| self.base.wrapping_add(it.st_value as usize))
+    }
+
+    /// Whether a copy of the runtime is linked into it.
+    pub fn has_runtime(&self) -> bool {
+        const NAME: &[u8] = b"timed-state\0";
+        self.ranges(libc::PT_NOTE).any(|(range, _)| {
+            // SAFETY: notes lie in a segment that is loaded.
+            let notes =
+                self.contains(range.start).then(|| unsafe { self.slice::<u8>(range.start, range.len()) });
+            notes.is_some_and(|notes| notes.windows(NAME.len()).any(|bytes| bytes == NAME))
         })
     }
 }

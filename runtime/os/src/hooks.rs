@@ -15,6 +15,24 @@ macro_rules! on_load {
     };
 }
 
+/// Leaves an ELF note named `timed-state` in the program or library, which shows that it holds a copy of the runtime
+/// before any of its code has run.
+#[macro_export]
+macro_rules! leave_note {
+    () => {
+        #[cfg(target_os = "linux")]
+        #[allow(unsafe_code)]
+        #[used]
+        // SAFETY: the section holds only notes, and this is one: the sizes of its name and its text, its kind, its name.
+        #[unsafe(link_section = ".note.timed-state")]
+        pub(crate) static NOTE: $crate::hooks::Note =
+            $crate::hooks::Note([12, 0, 1], *b"timed-state\0");
+    };
+}
+
+#[repr(C)]
+pub struct Note(pub [u32; 3], pub [u8; 12]);
+
 /// Runs `$hook` at exit, after the destructors of the program and of all its libraries. A library has to
 /// call `stay_loaded` for that.
 ///

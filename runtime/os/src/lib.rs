@@ -11,11 +11,15 @@ pub mod floats;
 #[cfg(unix)]
 pub mod hooks;
 #[cfg(unix)]
+pub mod memory;
+#[cfg(unix)]
 pub mod per_thread;
 #[cfg(target_os = "linux")]
 pub mod perf;
 #[cfg(unix)]
 pub mod rendezvous;
+#[cfg(unix)]
+pub mod signals;
 #[cfg(all(
     target_os = "linux",
     target_env = "gnu",

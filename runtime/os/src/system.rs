@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 use std::io;
 pub use std::os::unix::process::parent_id;
+use std::time::Duration;
 
 pub fn host_name() -> String {
     // SAFETY: the buffer is valid for the length given.
@@ -64,4 +65,22 @@ pub fn set_errno(errno: i32) {
     use libc::_Errno as place;
     // SAFETY: the C library gives the address of the calling thread's own variable.
     unsafe { *place() = errno };
+}
+
+/// False until the C library's own constructor has run.
+#[cfg(target_os = "linux")]
+pub fn has_environment() -> bool {
+    unsafe extern "C" {
+        static mut environ: *const *const libc::c_char;
+    }
+    // SAFETY: only the pointer is read, and nothing is read through it.
+    !unsafe { environ }.is_null()
+}
+
+/// The CPU time of all the process's threads, which also counts what it did before `exec`.
+pub fn process_cpu_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a live `timespec`.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }

@@ -1,6 +1,7 @@
+use timed_state_core::boundary::compute;
 use timed_state_profile::{Ending, Process};
 
-use crate::config::process;
+use crate::config::{environment, process};
 use crate::entry::{self, request};
 
 /// This process as a member of a parallel job.
@@ -15,6 +16,18 @@ impl Member {
     /// Says that this copy of the runtime has the MPI wrappers, and so had better be the one that records.
     pub fn offer_to_host() {
         entry::offer_to_host();
+    }
+
+    /// Says that any other copy that can do as much had better be the one that records.
+    pub fn host_only_if_needed() {
+        entry::host_only_if_needed();
+    }
+
+    /// If `timed-state run` has started this process, begins to sample it, whether or not it will have states.
+    pub fn watch_program() {
+        if compute(environment::is_watched) {
+            request(|recorder| recorder.watch());
+        }
     }
 
     /// The process as its launcher describes it, without starting the runtime.

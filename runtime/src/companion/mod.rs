@@ -6,7 +6,7 @@
 //! | [`LibraryCall`], [`Transfer`] | a call of a wrapped library, and what it moved |
 //! | [`Trace`], [`Clocks`] | adding to the timeline, and aligning it with other ranks' |
 //! | [`Results`] | the figures, and where they go |
-//! | `time_openmp_regions` | redirecting the calls of loaded libraries |
+//! | `redirect_new_libraries` | redirecting the calls of loaded libraries |
 //! | [`behind_boundary`], [`compute`] | running their own cold code, so that it cannot harm the program |
 
 mod call;
@@ -19,7 +19,7 @@ pub use self::member::Member;
 pub use self::results::Results;
 pub use self::trace::{Clocks, Trace, Unrecorded};
 #[cfg(feature = "interpose")]
-pub use crate::entry::openmp::{time_openmp_regions, time_openmp_regions_if_main};
+pub use crate::entry::openmp::{redirect_new_libraries, redirect_new_libraries_if_main};
 pub use timed_state_core::boundary::{compute, enter as behind_boundary};
 pub use timed_state_core::caller::Caller;
 pub use timed_state_core::recorder::notes::Receipt;

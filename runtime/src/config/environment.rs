@@ -1,12 +1,13 @@
 //! The `TIMED_STATE_*` variables.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use timed_state_core::spelling::nearest;
-use timed_state_profile::ClockSource;
+use timed_state_profile::{ClockSource, RUN_FOLDER_VARIABLE, RUN_PROCESS_VARIABLE};
 
 use super::values::{Mistake, Value};
-use super::{Destination, Report, Settings, companions};
+use super::{Destination, Report, Settings, StackSetting, companions};
 
 const PREFIX: &str = "TIMED_STATE_";
 
@@ -63,6 +64,23 @@ pub(crate) fn describes() -> bool {
     })
 }
 
+/// Whether neither stack samples nor call sites are wanted.
+pub(crate) fn has_stacks_off() -> bool {
+    variables().any(|(name, value)| {
+        name == "STACKS" && matches!(Value::new(&value).stacks(), Ok(StackSetting::Off))
+    })
+}
+
+/// The process that `timed-state run` has become, if this is that or one of its descendants.
+pub(crate) fn started_by_run() -> Option<u32> {
+    std::env::var(RUN_PROCESS_VARIABLE).ok()?.parse().ok()
+}
+
+/// Whether this is that process, and its stacks are to be sampled.
+pub(crate) fn is_watched() -> bool {
+    started_by_run() == Some(std::process::id()) && !has_stacks_off()
+}
+
 /// The first variable that asks for a report, a saved run or descriptions.
 pub(crate) fn asks_for_output() -> Option<String> {
     let asks = |(name, value): &(String, OsString)| match name.as_str() {
@@ -94,5 +112,6 @@ pub(crate) fn read() -> (Settings, Vec<String>) {
             }
         }
     }
+    settings.dir_of_run = std::env::var_os(RUN_FOLDER_VARIABLE).map(PathBuf::from);
     (settings, complaints)
 }

@@ -6,7 +6,7 @@ pub(crate) mod paths;
 pub(crate) mod process;
 mod values;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use timed_state_profile::{Arrange, ClockSource, Filter, MetricId, SortedMap};
@@ -120,6 +120,8 @@ pub(crate) struct Settings {
     pub(crate) filter: Option<Filter>,
     pub(crate) clock: Option<ClockSource>,
     pub(crate) dir: Option<Option<Pattern>>,
+    /// The folder of `timed-state run`, for when `dir` is not set.
+    pub(crate) dir_of_run: Option<PathBuf>,
     pub(crate) gather: Option<bool>,
     pub(crate) budget: Option<Option<Budget>>,
     pub(crate) trace: Option<bool>,
@@ -163,6 +165,7 @@ impl Settings {
             trace: self.trace.or(other.trace),
             trace_limit: self.trace_limit.or(other.trace_limit),
             dir: self.dir.take().or(other.dir),
+            dir_of_run: self.dir_of_run.take(),
             checkpoints: self.checkpoints.or(other.checkpoints),
             wants_report: self.wants_report || other.wants_report,
         };
@@ -181,8 +184,9 @@ impl Settings {
         }
     }
 
-    pub(crate) fn dir(&self) -> Option<&Pattern> {
-        self.dir.as_ref()?.as_ref()
+    /// Whether the run has a folder that is to stay.
+    pub(crate) fn is_saved(&self) -> bool {
+        self.dir.as_ref().map_or(self.dir_of_run.is_some(), Option::is_some)
     }
 
     /// The settings besides the filter in which the ranks of a job must agree, by their variables.
@@ -200,7 +204,7 @@ impl Settings {
         let values = [
             ("BUDGET", budget.unwrap_or_default()),
             ("COUNTERS", counters.join(",")),
-            ("DIR", if self.dir().is_some() { "a folder" } else { "" }.to_owned()),
+            ("DIR", if self.is_saved() { "a folder" } else { "" }.to_owned()),
             ("STACKS", switch(matches!(self.stacks, Some(StackSetting::Sampled(_))))),
             ("TRACE", switch(self.trace == Some(true))),
         ];

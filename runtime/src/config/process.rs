@@ -4,7 +4,7 @@ use timed_state_core::clock;
 use timed_state_profile::{Build, Launch, Process};
 
 pub(crate) fn this_process() -> Process {
-    let Launch { rank, size, job, .. } = Launch::of_this_process();
+    let Launch { rank, size, job } = Launch::of_this_process();
     Process {
         rank,
         size,

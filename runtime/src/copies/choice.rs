@@ -64,7 +64,10 @@ pub(crate) fn is_chosen() -> bool {
 
 /// Chooses the host, or learns which copy another has chosen. This copy is enrolled.
 pub(crate) fn choose() {
-    let best = compatible().min_by_key(|copy| std::cmp::Reverse(copy.priority.load(Relaxed)));
+    let best = compatible().min_by_key(|copy| {
+        let (priority, yields) = (copy.priority.load(Relaxed), HostPriority::OnlyIfNeeded as u32);
+        (std::cmp::Reverse(priority & !yields), priority & yields)
+    });
     let host = claim(&eldest().host, best.unwrap_or(Runtime::own()));
     if !host.is_own() {
         fork::begin();

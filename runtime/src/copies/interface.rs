@@ -110,4 +110,6 @@ pub(crate) enum HostPriority {
     WrapsMpi = 2,
     /// Only the host can sample stacks and name call sites.
     HasStacks = 4,
+    /// It counts for nothing, and loses a tie. The preload library has this, since the program calls it least.
+    OnlyIfNeeded = 8,
 }

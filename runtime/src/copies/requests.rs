@@ -105,6 +105,7 @@ requests! {
     51 save();
     52 report_job(summary: Summary);
     53 report_rank();
+    55 watch();
 }
 
 requests! {

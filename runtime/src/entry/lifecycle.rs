@@ -21,6 +21,8 @@ use crate::warn::{warn, warn_of_panics};
 
 timed_state_os::on_load!(loaded);
 #[cfg(not(feature = "off"))]
+timed_state_os::leave_note!();
+#[cfg(not(feature = "off"))]
 timed_state_os::after_destructors!(exiting);
 
 /// The runtime itself starts later, with the first state or the first call of ours.
@@ -47,7 +49,7 @@ fn prepare() {
         paths::starting_folder();
     }
     #[cfg(feature = "openmp")]
-    super::openmp::time_openmp_regions();
+    super::openmp::redirect_new_libraries();
     hooks::on_exit(leaving_main);
     hooks::on_fork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

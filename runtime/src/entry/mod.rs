@@ -20,6 +20,7 @@ use timed_state_core::site::{Declaration, Setup, Site};
 use timed_state_core::{ON, boundary};
 use timed_state_profile::{MetricId, OWN_GROUP};
 
+use crate::config::environment;
 use crate::copies::interface::HostPriority;
 use crate::copies::{self, Recorder};
 use crate::hosting::OWN;
@@ -96,7 +97,7 @@ fn enrol() {
     // From a static library, a C program's linker takes only the parts that something refers to.
     #[cfg(unix)]
     std::hint::black_box(&lifecycle::ON_LOAD);
-    if stacks::IS_BUILT_IN {
+    if stacks::IS_BUILT_IN && !crate::directory::is_listed() && !environment::has_stacks_off() {
         OWN.add_priority(HostPriority::HasStacks);
     }
     copies::enrol(&OWN);
@@ -105,6 +106,10 @@ fn enrol() {
 /// Says that this copy has the MPI wrappers, and so had better be the one that records.
 pub(crate) fn offer_to_host() {
     OWN.add_priority(HostPriority::WrapsMpi);
+}
+
+pub(crate) fn host_only_if_needed() {
+    OWN.add_priority(HostPriority::OnlyIfNeeded);
 }
 
 /// From now on, variables alone are no reason for output at exit.

@@ -15,18 +15,18 @@ use crate::copies::{self, Definition};
 use crate::services::stacks;
 use crate::warn::warn;
 
-/// As [`time_openmp_regions`], for a call of the program's. It does nothing on other threads than the main one,
+/// As [`redirect_new_libraries`], for a call of the program's. It does nothing on other threads than the main one,
 /// since a constructor may be waiting for such a thread.
-pub fn time_openmp_regions_if_main() {
+pub fn redirect_new_libraries_if_main() {
     #[cfg(target_os = "linux")]
     if timed_state_os::task::main_thread::is_current() {
-        time_openmp_regions();
+        redirect_new_libraries();
     }
 }
 
 /// Times the parallel regions of all code that is loaded now. It waits for the loader's lock, so it is for a
 /// constructor, which has that.
-pub fn time_openmp_regions() {
+pub fn redirect_new_libraries() {
     // A forked child may have inherited the lock on the loader's list from a thread that it lacks.
     if ON && !is_forked() {
         boundary::enter(|| {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use timed_state_core::boundary;
 use timed_state_core::clock::{self, Reading};
-use timed_state_core::fork::is_forked;
+use timed_state_core::fork::{self, is_forked};
 use timed_state_core::recorder::notes::{self, Receipt};
 use timed_state_core::recorder::threads::Threads;
 use timed_state_core::recorder::{Reader, timeline};
@@ -20,7 +20,7 @@ use crate::copies::{Address, GuestBackend, Mirror, Recorder, Requests};
 use crate::services::report::{Scope, report_once};
 use crate::services::{self, guests, saving, series, trace};
 use crate::shared::service::Exit;
-use crate::shared::{self, Shared};
+use crate::shared::{self, Audition, Shared};
 use crate::snapshot::Snapshot;
 use crate::subscriber::Subscriber;
 use crate::tick_profile::TickProfile;
@@ -109,7 +109,7 @@ impl Requests for Own {
     /// Each copy asks for this, and only the first call has an effect.
     fn finish(&self) {
         static IS_FINISHED: AtomicBool = AtomicBool::new(false);
-        if IS_FINISHED.swap(true, Relaxed) {
+        if IS_FINISHED.swap(true, Relaxed) || shared::is_only_watched() {
             return;
         }
         self.end_own_calls();
@@ -223,6 +223,14 @@ impl Requests for Own {
         report_once(Scope::Job, &mut |format, options| {
             View::new(&summary, &options).render(format)
         });
+    }
+
+    fn watch(&self) {
+        // A library's constructor may have used a state already.
+        if !fork::has_begun() {
+            change(|shared| shared.run.audition = Some(Audition::begin()));
+            self.attach();
+        }
     }
 
     fn report_rank(&self) {

@@ -45,7 +45,7 @@ impl Service for Saving {
     fn after_change(&self, shared: &mut Shared) -> Option<Errand> {
         let (settings, size) = (&shared.settings, shared.run.process.size);
         storage::set_timeout(settings.save_timeout, size.unwrap_or(1));
-        let progress = settings.dir().map(|_| shared.memos.get::<Progress>())?;
+        let progress = settings.is_saved().then(|| shared.memos.get::<Progress>())?;
         // The checkpoints of a job depend on its size.
         if size.is_some() && !std::mem::replace(&mut progress.has_size, true) {
             CHECKPOINTS.get().inspect(|thread| thread.wake());

@@ -64,6 +64,10 @@ impl Service for Stacks {
             .then(|| Box::new(start_collecting) as _)
     }
 
+    fn watches(&self) -> bool {
+        true
+    }
+
     fn thread_starts(&self, _: &mut Shared, equipment: &mut Equipment) {
         equipment.samples = stacks::attach();
     }
@@ -89,7 +93,11 @@ fn start_collecting() {
             Instant::now()
         });
         let has_many = shared::with_thread_list(|threads| stacks::collect(&threads)) == Some(true);
-        if namer.load() == 0 && (has_many || (!has_named && began.elapsed() > FIRST_NAMES)) {
+        let is_wanted = !shared::is_only_watched();
+        if is_wanted
+            && namer.load() == 0
+            && (has_many || (!has_named && began.elapsed() > FIRST_NAMES))
+        {
             has_named = true;
             namer.send_aside(());
         }

@@ -25,6 +25,7 @@ use timed_state_os::hooks::ThreadExit;
 use timed_state_profile::{MetricTable, Process};
 
 pub(crate) use self::measure::measure;
+pub(crate) use self::run::Audition;
 use self::run::Run;
 use self::service::{Errand, Service};
 use self::timebase::Timebase;
@@ -64,9 +65,24 @@ pub(crate) struct Shared {
 pub(crate) fn change<R>(parts: &'static Parts, work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
     let suspension = Suspension::begin()?;
     let mut shared = lock();
-    let result = work(started(&mut shared, parts));
+    let started = started(&mut shared, parts);
+    started.run.audition = None;
+    let result = work(started);
     act_on_change(shared, suspension);
     Some(result)
+}
+
+/// Lets the services act on a process that was only watched, once it has turned out to be worth a report.
+/// Returns whether it is still only watched.
+pub(crate) fn is_only_watched() -> bool {
+    let Some(suspension) = Suspension::begin() else { return false };
+    let mut lock = lock();
+    let Some(Shared { run, .. }) = &mut *lock else { return false };
+    if run.audition.take_if(|audition| audition.is_passed()).is_none() {
+        return run.audition.is_some();
+    }
+    act_on_change(lock, suspension);
+    false
 }
 
 fn started<'a>(shared: &'a mut Option<Shared>, parts: &'static Parts) -> &'a mut Shared {
@@ -78,9 +94,11 @@ fn started<'a>(shared: &'a mut Option<Shared>, parts: &'static Parts) -> &'a mut
 fn act_on_change(mut lock: MutexGuard<'_, Option<Shared>>, suspension: Suspension) {
     let Some(shared) = &mut *lock else { return };
     let services = if is_forked() { &[] } else { shared.services };
-    let errands: Vec<Errand> =
-        services.iter().filter_map(|service| service.after_change(shared)).collect();
-    let mut complaints = std::mem::take(&mut shared.complaints);
+    let is_watched = shared.run.audition.is_some();
+    let acting = services.iter().filter(|service| !is_watched || service.watches());
+    let errands: Vec<Errand> = acting.filter_map(|service| service.after_change(shared)).collect();
+    let mut complaints =
+        if is_watched { Vec::new() } else { std::mem::take(&mut shared.complaints) };
     complaints.retain(|_| shared.run.prints());
     drop((lock, suspension));
     complaints.into_iter().for_each(warn);
@@ -151,7 +169,8 @@ impl Shared {
 
     /// The run's folder. Its placeholders are filled in once, so that all files go to one place.
     pub(crate) fn folder(&self) -> Option<&Path> {
-        let pattern = self.settings.dir()?;
+        let Some(pattern) = &self.settings.dir else { return self.settings.dir_of_run.as_deref() };
+        let pattern = pattern.as_ref()?;
         Some(self.folder.get_or_init(|| pattern.expand(&self.run.process)))
     }
 

@@ -1,7 +1,10 @@
 //! What the program and the companion crates have said about this process.
 
+use std::time::Duration;
+
 use timed_state_core::clock::{self, Stopwatch, Ticks};
 use timed_state_core::fork::is_forked;
+use timed_state_os::process_cpu_time;
 use timed_state_profile::{Ending, FileIo, Process, SortedMap};
 
 pub(crate) struct Run {
@@ -14,6 +17,23 @@ pub(crate) struct Run {
     pub(crate) ending: Ending,
     /// How it stands if it exits without saying more.
     pub(crate) ending_at_exit: Ending,
+    pub(crate) audition: Option<Audition>,
+}
+
+/// The time in which a process under `timed-state run` is sampled, but has no output, because it may be a script or a
+/// small tool. It ends when the process uses a state, or has computed for long enough to have some samples.
+pub(crate) struct Audition {
+    until_cpu_time: Duration,
+}
+
+impl Audition {
+    pub(crate) fn begin() -> Self {
+        Self { until_cpu_time: process_cpu_time() + Duration::from_millis(100) }
+    }
+
+    pub(super) fn is_passed(&self) -> bool {
+        process_cpu_time() >= self.until_cpu_time
+    }
 }
 
 impl Run {
@@ -25,6 +45,7 @@ impl Run {
             parallel: ParallelTime::default(),
             ending: Ending::Running,
             ending_at_exit: Ending::Finished,
+            audition: None,
         }
     }
 

@@ -23,6 +23,11 @@ pub(crate) trait Service: Sync {
         None
     }
 
+    /// Whether it gets `after_change` while the process is in its [`Audition`](super::Audition).
+    fn watches(&self) -> bool {
+        false
+    }
+
     /// The states that it has found outside this copy of the crate since the last call.
     fn new_states(&self, _shared: &Shared) -> Vec<Mirrored> {
         Vec::new()

@@ -98,8 +98,9 @@ impl Definitions {
         let mut found = Self::default();
         objects::each(|object| {
             if let Some(library) = object.soname().filter(|&name| is_openmp(name)) {
-                let own =
-                    object.exports().filter_map(|(name, at)| Some((entry_point(name)?.0, at)));
+                let own = ENTRY_POINTS
+                    .iter()
+                    .filter_map(|&(name, ..)| Some((name, object.export(name)?)));
                 found.by_library.insert(library.to_owned(), own.collect());
             }
         });

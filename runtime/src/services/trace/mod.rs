@@ -55,14 +55,10 @@ struct Progress {
 }
 
 impl Service for Tracing {
-    fn start(&self, shared: &mut Shared) {
-        start_if_wanted(shared);
-    }
-
     fn after_change(&self, shared: &mut Shared) -> Option<Errand> {
         static HAS_WAITED: AtomicBool = AtomicBool::new(false);
         start_if_wanted(shared);
-        let lacks_folder = shared.settings.trace == Some(true) && shared.settings.dir().is_none();
+        let lacks_folder = shared.settings.trace == Some(true) && !shared.settings.is_saved();
         let progress = shared.memos.get::<Progress>();
         if lacks_folder && !std::mem::replace(&mut progress.has_asked_for_folder, true) {
             let complaint = "a trace needs a folder: set TIMED_STATE_DIR beside TIMED_STATE_TRACE";
