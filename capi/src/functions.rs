@@ -135,7 +135,10 @@ static ON_LOAD: extern "C" fn() = {
 #[unsafe(link_section = ".fini_array")]
 static ON_EXIT: extern "C" fn() = {
     extern "C" fn exiting() {
-        behind_boundary(open_calls::abandon);
+        // A handler that ends the program leaves calls open by no mistake.
+        if !timed_state_os::signals::is_in_handler() {
+            behind_boundary(open_calls::abandon);
+        }
     }
     exiting
 };

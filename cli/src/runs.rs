@@ -189,7 +189,7 @@ fn folders_inside(dir: &Path) -> Vec<String> {
 /// What to do about a folder that has no run of its own, as a baseline of benchmarks has not.
 fn advice(dir: &Path) -> String {
     match &folders_inside(dir)[..] {
-        [] => "run the program with TIMED_STATE_DIR set to it".to_owned(),
+        [] => "a program saves one if TIMED_STATE_DIR names the folder, unless it is killed before its first checkpoint".to_owned(),
         names => format!("name one of the folders in it: {}", names.join(", ")),
     }
 }

@@ -31,12 +31,11 @@ enum : long long {
 ";
 
 /// The predefined handles that we use: the name without `MPI_`, the type, and the variable whose address it is in Open MPI.
-pub(crate) const HANDLES: [(&str, &str, &str); 9] = [
+pub(crate) const HANDLES: [(&str, &str, &str); 8] = [
     ("COMM_WORLD", "MPI_Comm", "ompi_mpi_comm_world"),
     ("COMM_SELF", "MPI_Comm", "ompi_mpi_comm_self"),
     ("COMM_NULL", "MPI_Comm", "ompi_mpi_comm_null"),
     ("UINT8_T", "MPI_Datatype", "ompi_mpi_uint8_t"),
-    ("MAX", "MPI_Op", "ompi_mpi_op_max"),
     ("NO_OP", "MPI_Op", "ompi_mpi_op_no_op"),
     ("ERRORS_RETURN", "MPI_Errhandler", "ompi_mpi_errors_return"),
     ("REQUEST_NULL", "MPI_Request", "ompi_request_null"),

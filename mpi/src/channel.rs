@@ -1,9 +1,7 @@
-//! Our private communicator, over which the ranks merge their profiles and align their clocks.
+//! Our private communicator, over which the ranks align their clocks and can merge their profiles.
 //!
-//! Some ranks of a job may run without the wrappers. We cannot find out which, because their
-//! program might receive our message as one of its own. So we make no collective call before
-//! `MPI_Finalize`, unless the program calls `gather`. By `MPI_Finalize` the program has made all
-//! its own collective calls, so none of them can match ours.
+//! Making it is a collective call, which could complete one of the program's on a rank that is elsewhere or lacks the
+//! wrappers. So it is made only where all ranks are known to make it: in `gather`, or at the end of `MPI_Init`.
 
 use std::ffi::c_int;
 use std::fmt;
@@ -12,16 +10,11 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use mpi_sys::{MPI_Comm, MPI_Request};
-use timed_state::__companion::{Trace, warn};
 use timed_state_profile::merge_partners;
 
 use crate::ffi::{self, SUCCESS, query};
 use crate::pmpi;
 
-/// After this long, a rank that waits for the others prints a warning.
-const PATIENCE: Duration = Duration::from_secs(20);
-/// About this many ranks print that warning, spread over the job.
-const SPEAKERS: u32 = 16;
 /// How long a rank pauses after [`Channel::close`]'s last message, so that the message reaches every other rank first.
 const SETTLING: Duration = Duration::from_millis(20);
 
@@ -30,8 +23,8 @@ pub(crate) struct Channel {
     comm: MPI_Comm,
     pub(crate) rank: u32,
     pub(crate) size: u32,
-    /// Whether any rank records a trace.
-    pub(crate) traced: bool,
+    /// All ranks agree on this.
+    pub(crate) aligns_clocks: bool,
 }
 
 // SAFETY: a handle is only a name, which any thread that may call MPI may use.
@@ -47,43 +40,18 @@ pub(crate) enum Link {
 pub(crate) static LINK: Mutex<Link> = Mutex::new(Link::Unavailable);
 
 impl Link {
-    /// The channel. The first call is collective on the world; `during` names the call that the program is in.
-    pub(crate) fn open(&mut self, during: &str) -> Result<&mut Channel, GatherError> {
+    /// The channel. The first call is collective on the world.
+    pub(crate) fn open(&mut self) -> Result<&mut Channel, GatherError> {
         if let Self::Unopened { rank, size } = *self {
             *self = Self::Unavailable;
-            let traced = wait_for_all(rank, size, during)?;
-            *self = Self::Open(Channel::open(rank, size, traced)?);
+            *self = Self::Open(Channel::open(rank, size)?);
         }
         if let Self::Open(channel) = self { Ok(channel) } else { Err(GatherError::Unavailable) }
     }
 }
 
-/// Returns whether any rank records a trace. A rank that is late cannot be told from one that will never come,
-/// so this waits without end.
-fn wait_for_all(rank: u32, size: u32, during: &str) -> Result<bool, GatherError> {
-    // Rank 0 may be a rank without the wrappers, so others warn too. In a large job only a few do.
-    let mut speaks = rank.is_multiple_of(size.div_ceil(SPEAKERS)) || rank == size - 1;
-    let (own, mut any) = (u8::from(Trace::active().is_some()), 0_u8);
-    // SAFETY: MPI is running, and both buffers hold one byte and outlive the wait.
-    let start = |request| unsafe {
-        let (own, any) = ((&raw const own).cast(), (&raw mut any).cast());
-        pmpi::PMPI_Iallreduce(own, any, 1, ffi::byte(), pmpi::max(), ffi::world(), request)
-    };
-    wait(start, |waited| {
-        if waited > PATIENCE && std::mem::take(&mut speaks) {
-            warn(format_args!(
-                "rank {rank} has waited {PATIENCE:?} in {during} for the other ranks, to merge their profiles. If they are only slow, all is well. If some lack timed-state-mpi, or have TIMED_STATE_GATHER=off, it waits for ever: set TIMED_STATE_GATHER=off for all ranks"
-            ));
-        }
-    })?;
-    Ok(any != 0)
-}
-
-/// Waits for the request that `start` makes, and leaves the core to others. `meanwhile` gets the time waited so far.
-fn wait(
-    start: impl FnOnce(*mut MPI_Request) -> c_int,
-    mut meanwhile: impl FnMut(Duration),
-) -> Result<(), GatherError> {
+/// Waits for the request that `start` makes, and leaves the core to others.
+fn wait(start: impl FnOnce(*mut MPI_Request) -> c_int) -> Result<(), GatherError> {
     let began = Instant::now();
     // SAFETY: MPI is running, and the request is ours.
     unsafe {
@@ -98,7 +66,6 @@ fn wait(
             if is_done != 0 || result != SUCCESS {
                 return checked(result);
             }
-            meanwhile(began.elapsed());
             std::thread::sleep((began.elapsed() / 100).min(Duration::from_millis(1)));
         }
     }
@@ -109,7 +76,7 @@ pub(crate) fn checked(code: c_int) -> Result<(), GatherError> {
 }
 
 impl Channel {
-    fn open(rank: u32, size: u32, traced: bool) -> Result<Self, GatherError> {
+    fn open(rank: u32, size: u32) -> Result<Self, GatherError> {
         let mut comm = ffi::comm_null();
         // SAFETY: MPI is running.
         unsafe {
@@ -120,7 +87,7 @@ impl Channel {
             checked(made)?;
             pmpi::PMPI_Comm_set_errhandler(comm, pmpi::errors_return());
         }
-        Ok(Self { comm, rank, size, traced })
+        Ok(Self { comm, rank, size, aligns_clocks: false })
     }
 
     /// Waits for all ranks, frees the communicator, and pauses, so that the ranks shut MPI down together.
@@ -150,7 +117,7 @@ impl Channel {
         let start = |request| unsafe {
             pmpi::PMPI_Irecv(null_mut(), 0, ffi::byte(), from as c_int, 0, self.comm, request)
         };
-        wait(start, |_| {})
+        wait(start)
     }
 
     pub(crate) fn send(&self, to: u32, bytes: &[u8]) -> Result<(), GatherError> {

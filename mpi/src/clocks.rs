@@ -4,7 +4,7 @@
 //! A rank asks its parent for the time. The answer was true at some moment between asking and
 //! hearing, which bounds the offset from both sides; several rounds narrow the bounds.
 //!
-//! We can send such messages only in `MPI_Finalize`, and clocks drift during a run. So a second
+//! We send these messages in `MPI_Finalize`, where they hold up no work, and clocks drift during a run. So a second
 //! offset comes from the *first meeting*: the program's first barrier or allreduce on
 //! `MPI_COMM_WORLD`, which all ranks leave at nearly the same moment.
 

@@ -29,7 +29,7 @@ pub fn gather() -> Result<Option<JobProfile>, GatherError> {
     if !RECORDS {
         return Ok(None);
     }
-    compute(|| Ok(merge(lock(&LINK).open("timed_state_mpi::gather")?)?.map(JobProfile)))
+    compute(|| Ok(merge(lock(&LINK).open()?)?.map(JobProfile)))
 }
 
 /// A rank holds its own summary and one child's, whatever the size of the job.

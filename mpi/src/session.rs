@@ -5,9 +5,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use mpi_sys::MPI_Comm;
-use timed_state::__companion::{Member, Results, behind_boundary, warn};
+use timed_state::__companion::{Member, RECORDS, Results, behind_boundary, warn};
 use timed_state_profile::Ending;
-use timed_state_report::differences;
 
 use crate::channel::{LINK, Link};
 use crate::ffi::{self, SUCCESS, lock, query};
@@ -15,14 +14,18 @@ use crate::pmpi;
 use crate::{clocks, comms, gather, table};
 
 static HAS_SEEN_INIT: AtomicBool = AtomicBool::new(false);
+/// Whether this rank is to be merged with the others.
+static TAKES_PART: AtomicBool = AtomicBool::new(false);
 
-#[allow(dead_code, reason = "only the shared library asks")]
 pub(crate) fn has_seen_init() -> bool {
     HAS_SEEN_INIT.load(Relaxed)
 }
 
+/// For the very start of `MPI_Abort`. PETSc and AMReX call that from their handlers of fatal signals, where any lock
+/// may be held. Returns true if all is done then, and the call is only to be passed on.
 pub(crate) fn has_aborted_in_handler() -> bool {
-    false
+    let is_due = RECORDS && has_seen_init() && timed_state_os::signals::is_in_handler();
+    is_due.then(Member::abort_hastily).is_some()
 }
 
 pub(crate) fn initialise(call: impl FnOnce() -> c_int) -> c_int {
@@ -51,7 +54,7 @@ fn join_job() {
     if is_launched_rightly(size) {
         Member::set_rank(rank, size);
         if Member::may_gather() {
-            gather_at_the_end(rank, size);
+            prepare_gather(rank, size);
         }
     }
     // SAFETY: MPI is initialised.
@@ -88,11 +91,21 @@ fn is_launched_rightly(size: u32) -> bool {
     false
 }
 
-fn gather_at_the_end(rank: u32, size: u32) {
+/// If all ranks are known to be here, none has a collective call of the program's under way, so ours can match none.
+fn prepare_gather(rank: u32, size: u32) {
     static KEY: OnceLock<c_int> = OnceLock::new();
-    *lock(&LINK) = Link::Unopened { rank, size };
-    // `MPI_Finalize` first frees `MPI_COMM_SELF`'s attributes, the oldest last. So the gather
-    // follows whatever libraries do in their own such hooks, and cannot block or match their messages.
+    TAKES_PART.store(true, Relaxed);
+    let mut link = lock(&LINK);
+    *link = Link::Unopened { rank, size };
+    if Member::may_open_channel() {
+        match link.open() {
+            Ok(channel) => channel.aligns_clocks = true,
+            Err(error) => warn(format_args!("cannot make a communicator for the gather: {error}")),
+        }
+        (rank == 0).then(Member::end_roll_call);
+    }
+    // `MPI_Finalize` first frees `MPI_COMM_SELF`'s attributes, the oldest last. So our messages
+    // follow whatever libraries do in their own such hooks, and cannot block theirs.
     // SAFETY: MPI is initialised.
     unsafe { ffi::set_attribute::<false>(ffi::comm_self(), &KEY, finalising) };
 }
@@ -105,40 +118,33 @@ fn ending() -> Ending {
 pub(crate) fn finalise(call: impl FnOnce() -> c_int) -> c_int {
     Member::end(ending());
     Results::save();
-    call()
+    if TAKES_PART.load(Relaxed) { Member::meet_around(call) } else { call() }
 }
 
 extern "C" fn finalising(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
-    behind_boundary(gather_and_report);
+    behind_boundary(use_and_close_channel);
     SUCCESS
 }
 
-fn gather_and_report() {
-    Member::end(ending());
-    let mut link = std::mem::replace(&mut *lock(&LINK), Link::Unavailable);
-    let merged = link.open("MPI_Finalize").and_then(|channel| gather::merge(channel));
-    match merged {
-        Ok(Some(summary)) => {
-            differences(&summary).for_each(warn);
-            Results::report(&summary);
-        }
-        Ok(None) => {}
-        Err(error) => warn(format_args!("cannot merge the ranks' profiles: {error}")),
+fn use_and_close_channel() {
+    let link = std::mem::replace(&mut *lock(&LINK), Link::Unavailable);
+    if !matches!(&link, Link::Open(channel) if channel.aligns_clocks) {
+        Member::end_roll_call();
     }
-    if let Link::Open(channel) = link {
-        if channel.traced
-            && let Err(error) = clocks::align(&channel)
-        {
-            warn(format_args!("cannot align the clocks: {error}"));
-        }
-        channel.close();
+    let Link::Open(channel) = link else { return };
+    match Member::gathers_through_mpi().then(|| gather::merge(&channel)) {
+        Some(Ok(Some(summary))) => Results::report(&summary),
+        Some(Err(error)) => warn(format_args!("cannot merge the ranks' profiles: {error}")),
+        Some(Ok(None)) | None => {}
     }
+    if let Some(Err(error)) = channel.aligns_clocks.then(|| clocks::align(&channel)) {
+        warn(format_args!("cannot align the clocks: {error}"));
+    }
+    channel.close();
 }
 
 pub(crate) fn abort(call: impl FnOnce() -> c_int) -> c_int {
-    Member::end(Ending::Aborted);
-    Results::save();
-    Results::report_own();
+    Member::abort();
     call()
 }
 

@@ -95,18 +95,39 @@ pub fn build(arguments: &[&str], program: &str) -> PathBuf {
     folder().with_file_name(program)
 }
 
-/// Builds the preload library, and returns what runs LAMMPS with it on two ranks, for so many steps.
-pub fn lammps() -> impl Fn(u32) -> Command {
+/// Builds the command and its libraries for Open MPI, and returns their folder.
+pub fn for_open_mpi() -> PathBuf {
     let target = workspace().join("target/openmpi");
     let mut wrappers = cargo(workspace());
-    wrappers.args(["build", "--release", "-p", "timed-state-mpi"]);
+    wrappers.args([
+        "build",
+        "--release",
+        "-p",
+        "timed-state-mpi",
+        "-p",
+        "timed-state-preload",
+        "-p",
+        "timed-state-cli",
+    ]);
     stdout(wrappers.env("MPICC", "mpicc.openmpi").env("CARGO_TARGET_DIR", &target));
-    let preload = format!("LD_PRELOAD={}", target.join("release/libtimed_state_mpi.so").display());
+    target.join("release")
+}
+
+/// Open MPI's launcher, for two ranks on this machine.
+pub fn two_ranks() -> Command {
+    let mut job = Command::new("mpiexec.openmpi");
+    job.args(
+        "--allow-run-as-root --mca btl self,vader --mca oob_tcp_if_include lo -n 2".split(' '),
+    );
+    job
+}
+
+/// Builds the preload library, and returns what runs LAMMPS with it on two ranks, for so many steps.
+pub fn lammps() -> impl Fn(u32) -> Command {
+    let preload =
+        format!("LD_PRELOAD={}", for_open_mpi().join("libtimed_state_preload.so").display());
     move |steps| {
-        let mut job = Command::new("mpiexec.openmpi");
-        job.args(
-            "--allow-run-as-root --mca btl self,vader --mca oob_tcp_if_include lo -n 2".split(' '),
-        );
+        let mut job = two_ranks();
         job.args(["env", &preload, "lmp", "-log", "none", "-in"])
             .arg(workspace().join("examples/slab.lammps"));
         job.args(["-var", "steps", &steps.to_string()]);

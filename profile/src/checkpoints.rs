@@ -54,6 +54,18 @@ impl Cadence {
         Self { shortest: whole(self.shortest), longest: whole(self.longest) }
     }
 
+    /// For a run that has lasted `elapsed`. In its first second, a job of one wave saves at doubling intervals, so that
+    /// even a crash at its start leaves a profile.
+    #[must_use]
+    pub fn at_first(self, elapsed: Duration) -> Self {
+        let early = [16, 8, 4, 2]
+            .map(|part| BETWEEN_WAVES / part)
+            .into_iter()
+            .find(|&early| early > elapsed);
+        let shortest = early.filter(|_| self.shortest == BETWEEN_WAVES).unwrap_or(self.shortest);
+        Self { shortest, ..self }
+    }
+
     /// The first checkpoint of `rank` after `now`, both counted from 1970, in a run that has lasted `elapsed`.
     #[must_use]
     pub fn next(self, rank: u32, elapsed: Duration, now: Duration) -> Duration {

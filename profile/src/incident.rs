@@ -27,11 +27,17 @@ pub enum Incident {
     SampleLost,
     /// A thread's stack could not be sampled.
     ThreadUnsampled,
+    /// A process recorded less, for lack of memory or address space.
+    MemoryShort,
+    /// A worker process had entered a state, and had not handed its figures to its parent.
+    WorkerMissing,
+    /// A rank was still running when its job's report was made, so its figures end at `MPI_Finalize`.
+    RankLate,
 }
 
 impl Incident {
     /// Every kind.
-    pub const ALL: [Incident; 13] = [
+    pub const ALL: [Incident; 16] = [
         Incident::ClockWentBack,
         Incident::PathFolded,
         Incident::StateFolded,
@@ -45,6 +51,9 @@ impl Incident {
         Incident::TraceTooSlow,
         Incident::SampleLost,
         Incident::ThreadUnsampled,
+        Incident::MemoryShort,
+        Incident::WorkerMissing,
+        Incident::RankLate,
     ];
 
     /// The key in JSON and in files.
@@ -64,6 +73,9 @@ impl Incident {
             Incident::CountersMissing => "threads_missing_counters",
             Incident::SampleLost => "stack_samples_lost",
             Incident::ThreadUnsampled => "threads_without_stack_samples",
+            Incident::MemoryShort => "ranks_short_of_memory",
+            Incident::WorkerMissing => "workers_missing",
+            Incident::RankLate => "ranks_cut_at_finalize",
         }
     }
 }

@@ -3,8 +3,9 @@ use std::sync::Arc;
 use crate::benchmark::Benchmark;
 use crate::histogram::scale;
 use crate::{
-    Amounts, ClockInfo, CoreSet, Ending, FileIo, Incidents, LocationId, Locations, Messages,
-    MetricTable, Process, Series, SortedMap, Stacks, StateId, StateInfo, Stats, Tree,
+    Amounts, BySite, ClockInfo, CoreSet, Ending, FileIo, Incidents, LocationId, Locations,
+    Messages, MetricId, MetricTable, Process, Series, SortedMap, Stacks, StateId, StateInfo, Stats,
+    Tree,
 };
 
 /// Everything measured in one process up to one moment.
@@ -152,6 +153,35 @@ impl Thread {
         self.counters.extend(other.counters.iter());
         self.cores.merge(&other.cores);
         self.tree.merge(&other.tree);
+    }
+
+    /// The same thread for the profile of another process, whose ids `state` and `metric` give. It has no open calls
+    /// and no call sites there.
+    #[must_use]
+    pub fn renamed(
+        mut self,
+        state: impl Fn(StateId) -> StateId,
+        metric: &impl Fn(MetricId) -> MetricId,
+    ) -> Self {
+        for (id, stats) in self.tree.states_and_values_mut() {
+            (*id, stats.by_site) = (state(*id), BySite::default());
+            stats.counters = stats.counters.renamed(metric).collect();
+        }
+        let counters = self.counters.renamed(metric).collect();
+        Self { counters, open: Vec::new(), latest: None, ..self }
+    }
+
+    /// Takes back one call of a path, because another thread has made and counted it. If it was the only one,
+    /// its time becomes that of a helper.
+    pub fn disown_call(&mut self, path: &[StateId]) {
+        let found = path.iter().fold(None, |parent, &state| Some(self.tree.child(parent, state)));
+        let Some(stats) = found.map(|path| &mut self.tree[path]) else { return };
+        stats.calls = stats.calls.saturating_sub(1);
+        if stats.calls == 0 {
+            let (helper_ns, counters) = (stats.own_ns(), std::mem::take(&mut stats.counters));
+            *stats =
+                Stats { helper_ns, overhead_ns: stats.overhead_ns, counters, ..Stats::default() };
+        }
     }
 
     /// Multiplies every measured time by `factor`.

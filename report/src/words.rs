@@ -107,6 +107,18 @@ pub fn explain(incident: Incident, times: u64) -> String {
         Incident::ThreadUnsampled => {
             format!("The stacks of {} could not be sampled.", count("thread"))
         }
+        Incident::MemoryShort => format!(
+            "Memory or address space was short on {}, so names, call paths or a trace's end may be missing. See `ulimit -v`.",
+            count("rank")
+        ),
+        Incident::WorkerMissing => format!(
+            "The calls of {} are missing. A worker hands them to its parent when it exits, and not if it is killed first, as by Python's Pool.terminate.",
+            count("worker")
+        ),
+        Incident::RankLate => format!(
+            "The figures of {} end at MPI_Finalize, because the report could not wait for the exit (TIMED_STATE_SAVE_TIMEOUT).",
+            count("rank")
+        ),
         Incident::BudgetMissed => {
             format!("The overhead budget could not be met on {}.", count("rank"))
         }

@@ -2,6 +2,7 @@
 //! which shows that states are listed across crates.
 
 pub mod cores;
+pub mod installed;
 pub mod simulated;
 pub mod synthetic;
 

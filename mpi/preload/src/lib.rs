@@ -21,7 +21,7 @@ extern "C" fn timed_state_preloaded() {}
 timed_state_os::on_load!(loaded);
 
 extern "C" fn loaded() {
-    __gmon_start__();
+    catch_up();
     // A program with a copy of its own records more cheaply in that, which has yet to be loaded.
     if behind_boundary(|| objects::of_program(|program| program.has_runtime())) == Some(false) {
         Member::watch_program();
@@ -31,6 +31,10 @@ extern "C" fn loaded() {
 /// Each library calls this before its constructors, which may use MPI or OpenMP. `timed-state-mpi` explains the name.
 #[unsafe(no_mangle)]
 extern "C" fn __gmon_start__() {
+    catch_up();
+}
+
+fn catch_up() {
     static BEGIN: Once = Once::new();
     if RECORDS && timed_state_os::has_environment() {
         behind_boundary(|| {

@@ -20,7 +20,7 @@ timed_state_os::on_load!(loaded);
 
 extern "C" fn loaded() {
     HAS_BEGUN.store(true, Relaxed);
-    timed_state_mpi_catch_up();
+    catch_up();
 }
 
 /// The code that GCC and Clang link into every library calls a function of this name, if the process has one, before
@@ -32,13 +32,17 @@ extern "C" fn __gmon_start__() {
     if HAS_BEGUN.load(Relaxed)
         || (timed_state_os::has_environment() && binding::is_shared_library())
     {
-        timed_state_mpi_catch_up();
+        catch_up();
     }
 }
 
 /// Looks at the libraries that are new. The preload library calls this, since the notices go to that.
 #[unsafe(no_mangle)]
 extern "C" fn timed_state_mpi_catch_up() {
+    catch_up();
+}
+
+fn catch_up() {
     static BEGIN: Once = Once::new();
     if RECORDS {
         behind_boundary(|| {

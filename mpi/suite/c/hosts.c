@@ -1,6 +1,7 @@
 /* Programs that use MPI from unusual places. With LIBRARY, this is a library that starts and ends MPI itself. */
 #include <mpi.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,8 +19,7 @@ __attribute__((destructor)) static void end(void) {
 
 #elif defined STANDARD_ABI
 /* Stands in for MPI 5's library, whose handles are not those of the MPI that we were built for. */
-#undef MPI_Get_library_version
-int PMPI_Get_library_version(char *text, int *length) { return *length = sprintf(text, "Some MPI 5"), 0; }
+int PMPI_Init(int *count, char ***words) { return count || words; }
 
 #else
 static int rank, number;
@@ -108,6 +108,29 @@ static int uses_only_a_session(void) {
 #endif
 }
 
+static void abort_in_handler(int signal) { MPI_Abort(WORLD, 50 + signal); }
+
+/* `free` finds the mistake, and raises the signal while it holds its lock. */
+static void breaks_its_heap(void) {
+    signal(SIGABRT, abort_in_handler);
+    char *volatile block = malloc(5000), *volatile next = malloc(5000);
+    (void)next;
+    free(block);
+    free(block);
+}
+
+/* Rank 1 gives up, so rank 0 must never leave its collective. */
+static void finalizes_early(void) {
+    double own = 1.5, sum = -1;
+    MPI_Request request;
+    int is_done = 0;
+    if (rank == 1) return;
+    MPI_Iallreduce(&own, &sum, 1, MPI_DOUBLE, MPI_SUM, WORLD, &request);
+    for (double end = MPI_Wtime() + 1; !is_done && MPI_Wtime() < end;) MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+    fclose(fopen(is_done ? "completed" : "pending", "w"));
+    MPI_Abort(WORLD, 3);
+}
+
 int main(int count, char **words) {
     if (strcmp(words[1], "session") == 0) return uses_only_a_session();
     if (strcmp(words[1], "library") == 0) return MPI_Bcast(&number, 1, MPI_INT, 0, WORLD);
@@ -118,7 +141,11 @@ int main(int count, char **words) {
     if (strcmp(words[1], "guarded") == 0) guards_the_world();
     if (strcmp(words[1], "freed") == 0) uses_communicators_while_they_are_freed();
     if (strcmp(words[1], "abort") == 0) MPI_Abort(WORLD, 3);
+    if (strcmp(words[1], "broken-heap") == 0) breaks_its_heap();
+    if (strcmp(words[1], "early") == 0) finalizes_early();
     MPI_Finalize();
+    if (strcmp(words[1], "lingers") == 0 && rank == 1) sleep(3);
+    if (strcmp(words[1], "fails") == 0) return rank == 1 ? 5 : usleep(1500000);
     if (strcmp(words[1], "pthread_exit") == 0) {
         pthread_t thread;
         pthread_create(&thread, NULL, ends_last, NULL);

@@ -10,6 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use tempfile::TempDir;
 use timed_state_profile::file::{EXTENSION, Reader};
 use timed_state_profile::{MetricId, Profile, Summary};
+use timed_state_tests::installed::Prefix;
 use timed_state_tests::{Ran, built_library, command, other_host};
 
 /// A family of MPIs. It stands for the one that `MPICC` names, and for the other family, Debian's.
@@ -43,7 +44,7 @@ impl Mpi {
     }
 
     /// What keeps a job on this machine, however few its cores.
-    fn launch_flags(self) -> &'static str {
+    pub fn launch_flags(self) -> &'static str {
         match self {
             Self::Mpich => "-launcher fork -iface lo -hosts 127.0.0.1 -genv UCX_TLS self,sm",
             // Open MPI 5 refuses the loopback device, and the nodes of `.ci/slurm` have no way out anyway.
@@ -81,22 +82,14 @@ impl Mpi {
     }
 }
 
-/// The library for `LD_PRELOAD`, which Cargo leaves beside the test programs.
+/// The library for `LD_PRELOAD`, which Cargo leaves beside the test programs and the wrappers.
 pub fn preload_library() -> PathBuf {
-    built_library("libtimed_state_mpi.so")
+    built_library("libtimed_state_preload.so")
 }
 
-/// A folder with `bin/timed-state` and the preload library, where `install.sh` puts them.
-pub fn prefix(command: &str) -> TempDir {
-    // A hard link, unlike a copy, is never open for writing when another test forks.
-    let prefix = TempDir::new_in(env!("OUT_DIR")).unwrap();
-    let library = format!("lib/timed-state/{}/libtimed_state_mpi.so", Mpi::own().family());
-    for (from, to) in [(command.into(), "bin/timed-state"), (preload_library(), &library)] {
-        let to = prefix.path().join(to);
-        std::fs::create_dir_all(to.parent().unwrap()).unwrap();
-        std::fs::hard_link::<PathBuf, _>(from, to).unwrap();
-    }
-    prefix
+/// The command, with the wrappers for the suite's own MPI.
+pub fn prefix(command: &str) -> Prefix {
+    Prefix::new(command).with_library("libtimed_state_mpi.so", Mpi::own().family())
 }
 
 /// A job to launch. It runs in a fresh folder, saves its profiles there and reports in JSON.

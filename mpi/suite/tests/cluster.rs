@@ -6,12 +6,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde_json::Value;
 use tempfile::TempDir;
 use timed_state_mpi_suite::{Mpi, prefix};
+use timed_state_tests::installed::Prefix;
 use timed_state_tests::{Ran, Report, command, wait_until};
 
 /// A user's folder on the cluster, with the installed command on the `PATH`.
 struct User {
     home: TempDir,
-    prefix: TempDir,
+    prefix: Prefix,
     _turn: MutexGuard<'static, ()>,
 }
 
@@ -118,6 +119,26 @@ fn srun_gives_one_report_of_an_unmodified_program_on_two_nodes() {
     assert_eq!(user.outline(), [": 4 of 4, complete"]);
     let ranks = user.run("timed-state report saved --by rank").stdout;
     assert!(ranks.contains("node1") && ranks.contains("node2"), "{ranks}");
+}
+
+/// Each node works in a folder of its own, as if that were on its own disk.
+#[test]
+fn nodes_that_share_no_folder_say_so_and_can_merge_over_mpi() {
+    let (user, program) = (User::new(), Mpi::own().compile("sum.cpp", &[]));
+    let line =
+        "srun sh -c 'mkdir -p $SLURMD_NODENAME; cd $SLURMD_NODENAME; exec timed-state run -- $0'";
+    let log = |gather| {
+        user.batch(
+            "--nodes 2 --ntasks 4 --ntasks-per-node 2",
+            &format!("TIMED_STATE_GATHER={gather} {line} {}", program.display()),
+        )
+    };
+    let (apart, together) = (log("files"), log("mpi"));
+    assert!(
+        apart.matches(", 2 ranks").count() == 2 && apart.contains("TIMED_STATE_GATHER=mpi"),
+        "{apart}"
+    );
+    assert_eq!(together.matches(", 4 ranks").count(), 1, "{together}");
 }
 
 #[test]

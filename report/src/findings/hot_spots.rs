@@ -65,9 +65,12 @@ fn untimed(view: &View<'_>, share: f64) -> Finding {
         crate::UNTIMED,
         code.as_ref().map_or("", |code| &code.text),
     );
+    let asked = summary.origin.process.settings.get("TIMED_STATE_STACKS");
+    let was_sampled = asked.is_some_and(|asked| !asked.is_empty())
+        && summary.incidents.get(timed_state_profile::Incident::ThreadUnsampled) == 0;
     let advice = match &code {
         Some(code) => &code.advice,
-        None if view.has_samples() => {
+        None if view.has_samples() || was_sampled => {
             "To see what takes it, run for longer, so that it gets more stack samples."
         }
         None => {

@@ -10,13 +10,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
-use timed_state_os::{floats, stack};
+use timed_state_os::{floats, sanitizers, stack};
 
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static IS_COUNTING: Cell<bool> = const { Cell::new(true) };
-    /// Masking traps takes some hundred cycles, so only the outermost entry does it.
+    /// Only the outermost entry masks the traps.
     static IS_MASKED: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -56,7 +56,7 @@ fn run(work: &mut dyn FnMut()) -> thread::Result<()> {
     if IS_MASKED.replace(true) {
         stack::with_room(caught);
     } else {
-        floats::without_traps(&mut || stack::with_room(caught));
+        floats::without_traps(&mut || sanitizers::hidden(&mut || stack::with_room(caught)));
         IS_MASKED.set(false);
     }
     timed_state_os::set_errno(errno.unwrap_or(0));

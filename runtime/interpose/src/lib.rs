@@ -5,6 +5,8 @@
 #![allow(missing_docs, reason = "only our own crates use it")]
 
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+pub mod c_library;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 pub mod mpi;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 pub mod objects;

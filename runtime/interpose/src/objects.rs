@@ -297,8 +297,9 @@ impl<'a> Object<'a> {
         const NAME: &[u8] = b"timed-state\0";
         self.ranges(libc::PT_NOTE).any(|(range, _)| {
             // SAFETY: notes lie in a segment that is loaded.
-            let notes =
-                self.contains(range.start).then(|| unsafe { self.slice::<u8>(range.start, range.len()) });
+            let notes = self
+                .contains(range.start)
+                .then(|| unsafe { self.slice::<u8>(range.start, range.len()) });
             notes.is_some_and(|notes| notes.windows(NAME.len()).any(|bytes| bytes == NAME))
         })
     }

@@ -100,9 +100,40 @@ pub fn out_of_the_way(file: File) -> File {
     }
 }
 
+/// A file in memory, which other processes of this user can open as `/proc/PID/fd/NUMBER`. Returns it with that path.
+pub fn memory_file(name: &str) -> Option<(File, std::path::PathBuf)> {
+    #[cfg(target_os = "linux")]
+    {
+        let name = std::ffi::CString::new(name).ok()?;
+        // SAFETY: the name ends in a NUL, and the call makes a new descriptor, which nothing else owns.
+        let file = out_of_the_way(unsafe {
+            let made = libc::syscall(libc::SYS_memfd_create, name.as_ptr(), libc::MFD_CLOEXEC);
+            File::from_raw_fd(Some(made as libc::c_int).filter(|&made| made >= 0)?)
+        });
+        let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
+        Some((file, path.into()))
+    }
+    #[cfg(not(target_os = "linux"))]
+    None.filter(|_| name.is_empty())
+}
+
+/// Frees the memory of the first `length` bytes of a [`memory_file`].
+pub fn forget_start(_file: &File, _length: u64) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the descriptor is open.
+    unsafe {
+        let mode = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
+        libc::fallocate(_file.as_raw_fd(), mode, 0, _length as _);
+    }
+}
+
 /// Gives the calling thread, and those that it starts, an empty table of descriptors of their own. The program can
 /// then neither close the files that they open, nor find a number taken. Linux before 5.9 leaves things as they are.
 pub fn stop_sharing() {
+    thread_local!(static HAS_STOPPED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    if HAS_STOPPED.replace(true) {
+        return;
+    }
     #[cfg(target_os = "linux")]
     // SAFETY: only this thread's copies of the descriptors are closed, and it has used none.
     unsafe {
@@ -110,7 +141,7 @@ pub fn stop_sharing() {
     }
 }
 
-fn limit(ask: impl FnOnce(&mut libc::rlimit) -> libc::c_int) -> u64 {
+pub(crate) fn limit(ask: impl FnOnce(&mut libc::rlimit) -> libc::c_int) -> u64 {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
     ask(&mut limit);
     limit.rlim_cur

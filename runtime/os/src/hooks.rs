@@ -33,7 +33,7 @@ macro_rules! leave_note {
 #[repr(C)]
 pub struct Note(pub [u32; 3], pub [u8; 12]);
 
-/// Runs `$hook` at exit, after the destructors of the program and of all its libraries. A library has to
+/// Runs `$hook` with the exit status, after the destructors of the program and of all its libraries. A library has to
 /// call `stay_loaded` for that.
 ///
 /// Destructors run inside the last of the `atexit` hooks, and glibc goes on with any hook that is added
@@ -47,13 +47,13 @@ macro_rules! after_destructors {
             use std::ffi::c_void;
             unsafe extern "C" {
                 fn __cxa_atexit(
-                    hook: extern "C" fn(*mut c_void),
+                    hook: extern "C" fn(*mut c_void, status: i32),
                     argument: *mut c_void,
                     library: *mut c_void,
                 ) -> i32;
             }
-            extern "C" fn last(_: *mut c_void) {
-                $hook();
+            extern "C" fn last(_: *mut c_void, status: i32) {
+                $hook(status);
             }
             extern "C" fn destructor() {
                 // SAFETY: the hook cannot unwind. Tied to no library, it is not run with ours.
@@ -67,14 +67,17 @@ macro_rules! after_destructors {
     };
 }
 
-/// Other C libraries have no such moment, so there the hook runs with the other `atexit` hooks.
+/// Other C libraries have no such moment, so there the hook runs with the other `atexit` hooks, and gets 0.
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 #[macro_export]
 macro_rules! after_destructors {
     ($hook:path) => {
         const _: () = {
+            extern "C" fn last() {
+                $hook(0);
+            }
             extern "C" fn loaded() {
-                $crate::hooks::on_exit($hook);
+                $crate::hooks::on_exit(last);
             }
             $crate::on_load!(loaded);
         };

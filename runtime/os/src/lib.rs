@@ -19,6 +19,8 @@ pub mod perf;
 #[cfg(unix)]
 pub mod rendezvous;
 #[cfg(unix)]
+pub mod sanitizers;
+#[cfg(unix)]
 pub mod signals;
 #[cfg(all(
     target_os = "linux",
@@ -36,11 +38,18 @@ pub mod stack {
     pub fn with_room(work: &mut dyn FnMut()) {
         work();
     }
+
+    pub fn within(_: std::time::Duration, work: &mut dyn FnMut()) -> bool {
+        work();
+        true
+    }
 }
 #[cfg_attr(not(unix), path = "unsupported.rs")]
 mod system;
 #[cfg(unix)]
 pub mod task;
+#[cfg(unix)]
+pub mod thread;
 
 pub use self::system::*;
 

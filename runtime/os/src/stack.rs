@@ -4,10 +4,15 @@
 //! stack of ours. Any other stays where it is, so a usual program never has its stack switched.
 
 use std::cell::Cell;
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicPtr, Ordering::AcqRel, Ordering::Relaxed};
+use std::time::Duration;
+
+use crate::signals::Alarm;
+use crate::task;
 
 /// Our deepest work takes less than half of this, even in a debug build.
 const NEEDED: usize = 192 << 10;
@@ -28,6 +33,8 @@ thread_local! {
     static KNOWN: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
     /// The `Work` for `begin`, to which `makecontext` can pass no pointer.
     static WORK: Cell<*mut c_void> = const { Cell::new(ptr::null_mut()) };
+    /// Where [`within`] goes on if it gives up.
+    static WAITING: Cell<*const libc::ucontext_t> = const { Cell::new(ptr::null()) };
 }
 
 /// Runs `work`, which must not unwind, where it has enough stack. If there is no memory for that, it stays here.
@@ -37,11 +44,35 @@ pub fn with_room(mut work: Work<'_>) {
     if (lowest + NEEDED..end).contains(&here) { work() } else { on_a_spare(work) }
 }
 
+/// Runs `work` on a spare stack, and gives it up where it stands once `limit` has passed. Returns whether it got to
+/// its end. Locks that it holds then stay locked, so this is for a process that is ending.
+pub fn within(limit: Duration, work: Work<'_>) -> bool {
+    extern "C" fn give_up(_: c_int) {
+        let caller = WAITING.replace(ptr::null());
+        if !caller.is_null() {
+            // SAFETY: the work has begun and not ended, so its caller's context is saved. Its stack is never reused.
+            unsafe { libc::setcontext(caller) };
+        }
+    }
+    let (Some(spare), Some(_alarm)) = (Spare::take(), Alarm::set(limit, give_up)) else {
+        return false;
+    };
+    let (caller, mut has_ended) = (spare.contexts()[1], false);
+    ManuallyDrop::new(spare).run(&mut || {
+        WAITING.set(caller);
+        work();
+        WAITING.set(ptr::null());
+        has_ended = true;
+    });
+    has_ended
+}
+
 #[cold]
 fn look_up() -> (usize, usize) {
     // The C library calls `malloc` for this, which may be the program's and lead back here.
     KNOWN.set(Some((0, usize::MAX)));
-    let Range { start, end } = crate::task::own_stack();
+    // Our own threads have enough stack, and must not call it at all.
+    let Range { start, end } = if task::is_ours() { 0..usize::MAX } else { task::own_stack() };
     KNOWN.set(Some((start, end)));
     (start, end)
 }
@@ -84,14 +115,21 @@ impl Spare {
         }
     }
 
-    fn run(self, mut work: Work<'_>) {
+    fn lowest(&self) -> *mut c_void {
+        self.0.as_ptr().wrapping_byte_add(GUARD)
+    }
+
+    /// That of the work, and that of its caller.
+    fn contexts(&self) -> [*mut libc::ucontext_t; 2] {
+        [0, CONTEXT].map(|at| self.lowest().wrapping_byte_add(SIZE + at).cast())
+    }
+
+    fn run(&self, mut work: Work<'_>) {
         extern "C" fn begin() {
             // SAFETY: `run` has just set the pointer, and waits until this returns.
             unsafe { (*WORK.get().cast::<Work<'_>>())() };
         }
-        let lowest = self.0.as_ptr().wrapping_byte_add(GUARD);
-        let [context, caller] =
-            [0, CONTEXT].map(|at| lowest.wrapping_byte_add(SIZE + at).cast::<libc::ucontext_t>());
+        let (lowest, [context, caller]) = (self.lowest(), self.contexts());
         let known = KNOWN.replace(Some((lowest.addr(), lowest.addr() + SIZE)));
         // A signal's handler may have come between another call's setting of this and its `begin`.
         let interrupted = WORK.replace((&raw mut work).cast());

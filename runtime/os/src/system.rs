@@ -1,9 +1,7 @@
 //! The host, the process and the calling thread.
 
 use std::ffi::CStr;
-use std::io;
 pub use std::os::unix::process::parent_id;
-use std::time::Duration;
 
 pub fn host_name() -> String {
     // SAFETY: the buffer is valid for the length given.
@@ -35,22 +33,6 @@ pub fn monotonic_ns() -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
-/// Starts a thread that takes no signals, so that the program's own threads get them all as before.
-pub fn spawn_quiet(
-    name: &str,
-    work: Box<dyn FnOnce() + Send>,
-) -> io::Result<std::thread::JoinHandle<()>> {
-    // SAFETY: a signal set is plain data, and each pointer is to a live one or null.
-    unsafe {
-        let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let spawned = std::thread::Builder::new().name(name.to_owned()).spawn(work);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        spawned
-    }
-}
-
 /// Sets the calling thread's `errno`.
 pub fn set_errno(errno: i32) {
     #[cfg(any(target_os = "illumos", target_os = "solaris"))]
@@ -75,12 +57,4 @@ pub fn has_environment() -> bool {
     }
     // SAFETY: only the pointer is read, and nothing is read through it.
     !unsafe { environ }.is_null()
-}
-
-/// The CPU time of all the process's threads, which also counts what it did before `exec`.
-pub fn process_cpu_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a live `timespec`.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }

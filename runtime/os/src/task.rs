@@ -92,6 +92,10 @@ impl Task {
         self.id
     }
 
+    pub fn exists(self) -> bool {
+        exists(self.id)
+    }
+
     fn file(self, name: &str) -> String {
         format!("/proc/self/task/{}/{name}", self.id)
     }
@@ -139,6 +143,10 @@ impl Task {
         Self { thread: this_thread() }
     }
 
+    pub fn exists(self) -> bool {
+        false
+    }
+
     pub fn cpu_ns(self) -> Option<u64> {
         cpu_ns(libc::CLOCK_THREAD_CPUTIME_ID).filter(|_| self.thread == this_thread())
     }
@@ -154,6 +162,22 @@ impl Task {
     pub fn cores(self) -> Vec<u32> {
         Vec::new()
     }
+}
+
+/// Whether this process has a thread with this id.
+#[cfg(target_os = "linux")]
+pub fn exists(thread: libc::pid_t) -> bool {
+    // SAFETY: the signal 0 only asks.
+    unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), thread, 0) == 0 }
+}
+
+/// Whether any copy of this crate has started the calling thread.
+#[cfg(target_os = "linux")]
+pub fn is_ours() -> bool {
+    let mut name = [0_u8; 16];
+    // SAFETY: a name fits in the buffer.
+    unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
+    name.starts_with(crate::OWN_THREAD_PREFIX.as_bytes()) && !main_thread::is_current()
 }
 
 /// The addresses that the calling thread's stack can have, or none.

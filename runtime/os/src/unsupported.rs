@@ -17,11 +17,56 @@ pub fn monotonic_ns() -> u64 {
     0
 }
 
-pub fn spawn_quiet(
-    _: &str,
-    _: Box<dyn FnOnce() + Send>,
-) -> std::io::Result<std::thread::JoinHandle<()>> {
-    Err(std::io::ErrorKind::Unsupported.into())
+pub mod thread {
+    pub struct Thread;
+
+    impl Thread {
+        pub fn spawn(_: &str, _: Box<dyn FnOnce() + Send>) -> std::io::Result<Self> {
+            Err(std::io::ErrorKind::Unsupported.into())
+        }
+
+        pub fn join(self) {}
+    }
+
+    pub fn leave_stacks_ready(_: usize) {}
+}
+
+pub mod memory {
+    pub fn keep_reserve() {}
+
+    pub fn release_reserve() {}
+
+    pub fn has_been_short() -> bool {
+        false
+    }
+
+    pub fn has_room(_: usize) -> bool {
+        true
+    }
+}
+
+pub mod sanitizers {
+    pub use super::floats::without_traps as hidden;
+
+    pub fn find() {}
+}
+
+pub mod signals {
+    pub struct Deferral;
+
+    impl Deferral {
+        pub fn begin() -> Self {
+            Self
+        }
+
+        pub fn began_in_handler(&self) -> bool {
+            false
+        }
+    }
+
+    pub fn is_in_handler() -> bool {
+        false
+    }
 }
 
 pub mod descriptors {
@@ -66,6 +111,12 @@ pub mod descriptors {
     }
 
     pub fn stop_sharing() {}
+
+    pub fn memory_file(_: &str) -> Option<(File, std::path::PathBuf)> {
+        None
+    }
+
+    pub fn forget_start(_: &File, _: u64) {}
 
     pub fn out_of_the_way(file: File) -> File {
         file
@@ -112,6 +163,10 @@ pub mod hooks {
 }
 
 pub mod task {
+    pub fn process_cpu_ns() -> Option<u64> {
+        None
+    }
+
     #[derive(Clone, Copy)]
     pub struct Task;
 

@@ -8,7 +8,7 @@ use timed_state_core::fork::is_forked;
 use timed_state_os::hooks::ThreadExit;
 use timed_state_os::task::main_thread;
 
-use super::Ticker;
+use super::ticker::Ticker;
 use crate::directory::directory;
 
 /// A C program may end `main` with `pthread_exit`. The process then exits when its last thread

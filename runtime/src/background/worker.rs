@@ -4,10 +4,12 @@ use std::collections::VecDeque;
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread::JoinHandle;
 use std::time::Duration;
 
 use timed_state_core::boundary;
+use timed_state_os::thread::Thread;
+
+use super::spawn::spawn;
 
 /// The worker takes items together up to this weight. Slow storage then gets few writes, and waiting
 /// threads still see steady progress.
@@ -35,7 +37,7 @@ struct Queue<T> {
     handler: Option<Handler<T>>,
     /// The handler's latest error.
     error: Option<io::Error>,
-    thread: Option<JoinHandle<()>>,
+    thread: Option<Thread>,
 }
 
 struct Inner<T> {
@@ -140,7 +142,7 @@ impl<T: Send + 'static> Worker<T> {
             return true;
         }
         let own = Arc::clone(&self.inner);
-        queue.thread = super::spawn(self.name, Box::new(move || own.serve(own.linger))).ok();
+        queue.thread = spawn(self.name, Box::new(move || own.serve(own.linger))).ok();
         queue.thread.is_some()
     }
 }
@@ -179,7 +181,7 @@ impl<T> Worker<T> {
         // A program that counts its threads must not find one that is only ending.
         let ending = queue.thread.take_if(|_| is_over);
         drop(queue);
-        ending.into_iter().for_each(|thread| _ = thread.join());
+        ending.into_iter().for_each(Thread::join);
         is_light
     }
 }

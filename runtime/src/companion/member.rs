@@ -2,6 +2,7 @@ use timed_state_core::boundary::compute;
 use timed_state_profile::{Ending, Process};
 
 use crate::config::{environment, process};
+use crate::copies::Recorder;
 use crate::entry::{self, request};
 
 /// This process as a member of a parallel job.
@@ -45,9 +46,42 @@ impl Member {
         request(|recorder| recorder.set_spawned());
     }
 
-    /// Whether the ranks may communicate on our behalf.
+    /// Whether the ranks' profiles may be merged.
     pub fn may_gather() -> bool {
         request(|recorder| recorder.may_gather())
+    }
+
+    /// Whether the user wants them merged by messages.
+    pub fn gathers_through_mpi() -> bool {
+        request(|recorder| recorder.gathers_through_mpi())
+    }
+
+    /// For the end of `MPI_Init`: whether all ranks are to make a communicator of ours now. All get the same answer.
+    pub fn may_open_channel() -> bool {
+        request(|recorder| recorder.may_open_channel())
+    }
+
+    /// Removes the files by which the ranks have agreed on that, once none can be waiting for a yes.
+    pub fn end_roll_call() {
+        request(|recorder| recorder.end_roll_call());
+    }
+
+    /// Runs `finalize`, and has the rank's figures merged with those of the others at its exit.
+    pub fn meet_around<R>(finalize: impl FnOnce() -> R) -> R {
+        request(|recorder| recorder.come_to_meeting(false));
+        let result = finalize();
+        request(|recorder| recorder.come_to_meeting(true));
+        result
+    }
+
+    /// Saves the profile and makes the report of a process that will be ended without an exit.
+    pub fn abort() {
+        request(abort);
+    }
+
+    /// The same within a bound, for a signal's handler.
+    pub fn abort_hastily() {
+        entry::haste::hastily(&abort);
     }
 
     /// Begins the time by which the job's efficiency is judged. A process that exits after this, and
@@ -61,4 +95,10 @@ impl Member {
     pub fn end(ending: Ending) {
         request(|recorder| recorder.end_job(ending));
     }
+}
+
+fn abort(recorder: &dyn Recorder) {
+    recorder.end_job(Ending::Aborted);
+    recorder.save();
+    recorder.report_rank();
 }

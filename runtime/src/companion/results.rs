@@ -25,11 +25,6 @@ impl Results {
         request(|recorder| recorder.report_job(summary.clone()));
     }
 
-    /// Makes the report that is due at exit, for a process that will be ended without one.
-    pub fn report_own() {
-        request(|recorder| recorder.report_rank());
-    }
-
     /// A snapshot's figures, in nanoseconds.
     pub fn profile(snapshot: &Snapshot) -> Profile {
         snapshot.profile()

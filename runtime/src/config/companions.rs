@@ -9,7 +9,7 @@ pub(super) const VARIABLES: [&str; 3] = ["BASELINE", "SAVE_BASELINE", "BENCH_TIM
 /// What a report says if it covers one rank of several.
 pub(crate) fn one_rank_remark(rank: u32) -> String {
     format!(
-        "This report covers rank {rank} only. For all ranks, let timed-state-mpi gather them at MPI_Finalize, or set TIMED_STATE_DIR and run `timed-state report` on that folder."
+        "This report covers rank {rank} only. For all ranks, let timed-state-mpi merge them, or set TIMED_STATE_DIR and run `timed-state report` on that folder."
     )
 }
 

@@ -29,7 +29,7 @@ const VARIABLES: &[(&str, Reader)] = &[
             value.one_of(&ClockSource::ALL.map(|source| (source.name(), source))),
         )
     }),
-    ("GATHER", |settings, value| set(&mut settings.gather, value.switch())),
+    ("GATHER", |settings, value| set(&mut settings.gather, value.gather())),
     ("TRACE", |settings, value| set(&mut settings.trace, value.switch())),
     ("TRACE_LIMIT", |settings, value| set(&mut settings.trace_limit, value.trace_limit())),
     ("COUNTERS", |settings, value| value.counters(&mut settings.counters)),

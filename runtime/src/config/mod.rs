@@ -37,6 +37,16 @@ pub(crate) enum Report {
     As(Format),
 }
 
+/// How the ranks of an MPI job merge their profiles.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Gather {
+    Off,
+    #[default]
+    ThroughFiles,
+    /// The user has promised that all ranks have the wrappers and this setting.
+    ThroughMpi,
+}
+
 /// How much of the threads' time recording may take.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Budget {
@@ -122,7 +132,7 @@ pub(crate) struct Settings {
     pub(crate) dir: Option<Option<Pattern>>,
     /// The folder of `timed-state run`, for when `dir` is not set.
     pub(crate) dir_of_run: Option<PathBuf>,
-    pub(crate) gather: Option<bool>,
+    pub(crate) gather: Option<Gather>,
     pub(crate) budget: Option<Option<Budget>>,
     pub(crate) trace: Option<bool>,
     pub(crate) trace_limit: Option<u64>,
@@ -187,6 +197,11 @@ impl Settings {
     /// Whether the run has a folder that is to stay.
     pub(crate) fn is_saved(&self) -> bool {
         self.dir.as_ref().map_or(self.dir_of_run.is_some(), Option::is_some)
+    }
+
+    /// Whether anything is to be printed or saved at the end.
+    pub(crate) fn has_output(&self) -> bool {
+        self.is_saved() || self.report_format().is_some()
     }
 
     /// The settings besides the filter in which the ranks of a job must agree, by their variables.

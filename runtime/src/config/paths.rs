@@ -46,6 +46,15 @@ impl Pattern {
         of_rank(0) != of_rank(1)
     }
 
+    /// Whether all ranks get the same path.
+    pub(crate) fn is_common(&self) -> bool {
+        let of = |number: u32| {
+            let (host, job) = (number.to_string(), "job".to_owned());
+            self.expand(&Process { rank: number, pid: number, host, job, ..Process::default() })
+        };
+        of(0) == of(1)
+    }
+
     /// The path for `process`. A `%` that begins no placeholder stays as it is.
     pub(crate) fn expand(&self, process: &Process) -> PathBuf {
         self.expand_with(|letter| placeholder(letter, process))

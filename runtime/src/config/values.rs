@@ -10,7 +10,9 @@ use timed_state_profile::{Filter, MetricId, SortedMap};
 use timed_state_report::{Format, units};
 
 use super::paths::Pattern;
-use super::{Budget, Checkpoints, Destination, Report, Sampler, SamplingMethod, StackSetting};
+use super::{
+    Budget, Checkpoints, Destination, Gather, Report, Sampler, SamplingMethod, StackSetting,
+};
 use crate::sources;
 
 const ON: [&str; 6] = ["1", "on", "yes", "true", "y", "enabled"];
@@ -90,6 +92,13 @@ impl<'a> Value<'a> {
             ("false", false),
         ];
         if is_either { Ok(self.is_one_of(&ON)) } else { self.one_of(&usual) }
+    }
+
+    pub(super) fn gather(&self) -> Result<Gather, Mistake> {
+        let ways =
+            [("files", Gather::ThroughFiles), ("mpi", Gather::ThroughMpi), ("off", Gather::Off)];
+        let switched = |is_on| if is_on { Gather::ThroughFiles } else { Gather::Off };
+        self.switch().map(switched).or_else(|_| self.one_of(&ways))
     }
 
     pub(super) fn report(&self) -> Result<Report, Mistake> {

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use timed_state_core::recorder::local::Suspension;
 use timed_state_core::{ON, fork};
-use timed_state_os::hooks;
+use timed_state_os::{hooks, sanitizers};
 
 use super::interface::{HostPriority, Runtime, VERSION};
 use crate::directory::{self, Entry, claim, directory, follow};
@@ -24,7 +24,7 @@ pub(crate) fn enrol(own: &'static Runtime) {
     if !directory::is_listed() {
         OWN.store(ptr::from_ref(own).cast_mut(), Release);
         let _suspension = Suspension::begin();
-        hooks::stay_loaded();
+        sanitizers::find();
         if !hooks::is_in_library() {
             own.add_priority(HostPriority::InProgram);
         }
@@ -60,6 +60,11 @@ pub(crate) fn host() -> Option<&'static Runtime> {
 #[inline(always)]
 pub(crate) fn is_chosen() -> bool {
     IS_CHOSEN.load(Acquire)
+}
+
+/// Whether any copy has chosen one. This copy is enrolled.
+pub(crate) fn has_host() -> bool {
+    !eldest().host.load(Acquire).is_null()
 }
 
 /// Chooses the host, or learns which copy another has chosen. This copy is enrolled.

@@ -82,6 +82,10 @@ requests! {
     22 innermost_state() -> Option<StateId>;
     23 end_own_calls();
     24 finish();
+    25 set_exit_status(status: u32);
+    26 make_haste() -> Option<bool>;
+    27 give_up_signal();
+    28 hold_threads(is_held: bool);
 
     // For the companion crates.
     20 warn(message: String);
@@ -106,6 +110,10 @@ requests! {
     52 report_job(summary: Summary);
     53 report_rank();
     55 watch();
+    56 may_open_channel() -> bool;
+    57 end_roll_call();
+    58 gathers_through_mpi() -> bool;
+    59 come_to_meeting(is_after: bool);
 }
 
 requests! {

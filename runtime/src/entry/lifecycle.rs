@@ -8,12 +8,15 @@ use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::Relaxed;
 
 use timed_state_core::recorder::equipment::Equipment;
-use timed_state_core::recorder::local::{Held, Suspension};
+use timed_state_core::recorder::local::{Held, Suspension, unrecorded};
 use timed_state_core::{ON, boundary, fork};
+use timed_state_os::signals::is_in_handler;
 use timed_state_os::{descriptors, hooks};
 
+use super::haste::hastily;
 use super::{IS_DORMANT, fast, request};
 use crate::config::{environment, paths};
+use crate::copies::Recorder;
 use crate::services;
 use crate::shared::{self, Shared};
 use crate::storage::stderr;
@@ -42,12 +45,13 @@ fn warn_if_output_is_asked() {
 
 fn prepare() {
     super::enrol();
+    // Before its constructors, this would run them. It calls `malloc`, which may be the program's and be timed.
+    unrecorded(hooks::stay_loaded);
     descriptors::first_stderr();
     #[cfg(target_os = "linux")]
     crate::background::never_outlive_the_program();
-    if environment::is_set() {
-        paths::starting_folder();
-    }
+    paths::starting_folder();
+    fork::note_process();
     #[cfg(feature = "openmp")]
     super::openmp::redirect_new_libraries();
     hooks::on_exit(leaving_main);
@@ -59,7 +63,17 @@ extern "C" fn leaving_main() {
     fast::end_own_calls();
 }
 
-extern "C" fn exiting() {
+fn exiting(status: i32) {
+    let finish = |recorder: &dyn Recorder| {
+        recorder.set_exit_status(status as u32);
+        recorder.finish();
+    };
+    if is_in_handler() {
+        if fork::has_begun() {
+            hastily(&finish);
+        }
+        return;
+    }
     // A library that was never used has only its states to tell of. It may be a plug-in that the program
     // merely looked at, or preloaded into a launcher.
     let is_asked = || match hooks::is_in_library() {
@@ -71,7 +85,7 @@ extern "C" fn exiting() {
             return;
         };
         if started || is_asked() {
-            request(|recorder| recorder.finish());
+            request(finish);
         }
         warn_of_panics();
         // A guest's own warnings may still be on their way.
@@ -95,7 +109,9 @@ thread_local! {
 
 extern "C" fn before_fork() {
     FORKING.set(Suspension::begin().map(|suspension| {
-        let (shared, ledger) = (shared::lock(), suspension.slot().map(|slot| slot.hold()));
+        let mut shared = shared::lock();
+        boundary::enter(|| shared.as_mut().map(Shared::before_fork));
+        let ledger = suspension.slot().map(|slot| slot.hold());
         ManuallyDrop::new(Forking { shared, ledger, suspension })
     }));
 }

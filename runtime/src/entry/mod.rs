@@ -5,8 +5,12 @@
 //! | [`request`] | all that may be slow. It runs behind the boundary. |
 //! | the functions of [`fast`] | what happens for each call, message or poll |
 //! | [`SETUP`] | a site's first call, and a thread's |
-//! | `lifecycle`, `openmp` | the hooks for loading, `fork` and exit, and the redirected calls of OpenMP |
+//! | `lifecycle`, `openmp`, `c_library` | the hooks for loading, `fork` and exit, and redirected calls |
+//! | [`haste`] | a process that ends in a signal's handler, or by `_exit` |
 
+#[cfg(all(feature = "interpose", target_os = "linux", target_pointer_width = "64"))]
+mod c_library;
+pub(crate) mod haste;
 #[cfg(unix)]
 mod lifecycle;
 #[cfg(feature = "interpose")]
@@ -28,9 +32,14 @@ use crate::own::Own;
 use crate::services::stacks;
 use crate::warn::warn_of_panics;
 
-/// For the sites that are compiled into the program.
+/// For the sites that are compiled into the program. Registering allocates, so a signal's handler leaves it to a
+/// later call.
 pub(crate) static SETUP: Setup = Setup {
-    register: |site| _ = request(|recorder| recorder.register(site)),
+    register: |site| {
+        if Suspension::outside_handler().is_some() {
+            request(|recorder| recorder.register(site));
+        }
+    },
     attach: || {
         choose();
         fast::attach();

@@ -24,7 +24,7 @@ pub fn redirect_new_libraries_if_main() {
     }
 }
 
-/// Times the parallel regions of all code that is loaded now. It waits for the loader's lock, so it is for a
+/// Redirects the calls of OpenMP and of the C library in all code that is loaded now. It waits for the loader's lock, so it is for a
 /// constructor, which has that.
 pub fn redirect_new_libraries() {
     // A forked child may have inherited the lock on the loader's list from a thread that it lacks.
@@ -38,6 +38,8 @@ pub fn redirect_new_libraries() {
 
 fn redirect() {
     static WARNED: AtomicBool = AtomicBool::new(false);
+    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+    super::c_library::redirect();
     if let Err(error) = openmp::redirect(&States)
         && !WARNED.swap(true, Relaxed)
     {

@@ -5,7 +5,7 @@ mod requests;
 use timed_state_core::caller::Caller;
 use timed_state_core::key::{Key, Token};
 use timed_state_core::polls::Polls;
-use timed_state_core::recorder::local::{self, Slot};
+use timed_state_core::recorder::local::{self, Slot, Suspension};
 use timed_state_core::recorder::notes::{self, Moved, Receipt};
 use timed_state_core::recorder::route::Route;
 use timed_state_core::recorder::{calls, entry};
@@ -101,8 +101,11 @@ impl Recorder for Own {
     fn attach(&self) {
         #[cold]
         fn attach_now() {
-            start();
-            boundary::enter(shared::threads::attach);
+            // This allocates, so a signal's handler leaves it to a later call.
+            if Suspension::outside_handler().is_some() {
+                start();
+                boundary::enter(shared::threads::attach);
+            }
         }
         if local::attached().is_none() {
             attach_now();

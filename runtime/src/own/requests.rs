@@ -5,31 +5,41 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use timed_state_core::boundary;
 use timed_state_core::clock::{self, Reading};
 use timed_state_core::fork::{self, is_forked};
+use timed_state_core::recorder::local::Suspension;
 use timed_state_core::recorder::notes::{self, Receipt};
 use timed_state_core::recorder::threads::Threads;
 use timed_state_core::recorder::{Reader, timeline};
 use timed_state_core::registry::Description;
 use timed_state_profile::trace::{Anchor, CommId, Communicator, Events, Mark};
 use timed_state_profile::{Ending, FileIo, Filter, Metric, MetricId, StateId, StateInfo, Summary};
-use timed_state_report::View;
 
 use super::{Own, change, start};
-use crate::config::{Choices, Destination};
+use crate::background::{self, Ticker};
+use crate::config::{Choices, Destination, Gather};
 use crate::copies::interface::Runtime;
 use crate::copies::{Address, GuestBackend, Mirror, Recorder, Requests};
 use crate::services::report::{Scope, report_once};
-use crate::services::{self, guests, saving, series, trace};
+use crate::services::{self, guests, meeting, saving, series, stacks, trace};
 use crate::shared::service::Exit;
 use crate::shared::{self, Audition, Shared};
 use crate::snapshot::Snapshot;
+use crate::storage::stderr;
 use crate::subscriber::Subscriber;
 use crate::tick_profile::TickProfile;
-use crate::warn::warn;
+use crate::warn::{warn, warn_of_loss};
 
 /// For work that gives the services nothing to act on.
 fn with<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
     start();
     shared::with(work)
+}
+
+fn can_report() -> bool {
+    let can = shared::can_report();
+    if !can && saving::has_output() {
+        warn_of_loss("no memory is left");
+    }
+    can
 }
 
 #[inline(always)]
@@ -117,12 +127,37 @@ impl Requests for Own {
             shared.complaints.extend(shared.registry.filter_complaints(true));
             shared.run.end(shared.run.ending_at_exit);
         });
-        if ended.is_some() && !is_forked() {
-            let mut exit = Exit::default();
+        if ended.is_some() && !can_report() {
+            return;
+        }
+        let mut exit = Exit::default();
+        for service in services::ALL.iter().filter(|_| ended.is_some()) {
             // If one service fails, the others still write their output.
-            services::ALL
-                .iter()
-                .for_each(|service| _ = boundary::enter(|| service.exit(&mut exit)));
+            boundary::enter(|| {
+                if is_forked() { service.exit_child(&mut exit) } else { service.exit(&mut exit) }
+            });
+        }
+    }
+
+    fn set_exit_status(&self, status: u32) {
+        shared::with(|shared| shared.run.exit_status = status);
+    }
+
+    fn make_haste(&self) -> Option<bool> {
+        background::start_no_more();
+        stderr::abandon_worker();
+        (saving::has_output() && !is_forked()).then(|| Suspension::begin().is_some())
+    }
+
+    fn give_up_signal(&self) {
+        Suspension::shielded().inspect(|_| stacks::give_up_signal());
+    }
+
+    fn hold_threads(&self, is_held: bool) {
+        match is_held {
+            _ if is_forked() => {}
+            true => Ticker::hold_all(),
+            false => Ticker::release_all(),
         }
     }
 
@@ -144,7 +179,7 @@ impl Requests for Own {
     }
 
     fn may_gather(&self) -> bool {
-        change(|shared| shared.settings.gather.unwrap_or(true)).unwrap_or(false)
+        change(|shared| shared.settings.gather != Some(Gather::Off)).unwrap_or(false)
     }
 
     fn join_job(&self) {
@@ -220,9 +255,23 @@ impl Requests for Own {
 
     fn report_job(&self, summary: Summary) {
         start();
-        report_once(Scope::Job, &mut |format, options| {
-            View::new(&summary, &options).render(format)
-        });
+        meeting::report_job(&summary);
+    }
+
+    fn may_open_channel(&self) -> bool {
+        meeting::may_open_channel()
+    }
+
+    fn end_roll_call(&self) {
+        meeting::end_roll_call();
+    }
+
+    fn gathers_through_mpi(&self) -> bool {
+        with(|shared| shared.settings.gather) == Some(Some(Gather::ThroughMpi))
+    }
+
+    fn come_to_meeting(&self, is_after: bool) {
+        meeting::come(is_after);
     }
 
     fn watch(&self) {
@@ -235,6 +284,9 @@ impl Requests for Own {
 
     fn report_rank(&self) {
         start();
+        if !can_report() {
+            return;
+        }
         report_once(Scope::Rank, &mut |format, options| {
             Snapshot::of(self.measure()).render(format, options)
         });

@@ -5,6 +5,7 @@ mod budget;
 pub(crate) mod descriptions;
 pub(crate) mod guests;
 mod heap;
+pub(crate) mod meeting;
 pub(crate) mod report;
 pub(crate) mod saving;
 pub(crate) mod series;
@@ -21,6 +22,7 @@ mod sources;
 )]
 pub(crate) mod stacks;
 pub(crate) mod trace;
+mod workers;
 
 use crate::shared::service::Service;
 
@@ -35,9 +37,10 @@ pub(crate) const ALL: &[&dyn Service] = &[
     // The first names take a while to find, so this comes after all that read the time.
     &stacks::Stacks,
     &series::TimeSeries,
+    &workers::Workers,
     // At exit, the run is saved before anything can hang in printing it.
     &saving::Saving,
-    &report::Reporting,
+    &meeting::Meeting,
     &descriptions::Describing,
     &backends::Backends,
 ];

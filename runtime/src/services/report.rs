@@ -5,21 +5,28 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use timed_state_core::fork::is_forked;
-use timed_state_report::{Format, ViewOptions};
+use timed_state_profile::Summary;
+use timed_state_report::text::printable;
+use timed_state_report::{Format, View, ViewOptions};
 
-use crate::config::paths::Pattern;
+use crate::config::paths::{Pattern, starting_folder};
 use crate::config::{Destination, companions};
 use crate::shared;
-use crate::shared::service::{Exit, Service};
+use crate::shared::Shared;
+use crate::shared::service::Exit;
 use crate::storage::{Document, stderr};
-use crate::warn::warn;
+use crate::warn::{has_folder_failed, warn};
 
-pub(super) struct Reporting;
+/// Makes this rank's own report at exit, unless it has made the job's.
+pub(super) fn at_exit(exit: &mut Exit) {
+    report_once(Scope::Rank, &mut |format, options| exit.snapshot().render(format, options));
+}
 
-impl Service for Reporting {
-    fn exit(&self, exit: &mut Exit) {
-        report_once(Scope::Rank, &mut |format, options| exit.snapshot().render(format, options));
-    }
+pub(super) fn of_job(summary: &Summary, remark: Option<&str>) {
+    report_once(Scope::Job, &mut |format, mut options| {
+        options.remarks.extend(remark.map(str::to_owned));
+        View::new(summary, &options).render(format)
+    });
 }
 
 /// Whose figures a report has.
@@ -38,21 +45,36 @@ pub(crate) fn report_once(scope: Scope, render: &mut dyn FnMut(Format, ViewOptio
             Some(Destination::File(path)) => Some(path),
             _ => None,
         };
-        let has_own_file = file.is_some_and(|path| path.has_rank()) && !is_forked();
-        let format =
-            shared.settings.report_format().filter(|_| shared.run.prints() || has_own_file)?;
+        let has_own_file =
+            file.is_some_and(|path| path.has_rank()) && !is_forked() && !shared.run.is_worker;
+        let speaks = shared.run.prints() || has_own_file || scope == Scope::Job;
+        let format = shared.settings.report_format().filter(|_| speaks)?;
         let expand = if scope == Scope::Job { Pattern::expand_for_job } else { Pattern::expand };
         let is_due = (has_own_file && scope == Scope::Job) || !DONE.swap(true, Ordering::Relaxed);
-        is_due.then(|| (format, file.map(|path| expand(path, &shared.run.process))))
+        let ending = where_saved(shared).filter(|_| format != Format::Json).unwrap_or_default();
+        is_due.then(|| (format, file.map(|path| expand(path, &shared.run.process)), ending))
     });
-    if let Some((format, file)) = wanted.flatten() {
+    if let Some((format, file, ending)) = wanted.flatten() {
         let unfolded_by = (format != Format::Full).then_some("TIMED_STATE_REPORT=full");
         deliver(file.as_deref(), |options| match (scope, ViewOptions { unfolded_by, ..options }) {
-            (Scope::Rank, options) => render(format, with_rank_remark(options)),
-            (Scope::Job, options) => render(format, options),
+            (Scope::Rank, options) => render(format, with_rank_remark(options)) + &ending,
+            (Scope::Job, options) => render(format, options) + &ending,
         });
     }
     stderr::finish();
+}
+
+/// A report's last line, if the run has a folder.
+fn where_saved(shared: &Shared) -> Option<String> {
+    let folder = shared.folder().filter(|_| !has_folder_failed())?;
+    let short = folder.strip_prefix(starting_folder()).ok().filter(|short| *short != Path::new(""));
+    let name = short.unwrap_or(folder).display().to_string();
+    let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "/._-+".contains(letter));
+    let word = if is_plain { name } else { format!("'{}'", name.replace('\'', "'\\''")) };
+    Some(format!(
+        "The run is saved. For more of it, run: timed-state report {}\n",
+        printable(&word)
+    ))
 }
 
 /// A report that cannot go to its file goes to stderr, so that it is not lost.

@@ -10,12 +10,12 @@ use timed_state_os::descriptors;
 use timed_state_stacks::{self as stacks, Method, OwnCrate};
 #[cfg(feature = "interpose")]
 pub(crate) use timed_state_stacks::{demangle, symbol_at};
-pub(crate) use timed_state_stacks::{find_site, known_site};
+pub(crate) use timed_state_stacks::{find_site, give_up_signal, known_site};
 
 use crate::background::{Ticker, Worker};
 use crate::config::{SamplingMethod, StackSetting};
 use crate::shared::service::{Contribution, Errand, Service};
-use crate::shared::{self, Shared};
+use crate::shared::{self, Audition, Shared};
 use crate::warn::warn;
 
 pub(crate) const IS_BUILT_IN: bool = true;
@@ -86,14 +86,12 @@ fn start_collecting() {
         unrecorded(|| stacks::name(&states));
         Ok(())
     });
-    let (mut began, mut has_named) = (None, false);
+    let (began, mut has_named) = (Instant::now(), false);
     let round = move || {
-        let began = began.get_or_insert_with(|| {
-            descriptors::stop_sharing();
-            Instant::now()
-        });
+        descriptors::stop_sharing();
         let has_many = shared::with_thread_list(|threads| stacks::collect(&threads)) == Some(true);
-        let is_wanted = !shared::is_only_watched();
+        let is_wanted = shared::with(|shared| shared.run.audition.iter().all(Audition::is_passed))
+            == Some(true);
         if is_wanted
             && namer.load() == 0
             && (has_many || (!has_named && began.elapsed() > FIRST_NAMES))

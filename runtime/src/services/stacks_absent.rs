@@ -45,3 +45,5 @@ pub(crate) fn known_site(_: Caller) -> Option<CallSite> {
 pub(crate) fn find_site(_: Caller) -> Option<CallSite> {
     None
 }
+
+pub(crate) fn give_up_signal() {}

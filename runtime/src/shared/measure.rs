@@ -2,13 +2,25 @@
 
 use timed_state_core::clock::{self, Clock, Reading};
 use timed_state_core::recorder::FOLDED_ROW;
-use timed_state_core::recorder::Reader;
 use timed_state_core::recorder::costs::Costs;
+use timed_state_core::recorder::{Reader, size_of_report};
+use timed_state_os::memory;
 use timed_state_profile::{ClockInfo, FileIo, Incident, Process, Profile, StateId, Thread};
 
-use super::{Shared, locked, with_thread_list};
+use super::{Shared, locked, with, with_thread_list};
 use crate::config::process;
 use crate::tick_profile::TickProfile;
+
+/// For a process that is ending: whether there is memory for the last profile and its report.
+pub(crate) fn can_report() -> bool {
+    let mut trial = Vec::<u8>::new();
+    memory::release_reserve();
+    // Only the allocator knows what it has in reserve, but asking it would raise the peak of the program's heap.
+    let can =
+        memory::has_room(size_of_report()) || trial.try_reserve_exact(size_of_report()).is_ok();
+    std::hint::black_box(trial);
+    can
+}
 
 /// The profile so far. `each` gets every thread as soon as it is read, with the length of a tick, and
 /// may take its call paths away.
@@ -16,6 +28,7 @@ pub(crate) fn measure(
     reader: Reader,
     each: &mut dyn FnMut(&mut Thread, f64),
 ) -> Option<TickProfile> {
+    with(Shared::refresh);
     with_thread_list(|thread_list| {
         let (ending, ns_per_tick, services) =
             locked(|shared| (shared.run.ending, shared.time.clock.ns_per_tick(), shared.services))?;
@@ -85,6 +98,7 @@ impl Shared {
         profile.taken_unix_ns = clock::unix_ns();
         profile.states = self.registry.shared_states();
         profile.incidents.add(Incident::StateFolded, self.registry.folded);
+        profile.incidents.add(Incident::MemoryShort, memory::has_been_short().into());
 
         let costs = costs.unwrap_or_else(|| self.threads.costs());
         let in_ticks =

@@ -16,7 +16,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use timed_state_core::clock::{self, Clock};
 use timed_state_core::fork::{self, is_forked};
 use timed_state_core::memos::Memos;
-use timed_state_core::recorder::local::Suspension;
+use timed_state_core::recorder::local::{Shielded, Suspension};
 use timed_state_core::recorder::thread_list::ThreadList;
 use timed_state_core::recorder::threads::Threads;
 use timed_state_core::registry::Registry;
@@ -24,7 +24,7 @@ use timed_state_core::site::Setup;
 use timed_state_os::hooks::ThreadExit;
 use timed_state_profile::{MetricTable, Process};
 
-pub(crate) use self::measure::measure;
+pub(crate) use self::measure::{can_report, measure};
 pub(crate) use self::run::Audition;
 use self::run::Run;
 use self::service::{Errand, Service};
@@ -63,7 +63,7 @@ pub(crate) struct Shared {
 /// Runs `work` under the lock, and then lets the services act on whatever it has changed. The runtime is
 /// started first if need be. `None` on a thread that is in our code already.
 pub(crate) fn change<R>(parts: &'static Parts, work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
-    let suspension = Suspension::begin()?;
+    let suspension = Suspension::shielded()?;
     let mut shared = lock();
     let started = started(&mut shared, parts);
     started.run.audition = None;
@@ -75,12 +75,16 @@ pub(crate) fn change<R>(parts: &'static Parts, work: impl FnOnce(&mut Shared) ->
 /// Lets the services act on a process that was only watched, once it has turned out to be worth a report.
 /// Returns whether it is still only watched.
 pub(crate) fn is_only_watched() -> bool {
-    let Some(suspension) = Suspension::begin() else { return false };
+    let Some(suspension) = Suspension::shielded() else { return false };
     let mut lock = lock();
-    let Some(Shared { run, .. }) = &mut *lock else { return false };
-    if run.audition.take_if(|audition| audition.is_passed()).is_none() {
-        return run.audition.is_some();
+    let Some(shared) = lock.as_mut().filter(|shared| shared.run.audition.is_some()) else {
+        return false;
+    };
+    shared.refresh();
+    if shared.run.audition.as_ref().is_some_and(|audition| !audition.is_passed()) {
+        return true;
     }
+    shared.run.audition = None;
     act_on_change(lock, suspension);
     false
 }
@@ -91,7 +95,7 @@ fn started<'a>(shared: &'a mut Option<Shared>, parts: &'static Parts) -> &'a mut
     shared
 }
 
-fn act_on_change(mut lock: MutexGuard<'_, Option<Shared>>, suspension: Suspension) {
+fn act_on_change(mut lock: MutexGuard<'_, Option<Shared>>, suspension: Shielded) {
     let Some(shared) = &mut *lock else { return };
     let services = if is_forked() { &[] } else { shared.services };
     let is_watched = shared.run.audition.is_some();
@@ -107,7 +111,7 @@ fn act_on_change(mut lock: MutexGuard<'_, Option<Shared>>, suspension: Suspensio
 
 /// Runs `work` under the lock. `None` before the runtime has started, and on a thread that is in our code already.
 pub(crate) fn with<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
-    let _suspension = Suspension::begin()?;
+    let _suspension = Suspension::shielded()?;
     locked(work)
 }
 
@@ -165,6 +169,15 @@ impl Shared {
         let mut elsewhere = Vec::new();
         self.services.iter().for_each(|service| elsewhere.append(&mut service.new_states(self)));
         self.registry.catch_up(elsewhere);
+    }
+
+    /// Takes in what other processes have measured for this one.
+    fn refresh(&mut self) {
+        self.services.iter().for_each(|service| service.refresh(self));
+    }
+
+    pub(crate) fn before_fork(&mut self) {
+        self.services.iter().for_each(|service| service.before_fork(self));
     }
 
     /// The run's folder. Its placeholders are filled in once, so that all files go to one place.

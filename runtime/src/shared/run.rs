@@ -1,10 +1,8 @@
 //! What the program and the companion crates have said about this process.
 
-use std::time::Duration;
-
 use timed_state_core::clock::{self, Stopwatch, Ticks};
 use timed_state_core::fork::is_forked;
-use timed_state_os::process_cpu_time;
+use timed_state_os::task::process_cpu_ns;
 use timed_state_profile::{Ending, FileIo, Process, SortedMap};
 
 pub(crate) struct Run {
@@ -17,22 +15,25 @@ pub(crate) struct Run {
     pub(crate) ending: Ending,
     /// How it stands if it exits without saying more.
     pub(crate) ending_at_exit: Ending,
+    pub(crate) exit_status: u32,
     pub(crate) audition: Option<Audition>,
+    /// Whether it was started anew as a worker of another process, which reports for it.
+    pub(crate) is_worker: bool,
 }
 
 /// The time in which a process under `timed-state run` is sampled, but has no output, because it may be a script or a
 /// small tool. It ends when the process uses a state, or has computed for long enough to have some samples.
 pub(crate) struct Audition {
-    until_cpu_time: Duration,
+    until_cpu_ns: u64,
 }
 
 impl Audition {
     pub(crate) fn begin() -> Self {
-        Self { until_cpu_time: process_cpu_time() + Duration::from_millis(100) }
+        Self { until_cpu_ns: process_cpu_ns().unwrap_or(0) + 100_000_000 }
     }
 
-    pub(super) fn is_passed(&self) -> bool {
-        process_cpu_time() >= self.until_cpu_time
+    pub(crate) fn is_passed(&self) -> bool {
+        process_cpu_ns() >= Some(self.until_cpu_ns)
     }
 }
 
@@ -45,13 +46,15 @@ impl Run {
             parallel: ParallelTime::default(),
             ending: Ending::Running,
             ending_at_exit: Ending::Finished,
+            exit_status: 0,
             audition: None,
+            is_worker: false,
         }
     }
 
     /// Whether this process speaks for its job.
     pub(crate) fn prints(&self) -> bool {
-        self.process.rank == 0 && !is_forked()
+        self.process.rank == 0 && !is_forked() && !self.is_worker
     }
 
     /// Notes that the process has ended in this way, whatever it does from here on.
@@ -62,7 +65,8 @@ impl Run {
     pub(super) fn become_child(&mut self) {
         self.files = SortedMap::new();
         self.parallel = ParallelTime::default();
-        self.process.pid = std::process::id();
+        (self.process.parent_pid, self.process.pid) = (self.process.pid, std::process::id());
+        self.audition = None;
     }
 }
 

@@ -39,10 +39,16 @@ pub(crate) trait Service: Sync {
     /// The calling thread is ending, and its figures have yet to be taken.
     fn thread_ends(&self, _shared: &mut Shared, _thread: &RecordedThread) {}
 
+    /// A profile is about to be taken, or an audition to be judged.
+    fn refresh(&self, _shared: &mut Shared) {}
+
     /// The calling thread is suspended, and is about to read `threads` into a profile.
     fn snapshot(&self, _threads: &ThreadList) -> Option<Box<dyn Contribution>> {
         None
     }
+
+    /// The process is about to fork.
+    fn before_fork(&self, _shared: &mut Shared) {}
 
     /// The process has forked, and the calling thread is all that the child has. That thread loses its equipment,
     /// and gets this. The runtime need not have started, and locks may be held for good.
@@ -50,6 +56,9 @@ pub(crate) trait Service: Sync {
 
     /// The process is exiting. A forked child gets no call.
     fn exit(&self, _exit: &mut Exit) {}
+
+    /// A forked child is exiting.
+    fn exit_child(&self, _exit: &mut Exit) {}
 }
 
 /// Work that is found under the shared lock, and done as soon as that is released.

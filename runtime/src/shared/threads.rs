@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use timed_state_core::recorder::equipment::Equipment;
-use timed_state_core::recorder::local::{Slot, Suspension};
+use timed_state_core::recorder::local::{Shielded, Slot, Suspension};
 use timed_state_core::{boundary, clock};
 use timed_state_os::hooks::ThreadExit;
 
@@ -16,7 +16,7 @@ thread_local! {
 
 /// Gives the calling thread a slot, unless it is suspended or the runtime has yet to start.
 pub(crate) fn attach() {
-    let Some(mut suspension) = Suspension::begin() else { return };
+    let Some(Shielded { suspension, .. }) = &mut Suspension::shielded() else { return };
     let mut shared = lock();
     let Some(shared) = &mut *shared else { return };
     let mut equipment = Equipment::default();
@@ -31,7 +31,7 @@ pub(super) fn exit_hook() -> Option<ThreadExit> {
 }
 
 extern "C" fn detach(_: *mut std::ffi::c_void) {
-    let Some(mut suspension) = Suspension::begin() else { return };
+    let Some(Shielded { suspension, .. }) = &mut Suspension::shielded() else { return };
     let ending = |slot| {
         locked(|shared| {
             let thread = shared.threads.ending(slot)?;

@@ -30,8 +30,17 @@ impl OpenFile {
         Self::open(path, OpenOptions::new().append(true).create(true))
     }
 
+    /// Opens a file that exists.
+    pub(crate) fn extend(path: &Path) -> io::Result<Self> {
+        Self::open(path, OpenOptions::new().append(true))
+    }
+
     fn open(path: &Path, options: &OpenOptions) -> io::Result<Self> {
-        let file = descriptors::out_of_the_way(options.open(path)?);
+        Self::of(descriptors::out_of_the_way(options.open(path)?), path)
+    }
+
+    /// `file` has been opened as `path`.
+    pub(crate) fn of(file: File, path: &Path) -> io::Result<Self> {
         let metadata = file.metadata()?;
         let room = descriptors::file_size_limit().saturating_sub(metadata.len());
         Ok(Self {
@@ -49,10 +58,10 @@ impl OpenFile {
         std::mem::forget(self.file.take_if(|file| !is_ours(file)));
     }
 
-    fn file(&mut self) -> io::Result<&File> {
+    pub(crate) fn file(&mut self) -> io::Result<&File> {
         self.disown_if_reused();
         if self.file.is_none() {
-            let again = Self::open(&self.path, OpenOptions::new().append(true))?;
+            let again = Self::extend(&self.path)?;
             if again.identity == self.identity {
                 *self = again;
             }
@@ -85,13 +94,22 @@ impl Drop for OpenFile {
     }
 }
 
-/// Leaves either the old content or the new, wherever the process or its node is stopped.
-pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// What a file has to outlast.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Outlasts {
+    Process,
+    Node,
+}
+
+/// Leaves either the old content or the new, wherever the writer is stopped.
+pub(crate) fn replace(path: &Path, bytes: &[u8], outlasts: Outlasts) -> io::Result<()> {
     let temporary = path.with_extension("tmp");
     let written = OpenFile::create_new(&temporary).and_then(|mut file| {
         file.write_all(bytes)?;
-        file.file()?.sync_data()?;
-        fs::rename(&temporary, path)
+        if outlasts == Outlasts::Node { file.file()?.sync_data() } else { Ok(()) }
     });
-    written.inspect_err(|_| _ = fs::remove_file(&temporary))
+    // NFS shows the content to other hosts once the file is closed.
+    written
+        .and_then(|()| fs::rename(&temporary, path))
+        .inspect_err(|_| _ = fs::remove_file(&temporary))
 }

@@ -10,10 +10,11 @@ pub(crate) mod stderr;
 
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub(crate) use self::document::Document;
-pub(crate) use self::file::{OpenFile, replace};
+pub(crate) use self::file::{OpenFile, Outlasts, replace};
 use crate::background::{Worker, any_is_overdue};
 
 /// The longest that a program is kept from its work.
@@ -35,7 +36,13 @@ pub(crate) fn set_timeout(wanted: Option<Duration>, ranks: u32) {
 /// Waits until `worker` has written all that it was given. Once one such wait has been in vain, the others
 /// are brief until that worker has caught up, so that hung storage costs the timeout only once.
 pub(crate) fn finish<T>(worker: &Worker<T>) -> io::Result<()> {
-    let patience = if any_is_overdue() { timeout().min(BRIEFLY) } else { timeout() };
+    finish_after(worker, Duration::ZERO)
+}
+
+/// The same for work that also waits up to `waits` for other things than the storage.
+fn finish_after<T>(worker: &Worker<T>, waits: Duration) -> io::Result<()> {
+    let patience =
+        if any_is_overdue() { timeout().min(BRIEFLY) } else { timeout().saturating_add(waits) };
     if worker.wait_for_load(0, patience) {
         return Ok(());
     }
@@ -43,4 +50,25 @@ pub(crate) fn finish<T>(worker: &Worker<T>) -> io::Result<()> {
     let why =
         format!("the storage did not answer within {:?} (TIMED_STATE_SAVE_TIMEOUT)", timeout());
     Err(io::Error::new(io::ErrorKind::TimedOut, why))
+}
+
+/// Has a worker do `work`, which waits up to `waits` for other processes, and waits for that as [`finish`] does.
+pub(crate) fn aside<R: Send + 'static>(
+    waits: Duration,
+    work: impl FnOnce() -> io::Result<R> + Send + 'static,
+) -> io::Result<R> {
+    type Work = Box<dyn FnOnce() + Send>;
+    fn run(waits: Duration, work: Work) -> io::Result<()> {
+        let worker = Worker::new("ts-meeting", Duration::ZERO, |all: Vec<Work>| {
+            all.into_iter().for_each(|work| work());
+            Ok(())
+        });
+        worker.send(work, 0);
+        finish_after(&worker, waits)
+    }
+    let result = Arc::new(Mutex::new(None));
+    let place = Arc::clone(&result);
+    run(waits, Box::new(move || _ = place.lock().map(|mut place| *place = Some(work()))))?;
+    let result = result.lock().ok().and_then(|mut result| result.take());
+    result.unwrap_or_else(|| Err(io::ErrorKind::Other.into()))
 }

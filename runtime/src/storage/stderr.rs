@@ -39,7 +39,7 @@ pub(crate) fn finish() {
         .inspect(|worker| _ = super::finish(worker));
 }
 
-/// Gives up the worker, whose thread a forked child lacks.
+/// Gives up the worker. A forked child lacks its thread, and a process that ends in haste may hold its lock.
 pub(crate) fn abandon_worker() {
     IS_ABANDONED.store(true, Relaxed);
 }

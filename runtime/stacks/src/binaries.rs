@@ -40,7 +40,7 @@ pub(super) enum Content {
     Read(Box<Image>),
     /// The file cannot be read, or is not the one that was loaded.
     Replaced,
-    /// The code has no file.
+    /// The code has no file, or there was no room for that.
     Nothing,
 }
 
@@ -183,6 +183,7 @@ fn open(mapping: &Mapping, head: &Head, memory: Option<&File>) -> Binary {
     let name = path.file_name().unwrap_or("generated code".as_ref()).to_string_lossy();
     let content = match image() {
         Some(image) => Content::Read(Box::new(image)),
+        None if timed_state_os::memory::has_been_short() => Content::Nothing,
         None if path.is_absolute() && head.starts_with(b"\x7fELF") => Content::Replaced,
         None => Content::Nothing,
     };

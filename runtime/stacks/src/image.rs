@@ -14,6 +14,7 @@ use object::{
     NativeEndian, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, SymbolIndex, SymbolKind,
     elf,
 };
+use timed_state_os::memory;
 
 use super::mapped::{self, Origin};
 
@@ -114,6 +115,11 @@ impl Image {
         ))
     }
 
+    /// Whether there is memory for some `times` the size of a section.
+    fn has_room_for(&self, section: &str, times: usize) -> bool {
+        memory::has_room(self.section(section).map_or(0, |(_, bytes)| times * bytes.len()))
+    }
+
     /// The unwinding tables, for a mapping that begins at the file's own address `first`.
     pub(super) fn unwinding(&self, first: u64) -> Option<Unwinding> {
         let copy = |name| {
@@ -132,7 +138,9 @@ impl Image {
                 ..Unwinding::default()
             }
         };
-        let tables = self.unwinding.get_or_init(|| self.is_intact().then(read));
+        let tables = self
+            .unwinding
+            .get_or_init(|| (self.is_intact() && self.has_room_for(".eh_frame", 2)).then(read));
         tables.clone().map(|tables| Unwinding { base_svma: first, ..tables })
     }
 
@@ -179,6 +187,9 @@ impl Image {
     pub(super) fn symbol(&self, address: u64) -> Option<&'static str> {
         let table = self.whole_symbol_table().or_else(|| self.elf.dynamic_symbol_table())?;
         let functions = self.functions.get_or_init(|| {
+            if !memory::has_room(2 * size_of::<Function>() * table.symbols().count()) {
+                return Vec::new();
+            }
             let symbols = table
                 .symbols()
                 .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0);
@@ -202,6 +213,12 @@ impl Image {
         let has_lines = |elf: &&Elf| elf.section_by_name(".debug_line").is_some();
         let elf =
             Some(&self.elf).filter(has_lines).or_else(|| self.separate().filter(has_lines))?;
+        // Sections that are packed grow about fourfold.
+        let sections = elf
+            .sections()
+            .filter(|section| section.name().is_ok_and(|name| name.starts_with(".debug")));
+        memory::has_room(4 * sections.map(|section| section.size() as usize).sum::<usize>())
+            .then_some(())?;
         let mut tables = dwarf(elf)?;
         // Distributions move what a package's binaries have in common to a third file.
         if let Ok(Some((name, id))) = elf.gnu_debugaltlink()

@@ -87,6 +87,13 @@ pub fn find_threads() -> Duration {
     threads::time_to_rest()
 }
 
+/// For before the program installs a handler for our timers' signal, which must get none from them.
+pub fn give_up_signal() {
+    if is_sampling() {
+        threads::give_up_signal();
+    }
+}
+
 /// A sentence on what has gone wrong since sampling started, once.
 pub fn take_complaint() -> Option<String> {
     is_sampling().then(threads::take_complaint)?

@@ -11,6 +11,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use timed_state_os::descriptors::Identity;
+use timed_state_os::memory;
 
 /// A file as it was when it was mapped.
 pub(super) struct Origin {
@@ -33,7 +34,7 @@ pub(super) fn map(path: &Path) -> Option<(&'static [u8], Origin)> {
     let file = File::open(path).ok()?;
     let origin = Origin {
         path: path.to_owned(),
-        metadata: file.metadata().ok()?,
+        metadata: file.metadata().ok().filter(|file| memory::may_map_file(file.len()))?,
         is_on_nfs: is_on_nfs(&file),
     };
     // SAFETY: the bytes are read only just after this, or just after `is_intact` has found the file unchanged.

@@ -116,13 +116,15 @@ impl Ring {
             let (kind, length) = (word(0) as u32, word(0) >> 48);
             if kind == RECORD_LOST {
                 lost += word(2);
-            } else if kind == RECORD_SAMPLE && length == SAMPLE_BYTES as u64 {
+            } else if kind == RECORD_SAMPLE && length > 8 * STACK_AT as u64 {
+                // The kernel takes less where the stack is near the end of the address space, as under gdb.
+                let taken = length - 8 * (STACK_AT as u64 + 1);
                 take(&Sample {
                     ring: self,
                     position,
                     period_ns: word(1),
                     registers: Registers(std::array::from_fn(|index| word(3 + index))),
-                    copied: word(STACK_AT + STACK_BYTES / 8).min(STACK_BYTES as u64),
+                    copied: word(STACK_AT + taken as usize / 8).min(taken),
                 });
             }
             position += length.max(8);

@@ -8,13 +8,10 @@ use std::io;
 use std::time::Duration;
 
 use timed_state_core::mix::hash;
+use timed_state_os::signals::OF_SAMPLES as SIGNAL;
 
 use super::registers::Registers;
 use super::ring::Ring;
-
-/// Unlike `SIGPROF`, this is ignored by default. A program that resets its handlers is so not killed by it.
-/// `SIGURG` is ignored too, but PETSc takes it for a crash.
-const SIGNAL: c_int = libc::SIGWINCH;
 
 /// What a timer's signal points to.
 struct Target {

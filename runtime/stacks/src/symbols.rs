@@ -80,7 +80,9 @@ impl Symbols {
             .tables
             .entry(binary)
             .or_insert_with(|| if is_of_system(&binary) { None } else { image.line_tables() });
-        let mut listed = tables.as_ref().map(|tables| list(tables, in_file)).unwrap_or_default();
+        // A look-up may parse a whole unit of the tables.
+        let tables = tables.as_ref().filter(|_| timed_state_os::memory::has_room(0));
+        let mut listed = tables.map(|tables| list(tables, in_file)).unwrap_or_default();
         let gap = match listed.is_empty() && !is_of_system(&binary) {
             true if image.is_rust() => Gap::NoRustLines,
             true => Gap::NoLines,

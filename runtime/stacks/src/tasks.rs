@@ -3,17 +3,38 @@
 #![allow(unsafe_code)]
 
 use std::collections::BTreeSet;
+use std::ffi::CStr;
+use std::fs::File;
+use std::os::fd::AsRawFd;
 
 use libc::pid_t;
+pub(super) use timed_state_os::task::exists;
 
+/// `read_dir` would call `malloc`, which would give our thread an arena.
 pub(super) fn all() -> BTreeSet<pid_t> {
-    let entries = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
-}
-
-pub(super) fn exists(thread: pid_t) -> bool {
-    // SAFETY: the signal 0 only asks.
-    unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), thread, 0) == 0 }
+    let (mut found, mut buffer) = (BTreeSet::new(), [0_u8; 4096]);
+    let Ok(folder) = File::open("/proc/self/task") else { return found };
+    loop {
+        // SAFETY: the buffer is valid for the length given.
+        let filled = unsafe {
+            libc::syscall(
+                libc::SYS_getdents64,
+                folder.as_raw_fd(),
+                buffer.as_mut_ptr(),
+                buffer.len(),
+            )
+        };
+        if filled <= 0 {
+            return found;
+        }
+        // An entry has its length in bytes 16 and 17, and its name from byte 19 on.
+        let mut rest = &buffer[..filled as usize];
+        while let Some(&[low, high]) = rest.get(16..18) {
+            let name = CStr::from_bytes_until_nul(&rest[19..]).ok();
+            found.extend(name.and_then(|name| name.to_str().ok()?.parse::<pid_t>().ok()));
+            rest = &rest[u16::from_ne_bytes([low, high]).into()..];
+        }
+    }
 }
 
 pub(super) fn is_ours(thread: pid_t) -> bool {

@@ -259,10 +259,16 @@ pub(super) fn attach() -> Option<Arc<SampledThread>> {
     Some(thread)
 }
 
+pub(super) fn give_up_signal() {
+    if sampler().is_some_and(|sampler| sampler.method == Method::Signal) {
+        lock(&THREADS).stop_timers();
+    }
+}
+
 /// Starts sampling the threads that are new.
 pub(super) fn find_new() {
     let (Some(sampler), mut threads) = (sampler(), lock(&THREADS)) else { return };
-    if sampler.method == Method::Signal && !signal::is_installed() {
+    if sampler.method == Method::Signal && (HAS_STOPPED.load(Relaxed) || !signal::is_installed()) {
         return threads.stop_timers();
     }
     for id in threads.forget_ended() {

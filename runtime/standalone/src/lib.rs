@@ -25,9 +25,14 @@ fn to_c(block: Option<Block>) -> *mut c_void {
     block.map_or(null_mut(), |block| block.start().as_ptr().cast())
 }
 
+/// The functions below call none of each other, since the loader may send such a call to another library's heap.
+fn allocate(size: usize) -> *mut c_void {
+    to_c(Block::new(size, ALIGN, Contents::Any))
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn timed_state_own_malloc(size: usize) -> *mut c_void {
-    to_c(Block::new(size, ALIGN, Contents::Any))
+    allocate(size)
 }
 
 #[unsafe(no_mangle)]
@@ -50,7 +55,7 @@ unsafe extern "C" fn timed_state_own_realloc(start: *mut c_void, size: usize) ->
     match NonNull::new(start.cast()) {
         // SAFETY: the caller gives up a block that one of these functions has made.
         Some(start) => to_c(unsafe { Block::at(start) }.resize(size)),
-        None => timed_state_own_malloc(size),
+        None => allocate(size),
     }
 }
 
@@ -69,17 +74,32 @@ unsafe extern "C" fn timed_state_own_realpath(path: *const c_char, to: *mut c_ch
         fn __realpath_chk(path: *const c_char, to: *mut c_char, size: usize) -> *mut c_char;
     }
     const SIZE: usize = libc::PATH_MAX as usize;
-    let own = if to.is_null() { timed_state_own_malloc(SIZE) } else { null_mut() };
+    let own = to.is_null().then(|| Block::new(SIZE, ALIGN, Contents::Any)).flatten();
+    let buffer = NonNull::new(to).or(own.as_ref().map(|own| own.start().cast()));
     // SAFETY: the caller has given a path, and either buffer has the size that `realpath` needs.
-    unsafe {
-        let buffer = NonNull::new(to).or(NonNull::new(own.cast()));
-        let found = buffer.map_or(null_mut(), |buffer| __realpath_chk(path, buffer.as_ptr(), SIZE));
-        if found.is_null() {
-            timed_state_own_free(own);
-        }
-        found
-    }
+    let found =
+        buffer.map_or(null_mut(), |buffer| unsafe { __realpath_chk(path, buffer.as_ptr(), SIZE) });
+    own.filter(|_| found.is_null()).into_iter().for_each(Block::free);
+    found
 }
+
+// In a library that is loaded by `dlopen`, each thread calls `malloc` for its thread-local data, and ours would so get
+// arenas. The loader finds that data a fixed place instead, if any of it is reached through a *descriptor*. aarch64
+// reaches all in that way.
+#[cfg(target_arch = "x86_64")]
+std::arch::global_asm!(
+    ".pushsection .tbss.timed_state_described, \"awT\", @nobits",
+    "timed_state_described: .zero 1",
+    ".section .text.timed_state_describe, \"ax\", @progbits",
+    "timed_state_describe: leaq timed_state_described@tlsdesc(%rip), %rax",
+    "call *timed_state_described@tlscall(%rax)",
+    "ret",
+    ".section .init_array, \"aw\", @init_array",
+    ".balign 8",
+    ".quad timed_state_describe",
+    ".popsection",
+    options(att_syntax)
+);
 
 timed_state_os::on_load!(prepare_unwinder);
 

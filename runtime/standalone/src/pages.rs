@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use timed_state_os::memory;
 
-/// Enough to finish the work in hand, and for the last profile and its report. Until it is used, it takes only
-/// address space.
-const RESERVE_SIZE: usize = 6 << 20;
+/// Enough to start the runtime, or to go on with the call paths that it has. Until it is used, it takes only address
+/// space.
+const RESERVE_SIZE: usize = 3 << 20;
 
 #[repr(align(4096))]
 struct Reserve(UnsafeCell<[u8; RESERVE_SIZE]>);
@@ -20,7 +20,6 @@ static RESERVE: Reserve = Reserve(UnsafeCell::new([0; RESERVE_SIZE]));
 static USED: AtomicUsize = AtomicUsize::new(0);
 
 fn from_reserve(size: usize) -> Option<NonNull<u8>> {
-    memory::note_shortage();
     let take = |used: usize| used.checked_add(size).filter(|&end| end <= RESERVE_SIZE);
     let start = USED.fetch_update(Relaxed, Relaxed, take).ok()?;
     NonNull::new(RESERVE.0.get().cast::<u8>().wrapping_add(start))

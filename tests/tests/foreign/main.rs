@@ -3,14 +3,17 @@
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 mod copies;
+mod endings;
 mod harm;
 mod interface;
 mod openmp;
+mod unmodified;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
+use timed_state_tests::installed::Prefix;
 use timed_state_tests::{Ran, built_library, command};
 
 const MS: u64 = 1_000_000;
@@ -63,7 +66,18 @@ impl Project {
         Ran::of(&mut self.command(line)).ok()
     }
 
-    /// The same for a program that must get no warning.
+    /// A line of bash, as [`Prefix::shell`] runs it.
+    fn shell(&self, line: &str) -> Ran {
+        Prefix::new(env!("CARGO_BIN_EXE_command")).shell(self.0.path(), line)
+    }
+
+    /// A line of bash, which must do the same with and without `timed-state run`.
+    #[track_caller]
+    fn compare(&self, line: &str) -> Ran {
+        Prefix::new(env!("CARGO_BIN_EXE_command")).compare(self.0.path(), line)
+    }
+
+    /// As [`Self::run`], for a program that must get no warning.
     #[track_caller]
     fn run_cleanly(&self, line: &str) -> Ran {
         let ran = self.run(line);

@@ -74,6 +74,19 @@ fn tasks_are_work_of_their_region_wherever_a_thread_runs_them() {
     assert!(waited < report.get("work", "total_ns") / 4, "{waited}");
 }
 
+#[test]
+#[ignore = "needs GCC"]
+fn any_number_of_tasks_get_their_data_and_stay_in_their_region() {
+    let ran = Project::new()
+        .build("tasks", "tasks.cpp", "-std=c++17 -fopenmp SHARED")
+        .run_cleanly("tasks");
+    assert_eq!(ran.stdout, format!("{} 1045\n", 599 * 300 + 100 + 7 + 45));
+    let paths = ran.report().paths().into_iter().filter(|path| path.contains("work"));
+    assert!(
+        matches!(&paths.collect::<Vec<_>>()[..], [one] if one.ends_with("in main > work: 622"))
+    );
+}
+
 fn has_imbalance(ran: &Ran) -> bool {
     let report = ran.report();
     let mut findings = report.0["findings"].as_array().unwrap().iter();

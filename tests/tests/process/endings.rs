@@ -15,8 +15,8 @@ fn panics_unwind_their_states() {
 }
 
 #[test]
-fn a_forked_child_records_afresh_and_prints_nothing() {
-    assert_eq!(json("forks").paths(), ["leaf: 1", "outer: 1"]);
+fn a_forked_child_records_afresh_and_is_part_of_its_parent_s_report() {
+    assert_eq!(json("forks").paths(), ["leaf: 1", "outer: 1", "outer > leaf: 20000"]);
 }
 
 #[test]

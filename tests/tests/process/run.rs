@@ -4,37 +4,71 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
-use timed_state_tests::{Doomed, Ran};
+use timed_state_tests::installed::{Prefix, names_in};
+use timed_state_tests::{Doomed, Ran, command};
 
-use crate::{Folder, cli};
+use crate::Folder;
 
 const SCENARIO: &str = env!("CARGO_BIN_EXE_scenario");
 
+fn prefix() -> Prefix {
+    Prefix::new(env!("CARGO_BIN_EXE_command"))
+}
+
 fn run(words: &[&str]) -> Ran {
-    Ran::of(cli().arg("run").args(words))
+    Ran::of(command(prefix().command()).arg("run").args(words))
+}
+
+/// The stacks of Rust's programs are tested elsewhere, and some kernels refuse them with a warning.
+fn run_in(folder: &Folder, line: &str) -> Ran {
+    prefix()
+        .shell(
+            folder.0.path(),
+            &format!("export SCENARIO={SCENARIO} TIMED_STATE_STACKS=off; {line}"),
+        )
+        .ok()
 }
 
 #[test]
-fn a_program_without_init_reports_unless_a_variable_says_otherwise() {
-    let ran = run(&["--", SCENARIO, "plain"]).ok();
+fn a_program_without_init_reports_and_is_saved() {
+    let folder = Folder::new();
+    let ran = run_in(&folder, "$RUN $SCENARIO plain");
     assert!(ran.warnings().is_empty() && ran.stderr.contains("\n  nap "), "{}", ran.stderr);
-    let mut quiet = cli();
-    quiet.args(["run", SCENARIO, "plain"]).env("TIMED_STATE_REPORT", "off");
-    assert_eq!(Ran::of(&mut quiet).ok().stderr, "");
+    assert!(ran.stderr.ends_with(" timed-state report timed-state-runs\n"), "{}", ran.stderr);
+    assert!(run_in(&folder, "${RUN% run --} report timed-state-runs").stdout.contains("\n  nap "));
+}
+
+#[test]
+fn variables_turn_the_report_and_the_saving_off() {
+    let folder = Folder::new();
+    for line in ["TIMED_STATE_DIR=off $RUN", "${RUN%--} --dir off"] {
+        assert!(!run_in(&folder, &format!("{line} $SCENARIO plain")).stderr.contains("saved"));
+        assert_eq!(names_in(folder.0.path()), [""; 0]);
+    }
+    assert_eq!(run_in(&folder, "TIMED_STATE_REPORT=off $RUN $SCENARIO plain").stderr, "");
+}
+
+#[test]
+fn a_folder_that_cannot_be_written_costs_one_line() {
+    let ran = run_in(&Folder::new(), "touch timed-state-runs; $RUN $SCENARIO plain");
+    assert!(matches!(ran.warnings()[..], [one] if one.contains("cannot save")), "{}", ran.stderr);
+    assert!(ran.stderr.contains("\n  nap ") && !ran.stderr.contains("is saved"), "{}", ran.stderr);
 }
 
 #[test]
 fn the_folder_is_the_one_that_was_typed_wherever_a_script_goes() {
     let folder = Folder::new();
-    let start = folder.0.path().join("100%r");
-    std::fs::create_dir(&start).unwrap();
-    // As a variable's value, this name would turn saving off.
-    let words = ["run", "--dir", "off", "--trace", "sh", "-c", "cd / && $0 plain", SCENARIO];
-    Ran::of(cli().args(words).current_dir(&start)).ok();
-    let files = std::fs::read_dir(start.join("off")).unwrap().map(|entry| entry.unwrap().path());
-    let mut extensions: Vec<_> = files.map(|path| path.extension().unwrap().to_owned()).collect();
-    extensions.sort();
-    assert_eq!(extensions, ["tsp", "tst"]);
+    for (option, name) in [("--dir ./off", "off"), ("", "timed-state-runs")] {
+        let script = "sh -c 'cd / && $SCENARIO plain'";
+        run_in(
+            &folder,
+            &format!("mkdir -p 100%r; cd 100%r; ${{RUN%--}} {option} --trace {script}"),
+        );
+        let names = names_in(&folder.0.path().join("100%r").join(name));
+        let extensions: Vec<_> =
+            names.iter().map(|name| name.rsplit('.').next().unwrap()).collect();
+        assert_eq!(extensions, ["tsp", "tst"]);
+    }
 }
 
 #[test]
@@ -45,7 +79,8 @@ fn arguments_and_the_exit_status_are_the_program_s() {
 
 #[test]
 fn the_program_has_the_command_s_process_and_so_its_signals() {
-    let mut command = cli();
+    let prefix = prefix();
+    let mut command = command(prefix.command());
     command.args(["run", "sh", "-c", "echo $$; exec sleep 60"]).stdout(Stdio::piped());
     let mut child = Doomed(command.spawn().unwrap());
     let pid = BufReader::new(child.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();

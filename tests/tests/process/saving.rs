@@ -1,10 +1,12 @@
+use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use timed_state_tests::installed::names_in;
 use timed_state_tests::{Doomed, Ran, wait_until};
 
-use crate::{Folder, run};
+use crate::{Folder, MS, cli, run, scenario};
 
 #[test]
 fn a_kill_at_any_moment_leaves_a_whole_checkpoint() {
@@ -41,9 +43,50 @@ fn the_saved_run_gives_the_program_s_own_report() {
 fn a_thread_is_started_only_for_checkpoints() {
     let folder = Folder::new();
     let threads = |variables: &[(&str, &str)]| run("counts_threads", variables).ok().stdout;
-    assert_eq!(threads(&[("REPORT", "tree")]), "1\n");
+    assert_eq!(threads(&[]), "1\n");
+    assert_eq!(threads(&[("REPORT", "tree")]), "2\n");
+    assert_eq!(threads(&[("REPORT", "tree"), ("DIR", "off")]), "1\n");
     assert_eq!(threads(&[("DIR", folder.path()), ("CHECKPOINT", "off")]), "1\n");
     assert_eq!(threads(&[("DIR", folder.path())]), "2\n");
+}
+
+/// The programs run side by side, since each has to last ten seconds.
+#[test]
+fn a_long_run_that_wants_a_report_keeps_checkpoints_until_it_has_printed_that() {
+    let start = |variables: &[(&str, &str)], is_blocked| {
+        let folder = Folder::new();
+        if is_blocked {
+            std::fs::write(folder.0.path().join("timed-state-runs"), "").unwrap();
+        }
+        let mut program = scenario("until_stdin_closes", variables);
+        program.current_dir(folder.path()).stdin(Stdio::piped()).stderr(Stdio::piped());
+        (program.spawn().unwrap(), folder)
+    };
+    let report = ("REPORT", "json");
+    let quiet = [start(&[report, ("DIR", "off")], false), start(&[], false)];
+    let (mut blocked, _folder) = start(&[report], true);
+    let began = Instant::now();
+    let [(mut killed, left), (healthy, cleaned)] = [(); 2].map(|()| start(&[report], false));
+    let runs = |folder: &Folder| folder.0.path().join("timed-state-runs");
+    let is_saved =
+        |folder| runs(folder).exists() && names_in(&runs(folder)).concat().contains(".tsp");
+    wait_until(|| is_saved(&left) && is_saved(&cleaned));
+    assert!(began.elapsed() >= Duration::from_secs(10));
+
+    killed.kill().and_then(|()| killed.wait()).unwrap();
+    let saved =
+        Ran::of(cli().arg("report").arg(runs(&left)).args(["--format", "json"])).ok().report();
+    assert!(saved.get("outer", "total_ns") > 9000 * MS);
+    assert_eq!(Ran::from(healthy.wait_with_output().unwrap()).ok().report().get("nap", "calls"), 1);
+    assert_eq!(names_in(cleaned.0.path()), [""; 0]);
+    for (program, folder) in quiet {
+        assert_eq!(names_in(folder.0.path()), [""; 0]);
+        Ran::from(program.wait_with_output().unwrap()).ok();
+    }
+    let (mut stderr, mut warning) = (BufReader::new(blocked.stderr.take().unwrap()), String::new());
+    stderr.read_line(&mut warning).and_then(|_| blocked.wait()).unwrap();
+    let rest = std::io::read_to_string(stderr).unwrap();
+    assert!(warning.contains("cannot save the run in") && rest.starts_with('{'), "{warning}{rest}");
 }
 
 #[test]
@@ -111,7 +154,7 @@ fn a_rank_that_the_old_run_lacks_stays_with_the_new() {
 fn forked_children_and_a_late_rank_leave_one_file() {
     let folder = Folder::new();
     Ran::of(&mut folder.rank("forks", 0, 1, &[("CHECKPOINT", "1ms")])).ok();
-    assert_eq!((folder.files().len(), folder.report().get("leaf", "calls")), (1, 1));
+    assert_eq!((folder.files().len(), folder.report().get("leaf", "calls")), (1, 20_001));
 
     let folder = Folder::new();
     run("placed_by_code", &[("DIR", folder.path()), ("CHECKPOINT", "1ms")]).ok();

@@ -1,4 +1,4 @@
-//! A program without MPI: `mpi-serial STATE [MILLISECONDS]` prints what is preloaded, and sleeps in that state.
+//! A program without MPI: `mpi-serial STATE [MILLISECONDS]` sleeps in that state.
 
 use std::time::Duration;
 
@@ -6,7 +6,6 @@ fn main() {
     let mut arguments = std::env::args().skip(1);
     let state = timed_state::State::new("serial", arguments.next().unwrap());
     let milliseconds = arguments.next().map_or(0, |text| text.parse().unwrap());
-    println!("{}", std::env::var("LD_PRELOAD").unwrap_or_default());
     let _call = state.enter();
     std::thread::sleep(Duration::from_millis(milliseconds));
 }

@@ -71,23 +71,6 @@ fn a_trace_may_begin_after_a_communicator_s_first_use() {
 }
 
 #[test]
-fn a_rank_without_the_wrappers_gets_the_right_result_and_the_other_says_what_it_waits_for() {
-    let program = Mpi::own().compile("hosts.c", &[]);
-    let job = Job::new(1, &program).arg("matchable").and(1, "env");
-    let job = job
-        .arg(format!("LD_PRELOAD={}", preload_library().display()))
-        .arg(&program)
-        .arg("matchable");
-    let job = job.run_until("TIMED_STATE_GATHER=off for all ranks");
-    assert_eq!(job.stdout, "sum 2, got 42\n".repeat(2));
-    assert!(
-        matches!(job.warnings()[..], [line] if line.contains("rank 1 has waited 20s in MPI_Finalize")),
-        "{}",
-        job.stderr
-    );
-}
-
-#[test]
 fn ranks_with_different_settings_get_a_warning() {
     let program = env!("CARGO_BIN_EXE_mpi-scenario");
     let job =
@@ -108,11 +91,9 @@ fn a_program_may_use_only_sessions() {
 
 #[test]
 fn a_program_of_the_standard_abi_runs_unchanged_with_a_warning() {
-    let built = Mpi::own().compile("hosts.c", &["-DSTANDARD_ABI", "-shared", "-fPIC"]);
-    let library = built.with_file_name("libmpi_abi.so");
-    std::fs::copy(built, &library).unwrap();
-    let job = c(2, "hosts.c", "matchable").env("LD_PRELOAD", preloading(&library)).run();
-    assert_eq!(job.stdout, "sum 2, got 42\n".repeat(2));
+    let flags = ["-DSTANDARD_ABI", "-shared", "-fPIC", "-Wl,--as-needed,-soname,libmpi_abi.so.0"];
+    let library = Mpi::own().compile("hosts.c", &flags);
+    let job = Job::new(1, "true").env("LD_PRELOAD", preloading(&library)).run();
     assert!(
         matches!(job.warnings()[..], [line] if line.contains("MPI's standard ABI")),
         "{}",

@@ -4,6 +4,7 @@ mod code;
 mod collectives;
 mod endings;
 mod fortran;
+mod gathering;
 mod hosts;
 mod linked;
 mod messages;

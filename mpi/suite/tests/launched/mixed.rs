@@ -57,6 +57,10 @@ fn the_other_mpi_loaded_by_dlopen_runs_unchanged_with_a_warning() {
     {
         let job = job.run();
         assert_eq!((job.code, &*job.stdout), (Some(0), "sum 6\n"), "{}", job.stderr);
-        assert!(matches!(job.warnings()[..], [one] if one.contains("dlopen")), "{}", job.stderr);
+        assert!(
+            matches!(job.warnings()[..], [one] if one.contains("were built for")),
+            "{}",
+            job.stderr
+        );
     }
 }

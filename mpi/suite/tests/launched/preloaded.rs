@@ -33,11 +33,13 @@ fn a_process_that_never_calls_mpi_stays_silent() {
 }
 
 #[test]
-fn a_tool_preloaded_after_us_keeps_working() {
-    let both = format!("{}:{}", preload_library().display(), shared("tool.c"));
-    let job = sum(Mpi::own()).env("LD_PRELOAD", both).run().ok();
-    assert_eq!(job.stdout.matches("the tool saw 1\n").count(), 3, "{}", job.stdout);
-    assert_eq!(job.report().get("MPI_Allreduce", "calls"), 3);
+fn a_tool_preloaded_before_or_after_us_keeps_working() {
+    let (own, tool) = (preload_library().display().to_string(), shared("tool.c"));
+    for both in [format!("{own}:{tool}"), format!("{tool}:{own}")] {
+        let job = sum(Mpi::own()).env("LD_PRELOAD", both).run().ok();
+        assert_eq!(job.stdout.matches("the tool saw 1\n").count(), 3, "{}", job.stdout);
+        assert_eq!(job.report().get("MPI_Allreduce", "calls"), 3);
+    }
 }
 
 /// The job ran as it would have, and all that we said is one warning with these words.
@@ -51,7 +53,7 @@ fn check_unchanged(job: Job, words: &str) {
 
 #[test]
 fn a_program_of_the_other_mpi_runs_unchanged_with_a_warning() {
-    check_unchanged(sum(Mpi::other()), "was built for");
+    check_unchanged(sum(Mpi::other()), "were built for");
 }
 
 #[test]
@@ -65,7 +67,7 @@ fn calls_of_every_shape_reach_the_other_mpi_unharmed() {
 #[test]
 fn a_fortran_program_of_the_other_mpi_runs_unchanged_with_a_warning() {
     let job = Job::new(3, Mpi::other().compile("sum.F90", &["-DMODULE"]));
-    check_unchanged(job.launched_by(Mpi::other()).preloaded(), "was built for");
+    check_unchanged(job.launched_by(Mpi::other()).preloaded(), "were built for");
 }
 
 /// Debian builds it with Open MPI, so for MPICH's library it is a program of the other MPI.
@@ -78,7 +80,7 @@ fn hpcc_passes_its_own_checks() {
     let results = std::fs::read_to_string(job.folder().join("hpccoutf.txt")).unwrap();
     assert!(results.contains("Success=1"), "{results}");
     if Mpi::own() == Mpi::Mpich {
-        assert!(matches!(job.warnings()[..], [one] if one.contains("was built for")));
+        assert!(matches!(job.warnings()[..], [one] if one.contains("were built for")));
         return;
     }
     let report = job.report();

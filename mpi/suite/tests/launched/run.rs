@@ -6,7 +6,7 @@ use timed_state_mpi_suite::{Ended, Job, Mpi, prefix, preload_library};
 
 fn run(ranks: u32, mpi: Mpi, words: &[&dyn AsRef<OsStr>]) -> Ended {
     let prefix = prefix(env!("CARGO_BIN_EXE_mpi-command"));
-    let job = Job::new(ranks, prefix.path().join("bin/timed-state")).arg("run");
+    let job = Job::new(ranks, prefix.command()).arg("run");
     words.iter().fold(job, Job::arg).launched_by(mpi).run()
 }
 
@@ -26,7 +26,7 @@ fn a_program_that_no_library_fits_runs_with_one_warning() {
     let job = run(3, other, &[&other.compile("sum.F90", &["-DMODULE"])]);
     assert_eq!((job.code, &*job.stdout), (Some(0), "sum 6\n"), "{}", job.stderr);
     assert!(
-        matches!(job.warnings()[..], [one] if one.contains("was built for libmpi") && one.contains("install.sh")),
+        matches!(job.warnings()[..], [one] if one.contains("MPI calls are not timed") && one.contains("install.sh")),
         "{}",
         job.stderr
     );
@@ -46,15 +46,8 @@ fn the_flags_turn_on_what_they_name() {
     assert_eq!(job.report().get("MPI_Allreduce", "calls"), 2);
 }
 
-/// Recording through a preloaded copy costs more.
 #[test]
-fn a_program_that_has_all_it_needs_gets_no_library() {
-    let preloaded = |words: &[&dyn AsRef<OsStr>]| {
-        let job = run(1, Mpi::own(), words).ok();
-        job.stdout.contains("libtimed_state_mpi.so")
-    };
-    let (serial, linked) = (env!("CARGO_BIN_EXE_mpi-serial"), env!("CARGO_BIN_EXE_mpi-scenario"));
-    assert!(!preloaded(&[&serial, &"work"]) && !preloaded(&[&linked, &"shows-preload"]));
-    assert!(preloaded(&[&"--stacks", &serial, &"work"]));
-    assert!(!preloaded(&[&"--stacks=off", &serial, &"work"]));
+fn a_program_that_links_the_wrappers_gets_no_others() {
+    let report = run(2, Mpi::own(), &[&env!("CARGO_BIN_EXE_mpi-scenario"), &"sum"]).ok().report();
+    assert_eq!(report.path("sum > MPI_Allreduce")["calls"], 2);
 }

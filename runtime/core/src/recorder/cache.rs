@@ -23,6 +23,7 @@
 
 use std::cell::Cell;
 
+use timed_state_os::memory;
 use timed_state_profile::trace::ShortState;
 use timed_state_profile::{StateId, recursion};
 
@@ -45,6 +46,8 @@ use crate::times::PathIndex;
 pub(super) const MAX_GUARDS: u16 = 1024;
 /// The cache may grow to this many links between nodes, or more on a thread with many paths or open calls.
 pub(super) const MIN_LINKS: usize = if cfg!(test) { 1 << 10 } else { 1 << 16 };
+/// Its limit once memory is short, which it checks this often.
+const FEW_LINKS: usize = 512;
 
 /// All that decides where the calls go that a call makes.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -343,11 +346,16 @@ impl Cache {
     /// Whether to evict now. If most of the nodes were for paths that were known before, the program keeps
     /// coming back to more of them than fit, and the cache grows instead.
     pub(super) fn is_full(&mut self, paths: &Paths) -> bool {
+        if (self.links + 1).is_multiple_of(FEW_LINKS)
+            && !memory::has_room(self.links * size_of::<Node>())
+        {
+            self.limit = FEW_LINKS;
+        }
         if self.links < self.limit.max(2 * self.kept) {
             return false;
         }
         let new_paths = paths.len() - std::mem::replace(&mut self.paths_before, paths.len());
-        if 2 * new_paths < self.links {
+        if 2 * new_paths < self.links && memory::has_room(0) {
             self.limit = (2 * self.limit).min(MIN_LINKS.max(4 * paths.len()));
         }
         self.links >= self.limit

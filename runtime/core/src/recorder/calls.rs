@@ -12,6 +12,7 @@ use super::node::{Innermost, Lease, Node, Timing};
 use super::route::Route;
 use super::{disorder, observed};
 use crate::clock::{self, Reading, Ticks};
+use crate::fork;
 use crate::key::Token;
 use crate::key::{Extent, Gate, Key};
 use crate::times::PathIndex;
@@ -51,6 +52,7 @@ pub(super) fn enter_by_key(key: Key, gate: &Gate) -> Token {
     let Some(slot) = local::attached() else { return Token::NONE };
     let mut lease = slot.lease();
     if slot.stack.top.get(&lease).children.find(key).is_none() {
+        fork::note_call();
         slot.with_ledger(|ledger| ledger.link(&slot.stack, &mut lease, key, Target::State));
     }
     let top = slot.stack.top.get(&lease);
@@ -280,10 +282,11 @@ fn publish(slot: &'static Slot, node: &Node, length: Ticks) {
         node.time.add(length);
         let lag =
             settled.map(|now| slot.stack.length_at(node, now - Reading(node.start.get())) - length);
-        slot.with_ledger(|ledger| {
+        let flushed = slot.with_ledger(|ledger| {
             lag.inspect(|&lag| ledger.note_lag(node, lag));
             ledger.flush(&slot.stack);
         });
+        flushed.unwrap_or_else(|| slot.stack.log.take_back());
     }
     match slot.stack.log.append(node.head.get(), length) {
         Room::Left => node.time.add(length),
@@ -366,7 +369,8 @@ fn end_out_of_order(
     token: Token,
     now: Reading,
 ) -> Option<Ended> {
-    slot.if_attached()?.with_ledger(|ledger| disorder::end(ledger, slot, &mut lease, token, now))?
+    slot.if_attached()?
+        .with_ledger_often(|ledger| disorder::end(ledger, slot, &mut lease, token, now))?
 }
 
 #[inline(always)]
@@ -397,5 +401,6 @@ pub(super) fn append(slot: &'static Slot, record: Record) {
 #[cold]
 #[inline(never)]
 fn flush(slot: &'static Slot) {
-    slot.with_ledger(|ledger| ledger.flush(&slot.stack));
+    slot.with_ledger(|ledger| ledger.flush(&slot.stack))
+        .unwrap_or_else(|| slot.stack.log.take_back());
 }

@@ -240,6 +240,8 @@ impl Ledger {
         self.sampling.restart();
         self.moves.restart();
         (self.memos, self.latest) = Default::default();
+        // The next call is then a first call, of which `fork` is told.
+        stack.top.read(self.cache.lease()).for_each(|node| node.children.clear());
         for node in stack.top.read(self.cache.lease()).filter(|node| node.caller().is_some()) {
             node.start.set(now.0);
             node.overhead_at_start.set(Ticks::ZERO);

@@ -7,6 +7,8 @@ use std::ffi::c_void;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use timed_state_os::signals::Deferral;
+
 use super::claims::SampleWatcher;
 use super::costs::Costs;
 use super::ledger::Ledger;
@@ -14,7 +16,7 @@ use super::node::{Innermost, Lease};
 use super::stack::Stack;
 use super::timeline::Timeline;
 use crate::boundary;
-use crate::clock::{self, Ticks};
+use crate::clock::{self, Reading, Ticks};
 use crate::key::Key;
 use crate::key::Token;
 use crate::site::Site;
@@ -166,9 +168,18 @@ impl Slot {
         self.lock().as_deref_mut().map(work)
     }
 
-    /// Gives `work` the ledger, for the owning thread in the middle of a call. The thread is
-    /// suspended meanwhile.
+    /// Gives `work` the ledger, for the owning thread in the middle of a call. The thread is suspended meanwhile, and
+    /// its signals wait.
+    ///
+    /// A signal's handler gets `None`. The code that it has interrupted may be in `malloc`, or on the hot path with
+    /// a node that `work` would drop.
     pub(super) fn with_ledger<R>(&self, work: impl FnOnce(&mut Ledger) -> R) -> Option<R> {
+        let _suspension = Suspension::outside_handler()?;
+        boundary::enter(|| self.read(work)).flatten()
+    }
+
+    /// The same without the system calls for signals, for work that may be due at every call.
+    pub(super) fn with_ledger_often<R>(&self, work: impl FnOnce(&mut Ledger) -> R) -> Option<R> {
         let _suspension = Suspension::begin()?;
         boundary::enter(|| self.read(work)).flatten()
     }
@@ -186,17 +197,40 @@ pub struct Suspension {
     slot: Option<&'static Slot>,
 }
 
+/// A suspension during which signals wait. A handler that ends the process then finds none of our locks held.
+pub struct Shielded {
+    pub suspension: Suspension,
+    deferral: Deferral,
+}
+
 impl Suspension {
-    /// `None` if the thread is suspended already.
-    pub fn begin() -> Option<Self> {
+    /// `None` if the thread is suspended already. It is for short work.
+    #[inline(never)]
+    pub fn shielded() -> Option<Shielded> {
         if SUSPENDED.get() {
             return None;
         }
+        let (began, deferral) = (attached().map(|_| clock::now()), Deferral::begin());
+        Some(Shielded { suspension: Self::since(|| began.unwrap_or_else(clock::now)), deferral })
+    }
+
+    /// The same, but also `None` in a signal's handler.
+    #[inline(never)]
+    pub fn outside_handler() -> Option<Shielded> {
+        Self::shielded().filter(|shielded| !shielded.deferral.began_in_handler())
+    }
+
+    /// `None` if the thread is suspended already.
+    pub fn begin() -> Option<Self> {
+        (!SUSPENDED.get()).then(|| Self::since(clock::now))
+    }
+
+    fn since(began: impl FnOnce() -> Reading) -> Self {
         let slot = attached();
-        slot.inspect(|slot| slot.stack.begin_own_work(clock::now()));
+        slot.inspect(|slot| slot.stack.begin_own_work(began()));
         SUSPENDED.set(true);
         CURRENT.set(&raw const NOWHERE);
-        Some(Self { slot })
+        Self { slot }
     }
 
     /// The thread's slot, if it has one.

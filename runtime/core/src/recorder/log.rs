@@ -187,6 +187,11 @@ impl Log {
         if at == 0 { Room::Full } else { Room::Left }
     }
 
+    /// For an owner that cannot reset its full log now: gives up the latest record, so that the next fills it again.
+    pub(super) fn take_back(&self) {
+        self.free.set(ENTRY as u64);
+    }
+
     /// It grows by one with each record that is published.
     pub(super) fn len(&self) -> usize {
         CAPACITY - self.free.read() as usize / ENTRY

@@ -55,6 +55,7 @@ pub mod timeline;
 
 pub use self::ledger::Reader;
 pub use self::node::Innermost;
+pub use self::paths::size_of_report;
 pub use self::paths::{FOLDED_ROW, Step};
 
 #[cfg(test)]

@@ -74,7 +74,7 @@ fn exit_slowly(slot: &'static Slot, mut lease: Lease, token: Token) {
 pub(super) fn before_entry(slot: &'static Slot, node: &Node) {
     claim_samples(slot);
     if node.timing == Timing::Metered {
-        slot.with_ledger(|ledger| ledger.meter_entry(&slot.stack));
+        slot.with_ledger_often(|ledger| ledger.meter_entry(&slot.stack));
     }
 }
 
@@ -83,7 +83,7 @@ pub(super) fn before_entry(slot: &'static Slot, node: &Node) {
 pub(super) fn before_exit(slot: &'static Slot, lease: &mut Lease) {
     claim_samples(slot);
     if slot.stack.top.get(lease).timing == Timing::Metered {
-        slot.with_ledger(|ledger| ledger.meter_exit(&slot.stack, lease));
+        slot.with_ledger_often(|ledger| ledger.meter_exit(&slot.stack, lease));
     }
 }
 

@@ -1,6 +1,9 @@
 //! The shape of one thread's call tree. Paths are only ever added, and a parent stands before its
 //! children.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use timed_state_os::memory;
 use timed_state_profile::{StateId, Stats, Tree};
 
 use crate::mix::Map;
@@ -10,6 +13,13 @@ use crate::times::PathIndex;
 pub(super) const MAX_PATHS: usize = 65_536;
 /// Leaves room for the two levels of the folded rows.
 const MAX_DEPTH: usize = Tree::<Stats>::MAX_DEPTH - 2;
+
+const BATCH: usize = 512;
+/// About what a path takes in a profile, its summary and its report together.
+const BYTES_TO_REPORT: usize = 8192;
+
+/// The sum of `Paths::batches` over all threads.
+static BATCHES: AtomicUsize = AtomicUsize::new(0);
 
 /// Stands for the state "(more call paths)", which only the registry can define.
 pub const FOLDED_ROW: StateId = StateId(u32::MAX);
@@ -34,13 +44,26 @@ struct Path {
 pub(super) struct Paths {
     all: Vec<Path>,
     children: Map<(PathIndex, Step), PathIndex>,
+    /// For how many batches after the first there has been memory.
+    batches: usize,
+}
+
+impl Drop for Paths {
+    fn drop(&mut self) {
+        BATCHES.fetch_sub(self.batches, Relaxed);
+    }
+}
+
+/// About how much memory it takes to make a profile and its report.
+pub fn size_of_report() -> usize {
+    (BATCHES.load(Relaxed) + 1) * BATCH * BYTES_TO_REPORT
 }
 
 impl Default for Paths {
     fn default() -> Self {
         // Nothing looks at the root's step.
         let root = Path { parent: PathIndex::ROOT, step: Step::Adopted, cycle: None };
-        Self { all: vec![root], children: Map::default() }
+        Self { all: vec![root], children: Map::default(), batches: 0 }
     }
 }
 
@@ -98,7 +121,14 @@ impl Paths {
         if let Some(&known) = self.children.get(&(parent, step)) {
             return known;
         }
+        // Past each further batch of paths, there must be room for that and for a report of all.
+        let batches = self.all.len() / BATCH;
+        if batches > self.batches && memory::has_room(self.all.len() * BYTES_TO_REPORT) {
+            self.batches += 1;
+            BATCHES.fetch_add(1, Relaxed);
+        }
         let fits = self.all.len() <= MAX_PATHS
+            && batches <= self.batches
             && self.upward(parent).count() < MAX_DEPTH
             && !self.is_folded(parent);
         let parent = if fits { parent } else { self.find_or_add(PathIndex::ROOT, Step::Folded) };

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use timed_state_profile::Thread;
+use timed_state_profile::{StateId, Thread, ThreadStatus};
 
 use super::costs::Costs;
 use super::equipment::{Equipment, Outlet};
@@ -41,6 +41,8 @@ pub struct Threads {
     /// The costs that new threads start with. They are measured when the first thread needs them.
     costs: Option<Costs>,
     ended_paths: usize,
+    /// In a forked child, the number of the thread that has forked, and the paths of the calls that were open on it.
+    pub inherited: (u32, Vec<Vec<StateId>>),
 }
 
 impl Threads {
@@ -57,10 +59,8 @@ impl Threads {
     /// Gives the calling thread a number and a slot. Its time counts from `started`, or else from now.
     pub fn attach(&mut self, started: Option<Reading>, mut equipment: Equipment) -> &'static Slot {
         let slot = self.spare.pop().unwrap_or_else(|| Box::leak(Box::new(Slot::new())));
-        let number = NUMBER.get().unwrap_or(self.next_number);
-        if NUMBER.replace(Some(number)).is_none() {
-            self.next_number = (number + 1).min(Thread::FOLDED - 1);
-        }
+        let number = NUMBER.get().unwrap_or_else(|| self.take_number());
+        NUMBER.set(Some(number));
         let (costs, name, now) = (self.costs(), timed_state_os::thread_name(), clock::now());
         slot.open(costs, now.0);
         if has_ended() {
@@ -86,6 +86,21 @@ impl Threads {
         let Some((thread, sums)) = recorded.last.get().filter(|_| costs.is_some()) else { return };
         self.costs = costs;
         Arc::make_mut(&mut self.list.of_ended).add(&sums.incidents, &sums.peers);
+        self.list_as_ended(thread);
+    }
+
+    /// Lists a thread of another process, whose figures are in ticks.
+    pub fn add_foreign(&mut self, thread: Thread) {
+        let number = self.take_number();
+        self.list_as_ended(&Arc::new(Thread { number, status: ThreadStatus::Ended, ..thread }));
+    }
+
+    fn take_number(&mut self) -> u32 {
+        let next = (self.next_number + 1).min(Thread::FOLDED - 1);
+        std::mem::replace(&mut self.next_number, next)
+    }
+
+    fn list_as_ended(&mut self, thread: &Arc<Thread>) {
         let (ended, paths) = (&mut self.list.ended, self.ended_paths + thread.tree.nodes().len());
         if let Some(earlier) = ended.get_mut(&thread.number) {
             Arc::make_mut(earlier).extend(thread);
@@ -125,7 +140,16 @@ impl Threads {
         };
         if let Some(recorded) = old.list.live.iter().find(is_own) {
             let RecordedThread { slot, number, ref name, .. } = **recorded;
-            recorded.read(|ledger| ledger.restart(&slot.stack, now));
+            recorded.read(|ledger| {
+                ledger.restart(&slot.stack, now);
+                let open = slot
+                    .stack
+                    .top
+                    .read(ledger.cache.lease())
+                    .filter(|node| node.caller().is_some());
+                self.inherited =
+                    (number, open.map(|node| ledger.paths.rows_to(node.path)).collect());
+            });
             self.list.live.push(Arc::new(RecordedThread::new(
                 slot,
                 number,

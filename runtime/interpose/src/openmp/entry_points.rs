@@ -9,8 +9,8 @@ use std::ffi::{CStr, CString};
 use std::io;
 
 use super::stand_ins::{Arguments, Arity, Function, Kind, Role, is_stand_in, stand_in_for};
-use super::team;
 use super::timer::Timer;
+use super::{tasks, team};
 use crate::objects::{self, Object, Watch};
 
 const ENTRY_POINTS: [(&CStr, Kind, Arity); 27] = [
@@ -49,7 +49,7 @@ const LIBRARIES: [&str; 3] = ["libgomp", "libomp", "libiomp"];
 /// # Safety
 ///
 /// `arguments` are those of a call of `function`.
-unsafe fn act(kind: Kind, function: Function, mut arguments: Arguments) -> usize {
+unsafe fn act(kind: Kind, function: Function, arguments: Arguments) -> usize {
     // SAFETY: each function gets the program's arguments, but for a body that does the same as theirs.
     unsafe {
         match kind {
@@ -65,14 +65,7 @@ unsafe fn act(kind: Kind, function: Function, mut arguments: Arguments) -> usize
                 result
             }
             Kind::Barrier => team::wait(|| function.call(arguments)),
-            Kind::Tasks => {
-                let body = Function(arguments[0]);
-                arguments[0] =
-                    stand_in_for(Arity::One, Role { kind: Kind::TaskBody, function: body, act })
-                        .unwrap_or(body.0);
-                function.call(arguments)
-            }
-            Kind::TaskBody => team::run_task(|| function.call(arguments)),
+            Kind::Tasks => tasks::make(function, arguments),
         }
     }
 }
@@ -82,7 +75,8 @@ fn is_openmp(library: &CStr) -> bool {
 }
 
 fn entry_point(name: &CStr) -> Option<(&'static CStr, Kind, Arity)> {
-    ENTRY_POINTS.into_iter().find(|&(known, ..)| known == name)
+    let is_of_libgomp = name.to_bytes().starts_with(b"GOMP_");
+    is_of_libgomp.then(|| ENTRY_POINTS.into_iter().find(|&(known, ..)| known == name))?
 }
 
 /// Where the loader would send a call that has yet to be made.
@@ -122,7 +116,8 @@ pub fn redirect(timer: &'static dyn Timer) -> io::Result<()> {
     team::set_timer(timer);
     let mut failure = None;
     LOADED.catch_up(Definitions::find, |definitions, object| {
-        if !object.needs().any(is_openmp) {
+        // A library may use OpenMP and leave it to the program to link that, as MKL's does.
+        if object.soname().is_some_and(is_openmp) {
             return;
         }
         for import in object.imports() {

@@ -5,6 +5,7 @@
 //! | `routines` | finds the library routines, such as `omp_set_lock` |
 //! | `entry_points` | redirects the calls that GCC makes of directives |
 //! | `stand_ins` | the functions to which it redirects them |
+//! | `tasks` | how it hears that a task begins |
 //! | `team` | what happens around a parallel region, a barrier and a task |
 //! | `idle` | how long the workers wait at a region's end |
 
@@ -16,6 +17,8 @@ mod idle;
 mod routines;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod stand_ins;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod tasks;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod team;
 mod timer;

@@ -41,9 +41,8 @@ pub(super) enum Kind {
     RegionStart,
     RegionEnd,
     Barrier,
-    /// Makes tasks. Its first argument is their body.
+    /// Makes tasks.
     Tasks,
-    TaskBody,
 }
 
 /// What a stand-in stands for, and what it does.
@@ -91,8 +90,6 @@ macro_rules! table {
 /// How many arguments a function takes. Up to six are in registers, which can always be read.
 #[derive(Clone, Copy)]
 pub(super) enum Arity {
-    /// For the bodies of tasks, which so cannot use up the stand-ins of libgomp's functions.
-    One,
     Six,
     Seven,
     Eight,
@@ -100,9 +97,8 @@ pub(super) enum Arity {
     Eleven,
 }
 
-/// By their arity. Each of the last five has enough for eight OpenMP libraries in a process.
-static TABLES: [Table; 6] = [
-    table!(a; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15),
+/// By their arity. Each has enough for eight OpenMP libraries in a process.
+static TABLES: [Table; 5] = [
     table!(a b c d e f; 0 1 2 3 4 5 6),
     table!(a b c d e f g; 0 1 2),
     table!(a b c d e f g h; 0 1 2),

@@ -209,7 +209,7 @@ pub(super) fn wait(for_others: impl FnOnce() -> usize) -> usize {
 }
 
 /// Threads run tasks while they wait. That time is the region's.
-pub(super) fn run_task(body: impl FnOnce() -> usize) -> usize {
+pub(super) fn run_task(body: impl FnOnce()) {
     let team = || TEAM.with(|team| team.borrow().clone()).flatten();
     let body = || in_phase(Phase::Working, body);
     let phase = PHASE.get();

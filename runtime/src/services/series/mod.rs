@@ -22,6 +22,7 @@ use timed_state_core::clock::{self, Reading};
 use timed_state_core::fork::is_forked;
 use timed_state_core::recorder::local::Suspension;
 use timed_state_core::recorder::thread_list::ThreadList;
+use timed_state_os::memory;
 use timed_state_profile::Axis;
 
 use self::history::{History, Mark};
@@ -59,8 +60,10 @@ pub(crate) fn step() {
 fn end_bin_of_steps() {
     with_history(|history| {
         let history = history.get_or_insert_with(|| History::new(Axis::Steps));
-        history.count_steps();
-        NEXT_EDGE.store(history.mark(), Relaxed);
+        if memory::has_room(0) {
+            history.count_steps();
+            NEXT_EDGE.store(history.mark(), Relaxed);
+        }
     });
 }
 
@@ -74,7 +77,9 @@ pub(super) fn mark_by_time() -> Option<Duration> {
     let offset_ns = shared::with(|shared| shared.wall_clock_offset_ns())?;
     let now = || timed_state_os::monotonic_ns().wrapping_add(offset_ns);
     let next = with_history(|history| {
-        let history = history.as_mut().filter(|history| history.grid.axis == Axis::Time)?;
+        let is_due =
+            |history: &&mut History| history.grid.axis == Axis::Time && memory::has_room(0);
+        let history = history.as_mut().filter(is_due)?;
         Some(
             Some(history.next_edge())
                 .filter(|&edge| edge > now())
@@ -86,7 +91,7 @@ pub(super) fn mark_by_time() -> Option<Duration> {
 
 /// Runs `work` with the thread suspended. `None` in a forked child, and on a thread that is in our code already.
 fn with_history<R>(work: impl FnOnce(&mut Option<History>) -> R) -> Option<R> {
-    let _suspension = Suspension::begin()?;
+    let _suspension = Suspension::shielded()?;
     locked(work)
 }
 

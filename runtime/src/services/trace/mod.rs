@@ -110,7 +110,10 @@ fn start_if_wanted(shared: &mut Shared) {
 
 /// Begins the trace's file if that is due. True if it has room for events.
 fn open_if_wanted(shared: &mut Shared) -> bool {
-    if shared.settings.trace != Some(true) || shared.memos.get::<Progress>().has_tried_file {
+    if shared.settings.trace != Some(true)
+        || shared.run.is_worker
+        || shared.memos.get::<Progress>().has_tried_file
+    {
         return false;
     }
     let (Some(run), process) = (shared.folder(), &shared.run.process) else { return false };

@@ -16,7 +16,7 @@ static WANTED: AtomicBool = AtomicBool::new(false);
 static OVERRUN: AtomicBool = AtomicBool::new(false);
 static CLOSED: AtomicBool = AtomicBool::new(false);
 /// The thread that takes the batches.
-static READER: OnceLock<Ticker> = OnceLock::new();
+static READER: OnceLock<&'static Ticker> = OnceLock::new();
 
 pub(super) struct Queue(VecDeque<(u32, Decoder)>);
 
@@ -48,7 +48,7 @@ pub(crate) fn is_wanted() -> bool {
 }
 
 /// Has each new batch wake `reader`.
-pub(crate) fn set_reader(reader: Ticker) {
+pub(crate) fn set_reader(reader: &'static Ticker) {
     READER.get_or_init(|| reader).wake();
 }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use timed_state_os::memory;
 use timed_state_profile::Incident;
 use timed_state_profile::trace::TraceWriter;
 
@@ -43,8 +44,13 @@ impl Write for Bounded {
 
     /// Takes a whole section, or nothing.
     fn write_vectored(&mut self, parts: &[IoSlice<'_>]) -> io::Result<usize> {
+        let length = parts.iter().map(|part| part.len()).sum();
+        // The storage has fallen behind if much is queued, and only then does the trace take much memory.
+        if self.worker.load() > ROOM && !memory::has_room(length) {
+            _ = ENDED.set(Incident::TraceTooSlow);
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
         let section = parts.iter().map(|part| &**part).collect::<Vec<_>>().concat();
-        let length = section.len();
         if self.size + length as u64 > self.limit {
             return Err(io::ErrorKind::FileTooLarge.into());
         }

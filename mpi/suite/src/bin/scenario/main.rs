@@ -35,7 +35,10 @@ fn main() {
         "cancels" => in_world(|_| requests::cancel_one_of_two()),
         "hands-requests-over" => requests::hand_over(),
         "threads" => threads(),
-        "shows-preload" => println!("{}", std::env::var("LD_PRELOAD").unwrap_or_default()),
+        "works-after" => {
+            in_world(print_sum);
+            timed!("output", ());
+        }
         "spawn" => in_world(spawn),
         "libraries" => in_world(libraries::call_each),
         "panic" => in_world(endings::panic),

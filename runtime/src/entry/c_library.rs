@@ -1,0 +1,40 @@
+//! What happens at the program's calls of the C library that the crate `timed-state-interpose` redirects.
+
+use timed_state_core::fork;
+use timed_state_interpose::c_library::{self, Listener};
+
+use super::haste::hastily;
+use super::request;
+use crate::copies;
+
+pub(super) fn redirect() {
+    c_library::redirect(&Runtime);
+}
+
+struct Runtime;
+
+fn is_recording() -> bool {
+    copies::has_host() && !fork::is_unannounced()
+}
+
+impl Listener for Runtime {
+    fn ending(&self) {
+        if is_recording() {
+            hastily(&|recorder| recorder.finish());
+        }
+    }
+
+    fn taking(&self, signal: i32) {
+        if signal == timed_state_os::signals::OF_SAMPLES && is_recording() {
+            request(|recorder| recorder.give_up_signal());
+        }
+    }
+
+    fn alone(&self, work: &mut dyn FnMut()) {
+        if is_recording() {
+            request(|recorder| recorder.hold_threads(true));
+            work();
+            request(|recorder| recorder.hold_threads(false));
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Worker processes, such as those of Python's `multiprocessing`, whose threads become part of their parent's profile.
+//!
+//! A *worker* is a forked child that enters a state. Under `timed-state run`, so is any descendant that runs the
+//! same program anew. It posts an empty letter to its parent when it begins, and its profile when it exits. So the
+//! parent also knows how many are missing.
+
+mod mailbox;
+
+use std::path::PathBuf;
+
+use timed_state_core::fork;
+use timed_state_core::recorder::thread_list::ThreadList;
+use timed_state_core::registry::Description;
+use timed_state_os::memory;
+use timed_state_profile::file::{self, FileName};
+use timed_state_profile::{Incident, Incidents, Profile, Stacks, StateInfo};
+
+use self::mailbox::Mailbox;
+use super::saving;
+use crate::config::environment;
+use crate::shared::service::{Contribution, Exit, Service};
+use crate::shared::{self, Shared};
+use crate::warn::warn_of_folder;
+
+pub(super) struct Workers;
+
+#[derive(Default)]
+struct Family {
+    mailbox: Option<Mailbox>,
+    /// The mailbox of this process or of its parent.
+    address: Option<PathBuf>,
+    /// The process that has said that it is a worker. A forked child inherits its parent's.
+    announced: u32,
+    /// The workers that have begun and have yet to hand over.
+    missing: u64,
+    incidents: Incidents,
+    stacks: Stacks,
+}
+
+impl Service for Workers {
+    fn start(&self, shared: &mut Shared) {
+        fork::on_first_call(|| _ = shared::with(announce));
+        match environment::started_by_run() {
+            Some(first) if first == shared.run.process.pid => self.before_fork(shared),
+            Some(first) => {
+                let address = mailbox::find(first, &shared.run.process);
+                (shared.run.is_worker, shared.memos.get::<Family>().address) =
+                    (address.is_some(), address);
+                announce(shared);
+            }
+            None => {}
+        }
+    }
+
+    fn before_fork(&self, shared: &mut Shared) {
+        let family = shared.memos.get::<Family>();
+        if family.address.is_none() && shared.settings.has_output() && !fork::is_forked() {
+            family.mailbox = Mailbox::new(&shared.run.process);
+            family.address = family.mailbox.as_ref().map(|mailbox| mailbox.path.clone());
+        }
+    }
+
+    fn refresh(&self, shared: &mut Shared) {
+        let next = |shared: &mut Shared| {
+            shared.memos.get::<Family>().mailbox.as_mut().filter(|_| !fork::is_forked())?.take()
+        };
+        while let Some(letter) = next(shared) {
+            shared.run.audition = None;
+            if letter.is_empty() {
+                shared.memos.get::<Family>().missing += 1;
+            } else if memory::has_room(letter.len() * 32) {
+                file::decode(&letter).into_iter().for_each(|profile| adopt(shared, profile));
+            }
+        }
+    }
+
+    fn snapshot(&self, _: &ThreadList) -> Option<Box<dyn Contribution>> {
+        let add = |profile: &mut Profile| {
+            shared::locked(|shared| {
+                let family = shared.memos.get::<Family>();
+                profile.incidents.merge(&family.incidents);
+                profile.incidents.add(Incident::WorkerMissing, family.missing);
+                profile.stacks.merge(&family.stacks, Clone::clone);
+            });
+        };
+        (!fork::is_forked()).then(|| Box::new(add) as _)
+    }
+
+    fn exit(&self, exit: &mut Exit) {
+        self.exit_child(exit);
+    }
+
+    fn exit_child(&self, exit: &mut Exit) {
+        let standing = shared::with(|shared| {
+            let (folder, family) =
+                (shared.folder().map(PathBuf::from), shared.memos.get::<Family>());
+            let address =
+                family.address.clone().filter(|_| family.announced == shared.run.process.pid)?;
+            Some((address, folder, std::mem::take(&mut shared.threads.inherited)))
+        });
+        let Some((address, folder, (forking, inherited))) = standing.flatten() else { return };
+        let mut profile = exit.snapshot().profile();
+        for thread in profile.threads.iter_mut().filter(|thread| thread.number == forking) {
+            inherited.iter().for_each(|path| thread.disown_call(path));
+        }
+        let bytes = file::encode(&profile);
+        // One that has outlived its parent, as a daemon does, is a run of its own.
+        if let (Err(_), Some(folder)) = (mailbox::post(&address, &bytes), folder) {
+            shared::with(|shared| shared.run.is_worker = false);
+            let written = saving::write_now(&folder, FileName::of(&profile.process), &bytes);
+            written.unwrap_or_else(|error| warn_of_folder(&folder, &error));
+        }
+    }
+}
+
+fn announce(shared: &mut Shared) {
+    let family = shared.memos.get::<Family>();
+    if let Some(address) = &family.address {
+        family.announced = shared.run.process.pid;
+        _ = mailbox::post(address, &[]);
+    }
+}
+
+/// Lists a worker's threads among the ended ones of this process.
+fn adopt(shared: &mut Shared, worker: Profile) {
+    let mut define = |info: &StateInfo| {
+        let site = shared.registry.intern_described(Description {
+            info: info.clone(),
+            sample: 1,
+            enabled: true,
+        });
+        shared.registry.id(site)
+    };
+    let ids: Vec<_> = worker.states.iter().map(&mut define).collect();
+    let (metric, ticks_per_ns) =
+        (shared.metrics.absorb(&worker.metrics), 1.0 / shared.time.clock.ns_per_tick());
+    let began_ns = worker.taken_unix_ns.saturating_sub(worker.wall_ns);
+    for thread in worker.threads {
+        let mut thread = thread.renamed(|state| ids[state.index()], &metric);
+        thread.name = format!("{} in process {}", thread.name, worker.process.pid);
+        thread.started_ns += began_ns.saturating_sub(shared.run.process.started_unix_ns);
+        thread.scale(ticks_per_ns);
+        thread.started_ns += shared.time.began.0;
+        shared.threads.add_foreign(thread);
+    }
+    let family = shared.memos.get::<Family>();
+    family.missing = family.missing.saturating_sub(1);
+    family.incidents.merge(&worker.incidents);
+    family.stacks.merge(&worker.stacks, |owner| owner.renamed(|state| ids[state.index()]));
+    family.stacks.limit_to(Stacks::MAX_OF_PROCESS);
+}
