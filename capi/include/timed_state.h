@@ -39,7 +39,7 @@ typedef enum timed_state_role {
     TIMED_STATE_ROLE_LOCK = 13
 } timed_state_role_t;
 
-/* Asks for the report at exit. A TIMED_STATE_* variable or the MPI preload library does that too. */
+/* Asks for the report at exit. A TIMED_STATE_* variable or timed-state run does that too. */
 void timed_state_init(void);
 
 /* The state with this group and name, in whichever language it was first defined. Each call takes

@@ -23,7 +23,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 /// Profiles a program with timed-state, and reads the runs that it has saved.
 ///
-/// Start the program by `timed-state run --dir DIR`, or with TIMED_STATE_DIR=DIR. Then give DIR to
+/// Start the program by `timed-state run`, which saves it in timed-state-runs. Then give that folder to
 /// another command here, while the program runs or after it has ended or been killed.
 #[derive(Parser)]
 #[command(name = "timed-state", version, max_term_width = 100)]
@@ -44,7 +44,7 @@ enum Command {
     Waits(waits::Arguments),
     /// List the runs in a folder
     Runs {
-        /// The folder that TIMED_STATE_DIR named
+        /// The folder of the saved run
         dir: std::path::PathBuf,
     },
     /// Print a shell's completion script

@@ -7,7 +7,7 @@
 //!
 //! That line is all. Each call of rsmpi, and of C and Fortran code in the program, then appears in the
 //! group `MPI`, below the state that made it. The crate also builds `libtimed_state_mpi.so`, which
-//! does the same for an unmodified program under `timed-state run`.
+//! the preload library of `timed-state run` loads to do the same for an unmodified program.
 
 // This crate is the boundary to a C library. Every `unsafe fn` in it has one contract: its handles
 // and pointers are arguments of an MPI call, and are used only as the standard has MPI itself use

@@ -4,7 +4,8 @@
 #include <petscvec.h>
 
 static int show_library(struct dl_phdr_info *info, size_t size, void *unused) {
-    if (!strstr(info->dlpi_name, "libtimed_state_")) puts(info->dlpi_name);
+    /* The loader's own place in the list depends on who first asks for it. */
+    if (!strstr(info->dlpi_name, "libtimed_state_") && !strstr(info->dlpi_name, "/ld-")) puts(info->dlpi_name);
     return 0;
 }
 

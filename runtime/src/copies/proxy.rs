@@ -229,6 +229,10 @@ impl Recorder for Runtime {
 
     #[inline(always)]
     fn adopt(&self, path: &PathHandle) -> Token {
+        // A thread that is in no state is at the root already, and needs no slot to work there.
+        if self.thread().is_none() && path.depth() == 0 && self.current_path().depth() == 0 {
+            return Token::NONE;
+        }
         let route = if let PathHandle::Hosted(route) = path { Some(route.0) } else { None };
         // SAFETY: as above, and the handle keeps the route alive.
         self.attached_thread().map_or(Token::NONE, |thread| unsafe { (self.adopt)(thread, route) })

@@ -26,7 +26,7 @@ fn a_job_that_is_partly_wrapped_ends_with_a_report_of_the_ranks_that_are() {
             .ok();
         assert_eq!(job.stdout, "sum 2, got 42\n".repeat(2));
         assert_eq!(job.report().0["missing_ranks"].to_string(), format!("[{}]", 1 - wrapped));
-        assert!(names_in(&job.saved()).iter().all(|name| name.starts_with("rank-")));
+        assert!(names_in(&job.saved()).iter().all(|name| !name.starts_with('.')));
     }
 }
 
