@@ -15,6 +15,9 @@ pub trait Listener: Sync {
     /// The program is about to install a handler.
     fn taking(&self, signal: c_int);
 
+    /// It has installed one.
+    fn has_taken(&self);
+
     /// Runs `work` while we have no threads, as far as that is possible.
     fn alone(&self, work: &mut dyn FnMut());
 }
@@ -62,7 +65,11 @@ unsafe extern "C" fn handle<const INDEX: usize>(
         LISTENER.wait().taking(signal);
     }
     // SAFETY: they are the program's arguments.
-    unsafe { pass_on(INDEX, signal, action, old) }
+    let result = unsafe { pass_on(INDEX, signal, action, old) };
+    if action != 0 {
+        LISTENER.wait().has_taken();
+    }
+    result
 }
 
 /// Linux lets only a process with one thread change some of its namespaces, as a container's runtime does.

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The signal of the timers that sample stacks. Unlike `SIGPROF`, it is ignored by default, so a program that resets
 /// its handlers is not killed by it. `SIGURG` is ignored too, but PETSc takes it for a crash.
@@ -12,10 +13,48 @@ pub const OF_SAMPLES: c_int = libc::SIGWINCH;
 const FAULTS: [c_int; 6] =
     [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS];
 
+/// Looking at all handlers takes 60 system calls, so the answer is kept this long.
+const BETWEEN_LOOKS_NS: u64 = 100_000_000;
+
+/// When the answer "no handlers" expires. It is `u64::MAX` once the answer has been yes.
+static NEXT_LOOK_NS: AtomicU64 = AtomicU64::new(0);
+
+/// Whether the program handles a signal that can come at any moment. Few programs do.
+#[inline]
+fn has_handlers() -> bool {
+    #[cold]
+    fn look(now: u64) -> bool {
+        let is_handled = |signal| {
+            // SAFETY: `sigaction` is plain data, and the call only fills it.
+            unsafe {
+                let mut action = std::mem::zeroed::<libc::sigaction>();
+                libc::sigaction(signal, std::ptr::null(), &mut action);
+                ![libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction)
+            }
+        };
+        let comes_unasked = |signal: &c_int| {
+            !FAULTS.contains(signal) && ![libc::SIGABRT, OF_SAMPLES].contains(signal)
+        };
+        let has = (1..=64).filter(comes_unasked).any(is_handled);
+        NEXT_LOOK_NS.fetch_max(if has { u64::MAX } else { now + BETWEEN_LOOKS_NS }, Relaxed);
+        has
+    }
+    match NEXT_LOOK_NS.load(Relaxed) {
+        u64::MAX => true,
+        next => Some(crate::monotonic_ns()).filter(|&now| now >= next).is_some_and(look),
+    }
+}
+
+/// For when the program has installed a handler.
+pub fn look_again() {
+    _ = NEXT_LOOK_NS.fetch_update(Relaxed, Relaxed, |next| (next != u64::MAX).then_some(0));
+}
+
 /// While this lives, signals wait. No handler then finds our data half changed, or one of our locks held by its own
-/// thread. It costs two system calls.
+/// thread. That takes two system calls, which would add a tenth to the cost of timed calls. So it does nothing in a
+/// program that has no handlers.
 pub struct Deferral {
-    /// `None` inside another.
+    /// `None` if it does nothing, as inside another.
     before: Option<libc::sigset_t>,
 }
 
@@ -23,7 +62,7 @@ thread_local!(static IS_DEFERRING: Cell<bool> = const { Cell::new(false) });
 
 impl Deferral {
     pub fn begin() -> Self {
-        if IS_DEFERRING.get() {
+        if IS_DEFERRING.get() || !has_handlers() {
             return Self { before: None };
         }
         // SAFETY: a signal set is plain data, and the pointers are to live ones.

@@ -64,6 +64,8 @@ pub mod signals {
         }
     }
 
+    pub fn look_again() {}
+
     pub fn is_in_handler() -> bool {
         false
     }

@@ -63,6 +63,7 @@ pub(crate) fn is_chosen() -> bool {
 }
 
 /// Whether any copy has chosen one. This copy is enrolled.
+#[cfg(all(feature = "interpose", target_os = "linux", target_pointer_width = "64"))]
 pub(crate) fn has_host() -> bool {
     !eldest().host.load(Acquire).is_null()
 }

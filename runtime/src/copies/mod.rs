@@ -34,7 +34,9 @@ mod routes;
 mod sites;
 
 pub(crate) use self::backends::GuestBackend;
-pub(crate) use self::choice::{begin_recording, choose, enrol, guests, has_host, host, is_chosen};
+#[cfg(all(feature = "interpose", target_os = "linux", target_pointer_width = "64"))]
+pub(crate) use self::choice::has_host;
+pub(crate) use self::choice::{begin_recording, choose, enrol, guests, host, is_chosen};
 pub(crate) use self::mirror::Mirror;
 #[cfg(feature = "interpose")]
 pub(crate) use self::openmp::redirect_in_one_copy;

@@ -86,6 +86,7 @@ requests! {
     26 make_haste() -> Option<bool>;
     27 give_up_signal();
     28 hold_threads(is_held: bool);
+    29 look_for_handlers();
 
     // For the companion crates.
     20 warn(message: String);

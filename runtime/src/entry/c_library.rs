@@ -2,6 +2,7 @@
 
 use timed_state_core::fork;
 use timed_state_interpose::c_library::{self, Listener};
+use timed_state_os::task::main_thread;
 
 use super::haste::hastily;
 use super::request;
@@ -27,6 +28,13 @@ impl Listener for Runtime {
     fn taking(&self, signal: i32) {
         if signal == timed_state_os::signals::OF_SAMPLES && is_recording() {
             request(|recorder| recorder.give_up_signal());
+        }
+    }
+
+    /// This may be in a handler, and another thread's first request calls `malloc`.
+    fn has_taken(&self) {
+        if main_thread::is_current() && is_recording() {
+            request(|recorder| recorder.look_for_handlers());
         }
     }
 

@@ -153,6 +153,10 @@ impl Requests for Own {
         Suspension::shielded().inspect(|_| stacks::give_up_signal());
     }
 
+    fn look_for_handlers(&self) {
+        timed_state_os::signals::look_again();
+    }
+
     fn hold_threads(&self, is_held: bool) {
         match is_held {
             _ if is_forked() => {}

@@ -32,6 +32,11 @@ impl Audition {
         Self { until_cpu_ns: process_cpu_ns().unwrap_or(0) + 100_000_000 }
     }
 
+    /// For a launcher or a script, which has started the program that the user means.
+    pub(crate) fn fail(&mut self) {
+        self.until_cpu_ns = u64::MAX;
+    }
+
     pub(crate) fn is_passed(&self) -> bool {
         process_cpu_ns() >= Some(self.until_cpu_ns)
     }

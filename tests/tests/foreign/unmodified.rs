@@ -65,6 +65,21 @@ fn scripts_and_small_tools_stay_silent() {
 
 #[test]
 #[ignore = "needs GCC"]
+fn a_busy_script_leaves_the_report_to_the_program_that_it_starts() {
+    let project = Project::new();
+    project.build("marked", "endings.c", "SHARED");
+    let ran = project
+        .shell("$RUN bash -c './marked underscore; for ((n = 0; n < 300000; n++)); do :; done'")
+        .ok();
+    assert!(
+        ran.stderr.starts_with("timed-state: marked") && !ran.stderr.contains("bash"),
+        "{}",
+        ran.stderr
+    );
+}
+
+#[test]
+#[ignore = "needs GCC"]
 fn the_sanitizers_find_nothing() {
     for sanitizer in ["-fsanitize=address", "-fsanitize=thread"] {
         let project = built(sanitizer);

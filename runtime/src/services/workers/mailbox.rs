@@ -8,6 +8,8 @@ use timed_state_profile::{Process, stable_hash};
 
 use crate::storage::OpenFile;
 
+const PREFIX: &str = "timed-state-";
+
 /// The end that the parent reads.
 pub(super) struct Mailbox {
     file: OpenFile,
@@ -20,14 +22,15 @@ pub(super) struct Mailbox {
 fn name_for(process: &Process) -> String {
     let program = std::fs::read_link("/proc/self/exe").unwrap_or_default();
     let hash = stable_hash([&*program.to_string_lossy(), &process.job, &process.rank.to_string()]);
-    format!("timed-state-{hash:x}")
+    format!("{PREFIX}{hash:x}")
 }
 
-/// The mailbox that the process `parent` has for workers such as `process`.
-pub(super) fn find(parent: u32, process: &Process) -> Option<PathBuf> {
-    let name = name_for(process);
+/// The mailbox of the process `parent`, and whether `process` is a worker of that.
+pub(super) fn find(parent: u32, process: &Process) -> Option<(PathBuf, bool)> {
     let paths = std::fs::read_dir(format!("/proc/{parent}/fd")).ok()?.flatten().map(|it| it.path());
-    paths.into_iter().find(|path| is_called(path, &name))
+    let path = paths.into_iter().find(|path| is_called(path, PREFIX))?;
+    let is_worker = is_called(&path, &name_for(process));
+    Some((path, is_worker))
 }
 
 fn is_called(path: &Path, name: &str) -> bool {
@@ -37,7 +40,7 @@ fn is_called(path: &Path, name: &str) -> bool {
 /// Appends a letter in one piece. It fails if the parent has ended, or has closed the mailbox.
 pub(super) fn post(path: &Path, letter: &[u8]) -> io::Result<()> {
     // The parent's program may have reused the descriptor.
-    is_called(path, "timed-state-").then_some(()).ok_or(io::ErrorKind::NotFound)?;
+    is_called(path, PREFIX).then_some(()).ok_or(io::ErrorKind::NotFound)?;
     OpenFile::extend(path)?.write_all(&[&(letter.len() as u64).to_le_bytes(), letter].concat())
 }
 

@@ -19,8 +19,11 @@ use self::mailbox::Mailbox;
 use super::saving;
 use crate::config::environment;
 use crate::shared::service::{Contribution, Exit, Service};
-use crate::shared::{self, Shared};
+use crate::shared::{self, Audition, Shared};
 use crate::warn::warn_of_folder;
+
+/// The letter of a descendant that is no worker, and makes a report of its own.
+const OWN_REPORT: &[u8] = b"!";
 
 pub(super) struct Workers;
 
@@ -42,12 +45,15 @@ impl Service for Workers {
         fork::on_first_call(|| _ = shared::with(announce));
         match environment::started_by_run() {
             Some(first) if first == shared.run.process.pid => self.before_fork(shared),
-            Some(first) => {
-                let address = mailbox::find(first, &shared.run.process);
-                (shared.run.is_worker, shared.memos.get::<Family>().address) =
-                    (address.is_some(), address);
-                announce(shared);
-            }
+            Some(first) => match mailbox::find(first, &shared.run.process) {
+                Some((address, true)) => {
+                    (shared.run.is_worker, shared.memos.get::<Family>().address) =
+                        (true, Some(address));
+                    announce(shared);
+                }
+                Some((address, false)) => _ = mailbox::post(&address, OWN_REPORT),
+                None => {}
+            },
             None => {}
         }
     }
@@ -65,6 +71,10 @@ impl Service for Workers {
             shared.memos.get::<Family>().mailbox.as_mut().filter(|_| !fork::is_forked())?.take()
         };
         while let Some(letter) = next(shared) {
+            if letter == OWN_REPORT {
+                shared.run.audition.iter_mut().for_each(Audition::fail);
+                continue;
+            }
             shared.run.audition = None;
             if letter.is_empty() {
                 shared.memos.get::<Family>().missing += 1;
