@@ -33,11 +33,13 @@ pub enum Incident {
     WorkerMissing,
     /// A rank was still running when its job's report was made, so its figures end at `MPI_Finalize`.
     RankLate,
+    /// A forked child computed without entering a state, and so is in no figure.
+    WorkerUnsampled,
 }
 
 impl Incident {
     /// Every kind.
-    pub const ALL: [Incident; 16] = [
+    pub const ALL: [Incident; 17] = [
         Incident::ClockWentBack,
         Incident::PathFolded,
         Incident::StateFolded,
@@ -54,6 +56,7 @@ impl Incident {
         Incident::MemoryShort,
         Incident::WorkerMissing,
         Incident::RankLate,
+        Incident::WorkerUnsampled,
     ];
 
     /// The key in JSON and in files.
@@ -76,6 +79,7 @@ impl Incident {
             Incident::MemoryShort => "ranks_short_of_memory",
             Incident::WorkerMissing => "workers_missing",
             Incident::RankLate => "ranks_cut_at_finalize",
+            Incident::WorkerUnsampled => "workers_without_states",
         }
     }
 }

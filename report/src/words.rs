@@ -115,6 +115,10 @@ pub fn explain(incident: Incident, times: u64) -> String {
             "The calls of {} are missing. A worker hands them to its parent when it exits, and not if it is killed first, as by Python's Pool.terminate.",
             count("worker")
         ),
+        Incident::WorkerUnsampled => format!(
+            "The work of {} is missing, because a forked process gets no stack samples. Enter a state there to have it timed.",
+            count("forked worker")
+        ),
         Incident::RankLate => format!(
             "The figures of {} end at MPI_Finalize, because the report could not wait for the exit (TIMED_STATE_SAVE_TIMEOUT).",
             count("rank")

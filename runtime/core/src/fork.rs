@@ -1,7 +1,7 @@
 //! Whether this process is a forked child.
 //!
 //! It counts as one if its parent had begun to record. It then lacks the parent's threads, may hold locks that
-//! nobody will release, and leaves all output to the parent. A process that forks earlier, as a daemon does, simply
+//! nobody will release, and leaves the report to the parent. A process that forks earlier, as a daemon does, simply
 //! begins in the child.
 
 use std::sync::OnceLock;

@@ -10,7 +10,7 @@ use crate::objects::{self, Watch};
 /// What the runtime does at such calls.
 pub trait Listener: Sync {
     /// The process is about to end without its exit hooks.
-    fn ending(&self);
+    fn ending(&self, status: c_int);
 
     /// The program is about to install a handler.
     fn taking(&self, signal: c_int);
@@ -24,8 +24,16 @@ pub trait Listener: Sync {
 
 static LISTENER: OnceLock<&dyn Listener> = OnceLock::new();
 
-const NAMES: [&CStr; 7] =
-    [c"_exit", c"_Exit", c"sigaction", c"signal", c"__sysv_signal", c"unshare", c"setns"];
+const NAMES: [&CStr; 8] = [
+    c"_exit",
+    c"_Exit",
+    c"sigaction",
+    c"signal",
+    c"__sysv_signal",
+    c"unshare",
+    c"setns",
+    c"quick_exit",
+];
 /// Where the loader sends the calls of each. That may be to a sanitizer or another tool.
 static NEXT: [AtomicUsize; NAMES.len()] = [const { AtomicUsize::new(0) }; NAMES.len()];
 
@@ -38,6 +46,7 @@ fn stand_ins() -> [*const (); NAMES.len()] {
         handle::<4> as _,
         isolate::<5> as _,
         isolate::<6> as _,
+        exit::<7> as _,
     ]
 }
 
@@ -50,7 +59,7 @@ unsafe fn pass_on(index: usize, first: c_int, second: usize, third: *mut c_void)
 }
 
 unsafe extern "C" fn exit<const INDEX: usize>(status: c_int) {
-    LISTENER.wait().ending();
+    LISTENER.wait().ending(status);
     // SAFETY: it is the program's argument.
     unsafe { pass_on(INDEX, status, 0, std::ptr::null_mut()) };
 }

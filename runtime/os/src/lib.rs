@@ -39,6 +39,8 @@ pub mod stack {
         work();
     }
 
+    pub fn keep_spare() {}
+
     pub fn within(_: std::time::Duration, work: &mut dyn FnMut()) -> bool {
         work();
         true

@@ -35,7 +35,10 @@ fn has_handlers() -> bool {
         let comes_unasked = |signal: &c_int| {
             !FAULTS.contains(signal) && ![libc::SIGABRT, OF_SAMPLES].contains(signal)
         };
+        // The C library refuses some of these numbers.
+        let errno = std::io::Error::last_os_error().raw_os_error();
         let has = (1..=64).filter(comes_unasked).any(is_handled);
+        crate::set_errno(errno.unwrap_or(0));
         NEXT_LOOK_NS.fetch_max(if has { u64::MAX } else { now + BETWEEN_LOOKS_NS }, Relaxed);
         has
     }

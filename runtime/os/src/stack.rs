@@ -44,6 +44,11 @@ pub fn with_room(mut work: Work<'_>) {
     if (lowest + NEEDED..end).contains(&here) { work() } else { on_a_spare(work) }
 }
 
+/// Sees to it that there is a spare stack, for when there is no memory for one.
+pub fn keep_spare() {
+    drop(Spare::take());
+}
+
 /// Runs `work` on a spare stack, and gives it up where it stands once `limit` has passed. Returns whether it got to
 /// its end. Locks that it holds then stay locked, so this is for a process that is ending.
 pub fn within(limit: Duration, work: Work<'_>) -> bool {

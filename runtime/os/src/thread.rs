@@ -6,7 +6,7 @@
 use std::ffi::{CString, c_void};
 use std::io;
 use std::ptr::null_mut;
-use std::sync::{Arc, OnceLock, RwLock};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use crate::task::Task;
@@ -26,45 +26,58 @@ struct Start {
 
 extern "C" fn begin(start: *mut c_void) -> *mut c_void {
     // SAFETY: `spawn` has given up this box, and `hidden` makes one call.
-    crate::sanitizers::hidden(&mut || run(*unsafe { Box::from_raw(start.cast()) }));
+    crate::sanitizers::hidden(&mut || run(unsafe { Box::from_raw(start.cast()) }));
     null_mut()
 }
 
-fn run(Start { name, work, ending }: Start) {
+/// It frees nothing before the work is done, since `free` makes an arena too.
+#[allow(clippy::boxed_local)]
+fn run(start: Box<Start>) {
     #[cfg(target_os = "linux")]
     // SAFETY: the name ends in a NUL.
     unsafe {
-        libc::pthread_setname_np(libc::pthread_self(), name.as_ptr());
+        libc::pthread_setname_np(libc::pthread_self(), start.name.as_ptr());
     }
-    drop(name);
-    work();
-    _ = ending.set(Task::current());
+    (start.work)();
+    _ = start.ending.set(Task::current());
+}
+
+/// Starts a thread that takes no signals, so that the program's own threads get them all as before.
+///
+/// # Safety
+///
+/// `begin` can be given `argument` on another thread.
+unsafe fn create(
+    begin: extern "C" fn(*mut c_void) -> *mut c_void,
+    argument: *mut c_void,
+) -> io::Result<libc::pthread_t> {
+    static SIZE: OnceLock<usize> = OnceLock::new();
+    let size = *SIZE.get_or_init(|| (STACK_SIZE + local_data_size()).next_multiple_of(1 << 16));
+    // SAFETY: the C types are plain data, and each pointer is to a live value or null.
+    unsafe {
+        let (mut all, mut before, mut attributes, mut thread) = std::mem::zeroed();
+        libc::pthread_attr_init(&mut attributes);
+        libc::pthread_attr_setstacksize(&mut attributes, size);
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        let error = libc::pthread_create(&mut thread, &attributes, begin, argument);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, null_mut());
+        libc::pthread_attr_destroy(&mut attributes);
+        if error == 0 { Ok(thread) } else { Err(io::Error::from_raw_os_error(error)) }
+    }
 }
 
 impl Thread {
-    /// The thread takes no signals, so that the program's own threads get them all as before. `work` must not unwind.
+    /// `work` must not unwind.
     pub fn spawn(name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<Self> {
-        static SIZE: OnceLock<usize> = OnceLock::new();
-        let size = *SIZE.get_or_init(|| (STACK_SIZE + local_data_size()).next_multiple_of(1 << 16));
         let (name, ending) = (CString::new(name)?, Arc::new(OnceLock::new()));
         let start = Box::into_raw(Box::new(Start { name, work, ending: Arc::clone(&ending) }));
-        // SAFETY: the C types are plain data, and each pointer is to a live value or null. `start` goes to one thread.
+        // SAFETY: `start` goes to the new thread, or else comes back here.
         unsafe {
-            let (mut all, mut before, mut attributes, mut thread) = std::mem::zeroed();
-            libc::pthread_attr_init(&mut attributes);
-            libc::pthread_attr_setstacksize(&mut attributes, size);
-            libc::pthread_attr_setdetachstate(&mut attributes, libc::PTHREAD_CREATE_DETACHED);
-            libc::sigfillset(&mut all);
-            libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-            let error = libc::pthread_create(&mut thread, &attributes, begin, start.cast());
-            libc::pthread_sigmask(libc::SIG_SETMASK, &before, null_mut());
-            libc::pthread_attr_destroy(&mut attributes);
-            if error != 0 {
-                drop(Box::from_raw(start));
-                return Err(io::Error::from_raw_os_error(error));
-            }
-            Ok(Self(ending))
+            let thread = create(begin, start.cast()).inspect_err(|_| drop(Box::from_raw(start)))?;
+            libc::pthread_detach(thread);
         }
+        Ok(Self(ending))
     }
 
     /// Waits until the system no longer counts it.
@@ -80,15 +93,15 @@ impl Thread {
 /// Lets our threads start `count` others without getting an arena. glibc calls `malloc` to make a thread's stack, but
 /// keeps the stacks of ended threads for later ones.
 pub fn leave_stacks_ready(count: usize) {
-    let gate = Arc::new(RwLock::new(()));
-    let closed = gate.write();
-    let waiting = |_| {
-        let gate = Arc::clone(&gate);
-        Thread::spawn("ts-ready", Box::new(move || drop(gate.read()))).ok()
-    };
-    let threads: Vec<_> = (0..count).map_while(waiting).collect();
-    drop(closed);
-    threads.into_iter().for_each(Thread::join);
+    extern "C" fn end_at_once(nothing: *mut c_void) -> *mut c_void {
+        nothing
+    }
+    // SAFETY: the threads use no argument, and each is joined once. It keeps its stack until then.
+    unsafe {
+        let threads: Vec<_> =
+            (0..count).map_while(|_| create(end_at_once, null_mut()).ok()).collect();
+        threads.into_iter().for_each(|thread| _ = libc::pthread_join(thread, null_mut()));
+    }
 }
 
 /// glibc takes the program's thread-local data out of each thread's stack. In Fortran, that can be many megabytes.

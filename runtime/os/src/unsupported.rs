@@ -177,6 +177,10 @@ pub mod task {
             Self
         }
 
+        pub fn cpu_ns(self) -> Option<u64> {
+            None
+        }
+
         pub fn cores(self) -> Vec<u32> {
             Vec::new()
         }

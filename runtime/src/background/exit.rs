@@ -4,7 +4,6 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use timed_state_core::boundary;
-use timed_state_core::fork::is_forked;
 use timed_state_os::hooks::ThreadExit;
 use timed_state_os::task::main_thread;
 
@@ -20,8 +19,15 @@ pub(crate) fn never_outlive_the_program() {
     }
 }
 
+/// The same for a forked child, which has none of the threads that have been counted.
+pub(crate) fn never_outlive_the_child() {
+    directory().threads_ended.store(directory().threads_started.load(SeqCst), SeqCst);
+    directory().is_exit_watched.store(false, SeqCst);
+    never_outlive_the_program();
+}
+
 extern "C" fn main_ends(_: *mut std::ffi::c_void) {
-    if !is_forked() && !directory().is_exit_watched.swap(true, SeqCst) {
+    if !directory().is_exit_watched.swap(true, SeqCst) {
         boundary::enter(|| Ticker::start("ts-exit", watch));
     }
 }

@@ -10,7 +10,7 @@ mod ticker;
 mod worker;
 
 #[cfg(target_os = "linux")]
-pub(crate) use self::exit::never_outlive_the_program;
+pub(crate) use self::exit::{never_outlive_the_child, never_outlive_the_program};
 pub(crate) use self::spawn::start_no_more;
 pub(crate) use self::ticker::Ticker;
 pub(crate) use self::worker::{Worker, any_is_overdue};

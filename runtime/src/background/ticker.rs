@@ -1,9 +1,12 @@
 //! A thread that repeats a round of work.
 
 use std::io;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
+use timed_state_core::fork::is_forked;
+use timed_state_os::task::Task;
 use timed_state_os::thread::{self, Thread};
 
 use super::spawn::spawn;
@@ -12,6 +15,8 @@ use super::spawn::spawn;
 const STACKS_READY: usize = 5;
 
 static ALL: Mutex<Vec<&'static Ticker>> = Mutex::new(Vec::new());
+
+static CPU_NS: AtomicU64 = AtomicU64::new(0);
 
 type Round = Box<dyn FnMut() -> Option<Duration> + Send>;
 
@@ -44,8 +49,11 @@ impl Ticker {
         let state = Mutex::new(State { round: Some(round), ..State::default() });
         let ticker = &*Box::leak(Box::new(Self { name, state, changed: Condvar::new() }));
         ticker.go_on()?;
-        ALL.lock().unwrap_or_else(PoisonError::into_inner).push(ticker);
-        FIRST.call_once(|| thread::leave_stacks_ready(STACKS_READY));
+        // A forked child may have inherited these locks.
+        if !is_forked() {
+            ALL.lock().unwrap_or_else(PoisonError::into_inner).push(ticker);
+            FIRST.call_once(|| thread::leave_stacks_ready(STACKS_READY));
+        }
         Ok(ticker)
     }
 
@@ -62,7 +70,13 @@ impl Ticker {
 
     fn run(&self) {
         let Some(mut round) = self.state().round.take() else { return };
+        let (task, mut counted_ns) = (Task::current(), 0);
         while let Some(wait) = round() {
+            let used_ns = task.cpu_ns().unwrap_or(0);
+            CPU_NS.fetch_add(
+                used_ns.saturating_sub(std::mem::replace(&mut counted_ns, used_ns)),
+                Relaxed,
+            );
             let is_quiet =
                 |state: &mut State| !std::mem::take(&mut state.is_woken) && !state.is_held;
             let waited = self.changed.wait_timeout_while(self.state(), wait, is_quiet);
@@ -72,6 +86,11 @@ impl Ticker {
                 return;
             }
         }
+    }
+
+    /// The CPU time that all tickers have taken, up to their latest rounds.
+    pub(crate) fn cpu_ns() -> u64 {
+        CPU_NS.load(Relaxed)
     }
 
     /// Has the next round begin without a wait.

@@ -68,6 +68,10 @@ pub(crate) fn has_host() -> bool {
     !eldest().host.load(Acquire).is_null()
 }
 
+pub(crate) fn has_mpi_wrappers() -> bool {
+    compatible().any(|copy| copy.priority.load(Relaxed) & HostPriority::WrapsMpi as u32 != 0)
+}
+
 /// Chooses the host, or learns which copy another has chosen. This copy is enrolled.
 pub(crate) fn choose() {
     let best = compatible().min_by_key(|copy| {

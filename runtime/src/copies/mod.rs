@@ -36,7 +36,9 @@ mod sites;
 pub(crate) use self::backends::GuestBackend;
 #[cfg(all(feature = "interpose", target_os = "linux", target_pointer_width = "64"))]
 pub(crate) use self::choice::has_host;
-pub(crate) use self::choice::{begin_recording, choose, enrol, guests, host, is_chosen};
+pub(crate) use self::choice::{
+    begin_recording, choose, enrol, guests, has_mpi_wrappers, host, is_chosen,
+};
 pub(crate) use self::mirror::Mirror;
 #[cfg(feature = "interpose")]
 pub(crate) use self::openmp::redirect_in_one_copy;

@@ -9,6 +9,7 @@ use super::request;
 use crate::copies;
 
 pub(super) fn redirect() {
+    timed_state_os::stack::keep_spare();
     c_library::redirect(&Runtime);
 }
 
@@ -19,9 +20,12 @@ fn is_recording() -> bool {
 }
 
 impl Listener for Runtime {
-    fn ending(&self) {
+    fn ending(&self, status: i32) {
         if is_recording() {
-            hastily(&|recorder| recorder.finish());
+            hastily(&|recorder| {
+                recorder.set_exit_status(status as u32);
+                recorder.finish();
+            });
         }
     }
 

@@ -68,7 +68,8 @@ fn exiting(status: i32) {
         recorder.set_exit_status(status as u32);
         recorder.finish();
     };
-    if is_in_handler() {
+    // In a forked child, even asking that could wait for a lock.
+    if fork::is_forked() || is_in_handler() {
         if fork::has_begun() {
             hastily(&finish);
         }
@@ -125,6 +126,10 @@ extern "C" fn after_fork_in_child() {
     stderr::abandon_worker();
     boundary::enter(|| {
         let mut forking = FORKING.take().map(ManuallyDrop::into_inner);
+        #[cfg(target_os = "linux")]
+        if fork::is_forked() {
+            crate::background::never_outlive_the_child();
+        }
         let mut equipment = Equipment::default();
         services::ALL.iter().for_each(|service| service.after_fork(&mut equipment));
         if let Some(Forking { shared, ledger, suspension }) = &mut forking {

@@ -36,7 +36,7 @@ use crate::warn::warn_of_panics;
 /// later call.
 pub(crate) static SETUP: Setup = Setup {
     register: |site| {
-        if Suspension::outside_handler().is_some() {
+        if ON && Suspension::outside_handler().is_some() {
             request(|recorder| recorder.register(site));
         }
     },

@@ -1,5 +1,6 @@
 //! What the copy that records does for each request.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use timed_state_core::boundary;
@@ -23,7 +24,7 @@ use crate::services::{self, guests, meeting, saving, series, stacks, trace};
 use crate::shared::service::Exit;
 use crate::shared::{self, Audition, Shared};
 use crate::snapshot::Snapshot;
-use crate::storage::stderr;
+use crate::storage::{self, stderr};
 use crate::subscriber::Subscriber;
 use crate::tick_profile::TickProfile;
 use crate::warn::{warn, warn_of_loss};
@@ -32,6 +33,14 @@ use crate::warn::{warn, warn_of_loss};
 fn with<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
     start();
     shared::with(work)
+}
+
+/// Whether no other thread has begun to end the process. Several may crash at once.
+fn is_first_to_end() -> bool {
+    static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
+    thread_local!(static IS_FIRST: Cell<bool> = const { Cell::new(false) });
+    IS_FIRST.set(IS_FIRST.get() || !HAS_BEGUN.swap(true, Relaxed));
+    IS_FIRST.get()
 }
 
 fn can_report() -> bool {
@@ -122,6 +131,7 @@ impl Requests for Own {
         if IS_FINISHED.swap(true, Relaxed) || shared::is_only_watched() {
             return;
         }
+        is_first_to_end();
         self.end_own_calls();
         let ended = change(|shared| {
             shared.complaints.extend(shared.registry.filter_complaints(true));
@@ -144,7 +154,12 @@ impl Requests for Own {
     }
 
     fn make_haste(&self) -> Option<bool> {
+        if !is_first_to_end() {
+            // The first ends the process when it is done.
+            std::thread::sleep(std::time::Duration::from_secs(4));
+        }
         background::start_no_more();
+        storage::hurry();
         stderr::abandon_worker();
         (saving::has_output() && !is_forked()).then(|| Suspension::begin().is_some())
     }

@@ -12,8 +12,8 @@ use timed_state_report::{Format, View, ViewOptions};
 use crate::config::paths::{Pattern, starting_folder};
 use crate::config::{Destination, companions};
 use crate::shared;
-use crate::shared::Shared;
 use crate::shared::service::Exit;
+use crate::shared::{Shared, Standing};
 use crate::storage::{Document, stderr};
 use crate::warn::{has_folder_failed, warn};
 
@@ -45,8 +45,9 @@ pub(crate) fn report_once(scope: Scope, render: &mut dyn FnMut(Format, ViewOptio
             Some(Destination::File(path)) => Some(path),
             _ => None,
         };
-        let has_own_file =
-            file.is_some_and(|path| path.has_rank()) && !is_forked() && !shared.run.is_worker;
+        let has_own_file = file.is_some_and(|path| path.has_rank())
+            && !is_forked()
+            && shared.run.standing == Standing::Own;
         let speaks = shared.run.prints() || has_own_file || scope == Scope::Job;
         let format = shared.settings.report_format().filter(|_| speaks)?;
         let expand = if scope == Scope::Job { Pattern::expand_for_job } else { Pattern::expand };

@@ -25,8 +25,8 @@ use timed_state_os::hooks::ThreadExit;
 use timed_state_profile::{MetricTable, Process};
 
 pub(crate) use self::measure::{can_report, measure};
-pub(crate) use self::run::Audition;
 use self::run::Run;
+pub(crate) use self::run::{Audition, Standing, WORTH_SAMPLING_NS};
 use self::service::{Errand, Service};
 use self::timebase::Timebase;
 use crate::config::{Settings, environment, process};

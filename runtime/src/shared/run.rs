@@ -5,6 +5,8 @@ use timed_state_core::fork::is_forked;
 use timed_state_os::task::process_cpu_ns;
 use timed_state_profile::{Ending, FileIo, Process, SortedMap};
 
+use crate::background::Ticker;
+
 pub(crate) struct Run {
     pub(crate) process: Process,
     pub(crate) metadata: SortedMap<String, String>,
@@ -17,8 +19,17 @@ pub(crate) struct Run {
     pub(crate) ending_at_exit: Ending,
     pub(crate) exit_status: u32,
     pub(crate) audition: Option<Audition>,
-    /// Whether it was started anew as a worker of another process, which reports for it.
-    pub(crate) is_worker: bool,
+    pub(crate) standing: Standing,
+}
+
+/// Whose run the process belongs to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Own,
+    /// It is a forked child that has entered no state.
+    Idle,
+    /// Another process reports for it.
+    Worker,
 }
 
 /// The time in which a process under `timed-state run` is sampled, but has no output, because it may be a script or a
@@ -27,9 +38,17 @@ pub(crate) struct Audition {
     until_cpu_ns: u64,
 }
 
+/// A process that has computed for this long has some stack samples.
+pub(crate) const WORTH_SAMPLING_NS: u64 = 100_000_000;
+
 impl Audition {
+    /// Our own threads take a little time even while the program sleeps.
+    fn cpu_ns() -> u64 {
+        process_cpu_ns().unwrap_or(0).saturating_sub(Ticker::cpu_ns())
+    }
+
     pub(crate) fn begin() -> Self {
-        Self { until_cpu_ns: process_cpu_ns().unwrap_or(0) + 100_000_000 }
+        Self { until_cpu_ns: Self::cpu_ns() + WORTH_SAMPLING_NS }
     }
 
     /// For a launcher or a script, which has started the program that the user means.
@@ -38,7 +57,7 @@ impl Audition {
     }
 
     pub(crate) fn is_passed(&self) -> bool {
-        process_cpu_ns() >= Some(self.until_cpu_ns)
+        Self::cpu_ns() >= self.until_cpu_ns
     }
 }
 
@@ -53,13 +72,13 @@ impl Run {
             ending_at_exit: Ending::Finished,
             exit_status: 0,
             audition: None,
-            is_worker: false,
+            standing: Standing::Own,
         }
     }
 
     /// Whether this process speaks for its job.
     pub(crate) fn prints(&self) -> bool {
-        self.process.rank == 0 && !is_forked() && !self.is_worker
+        self.process.rank == 0 && !is_forked() && self.standing == Standing::Own
     }
 
     /// Notes that the process has ended in this way, whatever it does from here on.
@@ -71,7 +90,8 @@ impl Run {
         self.files = SortedMap::new();
         self.parallel = ParallelTime::default();
         (self.process.parent_pid, self.process.pid) = (self.process.pid, std::process::id());
-        self.audition = None;
+        self.process.started_unix_ns = clock::unix_ns();
+        (self.audition, self.standing) = (None, Standing::Idle);
     }
 }
 

@@ -21,10 +21,16 @@ use crate::background::{Worker, any_is_overdue};
 pub(crate) const BRIEFLY: Duration = Duration::from_millis(500);
 
 static TIMEOUT_MS: AtomicU64 = AtomicU64::new(10_000);
+static MOST_MS: AtomicU64 = AtomicU64::new(u64::MAX);
 
 /// The longest that a process which is ending waits for its files.
 pub(crate) fn timeout() -> Duration {
-    Duration::from_millis(TIMEOUT_MS.load(Relaxed))
+    Duration::from_millis(TIMEOUT_MS.load(Relaxed).min(MOST_MS.load(Relaxed)))
+}
+
+/// For a process that is ending in haste, and has only a few seconds for all.
+pub(crate) fn hurry() {
+    MOST_MS.store(1500, Relaxed);
 }
 
 /// `wanted` is the user's choice. Without one, a large job gets longer, since all its ranks save at once.

@@ -46,6 +46,12 @@ fn a_program_that_skips_its_exit_hooks_gets_its_report() {
 
 #[test]
 #[ignore = "needs GCC"]
+fn threads_that_crash_together_leave_one_whole_report() {
+    assert_eq!(compare(&built(), "", "crash-together").report().get("inner", "calls"), 2);
+}
+
+#[test]
+#[ignore = "needs GCC"]
 fn a_handler_may_call_timed_code() {
     assert_eq!(built().run("program interrupted").report().get("inner", "calls"), 30_000);
 }
@@ -89,6 +95,7 @@ fn workers_are_part_of_their_parent_s_run() {
     for (how, paths) in [
         ("forked", &["outer: 1", "outer > job: 40"][..]),
         ("first", &["job: 40"]),
+        ("thread-exit", &["outer: 1", "outer > job: 40"]),
         ("exec", &["job: 40", "outer: 1"]),
         ("other", &["outer: 1"]),
     ] {
@@ -112,4 +119,22 @@ fn a_worker_that_outlives_its_parent_saves_itself() {
     let project = built();
     compare(&project, "", "workers orphan");
     assert_eq!(names_in(&project.0.path().join("timed-state-runs")).len(), 3);
+}
+
+#[test]
+#[ignore = "needs GCC"]
+fn the_report_tells_of_workers_that_computed_in_no_state() {
+    assert_eq!(
+        incidents(&built().run("program workers stateless").report(), "workers_without_states"),
+        2
+    );
+}
+
+#[test]
+#[ignore = "needs GCC"]
+fn a_worker_that_is_killed_late_leaves_its_checkpoint() {
+    let project = built();
+    let report = project.shell("TIMED_STATE_REPORT=json $RUN ./program workers long").ok().report();
+    assert_eq!((report.get("job", "calls"), incidents(&report, "workers_missing")), (20, 1));
+    assert_eq!(names_in(&project.0.path().join("timed-state-runs")).len(), 2);
 }

@@ -72,7 +72,7 @@ fn mumps_solves_its_example_and_every_byte_that_is_sent_is_received() {
     let solution = solution.split_whitespace().take(3).map(|x| x.parse::<f64>().unwrap().round());
     assert_eq!(solution.collect::<Vec<_>>(), [1.0, 2.0, 3.0]);
     if Mpi::own() == Mpi::Mpich {
-        assert!(matches!(job.warnings()[..], [one] if one.contains("was built for")));
+        assert!(matches!(job.warnings()[..], [one] if one.contains("were built for")));
         return;
     }
     let job = job.ok();

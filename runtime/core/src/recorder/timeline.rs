@@ -99,7 +99,9 @@ impl Timeline {
 
     /// Writes the one event that `event` appends, even if the buffer is full. It allocates nothing.
     pub(super) fn write(&self, event: impl FnOnce(&mut Events)) {
-        let Some(scratch) = &mut *self.scratch.borrow_mut() else { return };
+        // A signal's handler may have interrupted this.
+        let Ok(mut scratch) = self.scratch.try_borrow_mut() else { return };
+        let Some(scratch) = &mut *scratch else { return };
         scratch.restart_at(self.last.get().0);
         event(scratch);
         let (bytes, end) = (scratch.encoded().bytes, self.end.load(Relaxed));

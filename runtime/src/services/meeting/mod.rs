@@ -10,6 +10,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use timed_state_core::fork::is_forked;
 use timed_state_core::recorder::Reader;
 use timed_state_core::recorder::local::unrecorded;
 use timed_state_profile::file::FileName;
@@ -18,8 +19,8 @@ use timed_state_report::differences;
 
 use self::seat::{Departure, Seat, Share};
 use super::{report, saving};
-use crate::config::Gather;
 use crate::config::paths::starting_folder;
+use crate::config::{Gather, Settings};
 use crate::shared::service::{Exit, Service};
 use crate::shared::{self, Shared};
 use crate::storage;
@@ -95,7 +96,7 @@ fn warn_of_failure(error: &io::Error) {
 
 /// Makes the report of the ranks in `summary`.
 pub(crate) fn report_job(summary: &Summary) {
-    const MISSING: &str = "Ranks are missing if they lack the MPI wrappers, or share no folder with this one. In that case, set TIMED_STATE_DIR to a folder that all nodes share, or TIMED_STATE_GATHER=mpi.";
+    const MISSING: &str = "Ranks are missing if they lack the MPI wrappers, or do not share the working folder. In that case, start all in one folder, or set TIMED_STATE_GATHER=mpi.";
     differences(summary).for_each(warn);
     report::of_job(summary, (!summary.missing().is_empty()).then_some(MISSING));
 }
@@ -139,19 +140,16 @@ fn seat_in(folder: &Path, purpose: &str, process: &Process) -> Seat {
     }
 }
 
-/// The run's folder, if all ranks have the same.
-fn common_folder(shared: &Shared) -> Option<&Path> {
-    shared
-        .folder()
-        .filter(|_| shared.settings.dir.iter().flatten().all(|pattern| pattern.is_common()))
-}
-
-/// The rank's seat in each of the folders where its job may meet, the best first.
-fn seats(shared: &Shared) -> Vec<Seat> {
-    let folders =
-        [common_folder(shared), Some(starting_folder())].map(|folder| folder.map(PathBuf::from));
+/// The rank's seat in each of the folders where its job may meet, the best first. The run's own folder may be on a
+/// node's local disk, or be known only to some ranks.
+fn seats(shared: &Shared, purpose: &str) -> Vec<Seat> {
+    let Settings { dir, dir_of_run, .. } = &shared.settings;
+    let working = dir_of_run.as_deref().and_then(Path::parent).unwrap_or(starting_folder());
+    let of_run =
+        shared.folder().filter(|_| matches!(dir, Some(Some(pattern)) if pattern.is_common()));
+    let folders = [Some(working), of_run].map(|folder| folder.map(PathBuf::from));
     let folders = folders.into_iter().chain([std::env::home_dir(), Some(std::env::temp_dir())]);
-    folders.flatten().map(|folder| seat_in(&folder, "report", &shared.run.process)).collect()
+    folders.flatten().map(|folder| seat_in(&folder, purpose, &shared.run.process)).collect()
 }
 
 /// For before and after `MPI_Finalize`. A rank that wants a report takes its seat before. Any other takes one
@@ -159,16 +157,17 @@ fn seats(shared: &Shared) -> Vec<Seat> {
 pub(crate) fn come(is_after: bool) {
     let wanted = shared::with(|shared| {
         let is_due = shared.settings.gather.unwrap_or_default() == Gather::ThroughFiles
+            && !is_forked()
             && is_after == shared.settings.report_format().is_none();
         if shared.run.process.size == Some(1) {
             is_due.then(|| *shared.memos.get() = Attendance::Alone);
             return None;
         }
-        is_due.then(|| seats(shared))
+        is_due.then(|| seats(shared, "report"))
     });
     let Some(mut seats) = wanted.flatten().filter(|_| shared::can_report()) else { return };
     if is_after {
-        seats.truncate(2);
+        seats.truncate(1);
         let found = move || Ok(seats.into_iter().filter(|seat| seat.meeting.exists()).collect());
         seats = unrecorded(|| storage::aside(Duration::ZERO, found)).unwrap_or_default();
     }
@@ -176,35 +175,36 @@ pub(crate) fn come(is_after: bool) {
     let Some(ticks) = (!seats.is_empty()).then(measure).flatten() else { return };
     let mut figures = Figures { summary: Summary::of(&ticks.into_ns()), provisional: Vec::new() };
     figures.summary.incidents.add(Incident::RankLate, 1);
-    let take = move || {
-        let (bytes, mut error) = (figures.encode(), io::ErrorKind::NotFound.into());
-        let taken =
-            seats.into_iter().find(|seat| seat.take(&bytes).map_err(|why| error = why).is_ok());
-        taken.ok_or(error)
-    };
+    let take = move || Seat::take_first(seats, &figures.encode());
     match unrecorded(|| storage::aside(Duration::ZERO, take)) {
         Ok(seat) => _ = shared::with(|shared| *shared.memos.get() = Attendance::Seated(seat)),
         Err(error) => warn_of_failure(&error),
     }
 }
 
-/// Only the clocks of a trace need messages, so only a job with a trace holds a roll call.
-fn seat_for_roll_call() -> Option<Seat> {
-    shared::with(|shared| {
-        let Shared { settings, run, .. } = &*shared;
-        let is_wanted = settings.trace == Some(true) && settings.gather != Some(Gather::ThroughMpi);
-        let folder = common_folder(shared).unwrap_or(starting_folder());
-        is_wanted.then(|| seat_in(folder, "roll", &run.process))
-    })?
-}
+/// The seat that the rank has taken for the roll call.
+#[derive(Default)]
+struct Roll(Option<Seat>);
 
 /// For the end of `MPI_Init`: whether all ranks are to make a communicator of ours now. All get the same answer.
 pub(crate) fn may_open_channel() -> bool {
-    shared::with(|shared| shared.settings.gather) == Some(Some(Gather::ThroughMpi))
-        || seat_for_roll_call().is_some_and(|seat| seat.size == 1 || roll_call::are_all_here(&seat))
+    let found = |shared: &mut Shared| {
+        (shared.settings.gather, shared.settings.trace, seats(shared, "roll"))
+    };
+    match shared::with(found) {
+        Some((Some(Gather::ThroughMpi), ..)) => true,
+        // Only the clocks of a trace need messages.
+        Some((_, Some(true), seats)) => {
+            roll_call::answer(seats).is_some_and(|(seat, are_all_here)| {
+                shared::with(|shared| *shared.memos.get() = Roll(Some(seat)));
+                are_all_here
+            })
+        }
+        _ => false,
+    }
 }
 
 /// Removes the files of the roll call, once no rank can be waiting for a verdict of yes.
 pub(crate) fn end_roll_call() {
-    seat_for_roll_call().into_iter().for_each(end);
+    shared::with(|shared| shared.memos.get::<Roll>().0.take()).flatten().into_iter().for_each(end);
 }

@@ -19,14 +19,14 @@ fn symlink(_: &str, _: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-/// For a rank that has just returned from `MPI_Init`, as all others have.
-pub(super) fn are_all_here(seat: &Seat) -> bool {
-    let deadline = Instant::now() + Duration::from_millis(1000 + u64::from(seat.size));
-    let (own, verdict) = (seat.clone(), seat.meeting.join("verdict"));
+/// For a rank that has just returned from `MPI_Init`, as all others have. It takes one of `seats`, and returns that
+/// with the verdict.
+pub(super) fn answer(seats: Vec<Seat>) -> Option<(Seat, bool)> {
+    let wait = Duration::from_millis(1000 + u64::from(seats.first()?.size));
+    let deadline = Instant::now() + wait;
     // This gives up only after rank 0 has stopped counting. Once the seat is taken, no wait may be given up.
-    if storage::aside(deadline - Instant::now(), move || own.take(&[])).is_err() {
-        return false;
-    }
+    let seat = storage::aside(wait, move || Seat::take_first(seats, &[])).ok()?;
+    let verdict = seat.meeting.join("verdict");
     poll(deadline, || {
         if seat.rank == 0 && seat.count_all() == seat.size && Instant::now() < deadline {
             _ = symlink(ALL, &verdict);
@@ -34,7 +34,7 @@ pub(super) fn are_all_here(seat: &Seat) -> bool {
         read(&verdict).is_ok()
     });
     _ = symlink("some", &verdict);
-    read(&verdict).unwrap_or(false)
+    Some((seat, read(&verdict).unwrap_or(false)))
 }
 
 fn read(verdict: &Path) -> io::Result<bool> {

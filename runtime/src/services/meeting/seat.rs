@@ -124,12 +124,20 @@ impl Seat {
     }
 
     /// Shows that the rank has come. `bytes` stand in for its share if it is late in leaving.
-    pub(super) fn take(&self, bytes: &[u8]) -> io::Result<()> {
+    fn take(&self, bytes: &[u8]) -> io::Result<()> {
         fs::create_dir_all(self.group(0))?;
         // A job of the same name may have been killed at its meeting.
         (0..self.levels())
             .for_each(|level| _ = fs::remove_file(self.entry(level).with_extension("last")));
         storage::replace(&self.entry(0), bytes, Outlasts::Process)
+    }
+
+    /// Takes the first of `seats` that can be written to.
+    pub(super) fn take_first(seats: Vec<Self>, bytes: &[u8]) -> io::Result<Self> {
+        let mut error = io::ErrorKind::NotFound.into();
+        let taken =
+            seats.into_iter().find(|seat| seat.take(bytes).map_err(|why| error = why).is_ok());
+        taken.ok_or(error)
     }
 
     /// How many ranks have come.

@@ -1,7 +1,6 @@
 //! The worker that writes and removes the profile's files.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -30,21 +29,18 @@ pub(super) enum Task {
     Discard(Vec<FileName>),
 }
 
-pub(super) fn worker() -> &'static Worker<Job> {
-    static WORKER: OnceLock<Worker<Job>> = OnceLock::new();
-    WORKER.get_or_init(|| {
-        let mut disk = Disk::default();
-        Worker::new("ts-saving", Duration::ZERO, move |jobs| {
-            for Job { folder, task, is_quiet } in jobs {
-                match disk.handle(&folder, task) {
-                    Ok(()) => {}
-                    Err(_) if is_quiet => keep_quiet_about_folder(),
-                    Err(error) => warn_of_folder(&folder, &error),
-                }
+pub(super) fn new_worker() -> &'static Worker<Job> {
+    let mut disk = Disk::default();
+    Box::leak(Box::new(Worker::new("ts-saving", Duration::ZERO, move |jobs| {
+        for Job { folder, task, is_quiet } in jobs {
+            match disk.handle(&folder, task) {
+                Ok(()) => {}
+                Err(_) if is_quiet => keep_quiet_about_folder(),
+                Err(error) => warn_of_folder(&folder, &error),
             }
-            Ok(())
-        })
-    })
+        }
+        Ok(())
+    })))
 }
 
 #[derive(Default)]
@@ -53,23 +49,16 @@ struct Disk {
     /// so a checkpoint that was written after that would be cut short and leave its temporary file.
     newest: u64,
     saved: Option<PathBuf>,
-    /// A folder that vanishes after this is not made again.
-    made: Option<PathBuf>,
 }
 
 fn path_of(run: &Path, name: FileName) -> PathBuf {
     folder_of(run, name.rank).join(format!("{name}.{EXTENSION}"))
 }
 
-/// Writes a profile on the calling thread.
-pub(crate) fn write_now(run: &Path, name: FileName, bytes: &[u8]) -> io::Result<()> {
-    Disk::default().write(run, name, bytes)
-}
-
 impl Disk {
     fn handle(&mut self, run: &Path, task: Task) -> io::Result<()> {
         match task {
-            Task::MakeFolder => self.make(run),
+            Task::MakeFolder => fs::create_dir_all(run),
             Task::Write { number, .. } if number < self.newest => Ok(()),
             Task::Write { number, name, bytes } => {
                 self.newest = number;
@@ -88,17 +77,12 @@ impl Disk {
         }
     }
 
-    fn make(&mut self, folder: &Path) -> io::Result<()> {
-        if self.made.as_deref() != Some(folder) {
-            fs::create_dir_all(folder)?;
-            self.made = Some(folder.to_owned());
-        }
-        Ok(())
-    }
-
     fn write(&mut self, run: &Path, name: FileName, bytes: &[u8]) -> io::Result<()> {
         let path = path_of(run, name);
-        self.make(&folder_of(run, name.rank))?;
+        // Until it holds a file, another process may remove the folder. If it vanishes later, the user has done that.
+        if self.saved.as_ref() != Some(&path) {
+            fs::create_dir_all(folder_of(run, name.rank))?;
+        }
         storage::replace(&path, bytes, Outlasts::Node)?;
         // The path changes if the program tells its rank or its folder after a checkpoint.
         self.saved.replace(path.clone()).filter(|before| *before != path).map(fs::remove_file);

@@ -10,26 +10,23 @@ mod disk;
 mod schedule;
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use timed_state_core::fork::is_forked;
 use timed_state_core::recorder::local::unrecorded;
 use timed_state_core::recorder::{Reader, size_of_report};
-use timed_state_os::memory;
+use timed_state_os::{memory, stack};
 use timed_state_profile::file::{self, Encoder, FileName};
 use timed_state_profile::{DEFAULT_FOLDER, Profile};
 
-pub(super) use self::disk::write_now;
 use self::disk::{Job, Task};
 use self::schedule::{Schedule, next_checkpoint, now};
 use super::{series, trace};
-use crate::background::Ticker;
+use crate::background::{Ticker, Worker};
 use crate::config::Checkpoints;
 use crate::config::paths::starting_folder;
 use crate::shared::service::{Errand, Exit, Service};
-use crate::shared::{self, Shared};
+use crate::shared::{self, Shared, Standing};
 use crate::storage::{self, BRIEFLY};
 use crate::tick_profile::TickProfile;
 use crate::warn::{warn, warn_of_folder};
@@ -37,7 +34,6 @@ use crate::warn::{warn, warn_of_folder};
 /// How often a process that is only watched is asked whether it has become worth saving.
 const AUDITION_REST: Duration = Duration::from_millis(200);
 
-static CHECKPOINTS: OnceLock<&Ticker> = OnceLock::new();
 /// Each profile takes a number before it is measured, so that an earlier one never replaces a later one.
 static NUMBER: AtomicU64 = AtomicU64::new(0);
 static HAS_OUTPUT: AtomicBool = AtomicBool::new(false);
@@ -46,10 +42,24 @@ pub(super) struct Saving;
 
 #[derive(Default)]
 struct Progress {
+    /// The process whose progress this is. A forked child lacks its parent's threads, and begins anew.
+    pid: u32,
+    worker: Option<&'static Worker<Job>>,
+    ticker: Option<&'static Ticker>,
     has_thread: bool,
     has_folder: bool,
     has_size: bool,
     provisional: Provisional,
+}
+
+impl Progress {
+    fn of(shared: &mut Shared) -> &mut Self {
+        let (pid, progress) = (shared.run.process.pid, shared.memos.get::<Self>());
+        if progress.pid != pid {
+            *progress = Self { pid, ..Self::default() };
+        }
+        progress
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -66,11 +76,14 @@ impl Service for Saving {
         let (settings, size) = (&shared.settings, shared.run.process.size);
         storage::set_timeout(settings.save_timeout, size.unwrap_or(1));
         HAS_OUTPUT.store(settings.has_output(), SeqCst);
-        settings.has_output().then(memory::keep_reserve);
+        if settings.has_output() {
+            memory::keep_reserve();
+            stack::keep_spare();
+        }
         let Saver { is_provisional, .. } = Saver::of(shared)?;
         let wants_thread = shared.settings.checkpoints != Some(Checkpoints::Off);
         let wants_folder = !is_provisional && shared.run.audition.is_none();
-        let progress = shared.memos.get::<Progress>();
+        let progress = Progress::of(shared);
         let first = |is_wanted: bool, has: &mut bool| is_wanted && !std::mem::replace(has, true);
         let thread = first(wants_thread, &mut progress.has_thread);
         let folder = first(wants_folder, &mut progress.has_folder);
@@ -84,13 +97,20 @@ impl Service for Saving {
     }
 
     fn exit(&self, exit: &mut Exit) {
-        shared::with(|shared| match &mut shared.memos.get::<Progress>().provisional {
+        shared::with(|shared| match &mut Progress::of(shared).provisional {
             Provisional::Begun => {}
             provisional => *provisional = Provisional::Never,
         });
         if let Some(saver) = Saver::in_use() {
             // The figures end here, before any wait for the storage.
             exit.snapshot().amend(|ticks| saver.save_last(ticks));
+        }
+    }
+
+    fn exit_child(&self, exit: &mut Exit) {
+        self.exit(exit);
+        if shared::with(|shared| shared.run.standing) == Some(Standing::Worker) {
+            discard_provisional(Vec::new());
         }
     }
 }
@@ -102,6 +122,7 @@ pub(crate) fn has_output() -> bool {
 
 /// Where the profile goes.
 struct Saver {
+    worker: &'static Worker<Job>,
     folder: PathBuf,
     is_provisional: bool,
     is_quiet: bool,
@@ -111,15 +132,18 @@ fn start(makes_folder: bool, starts_thread: bool) {
     if let Some(saver) = Saver::in_use().filter(|_| makes_folder) {
         saver.ask(Task::MakeFolder, 0);
         series::start();
-        disk::worker().wait_for_load(0, BRIEFLY);
+        saver.worker.wait_for_load(0, BRIEFLY);
     }
     let mut schedule = Schedule::default();
     match starts_thread.then(|| Ticker::start("ts-checkpoints", move || round(&mut schedule))) {
-        Some(Ok(thread)) => _ = CHECKPOINTS.set(thread),
+        Some(Ok(ticker)) => _ = shared::with(|shared| Progress::of(shared).ticker = Some(ticker)),
         Some(Err(error)) if makes_folder => warn(format_args!(
             "cannot start the thread for checkpoints: {error}; the run is saved only at its end"
         )),
-        _ => _ = CHECKPOINTS.get().inspect(|thread| thread.wake()),
+        _ => shared::with(|shared| Progress::of(shared).ticker)
+            .flatten()
+            .into_iter()
+            .for_each(Ticker::wake),
     }
 }
 
@@ -132,12 +156,12 @@ fn round(schedule: &mut Schedule) -> Option<Duration> {
     if !wait.is_zero() {
         return Some(series::mark_by_time().map_or(wait, |until_mark| until_mark.min(wait)));
     }
-    shared::with(|shared| match &mut shared.memos.get::<Progress>().provisional {
+    shared::with(|shared| match &mut Progress::of(shared).provisional {
         provisional @ Provisional::NotYet => *provisional = Provisional::Begun,
         Provisional::Begun | Provisional::Never => {}
     });
     // While the storage is busy with one checkpoint, the next would only take memory.
-    if let Some(saver) = Saver::in_use().filter(|_| disk::worker().load() == 0) {
+    if let Some(saver) = Saver::in_use().filter(|saver| saver.worker.load() == 0) {
         trace::spill_all();
         trace::catch_up();
         let began = Instant::now();
@@ -148,30 +172,34 @@ fn round(schedule: &mut Schedule) -> Option<Duration> {
 }
 
 impl Saver {
-    /// `None` if nothing is saved, as in a forked child.
-    fn of(shared: &Shared) -> Option<Self> {
-        let Shared { settings, run, .. } = shared;
-        let is_provisional = !settings.is_saved() || run.is_worker;
+    /// `None` if nothing is saved.
+    fn of(shared: &mut Shared) -> Option<Self> {
+        let Shared { settings, run, .. } = &*shared;
+        let is_provisional = !settings.is_saved() || run.standing == Standing::Worker;
+        let is_quiet = settings.dir.is_none() && !run.prints();
         let by_default = || {
             let is_wanted = settings.dir.is_none() && settings.has_output();
             is_wanted.then(|| starting_folder().join(DEFAULT_FOLDER))
         };
-        let folder =
-            shared.folder().map(PathBuf::from).or_else(by_default).filter(|_| !is_forked())?;
-        Some(Self { folder, is_provisional, is_quiet: settings.dir.is_none() && !run.prints() })
+        let folder = shared
+            .folder()
+            .map(PathBuf::from)
+            .or_else(by_default)
+            .filter(|_| run.standing != Standing::Idle)?;
+        let worker = *Progress::of(shared).worker.get_or_insert_with(disk::new_worker);
+        Some(Self { worker, folder, is_provisional, is_quiet })
     }
 
     /// The same, but also `None` before the first provisional checkpoint.
     fn in_use() -> Option<Self> {
         shared::with(|shared| {
-            let has_begun = shared.memos.get::<Progress>().provisional == Provisional::Begun;
+            let has_begun = Progress::of(shared).provisional == Provisional::Begun;
             Self::of(shared).filter(|saver| !saver.is_provisional || has_begun)
         })?
     }
 
     fn ask(&self, task: Task, bytes: usize) {
-        disk::worker()
-            .send(Job { folder: self.folder.clone(), task, is_quiet: self.is_quiet }, bytes);
+        self.worker.send(Job { folder: self.folder.clone(), task, is_quiet: self.is_quiet }, bytes);
     }
 
     /// Saves the profile of a process that is exiting. No checkpoint replaces it.
@@ -216,9 +244,17 @@ impl Saver {
             unrecorded(trace::finish);
         }
         queue_profile();
-        let finished = unrecorded(|| storage::finish(disk::worker()));
+        let finished = unrecorded(|| storage::finish(self.worker));
         finished.unwrap_or_else(|error| warn_of_folder(&self.folder, &error));
     }
+}
+
+/// For a forked child that has become a worker.
+pub(super) fn begin_in_child() {
+    shared::with(|shared| Saving.after_change(shared))
+        .flatten()
+        .into_iter()
+        .for_each(|errand| errand());
 }
 
 /// Saves the profile now, if there is a folder.
@@ -237,10 +273,9 @@ pub(super) fn provisional_file() -> Option<FileName> {
 
 /// For when a report has made them needless: removes this process's provisional checkpoint, and `others`.
 pub(super) fn discard_provisional(others: Vec<FileName>) {
-    let saver =
-        shared::with(|shared| Saver::of(shared)).flatten().filter(|saver| saver.is_provisional);
+    let saver = shared::with(Saver::of).flatten().filter(|saver| saver.is_provisional);
     if let Some(saver) = saver.filter(|_| !others.is_empty() || provisional_file().is_some()) {
         saver.ask(Task::Discard(others), 0);
-        _ = unrecorded(|| storage::finish(disk::worker()));
+        _ = unrecorded(|| storage::finish(saver.worker));
     }
 }

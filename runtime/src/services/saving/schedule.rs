@@ -6,7 +6,7 @@ use timed_state_core::clock;
 use timed_state_profile::Cadence;
 
 use crate::config::Checkpoints;
-use crate::shared;
+use crate::shared::{self, Standing};
 
 /// Unless the user says otherwise, checkpoints take at most one part in this many of a core's time.
 const REST: u32 = 20;
@@ -30,13 +30,14 @@ pub(super) fn next_checkpoint(cost: Duration, after: Duration) -> Option<Duratio
                 (Cadence { shortest, longest }.in_waves(of_job), Duration::ZERO)
             }
         };
-        let (cadence, first) = match shared.settings.is_saved() && !shared.run.is_worker {
-            // The first checkpoint would otherwise come at any moment, and might hold nothing.
-            true => {
-                (cadence.at_first(elapsed), cadence.shortest.min(Duration::from_millis(80)) / 4)
-            }
-            false => (cadence, FIRST_PROVISIONAL),
-        };
+        let (cadence, first) =
+            match shared.settings.is_saved() && shared.run.standing == Standing::Own {
+                // The first checkpoint would otherwise come at any moment, and might hold nothing.
+                true => {
+                    (cadence.at_first(elapsed), cadence.shortest.min(Duration::from_millis(80)) / 4)
+                }
+                false => (cadence, FIRST_PROVISIONAL),
+            };
         Some(cadence.next(process.rank, elapsed, after + rest.max(first.saturating_sub(elapsed))))
     })?
 }

@@ -23,7 +23,7 @@ use self::queue::Queue;
 use self::sink::Sink;
 pub(super) use self::sink::{catch_up, finish, size};
 use crate::shared::service::{Contribution, Errand, Exit, Service};
-use crate::shared::{self, Shared};
+use crate::shared::{self, Shared, Standing};
 
 const DEFAULT_LIMIT: u64 = 1_000_000_000;
 
@@ -111,7 +111,7 @@ fn start_if_wanted(shared: &mut Shared) {
 /// Begins the trace's file if that is due. True if it has room for events.
 fn open_if_wanted(shared: &mut Shared) -> bool {
     if shared.settings.trace != Some(true)
-        || shared.run.is_worker
+        || shared.run.standing != Standing::Own
         || shared.memos.get::<Progress>().has_tried_file
     {
         return false;

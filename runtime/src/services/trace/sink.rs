@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use timed_state_core::fork::is_forked;
 use timed_state_os::memory;
 use timed_state_profile::Incident;
 use timed_state_profile::trace::TraceWriter;
@@ -181,7 +182,7 @@ pub(super) fn wait_for_room() {
 
 /// Gives the storage a moment to take what is queued. False if that was not enough.
 pub(crate) fn catch_up() -> bool {
-    WORKER.get().is_none_or(|worker| worker.wait_for_load(0, BRIEFLY))
+    is_forked() || WORKER.get().is_none_or(|worker| worker.wait_for_load(0, BRIEFLY))
 }
 
 /// Waits until all is written, or the timeout is over.

@@ -1,7 +1,7 @@
 //! Worker processes, such as those of Python's `multiprocessing`, whose threads become part of their parent's profile.
 //!
 //! A *worker* is a forked child that enters a state. Under `timed-state run`, so is any descendant that runs the
-//! same program anew. It posts an empty letter to its parent when it begins, and its profile when it exits. So the
+//! same program anew. It posts a letter to its parent when it begins, and its profile when it exits. So the
 //! parent also knows how many are missing.
 
 mod mailbox;
@@ -12,18 +12,22 @@ use timed_state_core::fork;
 use timed_state_core::recorder::thread_list::ThreadList;
 use timed_state_core::registry::Description;
 use timed_state_os::memory;
-use timed_state_profile::file::{self, FileName};
+use timed_state_os::task::process_cpu_ns;
+use timed_state_profile::file;
 use timed_state_profile::{Incident, Incidents, Profile, Stacks, StateInfo};
 
 use self::mailbox::Mailbox;
 use super::saving;
 use crate::config::environment;
+use crate::copies;
 use crate::shared::service::{Contribution, Exit, Service};
-use crate::shared::{self, Audition, Shared};
-use crate::warn::warn_of_folder;
+use crate::shared::{self, Audition, Shared, Standing, WORTH_SAMPLING_NS};
 
 /// The letter of a descendant that is no worker, and makes a report of its own.
-const OWN_REPORT: &[u8] = b"!";
+const OWN_REPORT: &[u8] = b"own";
+const BEGINNING: &[u8] = b"begin";
+/// That of a forked child which has computed in no state. It has no stack samples.
+const UNSEEN_WORK: &[u8] = b"unseen";
 
 pub(super) struct Workers;
 
@@ -32,8 +36,6 @@ struct Family {
     mailbox: Option<Mailbox>,
     /// The mailbox of this process or of its parent.
     address: Option<PathBuf>,
-    /// The process that has said that it is a worker. A forked child inherits its parent's.
-    announced: u32,
     /// The workers that have begun and have yet to hand over.
     missing: u64,
     incidents: Incidents,
@@ -42,16 +44,19 @@ struct Family {
 
 impl Service for Workers {
     fn start(&self, shared: &mut Shared) {
-        fork::on_first_call(|| _ = shared::with(announce));
+        fork::on_first_call(|| {
+            shared::with(announce);
+            saving::begin_in_child();
+        });
         match environment::started_by_run() {
             Some(first) if first == shared.run.process.pid => self.before_fork(shared),
             Some(first) => match mailbox::find(first, &shared.run.process) {
-                Some((address, true)) => {
-                    (shared.run.is_worker, shared.memos.get::<Family>().address) =
-                        (true, Some(address));
+                // A launcher in Python may start each rank's script with the same interpreter.
+                Some((address, true)) if !copies::has_mpi_wrappers() => {
+                    shared.memos.get::<Family>().address = Some(address);
                     announce(shared);
                 }
-                Some((address, false)) => _ = mailbox::post(&address, OWN_REPORT),
+                Some((address, _)) => _ = mailbox::post(&address, OWN_REPORT),
                 None => {}
             },
             None => {}
@@ -71,16 +76,21 @@ impl Service for Workers {
             shared.memos.get::<Family>().mailbox.as_mut().filter(|_| !fork::is_forked())?.take()
         };
         while let Some(letter) = next(shared) {
-            if letter == OWN_REPORT {
-                shared.run.audition.iter_mut().for_each(Audition::fail);
-                continue;
+            match &letter[..] {
+                OWN_REPORT => {
+                    shared.run.audition.iter_mut().for_each(Audition::fail);
+                    continue;
+                }
+                BEGINNING => shared.memos.get::<Family>().missing += 1,
+                UNSEEN_WORK => {
+                    shared.memos.get::<Family>().incidents.add(Incident::WorkerUnsampled, 1)
+                }
+                _ if !memory::has_room(letter.len() * 32) => {}
+                profile => {
+                    file::decode(profile).into_iter().for_each(|profile| adopt(shared, profile))
+                }
             }
             shared.run.audition = None;
-            if letter.is_empty() {
-                shared.memos.get::<Family>().missing += 1;
-            } else if memory::has_room(letter.len() * 32) {
-                file::decode(&letter).into_iter().for_each(|profile| adopt(shared, profile));
-            }
         }
     }
 
@@ -101,33 +111,32 @@ impl Service for Workers {
     }
 
     fn exit_child(&self, exit: &mut Exit) {
-        let standing = shared::with(|shared| {
-            let (folder, family) =
-                (shared.folder().map(PathBuf::from), shared.memos.get::<Family>());
-            let address =
-                family.address.clone().filter(|_| family.announced == shared.run.process.pid)?;
-            Some((address, folder, std::mem::take(&mut shared.threads.inherited)))
+        let found = shared::with(|shared| {
+            let address = shared.memos.get::<Family>().address.clone()?;
+            Some((address, shared.run.standing, std::mem::take(&mut shared.threads.inherited)))
         });
-        let Some((address, folder, (forking, inherited))) = standing.flatten() else { return };
+        let (address, (forking, inherited)) = match found.flatten() {
+            Some((address, Standing::Worker, inherited)) => (address, inherited),
+            Some((address, Standing::Idle, _)) if process_cpu_ns() > Some(WORTH_SAMPLING_NS) => {
+                return drop(mailbox::post(&address, UNSEEN_WORK));
+            }
+            _ => return,
+        };
         let mut profile = exit.snapshot().profile();
         for thread in profile.threads.iter_mut().filter(|thread| thread.number == forking) {
             inherited.iter().for_each(|path| thread.disown_call(path));
         }
-        let bytes = file::encode(&profile);
         // One that has outlived its parent, as a daemon does, is a run of its own.
-        if let (Err(_), Some(folder)) = (mailbox::post(&address, &bytes), folder) {
-            shared::with(|shared| shared.run.is_worker = false);
-            let written = saving::write_now(&folder, FileName::of(&profile.process), &bytes);
-            written.unwrap_or_else(|error| warn_of_folder(&folder, &error));
+        if mailbox::post(&address, &file::encode(&profile)).is_err() {
+            shared::with(|shared| shared.run.standing = Standing::Own);
         }
     }
 }
 
 fn announce(shared: &mut Shared) {
-    let family = shared.memos.get::<Family>();
-    if let Some(address) = &family.address {
-        family.announced = shared.run.process.pid;
-        _ = mailbox::post(address, &[]);
+    if let Some(address) = &shared.memos.get::<Family>().address {
+        _ = mailbox::post(address, BEGINNING);
+        shared.run.standing = Standing::Worker;
     }
 }
 

@@ -52,6 +52,25 @@ static void broken_heap(void) {
   free(block);
 }
 
+static void quit(int signal) { _exit(signal); }
+
+static pthread_barrier_t together;
+
+static void *crash(void *unused) {
+  calls(inner, 1, 0);
+  pthread_barrier_wait(&together);
+  raise(SIGSEGV);
+  return unused;
+}
+
+static void crash_together(void) {
+  pthread_t thread;
+  signal(SIGSEGV, quit);
+  pthread_barrier_init(&together, NULL, 2);
+  pthread_create(&thread, NULL, crash, NULL);
+  crash(NULL);
+}
+
 static volatile int handled;
 static timed_state_t many[400];
 
@@ -110,7 +129,14 @@ static void workers(const char *program, const char *how) {
     if (!strcmp(how, "exec")) execl(program, program, "worker", NULL);
     if (!strcmp(how, "other")) execl("/bin/true", "true", NULL);
     if (!strcmp(how, "orphan")) for (pid_t parent = atoi(getenv("PARENT")); getppid() == parent;) usleep(1000);
+    if (!strcmp(how, "stateless")) {
+      while (clock() < CLOCKS_PER_SEC / 5) {}
+      _exit(0);
+    }
     calls(timed_state_define("app", "job"), 20, 1000);
+    if (!strcmp(how, "thread-exit")) pthread_exit(NULL);
+    if (!strcmp(how, "long")) sleep(13);
+    if (!strcmp(how, "long") && worker == 0) raise(SIGKILL);
     if (!strcmp(how, "killed")) raise(SIGKILL);
     _exit(0);
   }
@@ -130,6 +156,7 @@ int main(int count, char **words) {
   for (int at = 0; at < 400; at++) sprintf(name, "state %d", at), many[at] = timed_state_define("app", name);
   if (!strcmp(words[1], "time-limit")) time_limit();
   if (!strcmp(words[1], "broken-heap")) broken_heap();
+  if (!strcmp(words[1], "crash-together")) crash_together();
   if (!strcmp(words[1], "interrupted")) interrupted();
   if (!strcmp(words[1], "exhausted")) exhausted();
   if (!strcmp(words[1], "address-space")) address_space();
