@@ -87,8 +87,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
             })
         }),
     };
-    let by_default = (library.is_some() && !is_set("TIMED_STATE_STACKS")).then_some("1");
-    if let Some(how) = arguments.stacks.as_deref().or(by_default) {
+    if let Some(how) = &arguments.stacks {
         command.env("TIMED_STATE_STACKS", how);
     }
     if let Some(library) = library {

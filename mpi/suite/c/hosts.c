@@ -141,7 +141,7 @@ int main(int count, char **words) {
     if (strcmp(words[1], "guarded") == 0) guards_the_world();
     if (strcmp(words[1], "freed") == 0) uses_communicators_while_they_are_freed();
     if (strcmp(words[1], "abort") == 0) MPI_Abort(WORLD, 3);
-    if (strcmp(words[1], "broken-heap") == 0) breaks_its_heap();
+    if (strcmp(words[1], "broken-heap") == 0 && rank == 0) breaks_its_heap();
     if (strcmp(words[1], "early") == 0) finalizes_early();
     MPI_Finalize();
     if (strcmp(words[1], "lingers") == 0 && rank == 1) sleep(3);

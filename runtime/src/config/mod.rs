@@ -87,7 +87,8 @@ impl Checkpoints {
     }
 }
 
-/// What `TIMED_STATE_STACKS` asks for. Without it, MPI's call sites are found, and no stacks are sampled.
+/// What `TIMED_STATE_STACKS` asks for. Without it, MPI's call sites are found, and only `timed-state run` has stacks
+/// sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum StackSetting {
     /// Not even call sites are wanted.
@@ -111,7 +112,7 @@ pub(crate) enum SamplingMethod {
 
 impl Sampler {
     /// The rate is a prime, so that it does not fall in step with what a program does at round intervals.
-    const DEFAULT: Self = Self { method: SamplingMethod::Kernel, hertz: 149 };
+    pub(crate) const DEFAULT: Self = Self { method: SamplingMethod::Kernel, hertz: 149 };
     const RATES: std::ops::RangeInclusive<u32> = 1..=5000;
 
     #[allow(dead_code, reason = "only some builds sample stacks")]

@@ -13,7 +13,7 @@ pub(crate) use timed_state_stacks::{demangle, symbol_at};
 pub(crate) use timed_state_stacks::{find_site, give_up_signal, known_site};
 
 use crate::background::{Ticker, Worker};
-use crate::config::{SamplingMethod, StackSetting};
+use crate::config::{Sampler, SamplingMethod, StackSetting, environment};
 use crate::shared::service::{Contribution, Errand, Service};
 use crate::shared::{self, Audition, Shared};
 use crate::warn::warn;
@@ -43,6 +43,9 @@ pub(super) struct Stacks;
 impl Service for Stacks {
     fn start(&self, shared: &mut Shared) {
         stacks::set_own_crates(OWN_CRATES);
+        if environment::started_by_run().is_some() {
+            shared.settings.stacks.get_or_insert(StackSetting::Sampled(Sampler::DEFAULT));
+        }
         match shared.settings.stacks {
             Some(StackSetting::Off) => stacks::turn_off_call_sites(),
             Some(StackSetting::Sampled(sampler)) => {

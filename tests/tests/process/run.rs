@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
+use timed_state_profile::file::Reader;
 use timed_state_tests::installed::{Prefix, names_in};
 use timed_state_tests::{Doomed, Ran, command};
 
@@ -36,6 +37,19 @@ fn a_program_without_init_reports_and_is_saved() {
     assert!(ran.warnings().is_empty() && ran.stderr.contains("\n  nap "), "{}", ran.stderr);
     assert!(ran.stderr.ends_with(" timed-state report timed-state-runs\n"), "{}", ran.stderr);
     assert!(run_in(&folder, "${RUN% run --} report timed-state-runs").stdout.contains("\n  nap "));
+}
+
+/// `cargo install` gives only the command.
+#[test]
+#[ignore = "needs perf_event_open"]
+fn a_program_that_can_sample_its_stacks_does_so_without_the_preload_library() {
+    let (folder, prefix) = (Folder::new(), prefix());
+    std::fs::remove_dir_all(prefix.path().join("lib")).unwrap();
+    let ran = prefix.shell(folder.0.path(), &format!("$RUN {SCENARIO} plain")).ok();
+    assert!(ran.warnings().is_empty(), "{}", ran.stderr);
+    let saved = folder.0.path().join("timed-state-runs");
+    let profile = Reader::default().open(&saved.join(&names_in(&saved)[0])).unwrap();
+    assert_eq!(profile.process.settings["TIMED_STATE_STACKS"], "on");
 }
 
 #[test]

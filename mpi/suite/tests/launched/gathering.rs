@@ -86,7 +86,7 @@ fn ranks_can_merge_over_mpi_instead() {
 #[test]
 #[cfg_attr(open_mpi, ignore = "Open MPI's own MPI_Abort hangs then")]
 fn abort_in_a_handler_needs_no_lock_of_malloc() {
-    let job = c(1, "hosts.c", "broken-heap").env("TIMED_STATE_REPORT_FILE", "report").run();
+    let job = c(2, "hosts.c", "broken-heap").env("TIMED_STATE_REPORT_FILE", "report").run();
     assert_eq!(job.code, Some(50 + libc::SIGABRT), "{}", job.stderr);
     assert!(std::fs::read_to_string(job.folder().join("report")).unwrap().contains("MPI_Init"));
 }
