@@ -18,7 +18,10 @@ const STACK_SIZE: usize = 1 << 20;
 pub struct Thread(Arc<OnceLock<Task>>);
 
 struct Start {
-    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux names its threads so"))]
+    #[cfg_attr(
+        not(target_os = "linux"),
+        allow(dead_code, reason = "only Linux names its threads so")
+    )]
     name: CString,
     work: Box<dyn FnOnce() + Send>,
     /// It is set when the work is done.

@@ -170,8 +170,10 @@ impl Threads {
             self.forget_ended();
             self.open(id, sampler)
         });
-        // It may have ended since it was listed.
-        if let Some(error) = opened.as_ref().err().filter(|_| tasks::exists(id))
+        // It may have ended since it was listed, or be just ending.
+        let lives =
+            |error: &&io::Error| error.raw_os_error() != Some(libc::ESRCH) && tasks::exists(id);
+        if let Some(error) = opened.as_ref().err().filter(lives)
             && UNSAMPLED_THREADS.fetch_add(1, Relaxed) == 0
         {
             self.complaint =
