@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// The signal of the timers that sample stacks. Unlike `SIGPROF`, it is ignored by default, so a program that resets
 /// its handlers is not killed by it. `SIGURG` is ignored too, but PETSc takes it for a crash.
@@ -16,41 +16,47 @@ const FAULTS: [c_int; 6] =
 /// Looking at all handlers takes 60 system calls, so the answer is kept this long.
 const BETWEEN_LOOKS_NS: u64 = 100_000_000;
 
-/// When the answer "no handlers" expires. It is `u64::MAX` once the answer has been yes.
 static NEXT_LOOK_NS: AtomicU64 = AtomicU64::new(0);
+/// Both stay set, since a handler may be reset just as it begins to run.
+static HAS_HANDLERS: AtomicBool = AtomicBool::new(false);
+static HAS_HANDLERS_THAT_BLOCK_NOTHING: AtomicBool = AtomicBool::new(false);
 
 /// Whether the program handles a signal that can come at any moment. Few programs do.
 #[inline]
 fn has_handlers() -> bool {
-    #[cold]
-    fn look(now: u64) -> bool {
-        let is_handled = |signal| {
-            // SAFETY: `sigaction` is plain data, and the call only fills it.
-            unsafe {
-                let mut action = std::mem::zeroed::<libc::sigaction>();
-                libc::sigaction(signal, std::ptr::null(), &mut action);
-                ![libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction)
-            }
-        };
-        let comes_unasked = |signal: &c_int| {
-            !FAULTS.contains(signal) && ![libc::SIGABRT, OF_SAMPLES].contains(signal)
-        };
-        // The C library refuses some of these numbers.
-        let errno = std::io::Error::last_os_error().raw_os_error();
-        let has = (1..=64).filter(comes_unasked).any(is_handled);
-        crate::set_errno(errno.unwrap_or(0));
-        NEXT_LOOK_NS.fetch_max(if has { u64::MAX } else { now + BETWEEN_LOOKS_NS }, Relaxed);
-        has
+    let now = crate::monotonic_ns();
+    if now >= NEXT_LOOK_NS.load(Relaxed) {
+        look_for_handlers(now);
     }
-    match NEXT_LOOK_NS.load(Relaxed) {
-        u64::MAX => true,
-        next => Some(crate::monotonic_ns()).filter(|&now| now >= next).is_some_and(look),
+    HAS_HANDLERS.load(Relaxed)
+}
+
+#[cold]
+fn look_for_handlers(now: u64) {
+    NEXT_LOOK_NS.store(now + BETWEEN_LOOKS_NS, Relaxed);
+    // The C library refuses some of these numbers.
+    let errno = std::io::Error::last_os_error().raw_os_error();
+    let comes_unasked =
+        |signal: &c_int| !FAULTS.contains(signal) && ![libc::SIGABRT, OF_SAMPLES].contains(signal);
+    for signal in (1..=64).filter(comes_unasked) {
+        // SAFETY: `sigaction` is plain data, and the call only fills it.
+        let action = unsafe {
+            let mut action = std::mem::zeroed::<libc::sigaction>();
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            action
+        };
+        if ![libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction) {
+            HAS_HANDLERS.store(true, Relaxed);
+            HAS_HANDLERS_THAT_BLOCK_NOTHING
+                .fetch_or(action.sa_flags & libc::SA_NODEFER != 0, Relaxed);
+        }
     }
+    crate::set_errno(errno.unwrap_or(0));
 }
 
 /// For when the program has installed a handler.
 pub fn look_again() {
-    _ = NEXT_LOOK_NS.fetch_update(Relaxed, Relaxed, |next| (next != u64::MAX).then_some(0));
+    NEXT_LOOK_NS.store(0, Relaxed);
 }
 
 /// While this lives, signals wait. No handler then finds our data half changed, or one of our locks held by its own
@@ -79,8 +85,8 @@ impl Deferral {
         }
     }
 
-    /// As [`is_in_handler`], but cheap. A handler blocks its own signal, so the stack is walked only if other signals
-    /// were blocked than at the last look. This misses a handler that was installed with `SA_NODEFER`.
+    /// As [`is_in_handler`], but cheap. Most handlers block their own signal, and the stack is then walked only if
+    /// other signals were blocked than the last time.
     pub fn began_in_handler(&self) -> bool {
         thread_local!(static USUAL: Cell<u64> = const { Cell::new(0) });
         let Some(before) = self.before.as_ref().map(std::ptr::from_ref) else { return false };
@@ -91,7 +97,8 @@ impl Deferral {
                 8.. => before.cast::<u64>().read_unaligned(),
             }
         };
-        let is_in_one = blocked != USUAL.get() && is_in_handler();
+        let may_be = blocked != USUAL.get() || HAS_HANDLERS_THAT_BLOCK_NOTHING.load(Relaxed);
+        let is_in_one = may_be && is_in_handler();
         if !is_in_one {
             USUAL.set(blocked);
         }

@@ -53,7 +53,16 @@ fn threads_that_crash_together_leave_one_whole_report() {
 #[test]
 #[ignore = "needs GCC"]
 fn a_handler_may_call_timed_code() {
-    assert_eq!(built().run("program interrupted").report().get("inner", "calls"), 30_000);
+    let project = built();
+    for how in ["interrupted", "interrupted-unblocked"] {
+        let report = project.run(&format!("program {how}")).report();
+        // Only the handler calls `outer`, so that is never timed.
+        assert_eq!(
+            [report.get("inner", "calls"), report.get("outer", "calls")],
+            [30_000, 0],
+            "{how}"
+        );
+    }
 }
 
 #[test]

@@ -77,6 +77,7 @@ static timed_state_t many[400];
 static void timed_handler(int signal) {
   (void)signal;
   calls(many[handled++ % 400], 3, 0);
+  calls(outer, 1, 0);
 }
 
 /* The paths are so many that the thread keeps making and dropping nodes. */
@@ -90,9 +91,12 @@ static void wander(int count) {
   }
 }
 
-static void interrupted(void) {
-  signal(SIGALRM, timed_handler);
-  ualarm(200, 200);
+/* With SA_NODEFER, which strict C's `signal` sets, a handler runs with no signal blocked. */
+static void interrupted(int flags) {
+  struct sigaction action = {.sa_handler = timed_handler, .sa_flags = flags};
+  sigaction(SIGALRM, &action, NULL);
+  raise(SIGALRM);
+  ualarm(1000, 1000);
   wander(30000);
   ualarm(0, 0);
 }
@@ -157,7 +161,8 @@ int main(int count, char **words) {
   if (!strcmp(words[1], "time-limit")) time_limit();
   if (!strcmp(words[1], "broken-heap")) broken_heap();
   if (!strcmp(words[1], "crash-together")) crash_together();
-  if (!strcmp(words[1], "interrupted")) interrupted();
+  if (!strcmp(words[1], "interrupted")) interrupted(0);
+  if (!strcmp(words[1], "interrupted-unblocked")) interrupted(SA_NODEFER);
   if (!strcmp(words[1], "exhausted")) exhausted();
   if (!strcmp(words[1], "address-space")) address_space();
   if (!strcmp(words[1], "takes-the-signal")) takes_the_signal();
