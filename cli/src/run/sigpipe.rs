@@ -11,12 +11,8 @@ static WAS_IGNORED: AtomicBool = AtomicBool::new(false);
 timed_state_os::on_load!(remember);
 
 extern "C" fn remember() {
-    // SAFETY: `sigaction` is plain data, and the call only fills it.
-    unsafe {
-        let mut action = std::mem::zeroed::<libc::sigaction>();
-        libc::sigaction(libc::SIGPIPE, std::ptr::null(), &mut action);
-        WAS_IGNORED.store(action.sa_sigaction == libc::SIG_IGN, Relaxed);
-    }
+    let action = timed_state_os::signals::action_of(libc::SIGPIPE);
+    WAS_IGNORED.store(action.sa_sigaction == libc::SIG_IGN, Relaxed);
 }
 
 pub(super) fn hand_on(command: &mut Command) {

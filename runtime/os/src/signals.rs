@@ -13,6 +13,16 @@ pub const OF_SAMPLES: c_int = libc::SIGWINCH;
 const FAULTS: [c_int; 6] =
     [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS];
 
+/// What the process does on `signal`.
+pub fn action_of(signal: c_int) -> libc::sigaction {
+    // SAFETY: `sigaction` is plain data, and the call only fills it.
+    unsafe {
+        let mut action = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action
+    }
+}
+
 /// Looking at all handlers takes 60 system calls, so the answer is kept this long.
 const BETWEEN_LOOKS_NS: u64 = 100_000_000;
 
@@ -39,12 +49,7 @@ fn look_for_handlers(now: u64) {
     let comes_unasked =
         |signal: &c_int| !FAULTS.contains(signal) && ![libc::SIGABRT, OF_SAMPLES].contains(signal);
     for signal in (1..=64).filter(comes_unasked) {
-        // SAFETY: `sigaction` is plain data, and the call only fills it.
-        let action = unsafe {
-            let mut action = std::mem::zeroed::<libc::sigaction>();
-            libc::sigaction(signal, std::ptr::null(), &mut action);
-            action
-        };
+        let action = action_of(signal);
         if ![libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction) {
             HAS_HANDLERS.store(true, Relaxed);
             HAS_HANDLERS_THAT_BLOCK_NOTHING

@@ -5,6 +5,7 @@ use timed_state_interpose::c_library::{self, Listener};
 use timed_state_os::task::main_thread;
 
 use super::haste::hastily;
+use super::lifecycle::finish;
 use super::request;
 use crate::copies;
 
@@ -22,10 +23,7 @@ fn is_recording() -> bool {
 impl Listener for Runtime {
     fn ending(&self, status: i32) {
         if is_recording() {
-            hastily(&|recorder| {
-                recorder.set_exit_status(status as u32);
-                recorder.finish();
-            });
+            hastily(&|recorder| finish(recorder, status));
         }
     }
 

@@ -19,7 +19,7 @@ pub(crate) fn hastily(work: &dyn Fn(&dyn Recorder)) {
     let has_ended = stack::within(LIMIT, &mut || {
         request(|recorder| {
             is_possible = recorder.make_haste();
-            // The compiler cannot know that this may be the closure's last step.
+            // `work` may be cut off, so the answer must be in memory before it begins.
             std::hint::black_box(&is_possible);
             work(recorder);
         });

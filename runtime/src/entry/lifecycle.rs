@@ -45,7 +45,7 @@ fn warn_if_output_is_asked() {
 
 fn prepare() {
     super::enrol();
-    // Before its constructors, this would run them. It calls `malloc`, which may be the program's and be timed.
+    // Any earlier, this would run our own constructors. It calls `malloc`, which may be the program's and be timed.
     unrecorded(hooks::stay_loaded);
     descriptors::first_stderr();
     #[cfg(target_os = "linux")]
@@ -63,15 +63,17 @@ extern "C" fn leaving_main() {
     fast::end_own_calls();
 }
 
+/// Has `recorder` write the output of a process that ends with `status`.
+pub(super) fn finish(recorder: &dyn Recorder, status: i32) {
+    recorder.set_exit_status(status as u32);
+    recorder.finish();
+}
+
 fn exiting(status: i32) {
-    let finish = |recorder: &dyn Recorder| {
-        recorder.set_exit_status(status as u32);
-        recorder.finish();
-    };
-    // In a forked child, even asking that could wait for a lock.
+    // In a forked child, even looking for a handler could wait for a lock.
     if fork::is_forked() || is_in_handler() {
         if fork::has_begun() {
-            hastily(&finish);
+            hastily(&|recorder| finish(recorder, status));
         }
         return;
     }
@@ -86,7 +88,7 @@ fn exiting(status: i32) {
             return;
         };
         if started || is_asked() {
-            request(finish);
+            request(|recorder| finish(recorder, status));
         }
         warn_of_panics();
         // A guest's own warnings may still be on their way.

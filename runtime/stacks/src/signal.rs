@@ -8,7 +8,7 @@ use std::io;
 use std::time::Duration;
 
 use timed_state_core::mix::hash;
-use timed_state_os::signals::OF_SAMPLES as SIGNAL;
+use timed_state_os::signals::{OF_SAMPLES as SIGNAL, action_of};
 
 use super::registers::Registers;
 use super::ring::Ring;
@@ -42,12 +42,7 @@ fn our_handler() -> libc::sighandler_t {
 }
 
 fn present_handler() -> libc::sighandler_t {
-    // SAFETY: `sigaction` is plain data, and the call only fills it.
-    unsafe {
-        let mut action = std::mem::zeroed::<libc::sigaction>();
-        libc::sigaction(SIGNAL, std::ptr::null(), &mut action);
-        action.sa_sigaction
-    }
+    action_of(SIGNAL).sa_sigaction
 }
 
 /// Installs the handler, unless the program has one of its own.

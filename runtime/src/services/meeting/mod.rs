@@ -188,13 +188,11 @@ struct Roll(Option<Seat>);
 
 /// For the end of `MPI_Init`: whether all ranks are to make a communicator of ours now. All get the same answer.
 pub(crate) fn may_open_channel() -> bool {
-    let found = |shared: &mut Shared| {
-        (shared.settings.gather, shared.settings.trace, seats(shared, "roll"))
-    };
-    match shared::with(found) {
-        Some((Some(Gather::ThroughMpi), ..)) => true,
+    match shared::with(|shared| (shared.settings.gather, shared.settings.trace)) {
+        Some((Some(Gather::ThroughMpi), _)) => true,
         // Only the clocks of a trace need messages.
-        Some((_, Some(true), seats)) => {
+        Some((_, Some(true))) => {
+            let seats = shared::with(|shared| seats(shared, "roll")).unwrap_or_default();
             roll_call::answer(seats).is_some_and(|(seat, are_all_here)| {
                 shared::with(|shared| *shared.memos.get() = Roll(Some(seat)));
                 are_all_here
