@@ -59,6 +59,7 @@ static SET_UP: LazyLock<(Options, Store)> = LazyLock::new(|| {
                 store.baseline(missing).display()
             ));
         }
+        Results::begin_benchmarks();
         Results::add_backend(Printer);
     }
     (options, store)

@@ -1,5 +1,7 @@
 //! What makes two runs less comparable.
 
+use std::collections::BTreeSet;
+
 use timed_state_report::units::percent;
 
 use super::Run;
@@ -25,6 +27,11 @@ pub(super) fn of(old: &Run, new: &Run, machine: Option<f64>) -> Vec<String> {
             format!("The budget stopped states in the {which} run, so their callers' self time includes theirs.")
         })
     };
+    let counted = |side: &Run| {
+        let nodes =
+            side.summary.tree.nodes().iter().filter(|node| node.value.stats.calls_only.calls > 0);
+        nodes.map(|node| side.summary.states[node.state].name.clone()).collect::<BTreeSet<_>>()
+    };
     let descheduled = |side: &Run, which| {
         let share = percent(side.summary.scheduling.wait_share()?);
         Some(format!(
@@ -45,6 +52,9 @@ pub(super) fn of(old: &Run, new: &Run, machine: Option<f64>) -> Vec<String> {
         descheduled(new, "new"),
         stopped(old, "old"),
         stopped(new, "new"),
+        (counted(old) != counted(new)).then(|| {
+            "The runs differ in which states were only counted, whose time is then their callers'.".to_owned()
+        }),
         has_overhead_in_one(old, new).then(|| {
             "One run is of an earlier release, whose times include the cost of timing. That is allowed for.".to_owned()
         }),

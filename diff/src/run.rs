@@ -139,9 +139,11 @@ impl Run {
         let mut errors = vec![0.0; untimed + 1];
         for node in nodes {
             let stats = &node.value.stats;
-            let timed = stats.calls.saturating_sub(stats.estimate.counted_only_calls) as f64;
-            // The moment of a stop decides how this time is split between the state and its caller.
-            let moved_ns = if stats.stopped { stats.total_ns as f64 } else { 0.0 };
+            let timed = stats.timed_calls() as f64;
+            // The moment at which the budget acts decides how this time is split between the state and its caller.
+            let is_cut = stats.stopped || stats.calls_only.is_of_state;
+            let measured_ns = stats.total_ns.saturating_sub(stats.calls_only.sampled_ns);
+            let moved_ns = if is_cut { measured_ns as f64 } else { 0.0 };
             let caller = node.parent.map_or(untimed, |parent| nodes[parent.index()].state.index());
             for at in [caller, node.state.index()] {
                 errors[at] += timed * call_ns * cost_error + moved_ns;

@@ -8,6 +8,8 @@
 //!                             }
 //! ```
 //!
+//! A function that is `calls_only` gets no scope, and begins with a statement that counts its call.
+//!
 //! The braces are the user's own: their span decides the edition's rules for temporaries.
 
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
@@ -15,16 +17,30 @@ use quote::quote;
 use syn::ext::IdentExt;
 use syn::Result;
 
-use crate::future;
 use crate::item::Item;
 use crate::options::Options;
 use crate::site::Site;
 use crate::tokens::{as_group, delimited, is_punct, is_word, join, split_inner_attributes};
+use crate::{future, listed};
 
 pub(crate) fn expand(item: &Item, body: &Group, options: &Options) -> Result<TokenStream> {
     let private = options.private();
-    let state = state(item, body, options, &private);
+    let (site, items) = site(item, body, options, &private);
     let (inner_attributes, statements) = split_inner_attributes(body);
+    if is_calls_only(item, options) {
+        let statements = keep_items_first(statements, body.span());
+        let body_tokens =
+            join([inner_attributes, site.count(options, &private, &items), statements]);
+        return Ok(join([
+            inline(item),
+            item.head(),
+            delimited(Delimiter::Brace, body.span(), body_tokens).into(),
+        ]));
+    }
+    let state = match &options.state {
+        Some(state) => quote!(#private::state(#state)),
+        None => site.declare(options, &private, &items),
+    };
     let (head, statements) = if item.qualifier("async").is_some() {
         future::async_fn(
             item,
@@ -75,11 +91,36 @@ pub(crate) fn keep_items_first(statements: TokenStream, span: Span) -> TokenStre
     }
 }
 
-/// An expression for the function's `State`.
-fn state(item: &Item, body: &Group, options: &Options, private: &TokenStream) -> TokenStream {
-    if let Some(state) = &options.state {
-        return quote!(#private::state(#state));
+/// The function's own options go before the list.
+fn is_calls_only(item: &Item, options: &Options) -> bool {
+    let is_listed = || Some(listed::has(item.keyword()?.span(), &item.name()?.unraw().to_string()));
+    options.state.is_none() && options.is_calls_only().or_else(is_listed) == Some(true)
+}
+
+/// The compiler inlines a small function across crates by itself only if that calls no other. Counting has one call,
+/// for the first on each thread, so the function asks for it, unless its attributes have a say.
+fn inline(item: &Item) -> TokenStream {
+    const DECIDING: [&str; 4] = ["inline", "cold", "no_mangle", "export_name"];
+    fn has_say(token: &TokenTree) -> bool {
+        match token {
+            TokenTree::Group(group) => group.stream().into_iter().any(|token| has_say(&token)),
+            _ => DECIDING.iter().any(|word| is_word(token, word)),
+        }
     }
+    if item.attributes.iter().flatten().any(has_say) {
+        TokenStream::new()
+    } else {
+        quote!(#[inline])
+    }
+}
+
+/// The function's site, and the items that have to stand beside it.
+fn site(
+    item: &Item,
+    body: &Group,
+    options: &Options,
+    private: &TokenStream,
+) -> (Site, TokenStream) {
     let ident = item.name();
     let name = ident.as_ref().map(|name| name.unraw().to_string()).unwrap_or_default();
     // The macro cannot see the `impl` around a method, but the path of a type declared here tells it.
@@ -102,5 +143,5 @@ fn state(item: &Item, body: &Group, options: &Options, private: &TokenStream) ->
         first: ident.map_or_else(|| body.span_open(), |name| name.span()),
         last: body.span_close(),
     };
-    site.declare(options, private, &marker)
+    (site, join([marker, listed::dependency(private)]))
 }

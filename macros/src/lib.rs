@@ -8,6 +8,7 @@ mod expression;
 mod function;
 mod future;
 mod item;
+mod listed;
 mod options;
 mod site;
 mod states;

@@ -38,11 +38,24 @@ pub(crate) enum Place {
 impl Place {
     fn keys(self) -> &'static [&'static str] {
         match self {
-            Place::Attribute => {
-                &["name", "group", "role", "color", "sample", "enabled", "state", "skip", "crate"]
+            Place::Attribute => &[
+                "name",
+                "group",
+                "role",
+                "color",
+                "sample",
+                "calls_only",
+                "enabled",
+                "state",
+                "skip",
+                "crate",
+            ],
+            Place::Variant => {
+                &["name", "group", "role", "color", "sample", "calls_only", "enabled"]
             }
-            Place::Variant => &["name", "group", "role", "color", "sample", "enabled"],
-            Place::Enum | Place::Expression => &["group", "role", "color", "sample", "enabled"],
+            Place::Enum | Place::Expression => {
+                &["group", "role", "color", "sample", "calls_only", "enabled"]
+            }
         }
     }
 }
@@ -54,6 +67,7 @@ pub(crate) struct Options {
     pub(crate) role: Option<Ident>,
     pub(crate) color: Option<HexColor>,
     pub(crate) sample: Option<LitInt>,
+    pub(crate) calls_only: Option<LitBool>,
     pub(crate) enabled: Option<LitBool>,
     pub(crate) state: Option<Expr>,
     pub(crate) krate: Option<Path>,
@@ -83,6 +97,13 @@ impl Options {
             Ok(())
         };
         list.parse2(tokens)?;
+        if let Some(sample) = self.span_of("sample").filter(|_| self.is_calls_only() == Some(true))
+        {
+            return Err(Error::new(
+                sample,
+                "`calls_only` times no call; remove it, or remove `sample`",
+            ));
+        }
         let beside_state =
             self.keys.iter().find(|key| *key != "state" && *key != "crate" && *key != "skip");
         match beside_state.filter(|_| self.state.is_some()) {
@@ -115,6 +136,10 @@ impl Options {
             "role" => self.role = Some(role(value(input, &key, "point_to_point")?)?),
             "color" => self.color = Some(color(value(input, &key, "\"#1f77b4\"")?)?),
             "sample" => self.sample = Some(sample(value(input, &key, "64")?)?),
+            "calls_only" if input.peek(Token![=]) => {
+                self.calls_only = Some(value(input, &key, "false")?)
+            }
+            "calls_only" => self.calls_only = Some(LitBool::new(true, key.span())),
             "enabled" => self.enabled = Some(value(input, &key, "false")?),
             "state" => self.state = Some(state(value(input, &key, "Comm::Halo")?)?),
             "crate" => self.krate = Some(value(input, &key, "path::to::timed_state")?),
@@ -125,6 +150,11 @@ impl Options {
         }
         self.keys.push(key);
         Ok(())
+    }
+
+    /// `None` if the options do not say.
+    pub(crate) fn is_calls_only(&self) -> Option<bool> {
+        self.calls_only.as_ref().map(LitBool::value)
     }
 
     /// Where `key` was written.
@@ -145,7 +175,12 @@ impl Options {
             fill(&mut self.group, &outer.group);
             fill(&mut self.role, &outer.role);
             fill(&mut self.color, &outer.color);
-            fill(&mut self.sample, &outer.sample);
+            if self.sample.is_none() {
+                fill(&mut self.calls_only, &outer.calls_only);
+            }
+            if self.is_calls_only() != Some(true) {
+                fill(&mut self.sample, &outer.sample);
+            }
             fill(&mut self.enabled, &outer.enabled);
         }
     }
@@ -161,6 +196,7 @@ impl Options {
             written("role", self.role.as_ref()),
             written("color", self.color.as_ref().map(|color| &color.literal)),
             written("sample", self.sample.as_ref()),
+            written("calls_only", self.calls_only.as_ref()),
             written("enabled", self.enabled.as_ref()),
             written("state", self.state.as_ref()),
             written("crate", self.krate.as_ref()),

@@ -35,7 +35,11 @@ impl Site {
         };
         let description =
             if docs.is_empty() { quote!("") } else { quote!(#private::concat!(#(#docs, "\n"),*)) };
-        let sample = options.sample.as_ref().map_or(quote!(1), |sample| quote!(#sample));
+        let sample = match &options.sample {
+            _ if options.is_calls_only() == Some(true) => quote!(#private::Declaration::CALLS_ONLY),
+            Some(sample) => quote!(#sample),
+            None => quote!(1),
+        };
         let enabled = options.enabled.as_ref().is_none_or(|enabled| enabled.value);
         // These macros tell the place of their own tokens.
         let file = quote_spanned!(self.first=> __file!());
@@ -63,13 +67,36 @@ impl Site {
         private: &TokenStream,
         items: &TokenStream,
     ) -> TokenStream {
+        let registered = self.register(options, private, items);
+        quote!({ #registered #private::only(&__TIMED_STATE) })
+    }
+
+    /// A statement that registers the state, and counts a call in a tally of its own.
+    pub(crate) fn count(
+        self,
+        options: &Options,
+        private: &TokenStream,
+        items: &TokenStream,
+    ) -> TokenStream {
+        // Its gate is never used, so it needs no tally in the slots.
+        let mut options = options.clone();
+        (options.calls_only, options.sample) = (None, None);
+        let registered = self.register(&options, private, items);
+        quote!({ #registered #private::count!(__TIMED_STATE); };)
+    }
+
+    fn register(
+        self,
+        options: &Options,
+        private: &TokenStream,
+        items: &TokenStream,
+    ) -> TokenStream {
         let site = self.expand(options, private);
-        quote!({
+        quote! {
             #items
             static __TIMED_STATE: [#private::Site; 1] = [#site];
             #private::register!(__TIMED_STATE);
-            #private::only(&__TIMED_STATE)
-        })
+        }
     }
 }
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use crate::histogram::scale;
 use crate::{
-    Amounts, BySize, Estimate, MpiKind, Profile, SizeClass, SizedCalls, StateId, Stats, Thread,
-    Tree,
+    Amounts, BySize, CallsOnly, Estimate, MpiKind, Profile, SizeClass, SizedCalls, StateId, Stats,
+    Thread, Tree,
 };
 use crate::{Figure, Grid, Series, Track, Tracks};
 
@@ -97,6 +97,11 @@ fn stats(tracks: &Tracks, bins: Range<usize>, total_ns: u64, whole: &Stats) -> S
         total_ns,
         self_ns,
         overhead_ns: scale(whole.overhead_ns, of_calls),
+        calls_only: CallsOnly {
+            calls: scale(whole.calls_only.calls, of_calls).min(calls),
+            at_run_time: scale(whole.calls_only.at_run_time, of_calls).min(calls),
+            ..whole.calls_only
+        },
         stopped: whole.stopped,
         by_size: BySize(whole.by_size.as_slice().iter().map(sized).collect()),
         counters: Amounts::from_iter(amounts),

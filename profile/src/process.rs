@@ -99,6 +99,8 @@ pub struct ClockInfo {
     pub count_cost_ps: u64,
     /// The measured cost of a sampled call that is timed, in picoseconds.
     pub sample_cost_ps: u64,
+    /// The measured cost of a call that was turned to counting at run time, in picoseconds.
+    pub tally_cost_ps: u64,
     /// The overhead budget in millionths, or 0 for none.
     pub budget_ppm: u64,
     /// Whether the budget may stop states altogether.
@@ -126,8 +128,14 @@ impl ClockInfo {
     /// What recording the calls of `stats` took, in their own time and in their caller's.
     #[must_use]
     pub fn cost_ns(&self, stats: &crate::Stats) -> u64 {
-        let counted = stats.estimate.counted_only_calls;
-        let timing = stats.calls.saturating_sub(counted) as f64 * self.call_cost_ps as f64;
-        ((timing + counted as f64 * self.count_cost_ps as f64) / 1e3) as u64
+        let timing = stats.timed_calls() as f64 * self.call_cost_ps as f64;
+        let counting = stats.estimate.counted_only_calls as f64 * self.count_cost_ps as f64;
+        ((timing + counting) / 1e3) as u64 + self.tally_cost_ns(stats)
+    }
+
+    /// The part of that which is left in the callers' times.
+    #[must_use]
+    pub fn tally_cost_ns(&self, stats: &crate::Stats) -> u64 {
+        (stats.calls_only.at_run_time as f64 * self.tally_cost_ps as f64 / 1e3) as u64
     }
 }

@@ -28,7 +28,7 @@ impl Estimate {
     /// Whether the total is an estimate.
     #[must_use]
     pub fn covers_total(&self) -> bool {
-        self.counted_only_calls > 0
+        self.counted_only_calls > 0 || self.total_variance > 0
     }
 
     /// Whether the self time is an estimate.
@@ -38,11 +38,27 @@ impl Estimate {
     }
 }
 
+/// Calls that were counted for their state, and have neither a time nor a call path. A tree has them in the state's
+/// row at its root.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CallsOnly {
+    /// How many.
+    pub calls: u64,
+    /// Those of them that went through their state's gate. The others were compiled to count, which is cheaper.
+    pub at_run_time: u64,
+    /// Whether the state has such calls in any row, so that this row may lack some calls and their time.
+    pub is_of_state: bool,
+    /// The part of the row's total that stack samples have taken from the caller for such calls.
+    pub sampled_ns: u64,
+}
+
 /// What was measured for a call path, or summed for a state.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Stats {
     /// Entries, those still open included.
     pub calls: u64,
+    /// Those of them that were only counted, on no call path.
+    pub calls_only: CallsOnly,
     /// Time from entry to exit. Recursive calls count once.
     pub total_ns: u64,
     /// The part of the total in which no other state was innermost.
@@ -113,6 +129,12 @@ impl Stats {
         histogram: impl Fn(&mut Histogram, &Histogram),
     ) {
         self.calls = narrow(self.calls, other.calls);
+        self.calls_only = CallsOnly {
+            calls: narrow(self.calls_only.calls, other.calls_only.calls),
+            at_run_time: narrow(self.calls_only.at_run_time, other.calls_only.at_run_time),
+            is_of_state: self.calls_only.is_of_state || other.calls_only.is_of_state,
+            sampled_ns: narrow(self.calls_only.sampled_ns, other.calls_only.sampled_ns),
+        };
         self.total_ns = narrow(self.total_ns, other.total_ns);
         self.self_ns = narrow(self.self_ns, other.self_ns);
         self.helper_ns = narrow(self.helper_ns, other.helper_ns);
@@ -135,6 +157,7 @@ impl Stats {
             *time = scale(*time, factor);
         }
         self.busy_ns = scale(self.busy_ns, factor);
+        self.calls_only.sampled_ns = scale(self.calls_only.sampled_ns, factor);
         self.by_size.scale(factor);
         self.by_site.scale(factor);
         self.durations = self.durations.scaled(factor);
@@ -142,6 +165,35 @@ impl Stats {
         for variance in [&mut self.estimate.total_variance, &mut self.estimate.self_variance] {
             *variance = (*variance as f64 * factor * factor).ceil() as u128;
         }
+    }
+
+    /// Has the lengths of the calls follow the total, which was `before_ns` and has been adjusted. No call is then
+    /// longer than the total, and a single one is as long.
+    pub fn fit_lengths(&mut self, before_ns: u64) {
+        let is_estimate = self.estimate.counted_only_calls > 0;
+        let factor = match self.durations.max() {
+            longest if is_estimate && longest > self.total_ns => {
+                self.total_ns as f64 / longest as f64
+            }
+            _ if is_estimate || before_ns == 0 || before_ns == self.total_ns => return,
+            _ => self.total_ns as f64 / before_ns as f64,
+        };
+        // A future's call may have been polled on other threads too, so the total here says nothing of its length.
+        if self.elapsed.is_empty() {
+            self.durations = self.durations.scaled(factor);
+        }
+    }
+
+    /// The calls that are on a call path.
+    #[must_use]
+    pub fn calls_on_paths(&self) -> u64 {
+        self.calls.saturating_sub(self.calls_only.calls)
+    }
+
+    /// The calls for which the clock was read.
+    #[must_use]
+    pub fn timed_calls(&self) -> u64 {
+        self.calls_on_paths().saturating_sub(self.estimate.counted_only_calls)
     }
 
     /// Thread time spent here and in no state below. Over a tree, these sum to the timed time.

@@ -13,7 +13,7 @@ impl View<'_> {
         // Every MPI job has a table of bytes, while the other metrics were asked for.
         let (usual, asked): (Vec<_>, Vec<_>) =
             Topic::ALL.into_iter().partition(|&topic| topic == Topic::Messages);
-        let tables = self.tables_of(asked).into_iter().chain([
+        let tables = [only_counted(self)].into_iter().chain(self.tables_of(asked)).chain([
             ranks::times(self),
             ranks::waiting(self),
             crate::code::table_of_sites(self),
@@ -48,6 +48,27 @@ impl View<'_> {
             ..Table::new(title, headings)
         }
     }
+}
+
+fn only_counted(view: &View<'_>) -> Table {
+    let has_times = view.states.iter().any(|state| state.stats.calls_only.sampled_ns > 0);
+    let (title, headings): (_, &[_]) = match has_times {
+        true => (
+            "Stack samples estimate their time.",
+            &["state", "calls", "not timed", "self", "error"],
+        ),
+        false => ("Their time is in their callers' self time.", &["state", "calls", "not timed"]),
+    };
+    let title = format!("Calls that were only counted, from all callers. {title}");
+    view.detail(&title, headings, |_, Merged { stats, .. }| {
+        let mut cells = vec![count(stats.calls), share(stats.calls_only.calls, stats.calls)];
+        if stats.calls_only.sampled_ns > 0 {
+            let error = format!("±{}", duration(stats.estimate.self_error_ns()));
+            cells.extend([marked(duration(stats.own_ns()), true), error]);
+        }
+        let own_ns = if has_times { stats.own_ns() } else { 0 };
+        (stats.calls_only.calls > 0).then_some(((own_ns, stats.calls), cells))
+    })
 }
 
 fn threads(view: &View<'_>) -> Table {
@@ -113,14 +134,16 @@ fn files(summary: &Summary) -> Table {
 }
 
 fn sampling(view: &View<'_>) -> Table {
-    let title = "Figures marked ~ are estimated from sampled calls; counts are exact. Errors are 95% intervals.";
+    let title =
+        "Figures marked ~ are estimated from samples; counts are exact. Errors are 95% intervals.";
     view.detail(
         title,
         &["state", "calls timed", "total", "error", "self", "error"],
         |_, Merged { stats, .. }| {
             let estimate = &stats.estimate;
             // The error of a time that was not measured would only mislead.
-            (estimate.covers_self() && view.caveat(stats).is_none()).then(|| {
+            let is_measured = view.caveat(stats).is_none() && !stats.calls_only.is_of_state;
+            (estimate.covers_self() && is_measured).then(|| {
                 (
                     stats.total_ns,
                     [

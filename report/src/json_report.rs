@@ -27,9 +27,9 @@ impl View<'_> {
         report.field("threads", summary.threads).field("wall_ns", summary.wall.max_ns);
         self.steps().inspect(|&steps| _ = report.field("steps", steps));
         report.field("thread_ns", summary.thread_ns).field("untimed_ns", summary.untimed_ns());
-        report.field("overhead_ns", summary.all_overhead_ns());
-        if summary.overhead_in_times_ns > 0 {
-            report.field("overhead_in_times_ns", summary.overhead_in_times_ns);
+        report.field("overhead_ns", self.all_overhead_ns());
+        if let left @ 1.. = self.all_overhead_ns() - summary.overhead_ns {
+            report.field("overhead_in_times_ns", left);
         }
         self.write_job_metrics(report);
         crate::scheduling::write_json(&summary.scheduling, report);
@@ -88,6 +88,7 @@ impl View<'_> {
         let waits = self.wait_by_state();
         report.objects("states", states, |object, (id, state)| {
             self.write_figures(object.state(&self.info(id)), state);
+            object.field("call_error_ns", self.call_error_of_state(id));
             self.write_amounts(object, &state.stats, &self.below_states[id.index()], |_| true);
             crate::work::write_json(self, object, state);
             self.write_code(object, Scope::State(id), &state.stats);
@@ -111,6 +112,7 @@ impl View<'_> {
                 object.field("name", &state.name).field("group", &state.group),
                 &node.value,
             );
+            object.field("call_error_ns", self.call_error_of_path(path));
             if self.kind(node.state).is_some() {
                 object.field("wait_ns", self.waits[path.index()].most_ns);
             }
@@ -198,6 +200,9 @@ impl View<'_> {
         if stats.stopped {
             object.field("stopped", true);
         }
+        if stats.calls_only.is_of_state {
+            object.field("calls_only", true).field("counted_calls", stats.calls_only.calls);
+        }
         if self.is_too_short(stats) {
             object.field("too_short", true);
         }
@@ -225,10 +230,7 @@ impl View<'_> {
             distribution(object, "message_", "_bytes", Some(&stats.message_sizes));
         }
         if stats.estimate.covers_self() {
-            object.field("estimated", true).field(
-                "timed_calls",
-                stats.calls.saturating_sub(stats.estimate.counted_only_calls),
-            );
+            object.field("estimated", true).field("timed_calls", stats.timed_calls());
             object
                 .field("total_error_ns", stats.estimate.total_error_ns())
                 .field("self_error_ns", stats.estimate.self_error_ns());

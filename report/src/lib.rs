@@ -7,6 +7,7 @@
 
 mod advice;
 mod causes;
+mod certainty;
 pub mod code;
 pub mod costly_states;
 mod details;

@@ -70,9 +70,12 @@ impl View<'_> {
                 format!("quanta's counter at {:.3} GHz", clock.ticks_per_second as f64 / 1e9)
             }
         };
-        let whereabouts = match summary.overhead_in_times_ns {
-            0 => "It is in no state's time.".to_owned(),
-            left => {
+        let whereabouts = match (summary.overhead_in_times_ns, self.tally_overhead_ns()) {
+            (0, 0) => "It is in no state's time.".to_owned(),
+            (0, left) => {
+                format!("Counting calls has left {} of it in their callers' times.", duration(left))
+            }
+            (left, _) => {
                 format!("An earlier release left {} of it in the states' times.", duration(left))
             }
         };
@@ -87,20 +90,23 @@ impl View<'_> {
             ),
             format!(
                 "Estimated overhead: {}, {} of thread time, at {} a timed call{debug}. {whereabouts}",
-                duration(summary.all_overhead_ns()),
-                share(summary.all_overhead_ns(), summary.thread_ns),
+                duration(self.all_overhead_ns()),
+                share(self.all_overhead_ns(), summary.thread_ns),
                 duration(clock.call_cost_ps / 1000),
             ),
             format!("Clock: {source}, because {}.", clock.reason),
         ];
         notes.extend(self.metric_notes());
         notes.extend(crate::code::gaps(self));
-        if clock.budget_ppm > 0 {
+        let budget = summary.origin.process.settings.get("TIMED_STATE_BUDGET");
+        let has_acted =
+            self.states.iter().any(|state| state.stats.timed_calls() < state.stats.calls);
+        if clock.budget_ppm > 0 && (has_acted || budget.is_none_or(|asked| !asked.is_empty())) {
             let strict = if clock.budget_is_strict { ", strict" } else { "" };
             notes
                 .insert(2, format!("Overhead budget: {}%{strict}.", clock.budget_ppm as f64 / 1e4));
         }
-        if summary.tree.nodes().iter().any(|node| self.is_too_short(&node.value.stats)) {
+        if summary.tree.nodes().iter().any(|node| self.caveat(&node.value.stats) == Some('?')) {
             let is_sampled = self.states.iter().any(|state| state.stats.estimate.covers_total());
             let sampled =
                 format!(", or {} where they are sampled", duration(clock.sample_cost_ps / 1000));
@@ -108,6 +114,19 @@ impl View<'_> {
                 "Times marked ? are of calls too short to measure: below {}{}. Most of their time shows in their caller's.",
                 duration(self.resolution_ns()),
                 if is_sampled { &sampled } else { "" }
+            ));
+        }
+        let counted_only = self.states.iter().filter(|state| state.stats.calls_only.is_of_state);
+        if let states @ 1.. = counted_only.count() {
+            let time = match self.has_samples() {
+                true => "",
+                false => {
+                    " Their time stays with their callers; `timed-state run` estimates it from stack samples."
+                }
+            };
+            notes.push(format!(
+                "Calls of {} were only counted, on no call path, and figures marked ≥ lack them.{time}",
+                counted(states as u64, "state")
             ));
         }
         if let stopped @ 1.. = self.states.iter().filter(|state| state.stats.stopped).count() {

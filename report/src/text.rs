@@ -90,6 +90,15 @@ pub fn markdown(text: &str) -> String {
     escaped
 }
 
+/// `text` as one word for a shell.
+#[must_use]
+pub fn shell_word(text: &str) -> String {
+    let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-+".contains(letter));
+    let word =
+        if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', "'\\''")) };
+    printable(&word).into_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

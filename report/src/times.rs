@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use timed_state_profile::{Arrange, Merged, StateId, Stats};
 
 use super::{Row, Table, UNTIMED, View};
+use crate::certainty::is_doubtful;
 use crate::units::{count, counted, duration, share};
 
 /// The most rows of states in a folded report.
@@ -16,13 +17,30 @@ struct Entry<'a> {
     merged: &'a Merged,
     depth: usize,
     share_ns: u64,
+    call_error_ns: u64,
+    /// Whether it is a call path, which lacks the calls that were only counted.
+    is_path: bool,
 }
 
 pub(super) fn tree(view: &View<'_>) -> Table {
     let entries = view.paths().into_iter().map(|(path, depth)| {
         let node = &view.summary.tree.nodes()[path.index()];
-        Entry { state: node.state, merged: &node.value, depth, share_ns: node.value.threads.sum_ns }
+        let (share_ns, call_error_ns) = (node.value.threads.sum_ns, view.call_error_of_path(path));
+        Entry {
+            state: node.state,
+            merged: &node.value,
+            depth,
+            share_ns,
+            call_error_ns,
+            is_path: true,
+        }
     });
+    // Calls that were only counted have no call path, and a table of their own.
+    let is_on_path = |entry: &Entry<'_>| {
+        let stats = &entry.merged.stats;
+        stats.calls_only.calls == 0 || stats.calls_on_paths() > 0 || entry.share_ns > 0
+    };
+    let entries = entries.filter(is_on_path);
     table(view, "a path's time, with all below it,", "smaller path", entries.collect())
 }
 
@@ -32,6 +50,8 @@ pub(super) fn flat(view: &View<'_>) -> Table {
         merged,
         depth: 0,
         share_ns: merged.stats.own_ns(),
+        call_error_ns: view.call_error_of_state(state),
+        is_path: false,
     });
     table(view, "a state's self time", "smaller state", entries.collect())
 }
@@ -82,6 +102,17 @@ fn table(view: &View<'_>, what: &str, noun: &str, mut entries: Vec<Entry<'_>>) -
             share(ns, whole)
         );
     }
+    let is_rough = |entry: &&Entry<'_>| {
+        let lengths = &entry.merged.stats.durations;
+        !lengths.is_empty() && is_doubtful(lengths.quantile(0.5), entry.call_error_ns)
+    };
+    if let Some(most_ns) = entries.iter().filter(is_rough).map(|entry| entry.call_error_ns).max() {
+        let rough = format!(
+            "Short calls are marked ~, and may each be off by up to {}.",
+            duration(most_ns)
+        );
+        table.footer = [table.footer, rough].join(" ").trim_start().to_owned();
+    }
     table.rows.extend(entries.into_iter().map(|entry| row(view, &entry)));
     let mut outside = |label, ns| {
         let blanks = std::iter::repeat_n(String::new(), view.total_headings().len());
@@ -95,20 +126,26 @@ fn table(view: &View<'_>, what: &str, noun: &str, mut entries: Vec<Entry<'_>>) -
     table
 }
 
-fn row(view: &View<'_>, &Entry { state, merged, depth, share_ns }: &Entry<'_>) -> Row {
-    let (stats, estimate) = (&merged.stats, &merged.stats.estimate);
-    let of_call = |ns| {
-        if stats.durations.is_empty() {
-            "-".to_owned()
-        } else {
-            marked(duration(ns), estimate.covers_total())
-        }
+fn row(view: &View<'_>, entry: &Entry<'_>) -> Row {
+    let &Entry { state, merged, depth, share_ns, call_error_ns, is_path } = entry;
+    let (stats, is_sampled) = (&merged.stats, merged.stats.estimate.counted_only_calls > 0);
+    let of_call = |ns| match stats.durations.is_empty() {
+        true => "-".to_owned(),
+        false => marked(duration(ns), is_sampled || is_doubtful(ns, call_error_ns)),
     };
-    let mut cells = vec![format!("{}{}", if stats.stopped { "≥" } else { "" }, count(stats.calls))];
-    cells.extend(view.totals(merged).into_iter().map(|ns| view.marked_total(stats, duration(ns))));
+    let mean_ns = stats.total_ns / stats.calls_on_paths().max(1);
+    let is_rough = !stats.durations.is_empty() && is_doubtful(mean_ns, call_error_ns);
+    let of_total =
+        |figure| view.marked_sum(stats, figure, is_rough || stats.estimate.covers_total());
+    let mut cells = vec![match stats.calls_on_paths() {
+        0 if is_path && stats.calls_only.is_of_state => "-".to_owned(),
+        calls if is_path && stats.calls_only.is_of_state => format!("≥{}", count(calls)),
+        _ => format!("{}{}", if stats.stopped { "≥" } else { "" }, count(stats.calls)),
+    }];
+    cells.extend(view.totals(merged).into_iter().map(|ns| of_total(duration(ns))));
     cells.extend([
-        view.marked_self(stats, duration(stats.own_ns())),
-        view.marked_total(stats, share(share_ns, view.summary.thread_ns)),
+        view.marked_sum(stats, duration(stats.own_ns()), is_rough || stats.estimate.covers_self()),
+        of_total(share(share_ns, view.summary.thread_ns)),
     ]);
     let lengths =
         [stats.durations.quantile(0.5), stats.durations.quantile(0.99), stats.durations.max()];
@@ -124,13 +161,6 @@ pub(super) fn marked(figure: String, estimated: bool) -> String {
 }
 
 impl View<'_> {
-    /// The mark of times that say less than an estimate does: `≥` if the budget stopped the state, and
-    /// `?` if its calls are too short to measure.
-    #[must_use]
-    pub fn caveat(&self, stats: &Stats) -> Option<char> {
-        if stats.stopped { Some('≥') } else { self.is_too_short(stats).then_some('?') }
-    }
-
     /// A figure that comes from the total of `stats`, with the mark that says how far to trust it.
     #[must_use]
     pub fn marked_total(&self, stats: &Stats, figure: String) -> String {

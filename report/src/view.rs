@@ -60,6 +60,8 @@ pub struct ViewOptions {
     pub iterations: Option<u64>,
     /// If the report is to fit one screen: what shows all of it, such as `--all`.
     pub unfolded_by: Option<&'static str>,
+    /// The folder of the saved run, as one word for a shell.
+    pub run: Option<String>,
 }
 
 /// A summary, selected and ordered for display.
@@ -79,6 +81,9 @@ pub struct View<'a> {
     pub(super) below_paths: Vec<Amounts>,
     /// The same for each state.
     pub(super) below_states: Vec<Amounts>,
+    /// The overhead that was taken out of each path's total, and out of each state's.
+    pub(super) overhead_within: Vec<u64>,
+    pub(super) overhead_within_states: Vec<u64>,
     /// By state id.
     kinds: Vec<Option<MpiKind>>,
     /// The thread time without our overhead, and without the time that MPI took to start and to end.
@@ -111,7 +116,15 @@ impl<'a> View<'a> {
         let program_ns = set_up
             .map(|(_, state)| state.stats.own_ns())
             .fold(summary.thread_ns.saturating_sub(summary.overhead_ns), u64::saturating_sub);
+        let overhead_within = summary.tree.inclusive(|node| node.value.stats.overhead_ns);
+        let mut overhead_within_states = vec![0_u64; states.len()];
+        for (node, &ns) in summary.tree.nodes().iter().zip(&overhead_within) {
+            let sum = &mut overhead_within_states[node.state.index()];
+            *sum = sum.saturating_add(ns);
+        }
         let mut view = Self {
+            overhead_within,
+            overhead_within_states,
             summary,
             program_ns,
             waits: waiting::by_path(summary, &kinds),

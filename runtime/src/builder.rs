@@ -110,7 +110,8 @@ impl Builder {
         self
     }
 
-    /// Samples the hottest states to keep overhead below `percent`, as `TIMED_STATE_BUDGET`.
+    /// Samples or only counts the hottest states to keep overhead below `percent`, as `TIMED_STATE_BUDGET`. The
+    /// default is 1, except in a trace or a benchmark.
     pub fn budget_percent(self, percent: f64) -> Self {
         self.budget("budget_percent", percent, false)
     }

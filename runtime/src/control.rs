@@ -99,5 +99,6 @@ pub fn set_metadata(key: &str, value: impl Display) {
 /// ```
 #[must_use]
 pub fn snapshot() -> Snapshot {
+    entry::tallies::list_again();
     Snapshot::of(request(|recorder| recorder.measure()))
 }

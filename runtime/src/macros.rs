@@ -29,6 +29,7 @@
 /// | `role = barrier` | a [`Role`](crate::Role), in snake case | `function` |
 /// | `color = "#rrggbb"` | the colour in reports and traces | derived from the identity |
 /// | `sample = 64` | count every call, and time about one in 64 | 1 |
+/// | `calls_only` | count every call, and time none; for functions of a few nanoseconds | off, unless `timed-state tune` has listed the function |
 /// | `enabled = false` | off unless the filter turns it on | `true` |
 /// | `state = Comm::Halo` | use this state, and declare none | |
 /// | `skip` | leave out this item of a timed block | |
@@ -57,7 +58,7 @@ pub use timed_state_macros::timed_state;
 /// assert_eq!(Comm::COUNT, 2);
 /// ```
 ///
-/// `#[state]` takes `name`, `group`, `role`, `color`, `sample` and `enabled`, as
+/// `#[state]` takes `name`, `group`, `role`, `color`, `sample`, `calls_only` and `enabled`, as
 /// [`macro@crate::timed_state`] does; `#[states]` sets all but `name` for the whole enum. Other
 /// attributes pass through. The enum derives `Clone`, `Copy`, `Debug`, `PartialEq`, `Eq` and `Hash`,
 /// converts into a [`State`](crate::State), and has that type's `enter()` and `start()`.
@@ -82,7 +83,7 @@ macro_rules! declare_states {
 /// ```
 ///
 /// First comes a name in quotes, or anything that converts into a [`State`](crate::State). A name
-/// can be followed by `group`, `role`, `color`, `sample` and `enabled`. `return`, `?` and `break`
+/// can be followed by `group`, `role`, `color`, `sample`, `calls_only` and `enabled`. `return`, `?` and `break`
 /// work as they would without the macro.
 ///
 /// The expression may `.await`; suspended time then counts as elapsed and not as busy. An await
@@ -91,6 +92,9 @@ macro_rules! declare_states {
 macro_rules! timed {
     (@options $state:tt [$($options:tt)*] $key:ident = $value:expr, $($rest:tt)+) => {
         $crate::timed!(@options $state [$($options)* $key = $value,] $($rest)+)
+    };
+    (@options $state:tt [$($options:tt)*] calls_only, $($rest:tt)+) => {
+        $crate::timed!(@options $state [$($options)* calls_only,] $($rest)+)
     };
     (@options ($state:expr) [$($options:tt)*] $work:expr $(,)?) => {
         $crate::__private::timed_expression!($crate; $state, $($options)* ($work))
@@ -165,4 +169,29 @@ macro_rules! __timed_state_register {
 #[macro_export]
 macro_rules! __timed_state_register {
     ($sites:ident) => {};
+}
+
+/// Counts a call of the function whose one site is in `$sites`.
+#[cfg(not(feature = "off"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __timed_state_count {
+    ($sites:ident) => {
+        $crate::__private::thread_local! {
+            static __TALLY: $crate::__private::Tally = const { $crate::__private::Tally::new() };
+        }
+        $crate::__private::inventory::submit! {
+            $crate::__private::Counted(&$sites[0], || $crate::__private::TallyRef::of_function(&__TALLY))
+        }
+        $crate::__private::count_call(&__TALLY);
+    };
+}
+
+#[cfg(feature = "off")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __timed_state_count {
+    ($sites:ident) => {
+        let _ = &$sites;
+    };
 }

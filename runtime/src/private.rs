@@ -10,8 +10,10 @@ pub use core::marker::Copy;
 pub use core::option::Option::{None, Some};
 pub use core::pin::pin;
 pub use core::prelude::v1::derive;
-pub use core::{compile_error, concat, file, line, module_path};
+pub use core::{compile_error, concat, file, include_bytes, line, module_path};
 use std::marker::PhantomData;
+use std::thread::LocalKey;
+pub use std::thread_local;
 
 pub use inventory;
 pub use timed_state_macros::{
@@ -21,10 +23,14 @@ pub use timed_state_profile::{Color, Role};
 
 use crate::State;
 pub use crate::count::CountSite;
+pub use crate::entry::tallies::Counted;
 pub use crate::state::future::{AsyncCall, Wait, timed};
 pub use crate::state::guard::Scope;
-pub use crate::{__timed_state_pass as pass, __timed_state_register as register};
+pub use crate::{
+    __timed_state_count as count, __timed_state_pass as pass, __timed_state_register as register,
+};
 pub use timed_state_core::site::{Declaration, Name, Site, Sites};
+pub use timed_state_core::tally::{Tally, TallyRef};
 
 pub mod attribute {
     pub use timed_state_macros::timed_state;
@@ -32,6 +38,11 @@ pub mod attribute {
 
 pub const fn site(declare: fn() -> Declaration) -> Site {
     Site::new(declare, &crate::entry::SETUP)
+}
+
+#[inline(always)]
+pub fn count_call(tally: &'static LocalKey<Tally>) {
+    timed_state_core::tally::count(tally, crate::entry::tallies::list);
 }
 
 #[inline(always)]

@@ -58,6 +58,13 @@ impl Totals {
         Duration::from_nanos(self.stats.overhead_ns)
     }
 
+    /// Whether some or all of the calls were only counted. The times then lack those calls, unless stack samples
+    /// give an estimate.
+    #[must_use]
+    pub fn is_calls_only(&self) -> bool {
+        self.stats.calls_only.calls > 0
+    }
+
     /// Whether a strict budget stopped the state. Its calls and times then reach only to that moment.
     #[must_use]
     pub fn is_stopped(&self) -> bool {

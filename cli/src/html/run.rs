@@ -35,7 +35,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, waits: &[Table]) {
             .field("wall", summary.wall.max_ns)
             .field("threadTime", summary.thread_ns)
             .field("untimed", summary.untimed_ns())
-            .field("overhead", summary.all_overhead_ns())
+            .field("overhead", view.all_overhead_ns())
             .field("overheadApart", summary.overhead_ns)
             .field("version", env!("CARGO_PKG_VERSION"))
             .objects("metadata", &summary.metadata, |pair, (key, (_, value))| {

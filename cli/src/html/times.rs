@@ -41,6 +41,9 @@ fn figures(out: &mut Object<'_>, view: &View<'_>, merged: &Merged) {
     if let Some(mark) = view.caveat(stats) {
         out.field("caveat", mark.to_string()).field("stopped", stats.stopped);
     }
+    if stats.calls_only.calls > 0 {
+        out.field("counted", true);
+    }
     out.field("calls", stats.calls).field("total", stats.total_ns).field("self", stats.own_ns());
     out.field("imbalance", (merged.ranks.imbalance(ranks) * 1e3).round() / 1e3);
     if !stats.durations.is_empty() {

@@ -12,11 +12,12 @@ use crate::benchmark::Benchmark;
 use crate::histogram::Bucket;
 use crate::work::Range;
 use crate::{
-    Amounts, Balance, Build, BySize, ClockInfo, ClockSource, Color, Ending, Estimate, FileIo,
-    Histogram, Incident, Incidents, Merged, Merging, Messages, Metric, MetricId, MetricTable, Node,
-    OpenState, Origin, PathId, Place, Placement, Process, Profile, RankLoad, RankSet, RankSettings,
-    RankSpread, Ratio, Role, Scheduling, SizeClass, SizedCalls, StateBalance, StateId, StateInfo,
-    StateTable, Stats, Summary, Thread, ThreadSpread, ThreadStatus, Topic, Tree, Work,
+    Amounts, Balance, Build, BySize, CallsOnly, ClockInfo, ClockSource, Color, Ending, Estimate,
+    FileIo, Histogram, Incident, Incidents, Merged, Merging, Messages, Metric, MetricId,
+    MetricTable, Node, OpenState, Origin, PathId, Place, Placement, Process, Profile, RankLoad,
+    RankSet, RankSettings, RankSpread, Ratio, Role, Scheduling, SizeClass, SizedCalls,
+    StateBalance, StateId, StateInfo, StateTable, Stats, Summary, Thread, ThreadSpread,
+    ThreadStatus, Topic, Tree, Work,
 };
 
 fields!(Header { 1 process, 2 ending, 3 taken_unix_ns });
@@ -36,7 +37,7 @@ pub(super) const THREADS: u64 = 13;
 fields!(Benchmark { 1 name, 2 iterations, 3 own_ps, 4 reference_ps });
 fields!(ClockInfo {
     1 source, 2 reason, 3 ticks_per_second, 4 call_cost_ps, 5 budget_ppm, 6 count_cost_ps,
-    7 budget_is_strict, 8 sample_cost_ps,
+    7 budget_is_strict, 8 sample_cost_ps, 9 tally_cost_ps,
 });
 fields!(Messages { 1 count, 2 bytes }, validate::PEERS);
 fields!(FileIo { 1 calls, 2 total_ns, 3 bytes_read, 4 bytes_written });
@@ -48,8 +49,9 @@ fields!(OpenState { 1 state, 2 open_ns, 3 site }, validate::OPEN_STATES);
 fields!(Stats {
     1 calls, 2 total_ns, 3 self_ns, 4 helper_ns, 5 durations, 6 elapsed, 7 message_sizes,
     8 counters, 9 estimate, 10 overhead_ns, 11 stopped, 12 counters_in_caller, 13 by_size,
-    14 busy_ns, 15 by_site,
+    14 busy_ns, 15 by_site, 16 calls_only,
 });
+fields!(CallsOnly { 1 calls, 2 at_run_time, 3 is_of_state, 4 sampled_ns });
 fields!(SizedCalls { 1 class, 2 calls, 3 total_ns, 4 min_ns }, validate::SIZE_CLASSES);
 fields!(Metric { 1 name, 2 label, 3 unit, 4 merging, 5 topic, 6 ratios }, validate::METRICS);
 fields!(Ratio { 1 name, 2 label, 3 per, 4 factor }, validate::RATIOS);

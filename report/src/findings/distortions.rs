@@ -52,7 +52,7 @@ fn overhead(view: &View<'_>) -> Option<Finding> {
     if view.share_of(calls_ns) < LEAST_OVERHEAD || calls_ns < LEAST_NS {
         return None;
     }
-    let share = view.share_of(summary.all_overhead_ns().saturating_sub(polls_ns));
+    let share = view.share_of(view.all_overhead_ns().saturating_sub(polls_ns));
     let (costliest, _) =
         states.into_iter().max_by_key(|&(id, state)| (cost_ns(state), view.tie_break(id)))?;
     let text = format!(
@@ -65,7 +65,9 @@ fn overhead(view: &View<'_>) -> Option<Finding> {
         Some(_) => advice.sentences.pop(),
         None => advice.sentences.into_iter().next(),
     };
-    let cure = cure.unwrap_or_else(|| "Try TIMED_STATE_BUDGET=1%,strict.".to_owned());
+    let cure = cure.unwrap_or_else(|| {
+        "Call it less often, or turn it off with TIMED_STATE_FILTER.".to_owned()
+    });
     let finding =
         Finding::new(FindingKind::Overhead, share, text, cure).in_state(view, Some(costliest));
     Some(Finding { setting: advice.setting, ..finding })

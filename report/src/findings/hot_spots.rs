@@ -32,10 +32,11 @@ fn hot_spot(view: &View<'_>, state: StateId, share: f64) -> Finding {
     let (info, stats) = (&view.summary.states[state], &view.states[state.index()].stats);
     let code = view.verdict_on_code(Scope::State(state)).filter(|_| view.kind(state).is_none());
     let text = format!(
-        "Hot spot: {} itself takes {} of the thread time, in {}.{}",
+        "Hot spot: {} itself takes {} of the thread time, in {}.{}{}",
         view.label(state),
         view.marked_self(stats, percent(share)),
         counted(stats.calls, "call"),
+        counted_within(view, state).unwrap_or_default(),
         code.as_ref().map_or("", |code| &code.text),
     );
     let advice = match (info.role, code) {
@@ -53,6 +54,21 @@ fn hot_spot(view: &View<'_>, state: StateId, share: f64) -> Finding {
         _ => format!("Tuning pays at {}:{}.", info.file, info.line),
     };
     Finding::new(FindingKind::HotSpot, share, text, advice).in_state(view, Some(state))
+}
+
+/// Says so if the state's self time has that of calls which were only counted.
+fn counted_within(view: &View<'_>, state: StateId) -> Option<String> {
+    let paths = view.summary.tree.nodes();
+    let callees =
+        paths.iter().filter(|path| path.parent.is_some_and(|it| paths[it.index()].state == state));
+    let counted =
+        callees.filter(|path| path.value.stats.calls_only.is_of_state && !view.has_samples());
+    let largest =
+        counted.max_by_key(|path| (path.value.stats.total_ns, view.tie_break(path.state)))?;
+    Some(format!(
+        " That includes the calls that were only counted, such as those of {}.",
+        view.label(largest.state)
+    ))
 }
 
 fn untimed(view: &View<'_>, share: f64) -> Finding {

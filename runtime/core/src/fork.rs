@@ -47,7 +47,7 @@ pub fn on_first_call(hook: fn()) {
 }
 
 /// The calling thread enters a state by a path that is new to it.
-pub(crate) fn note_call() {
+pub fn note_call() {
     if IS_IDLE.load(SeqCst) && IS_IDLE.swap(false, SeqCst) {
         ON_FIRST_CALL.get().map(crate::boundary::enter);
     }

@@ -5,6 +5,8 @@
 //! | 0 | ask | on | continued | traced | sampled | state   | extent |
 //! ```
 //!
+//! While a state is only counted, its gate has the top bit and the place of its tally, and nothing else.
+//!
 //! To adopt a call path, a thread uses the path's hash in place of a state.
 //!
 //! For a call from a known call site, the low 32 bits of the state's field hold the complement of
@@ -49,6 +51,7 @@ impl Extent {
 pub struct CallSite(pub u16);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
 pub struct Key(pub(crate) u64);
 
 /// The state's id starts here, which makes it an offset in bytes into a table of children.
@@ -59,6 +62,7 @@ const SAMPLED: u64 = 1 << 58;
 const TRACED: u64 = 1 << 59;
 const CONTINUED: u64 = 1 << 60;
 const ON: u64 = 1 << 61;
+const TALLIED: u64 = 1 << 63;
 
 impl Key {
     /// Of a state that is off.
@@ -69,6 +73,17 @@ impl Key {
     /// For lexical calls of `state`, all of them timed.
     pub const fn of(state: StateId) -> Self {
         Self(ON | ((state.0 as u64) << STATE_SHIFT))
+    }
+
+    /// For calls that are only counted, in the slot's tally at `place`.
+    pub(crate) const fn tallied(place: u16) -> Self {
+        Self(TALLIED | place as u64)
+    }
+
+    /// The place of the tally, for a key that a gate holds.
+    #[inline(always)]
+    pub const fn tally(self) -> Option<usize> {
+        if self.has(TALLIED) { Some((self.0 & !TALLIED) as usize) } else { None }
     }
 
     pub(crate) const fn adopting(path_hash: u64) -> Self {
@@ -112,7 +127,7 @@ impl Key {
         self.0
     }
 
-    /// Whether this enters a state that records.
+    /// Whether this enters a state that records, on a call path.
     #[inline(always)]
     pub const fn is_on(self) -> bool {
         self.has(ON)

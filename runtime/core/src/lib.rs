@@ -22,6 +22,7 @@ pub mod recorder;
 pub mod registry;
 pub mod site;
 pub mod spelling;
+pub mod tally;
 pub mod times;
 
 /// False with the feature `off`. Every entry point tests it, and the optimiser removes the rest.

@@ -22,7 +22,8 @@ impl Polls {
 
     /// Whether a poll of a call of `site` is to be recorded. The site is registered first if need be.
     pub fn is_on(&self, site: &'static Site) -> bool {
-        self.next_key(entry::key(site)).is_on()
+        let in_gate = entry::key(site);
+        self.next_key(in_gate).is_on() || in_gate.tally().is_some()
     }
 
     /// Whether the call has yet to begin, and will not be recorded.
@@ -44,7 +45,11 @@ impl Polls {
     /// The state may be new, the thread may lack a slot, or the poll's node may not be at hand.
     #[inline(never)]
     fn begin_slowly(&mut self, site: &'static Site) -> Token {
-        let key = self.next_key(entry::key(site));
+        let in_gate = entry::key(site);
+        if self.is_first() && in_gate.tally().is_some() {
+            return entry::tally(local::current(), in_gate, site);
+        }
+        let key = self.next_key(in_gate);
         let token = entry::enter_by_key(key, site);
         self.note_begin(key, local::current(), token)
     }

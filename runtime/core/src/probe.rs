@@ -1,7 +1,7 @@
 //! Entering and leaving the state of a site.
 //!
-//! Three things are inlined in the program's function: the test of the gate, the load of the
-//! thread's slot, and the end of a counted-only call. In a shared library, loading a thread-local
+//! Four things are inlined in the program's function: the test of the gate, the load of the
+//! thread's slot, a tally, and the end of a counted-only call. In a shared library, loading a thread-local
 //! value is a function call. That call costs least in the program's function, which saves its
 //! registers for a call anyway.
 
@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 
 use crate::ON;
 use crate::key::{Extent, Key, Token};
-use crate::recorder::{calls, local};
+use crate::recorder::{calls, entry, local};
 use crate::site::Site;
 
 /// Enters the call of a function or a block, and returns the token that [`exit`] takes.
@@ -20,6 +20,9 @@ pub fn enter(site: &'static Site) -> Token {
         return Token::NONE;
     }
     let slot = local::current();
+    if key.tally().is_some() {
+        return entry::tally(slot, key, site);
+    }
     (slot.hot_path.enter_function)(slot, key, site)
 }
 
@@ -31,6 +34,9 @@ pub fn enter_guarded(site: &'static Site, extent: Extent) -> Token {
         return Token::NONE;
     }
     let slot = local::current();
+    if key.tally().is_some() {
+        return entry::tally(slot, key, site);
+    }
     (slot.hot_path.enter_guarded)(slot, key.within(extent), site)
 }
 

@@ -34,6 +34,11 @@ impl Results {
         Totals::new(stats, metrics)
     }
 
+    /// Says that the process runs benchmarks, whose calls are all timed unless the user asks for a budget.
+    pub fn begin_benchmarks() {
+        request(|recorder| recorder.begin_benchmarks());
+    }
+
     /// Adds a backend without asking for a report.
     pub fn add_backend(backend: impl Backend) {
         builder::apply(Choices::default(), vec![Box::new(backend)]);

@@ -56,6 +56,8 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
+    pub(crate) const DEFAULT: Self = Self { share: 0.01, is_strict: false };
+
     /// `None` unless `share` is above 0 and at most 1.
     pub(crate) fn new(share: f64, is_strict: bool) -> Option<Self> {
         (share > 0.0 && share <= 1.0).then_some(Self { share, is_strict })
@@ -208,10 +210,10 @@ impl Settings {
     /// The settings besides the filter in which the ranks of a job must agree, by their variables.
     pub(crate) fn for_comparison(&self) -> SortedMap<String, String> {
         let strict = |budget: Budget| if budget.is_strict { ",strict" } else { "" };
-        let budget = self
-            .budget
-            .flatten()
-            .map(|budget| format!("{}%{}", (budget.share * 1e8).round() / 1e6, strict(budget)));
+        let budget = self.budget.map(|budget| match budget {
+            Some(budget) => format!("{}%{}", (budget.share * 1e8).round() / 1e6, strict(budget)),
+            None => "off".to_owned(),
+        });
         let mut counters: Vec<_> =
             self.counters.iter().map(|&id| &*sources::table()[id].name).collect();
         counters.arrange();

@@ -13,13 +13,17 @@ use timed_state_profile::StateId;
 use super::Address;
 use super::interface::Runtime;
 
+/// A guest's keys name no state, so the state's id is free to say that the guest can count in its own slots.
+const ON_WITH_TALLIES: u64 = Key::of(StateId(1)).word();
+
 /// The addresses of the two words that the host writes in a guest's site. The guest can then see
 /// that a state is off without calling the host.
 #[derive(Clone, Copy)]
 pub(crate) struct Mirror {
     /// The guest whose site it is.
     pub(crate) guest: Address<Runtime>,
-    /// The guest's gate. The host stores zero there while the state is off, and otherwise `on`.
+    /// The guest's gate. The host stores zero there while the state is off, and otherwise `on`. If that is
+    /// [`ON_WITH_TALLIES`], the host may also store the key of a tally.
     pub(super) gate: Address<AtomicU64>,
     pub(super) on: u64,
     /// Where the host stores the address of its own site for this state.
@@ -34,7 +38,7 @@ impl Mirror {
         Self {
             guest: Address::of(Runtime::own()),
             gate: Address::of(site.gate.word()),
-            on: Key::of(StateId(0)).word(),
+            on: ON_WITH_TALLIES,
             link: Address::of(site.link()),
             site: Address::of(site),
         }
@@ -54,8 +58,10 @@ impl registry::Mirror for Mirror {
         unsafe { self.link.get() }.store(address, Release);
     }
 
-    fn switch(&self, is_on: bool) {
+    fn switch(&self, key: Key) {
+        let is_understood =
+            key == Key::OFF || (key.tally().is_some() && self.on == ON_WITH_TALLIES);
         // SAFETY: as above.
-        unsafe { self.gate.get() }.store(if is_on { self.on } else { 0 }, Relaxed);
+        unsafe { self.gate.get() }.store(if is_understood { key.word() } else { self.on }, Relaxed);
     }
 }

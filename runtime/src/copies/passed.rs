@@ -10,6 +10,7 @@ use std::time::Duration;
 use timed_state_core::clock::Reading;
 use timed_state_core::recorder::notes::Receipt;
 use timed_state_core::registry::Description;
+use timed_state_core::tally::TallyRef;
 use timed_state_profile::file::wire::{Input, Wire};
 use timed_state_profile::file::{self, ReadError, Tagged};
 use timed_state_profile::trace::{Anchor, CommId, Communicator, Mark};
@@ -234,6 +235,10 @@ via!(
         Ok(unsafe { Receipt::from_words([first, second, third]) })
     }
 );
+via!(TallyRef as usize, |tally| tally.to_address(), |address| {
+    // SAFETY: a guest passes only tallies of the thread that makes the request.
+    unsafe { TallyRef::from_address(address) }.ok_or(UNKNOWN)
+});
 via!(MetricId as u32, |id| id.0, |id| Ok(MetricId(id)));
 via!(Filter as String, ToString::to_string, |text| text.parse().map_err(|_| UNKNOWN));
 via!(Summary as Blob, |summary| Blob(summary.encode()), |Blob(bytes)| Summary::decode(&bytes));

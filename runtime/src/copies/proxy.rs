@@ -11,7 +11,6 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::OnceLock;
 
-use timed_state_core::boundary;
 use timed_state_core::caller::Caller;
 use timed_state_core::key::{Extent, Key, Token};
 use timed_state_core::polls::Polls;
@@ -20,6 +19,7 @@ use timed_state_core::recorder::notes::{Moved, Receipt};
 use timed_state_core::recorder::threads;
 use timed_state_core::registry::Description;
 use timed_state_core::site::{Setup, Site};
+use timed_state_core::{boundary, tally};
 use timed_state_os::hooks::ThreadExit;
 use timed_state_profile::{MetricId, StateId};
 
@@ -34,6 +34,11 @@ use crate::subscriber::Subscriber;
 pub(super) static SETUP: Setup = Setup {
     register: |site| _ = host().map(|host| host.site_for(site)),
     attach: || _ = host().map(Runtime::attach),
+    refill: |site, tally| {
+        if let (Some(host), Some(_)) = (host(), Suspension::outside_handler().map(drop)) {
+            host.register(site).inspect(|&state| host.refill_tally(state, tally));
+        }
+    },
 };
 
 const HOT_PATH: HotPath = HotPath {
@@ -105,6 +110,10 @@ extern "C" fn detach(_: *mut c_void) {
     threads::note_end();
     if let Some(slot) = suspension.slot() {
         suspension.set_slot(None);
+        if slot.has_tallied() || tally::is_listed() {
+            host().inspect(|host| host.release_tallies());
+            tally::set_listed(false);
+        }
         // SAFETY: `attach` leaked this box. Only this thread knew of it, and is in no call that uses it.
         drop(unsafe { Box::from_raw(Proxy::of(slot)) });
     }

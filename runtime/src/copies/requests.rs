@@ -12,6 +12,7 @@ use timed_state_core::boundary;
 use timed_state_core::clock::Reading;
 use timed_state_core::recorder::notes::Receipt;
 use timed_state_core::registry::Description;
+use timed_state_core::tally::TallyRef;
 use timed_state_profile::file::ReadError;
 use timed_state_profile::file::wire::Input;
 use timed_state_profile::trace::{Anchor, CommId, Communicator, Mark};
@@ -76,6 +77,9 @@ requests! {
     10 set_metadata(key: String, value: String);
     11 measure() -> Option<TickProfile>;
     12 apply_for_guest(choices: Choices, backends: Vec<GuestBackend>);
+    60 list_tallies(of_functions: Vec<(StateId, TallyRef)>);
+    61 refill_tally(state: StateId, tally: TallyRef);
+    62 release_tallies();
 
     // For the shipped backends, the allocator and the exit.
     21 speaks() -> bool;
@@ -115,6 +119,7 @@ requests! {
     57 end_roll_call();
     58 gathers_through_mpi() -> bool;
     59 come_to_meeting(is_after: bool);
+    63 begin_benchmarks();
 }
 
 requests! {

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use timed_state_core::recorder::equipment::Equipment;
 use timed_state_core::recorder::local::{Held, Suspension, unrecorded};
-use timed_state_core::{ON, boundary, fork};
+use timed_state_core::{ON, boundary, fork, tally};
 use timed_state_os::signals::is_in_handler;
 use timed_state_os::{descriptors, hooks};
 
@@ -61,6 +61,9 @@ fn prepare() {
 /// After `process::exit`, the open calls will never return, and destructors are no part of them.
 extern "C" fn leaving_main() {
     fast::end_own_calls();
+    if !fork::is_forked() {
+        super::tallies::list_again();
+    }
 }
 
 /// Has `recorder` write the output of a process that ends with `status`.
@@ -125,6 +128,7 @@ extern "C" fn after_fork_in_parent() {
 
 extern "C" fn after_fork_in_child() {
     fork::note_fork();
+    tally::set_listed(false);
     stderr::abandon_worker();
     boundary::enter(|| {
         let mut forking = FORKING.take().map(ManuallyDrop::into_inner);

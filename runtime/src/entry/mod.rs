@@ -5,6 +5,7 @@
 //! | [`request`] | all that may be slow. It runs behind the boundary. |
 //! | the functions of [`fast`] | what happens for each call, message or poll |
 //! | [`SETUP`] | a site's first call, and a thread's |
+//! | [`tallies`] | calls that are only counted |
 //! | `lifecycle`, `openmp`, `c_library` | the hooks for loading, `fork` and exit, and redirected calls |
 //! | [`haste`] | a process that ends in a signal's handler, or by `_exit` |
 
@@ -15,6 +16,7 @@ pub(crate) mod haste;
 mod lifecycle;
 #[cfg(feature = "interpose")]
 pub(crate) mod openmp;
+pub(crate) mod tallies;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -44,6 +46,7 @@ pub(crate) static SETUP: Setup = Setup {
         choose();
         fast::attach();
     },
+    refill: tallies::refill,
 };
 
 /// Stands in where nothing is recorded.

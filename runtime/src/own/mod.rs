@@ -21,7 +21,11 @@ use crate::subscriber::Subscriber;
 
 static PARTS: Parts = Parts {
     services: services::ALL,
-    setup: Setup { register: |site| _ = Own.register(site), attach: || Own.attach() },
+    setup: Setup {
+        register: |site| _ = Own.register(site),
+        attach: || Own.attach(),
+        refill: |site, tally| site.id().into_iter().for_each(|id| notes::refill_tally(tally, id)),
+    },
 };
 
 pub(crate) struct Own;
@@ -82,8 +86,7 @@ impl Recorder for Own {
         }
         change(|shared| {
             if let (None, Some(filter)) = (&shared.settings.filter, &choices.settings.filter) {
-                shared.registry.set_filter(filter.clone());
-                shared.complaints.extend(shared.registry.filter_complaints(false));
+                shared.set_filter(filter.clone());
             }
             if let Some((rank, size)) = choices.rank {
                 (shared.run.process.rank, shared.run.process.size) = (rank, Some(size));

@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use timed_state_core::boundary;
 use timed_state_core::clock::{self, Reading};
 use timed_state_core::fork::{self, is_forked};
-use timed_state_core::recorder::local::Suspension;
+use timed_state_core::recorder::local::{self, Suspension};
 use timed_state_core::recorder::notes::{self, Receipt};
 use timed_state_core::recorder::threads::Threads;
 use timed_state_core::recorder::{Reader, timeline};
 use timed_state_core::registry::Description;
+use timed_state_core::tally::TallyRef;
 use timed_state_profile::trace::{Anchor, CommId, Communicator, Events, Mark};
 use timed_state_profile::{Ending, FileIo, Filter, Metric, MetricId, StateId, StateInfo, Summary};
 
@@ -80,10 +81,7 @@ impl Requests for Own {
     }
 
     fn set_filter(&self, filter: Filter) {
-        change(|shared| {
-            shared.registry.set_filter(filter);
-            shared.complaints.extend(shared.registry.filter_complaints(false));
-        });
+        change(|shared| shared.set_filter(filter));
     }
 
     fn pause(&self) {
@@ -111,6 +109,29 @@ impl Requests for Own {
     fn apply_for_guest(&self, choices: Choices, backends: Vec<GuestBackend>) {
         let stand_in = |backend| Subscriber::new(Box::new(backend));
         self.apply(choices, backends.into_iter().filter_map(stand_in).collect());
+    }
+
+    fn list_tallies(&self, of_functions: Vec<(StateId, TallyRef)>) {
+        let Some(slot) = local::attached() else { return };
+        fork::note_call();
+        shared::with(|shared| {
+            for (state, tally) in of_functions {
+                shared.registry.note_tallied(state);
+                slot.list_tally(tally, state, shared.registry.is_on(state));
+            }
+        });
+    }
+
+    fn refill_tally(&self, state: StateId, tally: TallyRef) {
+        notes::refill_tally(tally, state);
+    }
+
+    fn release_tallies(&self) {
+        notes::release_tallies();
+    }
+
+    fn begin_benchmarks(&self) {
+        change(|shared| shared.run.is_benchmark = true);
     }
 
     fn speaks(&self) -> bool {

@@ -39,9 +39,11 @@ pub(crate) fn define(
 ) -> Option<Mirror> {
     let site = registry.intern_described(state);
     let id = registry.id(site);
-    let mirrors = registry.mirrors(id).iter().map(|mirror| &**mirror as &dyn Any);
+    let mirrors = registry.mirrors(id).map(|mirror| mirror as &dyn Any);
     let mut mirrors = mirrors.filter_map(|mirror| mirror.downcast_ref::<Mirror>().copied());
-    mirrors.find(|mirror| mirror.guest == Address::of(guest)).or_else(|| {
+    let known = mirrors.find(|mirror| mirror.guest == Address::of(guest));
+    drop(mirrors);
+    known.or_else(|| {
         let mirror = guest.new_site(registry.states()[id.index()].clone())?;
         registry.add_mirror(site, Box::new(mirror));
         Some(mirror)

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use timed_state_core::fork::is_forked;
 use timed_state_profile::Summary;
-use timed_state_report::text::printable;
+use timed_state_report::text::shell_word;
 use timed_state_report::{Format, View, ViewOptions};
 
 use crate::config::paths::{Pattern, starting_folder};
@@ -52,30 +52,30 @@ pub(crate) fn report_once(scope: Scope, render: &mut dyn FnMut(Format, ViewOptio
         let format = shared.settings.report_format().filter(|_| speaks)?;
         let expand = if scope == Scope::Job { Pattern::expand_for_job } else { Pattern::expand };
         let is_due = (has_own_file && scope == Scope::Job) || !DONE.swap(true, Ordering::Relaxed);
-        let ending = where_saved(shared).filter(|_| format != Format::Json).unwrap_or_default();
-        is_due.then(|| (format, file.map(|path| expand(path, &shared.run.process)), ending))
+        let run = where_saved(shared);
+        is_due.then(|| (format, file.map(|path| expand(path, &shared.run.process)), run))
     });
-    if let Some((format, file, ending)) = wanted.flatten() {
+    if let Some((format, file, run)) = wanted.flatten() {
+        let ending = run.iter().filter(|_| format != Format::Json);
+        let ending: String = ending
+            .map(|run| format!("The run is saved. For more of it, run: timed-state report {run}\n"))
+            .collect();
         let unfolded_by = (format != Format::Full).then_some("TIMED_STATE_REPORT=full");
-        deliver(file.as_deref(), |options| match (scope, ViewOptions { unfolded_by, ..options }) {
-            (Scope::Rank, options) => render(format, with_rank_remark(options)) + &ending,
-            (Scope::Job, options) => render(format, options) + &ending,
+        deliver(file.as_deref(), |options| {
+            match (scope, ViewOptions { unfolded_by, run: run.clone(), ..options }) {
+                (Scope::Rank, options) => render(format, with_rank_remark(options)) + &ending,
+                (Scope::Job, options) => render(format, options) + &ending,
+            }
         });
     }
     stderr::finish();
 }
 
-/// A report's last line, if the run has a folder.
+/// The run's folder as one word for a shell, if it has one.
 fn where_saved(shared: &Shared) -> Option<String> {
     let folder = shared.folder().filter(|_| !has_folder_failed())?;
     let short = folder.strip_prefix(starting_folder()).ok().filter(|short| *short != Path::new(""));
-    let name = short.unwrap_or(folder).display().to_string();
-    let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "/._-+".contains(letter));
-    let word = if is_plain { name } else { format!("'{}'", name.replace('\'', "'\\''")) };
-    Some(format!(
-        "The run is saved. For more of it, run: timed-state report {}\n",
-        printable(&word)
-    ))
+    Some(shell_word(&short.unwrap_or(folder).display().to_string()))
 }
 
 /// A report that cannot go to its file goes to stderr, so that it is not lost.

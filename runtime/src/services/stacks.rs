@@ -1,13 +1,16 @@
 //! Stack samples and MPI's call sites, which the crate `timed-state-stacks` takes and names.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use timed_state_core::recorder::Reader;
 use timed_state_core::recorder::equipment::Equipment;
 use timed_state_core::recorder::local::unrecorded;
 use timed_state_core::recorder::thread_list::ThreadList;
 use timed_state_os::descriptors;
-use timed_state_stacks::{self as stacks, Method, OwnCrate};
+use timed_state_profile::{Profile, StateId, StateInfo, Thread};
+use timed_state_stacks::{self as stacks, Division, Method, OwnCrate};
 #[cfg(feature = "interpose")]
 pub(crate) use timed_state_stacks::{demangle, symbol_at};
 pub(crate) use timed_state_stacks::{find_site, give_up_signal, known_site};
@@ -77,16 +80,53 @@ impl Service for Stacks {
 
     fn snapshot(&self, threads: &ThreadList) -> Option<Box<dyn Contribution>> {
         stacks::collect(threads);
-        Some(Box::new(stacks::complete))
+        if stacks::is_sampling() {
+            name(shared::locked(states));
+        }
+        let division = stacks::division().map(|mut division| {
+            threads.read_out(Reader::Checkpoint, &mut |thread| division.note(&thread));
+            division
+        });
+        Some(Box::new(Samples { division, ns_per_tick: 1.0 }))
     }
+}
+
+struct Samples {
+    division: Option<Division>,
+    ns_per_tick: f64,
+}
+
+impl Contribution for Samples {
+    fn add_thread(&mut self, _: &Thread, ns_per_tick: f64) {
+        self.ns_per_tick = ns_per_tick;
+    }
+
+    fn amend_thread(&mut self, thread: &mut Thread) {
+        self.division.as_ref().inspect(|division| division.apply(thread, self.ns_per_tick));
+    }
+
+    fn finish(&mut self, profile: &mut Profile, _: f64) {
+        stacks::complete(profile);
+    }
+}
+
+/// All states, and those of which some calls were only counted.
+type States = (Arc<Vec<StateInfo>>, Vec<StateId>);
+
+fn states(shared: &mut Shared) -> States {
+    (shared.registry.shared_states(), shared.registry.tallied())
+}
+
+fn name(states: Option<States>) {
+    let (all, tallied) = states.unwrap_or_default();
+    unrecorded(|| stacks::name(&all, &tallied));
 }
 
 /// Starts the thread that empties the rings of samples before they fill.
 fn start_collecting() {
     // Looking up names is slow, and the rings would overflow if that thread did it.
     let namer = Worker::new("ts-names", Duration::ZERO, |_| {
-        let states = shared::with(|shared| shared.registry.shared_states()).unwrap_or_default();
-        unrecorded(|| stacks::name(&states));
+        name(shared::with(states));
         Ok(())
     });
     let (began, mut has_named) = (Instant::now(), false);

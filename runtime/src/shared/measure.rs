@@ -37,6 +37,7 @@ pub(crate) fn measure(
             services.iter().filter_map(|service| service.snapshot(&thread_list)).collect();
         let sums = thread_list.read_out(reader, &mut |mut thread| {
             parts.iter_mut().for_each(|part| part.add_thread(&thread, ns_per_tick));
+            parts.iter_mut().for_each(|part| part.amend_thread(&mut thread));
             locked(|shared| shared.complete_thread(&mut thread));
             each(&mut thread, ns_per_tick);
             profile.threads.push(thread);
@@ -77,6 +78,7 @@ impl Shared {
         thread.started_ns = (Reading(thread.started_ns) - self.time.began).or_zero();
         for (state, stats) in thread.tree.states_and_values_mut() {
             *state = self.defined(*state);
+            stats.calls_only.is_of_state |= self.registry.was_tallied(*state);
             stats.stopped = self.registry.is_stopped(*state);
         }
     }
@@ -111,6 +113,7 @@ impl Shared {
             ticks_per_second: Clock::steps_per_second(ns_per_tick),
             call_cost_ps: (costs.of_timed_call() * ns_per_tick * 1e3) as u64,
             sample_cost_ps: (costs.sample.whole * ns_per_tick * 1e3) as u64,
+            tally_cost_ps: (costs.tallied * ns_per_tick * 1e3) as u64,
             count_cost_ps: (costs.counted * ns_per_tick * 1e3) as u64,
             ..ClockInfo::default()
         };

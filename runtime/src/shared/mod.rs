@@ -12,6 +12,7 @@ mod timebase;
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use timed_state_core::clock::{self, Clock};
 use timed_state_core::fork::{self, is_forked};
@@ -22,13 +23,14 @@ use timed_state_core::recorder::threads::Threads;
 use timed_state_core::registry::Registry;
 use timed_state_core::site::Setup;
 use timed_state_os::hooks::ThreadExit;
-use timed_state_profile::{MetricTable, Process};
+use timed_state_profile::{Filter, MetricTable, Process};
 
 pub(crate) use self::measure::{can_report, measure};
 use self::run::Run;
 pub(crate) use self::run::{Audition, Standing, WORTH_SAMPLING_NS};
 use self::service::{Errand, Service};
 use self::timebase::Timebase;
+use crate::background::Ticker;
 use crate::config::{Settings, environment, process};
 use crate::warn::warn;
 
@@ -55,6 +57,8 @@ pub(crate) struct Shared {
     pub(crate) complaints: Vec<String>,
     /// The services' own data.
     pub(crate) memos: Memos,
+    /// The thread that gives the services their [`Service::tick`], if the process has one anyway.
+    pub(crate) ticker: Option<&'static Ticker>,
     services: &'static [&'static dyn Service],
     folder: OnceCell<PathBuf>,
     thread_exit: Option<ThreadExit>,
@@ -89,6 +93,11 @@ pub(crate) fn is_only_watched() -> bool {
     false
 }
 
+/// For the thread in [`Shared::ticker`]: gives each service its turn, and returns the time until one wants the next.
+pub(crate) fn tick() -> Option<Duration> {
+    with(|shared| shared.services)?.iter().filter_map(|service| service.tick()).min()
+}
+
 fn started<'a>(shared: &'a mut Option<Shared>, parts: &'static Parts) -> &'a mut Shared {
     let shared = shared.get_or_insert_with(|| Shared::start(parts));
     shared.catch_up();
@@ -118,6 +127,12 @@ pub(crate) fn with<R>(work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
 /// As [`with`], but `work` gets the threads, and runs without the lock.
 pub(crate) fn with_thread_list<R>(work: impl FnOnce(ThreadList) -> R) -> Option<R> {
     let _suspension = Suspension::begin()?;
+    locked(|shared| shared.threads.list()).map(work)
+}
+
+/// The same for short work on a thread of the program, whose signals wait meanwhile.
+pub(crate) fn shielded_with_thread_list<R>(work: impl FnOnce(ThreadList) -> R) -> Option<R> {
+    let _suspension = Suspension::shielded()?;
     locked(|shared| shared.threads.list()).map(work)
 }
 
@@ -152,6 +167,7 @@ impl Shared {
             settings,
             complaints,
             memos: Memos::default(),
+            ticker: None,
             services,
             folder: OnceCell::new(),
             thread_exit: threads::exit_hook(),
@@ -190,6 +206,17 @@ impl Shared {
     pub(crate) fn set_paused(&mut self, paused: bool) {
         self.registry.set_paused(paused);
         self.run.parallel.set_paused(paused);
+        self.switch_tallies();
+    }
+
+    pub(crate) fn set_filter(&mut self, filter: Filter) {
+        self.registry.set_filter(filter);
+        self.complaints.extend(self.registry.filter_complaints(false));
+        self.switch_tallies();
+    }
+
+    fn switch_tallies(&self) {
+        self.threads.list().switch_tallies(&|state| self.registry.is_on(state));
     }
 
     /// What to add, wrapping, to the OS's monotonic clock for the wall clock's time.

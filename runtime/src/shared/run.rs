@@ -20,6 +20,8 @@ pub(crate) struct Run {
     pub(crate) exit_status: u32,
     pub(crate) audition: Option<Audition>,
     pub(crate) standing: Standing,
+    /// Whether a benchmark harness measures through us.
+    pub(crate) is_benchmark: bool,
 }
 
 /// Whose run the process belongs to.
@@ -73,6 +75,7 @@ impl Run {
             exit_status: 0,
             audition: None,
             standing: Standing::Own,
+            is_benchmark: false,
         }
     }
 

@@ -1,5 +1,7 @@
 //! The hooks by which a feature takes part in a run. `docs/guides/extending.md` shows how to add one.
 
+use std::time::Duration;
+
 use timed_state_core::recorder::Reader;
 use timed_state_core::recorder::equipment::Equipment;
 use timed_state_core::recorder::thread_list::{RecordedThread, ThreadList};
@@ -39,6 +41,12 @@ pub(crate) trait Service: Sync {
     /// The calling thread is ending, and its figures have yet to be taken.
     fn thread_ends(&self, _shared: &mut Shared, _thread: &RecordedThread) {}
 
+    /// A turn on the thread for checkpoints, in a process that has that. Returns the time until the service wants
+    /// its next. It gets none sooner than the next checkpoint, unless it wakes [`Shared::ticker`].
+    fn tick(&self) -> Option<Duration> {
+        None
+    }
+
     /// A profile is about to be taken, or an audition to be judged.
     fn refresh(&self, _shared: &mut Shared) {}
 
@@ -68,6 +76,9 @@ pub(crate) type Errand = Box<dyn FnOnce()>;
 pub(crate) trait Contribution {
     /// Gets each thread as soon as that has been read.
     fn add_thread(&mut self, _thread: &Thread, _ns_per_tick: f64) {}
+
+    /// May change the thread, after all contributions have seen it.
+    fn amend_thread(&mut self, _thread: &mut Thread) {}
 
     /// For when the threads, the wall time and the states are in `profile`.
     fn finish(&mut self, profile: &mut Profile, ns_per_tick: f64);

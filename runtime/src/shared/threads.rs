@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use timed_state_core::recorder::equipment::Equipment;
 use timed_state_core::recorder::local::{Shielded, Slot, Suspension};
-use timed_state_core::{boundary, clock};
+use timed_state_core::{boundary, clock, tally};
 use timed_state_os::hooks::ThreadExit;
 
 use super::{Shared, lock, locked};
@@ -44,6 +44,7 @@ extern "C" fn detach(_: *mut std::ffi::c_void) {
         boundary::enter(|| locked(|shared| shared.threads.retire(&thread, costs)));
     }
     suspension.set_slot(None);
+    tally::set_listed(false);
 }
 
 impl Shared {
@@ -57,6 +58,7 @@ impl Shared {
     pub(crate) fn restart(&mut self, own: Option<&'static Slot>, equipment: Equipment) {
         self.time.began = clock::now();
         self.run.become_child();
+        self.ticker = None;
         self.threads.restart(own, self.time.began, equipment);
     }
 }

@@ -8,6 +8,7 @@ use std::fmt;
 use std::panic::Location;
 
 use timed_state_core::ON;
+use timed_state_core::key::Gate;
 use timed_state_core::registry::unrecorded;
 use timed_state_core::site::{Declaration, Site};
 use timed_state_profile::{Color, Role, StateId, StateInfo};
@@ -167,7 +168,7 @@ impl<'a> StateBuilder<'a> {
 
     /// Counts every call and times about one in `rate`, which is kept within 1 to 65,536.
     pub fn sample(mut self, rate: u32) -> Self {
-        self.details.sample = rate;
+        self.details.sample = rate.min(Gate::MAX_RATE);
         self
     }
 

@@ -51,6 +51,7 @@ pub(super) enum Kind {
 pub(super) struct Frame {
     pub(super) location: Location,
     pub(super) kind: Kind,
+    pub(super) is_inlined: bool,
 }
 
 /// The path that says whose function this is: that of the type in `<Type as Trait>::f`, or of the trait if the
@@ -98,7 +99,7 @@ impl Frame {
             }
             None => Kind::Standard,
         };
-        Self { location, kind }
+        Self { location, kind, is_inlined }
     }
 
     fn is_of_binding(&self) -> bool {
@@ -123,7 +124,7 @@ impl Frame {
     }
 
     /// Whether this is the function or the block that `state` times.
-    fn is_of(&self, state: &StateInfo) -> bool {
+    pub(super) fn is_of(&self, state: &StateInfo) -> bool {
         let Location { function, file, line, .. } = &self.location;
         if *line > 0 && state.line > 0 {
             return (state.line..=state.end_line).contains(line) && file.ends_with(&state.file);
@@ -188,7 +189,7 @@ pub(super) fn fold(mut frames: Vec<Frame>, is_whole: bool, open: &[&StateInfo]) 
     let of_state =
         open.iter().rev().find_map(|state| frames.iter().rposition(|frame| frame.is_of(state)));
     let mut stack = Vec::<Location>::new();
-    for Frame { mut location, kind } in
+    for Frame { mut location, kind, .. } in
         frames.split_off(of_state.unwrap_or_else(|| start_up(&frames)))
     {
         match (kind, stack.last_mut()) {

@@ -37,17 +37,19 @@ mod registers;
 mod ring;
 mod signal;
 mod symbols;
+mod tallied;
 mod tasks;
 mod threads;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use timed_state_profile::{Profile, StateInfo};
+use timed_state_profile::{Profile, StateId, StateInfo};
 
 pub use self::call_sites::{find_site, known_site, turn_off_call_sites};
 pub use self::demangling::demangle;
 pub use self::own_code::{OwnCrate, set_own_crates};
+pub use self::tallied::Division;
 pub use self::threads::{Method, Sampler};
 use timed_state_core::boundary;
 use timed_state_core::fork::is_forked;
@@ -104,18 +106,22 @@ pub fn collect(thread_list: &ThreadList) -> bool {
     is_sampling() && boundary::enter(|| collector::collect(thread_list)) == Some(true)
 }
 
-/// Finds the names for the stacks that have been collected.
-pub fn name(states: &[StateInfo]) {
-    boundary::enter(|| names::catch_up(states));
+/// Finds the names for the stacks that have been collected. Some calls of the `tallied` states were only counted.
+pub fn name(states: &[StateInfo], tallied: &[StateId]) {
+    boundary::enter(|| names::catch_up(states, tallied));
 }
 
-/// Gives `profile` the stacks that have been collected, and the call sites that its threads name.
+/// What the stacks that have names say of the time of calls that were only counted, if anything.
+pub fn division() -> Option<Division> {
+    is_sampling().then(names::division)?
+}
+
+/// Gives `profile` the stacks that have names, and the call sites that its threads name.
 pub fn complete(profile: &mut Profile) {
     let named = (!is_forked()).then(|| boundary::enter(names::call_sites)).flatten();
     profile.call_sites = named.unwrap_or_else(call_sites::without_names);
     profile.incidents.merge(&threads::incidents());
     if is_sampling() {
-        name(&profile.states);
         profile.stacks = names::stacks();
     }
 }

@@ -2,11 +2,12 @@
 
 use std::sync::{LazyLock, Mutex};
 
-use timed_state_profile::{Gap, Location, Locations, Owner, Stacks, StateInfo};
+use timed_state_profile::{Gap, Location, Locations, Owner, Stacks, StateId, StateInfo};
 
 use super::binaries::Address;
 use super::folding::{self, Frame};
 use super::symbols::Symbols;
+use super::tallied::{Division, Part};
 use super::threads::{self, Claimant};
 use super::{call_sites, collector, lock};
 
@@ -18,6 +19,7 @@ struct Names {
     stacks: Stacks,
     /// Those of `Claimant::Starter`.
     of_start: Stacks,
+    division: Division,
     /// By their numbers.
     call_sites: Vec<Location>,
 }
@@ -54,22 +56,36 @@ impl Names {
 
 /// Names the stacks that the collector has. A claim may name a state that is newer than `states`, and such a stack
 /// is only cut at an outer one.
-pub(super) fn catch_up(states: &[StateInfo]) {
+pub(super) fn catch_up(states: &[StateInfo], tallied: &[StateId]) {
+    let tallied: Vec<_> = tallied.iter().filter_map(|state| states.get(state.index())).collect();
     let names = &mut *lock(&NAMES);
     names.symbols.begin();
     for (unwound, weight) in collector::take() {
-        let (owner, is_of_start) = match unwound.claimant {
+        let (mut owner, is_of_start) = match unwound.claimant {
             Claimant::Known(owner) => (owner, false),
             Claimant::Starter => (Owner::OtherThreads, true),
         };
-        let open: Vec<_> =
+        let mut open: Vec<_> =
             owner.states().iter().filter_map(|state| states.get(state.index())).collect();
         let frames = names.frames(&unwound.addresses, open.last().copied());
+        if let Owner::Path(path) = &mut owner
+            && let Some(part) = Part::of(&frames, &open, &tallied)
+        {
+            names.division.add(path, part.clone(), weight);
+            if let Part::Below(below) = part {
+                open.extend(below.iter().map(|state| &states[state.index()]));
+                path.extend(below);
+            }
+        }
         let stacks = if is_of_start { &mut names.of_start } else { &mut names.stacks };
         stacks.add(owner, &folding::fold(frames, unwound.is_whole, &open), weight);
     }
     names.stacks.limit_to(Stacks::MAX_OF_PROCESS);
     names.of_start.limit_to(Stacks::MAX_OF_PROCESS);
+}
+
+pub(super) fn division() -> Option<Division> {
+    lock(&NAMES).division.to_apply()
 }
 
 pub(super) fn stacks() -> Stacks {

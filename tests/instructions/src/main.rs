@@ -19,10 +19,13 @@ struct Variant {
     limit: f64,
 }
 
-const BARE: Variant = Variant { name: "bare", step: program::bare::step, limit: 0.0 };
-const ANNOTATED: [Variant; 3] = [
+const BARE: Variant =
+    Variant { name: "bare", step: program::bare::step, limit: 0.0 };
+const ANNOTATED: [Variant; 5] = [
     Variant { name: "timed", step: program::timed::step, limit: 90.0 },
     Variant { name: "sampled", step: program::sampled::step, limit: 41.0 },
+    Variant { name: "counted", step: program::counted::step, limit: 16.0 },
+    Variant { name: "calls_only", step: program::calls_only::step, limit: 10.0 },
     Variant { name: "off", step: program::off::step, limit: 11.0 },
 ];
 
@@ -43,7 +46,7 @@ fn main() -> ExitCode {
     let (bare, mut status) = (per_call(&BARE), ExitCode::SUCCESS);
     for variant @ Variant { name, limit, .. } in &ANNOTATED {
         let added = per_call(variant) - bare;
-        println!("{name:<8} {added:>6.2} instructions a call, of at most {limit}");
+        println!("{name:<10} {added:>6.2} instructions a call, of at most {limit}");
         if added.round() > *limit {
             eprintln!("error: a call that is {name} takes too many instructions");
             status = ExitCode::FAILURE;
@@ -64,6 +67,7 @@ fn instructions(variant: &Variant, steps: u32) -> f64 {
         .args([variant.name, &steps.to_string()])
         // The limits are for the TSC, also on a machine whose kernel prefers another clock.
         .env("TIMED_STATE_CLOCK", "tsc")
+        .env("TIMED_STATE_BUDGET", "off")
         .output()
         .expect("valgrind is installed");
     let log = String::from_utf8_lossy(&output.stderr);

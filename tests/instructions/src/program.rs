@@ -17,9 +17,16 @@ macro_rules! functions {
     };
 }
 
-/// A module with the program. With `$options`, all its functions and guards are states that have those.
+/// A module with the program. With `$options`, all its functions and guards are states that have those. Options
+/// in brackets are the functions' instead.
 macro_rules! program {
+    ($module:ident, [$($of_functions:tt)+], $($options:tt)+) => {
+        program!(@module $module [timed_state::timed_state($($of_functions)+)], $($options)+);
+    };
     ($module:ident $(, $($options:tt)+)?) => {
+        program!(@module $module [$(timed_state::timed_state($($options)+))?] $(, $($options)+)?);
+    };
+    (@module $module:ident $attribute:tt $(, $($options:tt)+)?) => {
         pub(crate) mod $module {
             use std::hint::black_box;
 
@@ -29,7 +36,7 @@ macro_rules! program {
             })?
 
             functions! {
-                [$(timed_state::timed_state($($options)+))?]
+                $attribute
                 load(x) black_box(x).wrapping_mul(3);
                 blend(x) black_box(x).wrapping_mul(5);
                 store(x) black_box(x).wrapping_mul(9);
@@ -62,4 +69,7 @@ macro_rules! program {
 program!(bare);
 program!(timed, group = "timed");
 program!(sampled, group = "sampled", sample = 64);
+// A declared state is counted through its gate, as a state is that the budget has turned to counting.
+program!(counted, [state = Exchange::Send], group = "counted", calls_only);
+program!(calls_only, group = "calls_only", calls_only);
 program!(off, group = "off", enabled = false);

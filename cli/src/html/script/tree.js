@@ -64,7 +64,7 @@
     const depth = path.depth > MAX_INDENT ? el("small", { title: "Depth" }, `${path.depth} `) : "";
     const name = nameTag(path.state ?? path);
     name.prepend(depth);
-    name.append(path.stopped ? " (stopped)" : "");
+    name.append(path.stopped ? " (stopped)" : "", path.counted ? " (counted, from all callers)" : "");
     return el("td", { style: { "padding-left": `${4 + 10 * Math.min(path.depth, MAX_INDENT)}px` } }, el("div", {}, twist, name));
   }
 
@@ -183,6 +183,7 @@
     data.paths.some((path) => path.selfError !== undefined) && "~ marks an estimate from sampled calls, ± its 95% interval.",
     data.paths.some((path) => path.caveat === "?") && "? marks calls too short to measure; most of their time shows in their caller's.",
     data.paths.some((path) => path.stopped) && "≥ marks what was recorded until the budget stopped the state.",
+    data.paths.some((path) => path.counted) && "Calls that were only counted have no call path. They stand at the top level, and times marked ≥ lack them.",
   ].filter(Boolean).join(" ");
   draw();
   onChoice(reveal);

@@ -8,17 +8,7 @@
 
 pub(super) const AVAILABLE: bool = cfg!(target_arch = "x86_64");
 
-/// Waits until all earlier instructions have run.
-#[inline(always)]
-pub(super) fn fence() {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has `lfence`, and it changes nothing.
-    unsafe {
-        std::arch::x86_64::_mm_lfence();
-    }
-}
-
-/// There is no fence, which would add a third to the cost of a call. `recorder::costs` makes up for that.
+/// There is no fence, which would add a third to the cost of a call.
 #[inline(always)]
 pub(super) fn read() -> u64 {
     #[cfg(target_arch = "x86_64")]

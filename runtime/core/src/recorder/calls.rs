@@ -278,15 +278,8 @@ fn publish(slot: &'static Slot, node: &Node, length: Ticks) {
     #[cold]
     #[inline(never)]
     fn when_full(slot: &'static Slot, node: &Node, length: Ticks) {
-        let settled = clock::read_tsc_after_work();
         node.time.add(length);
-        let lag =
-            settled.map(|now| slot.stack.length_at(node, now - Reading(node.start.get())) - length);
-        let flushed = slot.with_ledger(|ledger| {
-            lag.inspect(|&lag| ledger.note_lag(node, lag));
-            ledger.flush(&slot.stack);
-        });
-        flushed.unwrap_or_else(|| slot.stack.log.take_back());
+        flush(slot);
     }
     match slot.stack.log.append(node.head.get(), length) {
         Room::Left => node.time.add(length),
@@ -401,6 +394,12 @@ pub(super) fn append(slot: &'static Slot, record: Record) {
 #[cold]
 #[inline(never)]
 fn flush(slot: &'static Slot) {
-    slot.with_ledger(|ledger| ledger.flush(&slot.stack))
-        .unwrap_or_else(|| slot.stack.log.take_back());
+    let after_batch = slot.with_ledger(|ledger| {
+        ledger.flush(&slot.stack);
+        ledger.after_batch
+    });
+    match after_batch {
+        Some(hook) => hook.into_iter().for_each(|hook| hook()),
+        None => slot.stack.log.take_back(),
+    }
 }

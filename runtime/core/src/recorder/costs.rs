@@ -6,16 +6,11 @@
 //! ```
 //!
 //! The *outer* cost would fall to the caller's self time, and the *inner* cost to the call's own. The
-//! clock is read without a fence, which has two effects that differ between processors and programs:
-//!
-//! - The processor may run the program's work while it reads the clock, so that a call with work of its
-//!   own *hides* some of its inner cost. Taking all of it out would make the call seem too fast.
-//! - It may read the end of a call while the last of the work is still running. That *tail* would fall
-//!   to the caller. It is measured on the call that fills each batch, and moved back on every call.
+//! clock is read without a fence, so the processor may run some of the program's work meanwhile. How much differs
+//! between processors and programs. It is not corrected, and reports give it as the error of a call.
 
 use super::node::{Node, Timing};
-use crate::clock::{self, Ticks};
-use crate::times::PathIndex;
+use crate::clock::Ticks;
 
 /// The cost of a timed call that does nothing, in ticks.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,9 +24,9 @@ pub struct Cost {
 pub struct Costs {
     /// Of a call that is only counted.
     pub counted: f64,
+    /// Of one that is counted in a tally in the slot.
+    pub tallied: f64,
     pub timed: Cost,
-    /// The whole cost of a timed call that has work of its own.
-    pub working: f64,
     /// Of a sampled call that is chosen to be timed.
     pub sample: Cost,
     /// What adding a timed call to its histogram costs. That work is timed when it is done.
@@ -53,44 +48,11 @@ impl Costs {
         Self {
             counted: combine(self.counted, other.counted),
             timed: cost(self.timed, other.timed),
-            working: combine(self.working, other.working),
+            tallied: combine(self.tallied, other.tallied),
             sample: cost(self.sample, other.sample),
             batch: combine(self.batch, other.batch),
         }
     }
-
-    /// The tail of calls that have this `lag`. Measuring a lag takes about as long as a timed call, and
-    /// varies by half of that.
-    fn tail(&self, lag: f64) -> f64 {
-        if lag > 1.5 * self.timed.whole { lag - self.timed.whole } else { 0.0 }
-    }
-
-    /// How much of a call's inner cost is hidden, if it has `work` ticks of self time without that cost.
-    fn hidden(&self, work: f64) -> f64 {
-        let inner = self.timed.inner.max(0.0);
-        let squared = work * work;
-        if work > 0.0 && clock::overlaps_with_work() {
-            (self.timed.whole - self.working).clamp(0.0, inner) * squared
-                / (squared + inner * inner)
-        } else {
-            0.0
-        }
-    }
-}
-
-/// A path's self time and timed calls so far.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Progress {
-    pub(super) own: Ticks,
-    pub(super) timed: u64,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Overlap {
-    since: Progress,
-    hidden: f64,
-    /// The running mean of what `note_lag` was told.
-    lag: f64,
 }
 
 /// One thread's current estimate of what its calls cost. The estimate follows the machine, whose
@@ -98,8 +60,6 @@ struct Overlap {
 #[derive(Default)]
 pub(super) struct CostModel {
     pub(super) costs: Costs,
-    /// By path.
-    overlaps: Vec<Overlap>,
     /// Nodes charge whole ticks. This fraction, from 0 to 1, is added before rounding down. It
     /// varies, so that the mean charge is right.
     rounding: f64,
@@ -107,46 +67,21 @@ pub(super) struct CostModel {
 
 impl CostModel {
     pub(super) fn new(costs: Costs) -> Self {
-        Self { costs, overlaps: Vec::new(), rounding: 0.5 }
+        Self { costs, rounding: 0.5 }
     }
 
     /// Moves the costs toward a new measurement, which an interrupt may have hit.
     pub(super) fn follow(&mut self, measured: Costs) {
         let follow = |old: f64, new: f64| old + (new.min(1.5 * old + 1.0) - old) / 4.0;
         self.costs = Costs { batch: self.costs.batch, ..self.costs.combine(measured, follow) };
+        // Multiples of the golden ratio spread evenly.
+        self.rounding = (self.rounding + 0.618_033_988_749_895).fract();
     }
 
     /// Learns from a batch of `calls` that took `length`.
     pub(super) fn note_batch(&mut self, length: Ticks, calls: usize) {
         let each = length.as_f64() / calls.max(1) as f64;
         self.costs.batch += (each.min(self.costs.timed.whole) - self.costs.batch) / 8.0;
-    }
-
-    /// Learns how much work each path's calls have had since the last time. `paths` gives all in order.
-    pub(super) fn revise(&mut self, paths: impl ExactSizeIterator<Item = Progress>) {
-        self.overlaps.resize(paths.len(), Overlap::default());
-        for (overlap, now) in self.overlaps.iter_mut().zip(paths) {
-            if now.timed > overlap.since.timed {
-                let each = (now.own - overlap.since.own).as_f64()
-                    / (now.timed - overlap.since.timed) as f64;
-                *overlap = Overlap {
-                    since: now,
-                    hidden: self.costs.hidden(each - overlap.hidden),
-                    ..*overlap
-                };
-            }
-        }
-        // Multiples of the golden ratio spread evenly.
-        self.rounding = (self.rounding + 0.618_033_988_749_895).fract();
-    }
-
-    /// Learns that a call of `path` had finished all its work `lag` after its end was read.
-    pub(super) fn note_lag(&mut self, path: PathIndex, lag: Ticks) {
-        // An interrupt takes far longer than any tail.
-        let longest = 8.0 * self.costs.timed.whole;
-        if let Some(overlap) = self.overlaps.get_mut(path.index()) {
-            overlap.lag += (lag.as_f64().min(longest) - overlap.lag) / 8.0;
-        }
     }
 
     /// Sets what `node` charges for each call.
@@ -158,36 +93,7 @@ impl CostModel {
         };
         let whole_ticks = |ticks: f64| Ticks((ticks + self.rounding) as i64);
         let outer = whole_ticks((cost.whole - cost.inner).max(0.0));
-        let overlap = self.overlaps.get(node.path.index()).copied().unwrap_or_default();
-        let has_tail = matches!(node.timing, Timing::Plain | Timing::Traced);
-        let tail = if has_tail { whole_ticks(self.costs.tail(overlap.lag)) } else { Ticks::ZERO };
         node.outer_cost.set(outer);
-        node.from_caller.set(outer + tail);
-        node.cost.set(outer + whole_ticks((cost.inner - overlap.hidden).max(0.0)));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::key::Key;
-    use crate::recorder::node::OwnedNode;
-
-    #[test]
-    fn a_tail_moves_from_the_caller_to_the_call_and_is_no_overhead() {
-        let mut cost_model =
-            CostModel::new(Costs { timed: Cost { whole: 50.0, inner: 20.0 }, ..Costs::default() });
-        cost_model.revise([Progress::default(); 3].into_iter());
-        for _ in 0..100 {
-            cost_model.note_lag(PathIndex(1), Ticks(55));
-            cost_model.note_lag(PathIndex(2), Ticks(130));
-        }
-        cost_model.rounding = 0.5;
-        let prices = [1, 2].map(|path| {
-            let node = OwnedNode::new(Key::OFF, Timing::Plain, PathIndex(path), None);
-            cost_model.set_costs(&node);
-            [node.cost.get().0, node.from_caller.get().0]
-        });
-        assert_eq!(prices, [[50, 30], [50, 110]]);
+        node.cost.set(outer + whole_ticks(cost.inner.max(0.0)));
     }
 }

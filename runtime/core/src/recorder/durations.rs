@@ -7,6 +7,8 @@
 
 use timed_state_profile::Histogram;
 
+use crate::clock::Ticks;
+
 /// Added to each value: zero has no octave, and the lowest ones would be nearly all empty buckets.
 const OFFSET: f64 = 16.0;
 /// Leaves a float's exponent and seven bits of its mantissa.
@@ -100,6 +102,10 @@ impl Durations {
             counts[offset..][..self.counts.len()].copy_from_slice(&self.counts);
             (self.first, self.counts) = (buckets.start, counts);
         }
+    }
+
+    pub(super) fn longest(&self) -> Ticks {
+        Ticks(self.sparse.as_ref().map_or(0, |sparse| sparse.max as i64))
     }
 
     /// `sum` replaces the one that the buckets give, where the caller knows it exactly.

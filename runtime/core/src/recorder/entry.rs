@@ -4,6 +4,7 @@ use super::calls;
 use super::local::{self, HotPath, Slot};
 use crate::key::{Key, Token};
 use crate::site::Site;
+use crate::tally::TallyRef;
 
 /// The hot path of every slot that records.
 pub(super) const HOT_PATH: HotPath = HotPath {
@@ -33,8 +34,32 @@ pub fn enter_on<const FUNCTION: bool>(slot: &'static Slot, key: Key, site: &'sta
 
 #[inline(never)]
 fn enter_slowly(missed: Key, site: &'static Site) -> Token {
-    let key = key(site).within(missed.extent());
+    let in_gate = key(site);
+    if in_gate.tally().is_some() {
+        return tally(local::current(), in_gate, site);
+    }
+    let key = in_gate.within(missed.extent());
     enter_by_key(missed.site().map_or(key, |from| key.at(from)), site)
+}
+
+/// Counts a call whose gate has given `key`, which is that of a tally. The call needs no end.
+#[inline(always)]
+pub(crate) fn tally(slot: &'static Slot, key: Key, site: &'static Site) -> Token {
+    if slot.tally(key).add() >= 0 {
+        refill(slot, key, site);
+    }
+    Token::NONE
+}
+
+/// As a C function it cannot unwind, so the program's function needs no landing pad for it.
+#[cold]
+#[inline(never)]
+extern "C" fn refill(counted_in: &'static Slot, key: Key, site: &'static Site) {
+    if counted_in.if_attached().is_none() {
+        (site.setup.attach)();
+        local::attached().inspect(|slot| _ = slot.tally(key).add());
+    }
+    local::attached().inspect(|slot| (site.setup.refill)(site, TallyRef::in_slot(slot.tally(key))));
 }
 
 /// The key in the gate of `site`, which is registered first if need be. The first state starts the runtime here.

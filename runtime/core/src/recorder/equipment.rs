@@ -16,6 +16,8 @@ pub struct Equipment {
     /// Each of these samples is given the call path that was open when it was taken.
     pub samples: Option<Arc<dyn SampleQueue>>,
     pub events: Option<Outlet>,
+    /// The thread calls this after each batch of timed calls, and holds no lock then.
+    pub after_batch: Option<fn()>,
     /// What went wrong in equipping it.
     pub incidents: Incidents,
 }

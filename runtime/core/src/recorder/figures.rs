@@ -12,7 +12,9 @@
 
 use std::ops::{Index, IndexMut};
 
-use timed_state_profile::{Amounts, BySize, Incidents, Messages, MetricId, SizeClass, SizedCalls};
+use timed_state_profile::{
+    Amounts, BySize, CallsOnly, Incidents, Messages, MetricId, SizeClass, SizedCalls,
+};
 
 use super::cache::Entry;
 use super::durations::Durations;
@@ -30,6 +32,8 @@ pub(super) struct PathFigures {
     pub(super) calls: u64,
     /// Those of the calls that were only counted.
     pub(super) counted_only: u64,
+    /// Those of the calls that were counted in a tally.
+    pub(super) calls_only: CallsOnly,
     /// How many calls, or parts of calls, were timed.
     pub(super) timings: u64,
     /// Those of the timings that were polls.
@@ -64,6 +68,12 @@ impl PathFigures {
 
     pub(super) fn was_visited(&self) -> bool {
         self.calls | self.counted_only | self.timings != 0
+    }
+
+    pub(super) fn add_tallied(&mut self, calls: u64, is_in_slot: bool) {
+        self.calls = self.calls.wrapping_add(calls);
+        self.calls_only.calls += calls;
+        self.calls_only.at_run_time += if is_in_slot { calls } else { 0 };
     }
 
     pub(super) fn add_elapsed(&mut self, length: Ticks) {

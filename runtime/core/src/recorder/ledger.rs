@@ -9,10 +9,10 @@ use timed_state_profile::{Incident, MetricId, StateId};
 use super::cache::{self, Cache, Target};
 use super::calibration;
 use super::claims::Claims;
-use super::costs::{CostModel, Costs, Progress};
+use super::costs::{CostModel, Costs};
 use super::disorder::Moves;
 use super::equipment::{Equipment, Outlet};
-use super::figures::{Figures, PathFigures};
+use super::figures::Figures;
 use super::gauges::Gauges;
 use super::local::Slot;
 use super::log::{Cursor, Record};
@@ -22,11 +22,13 @@ use super::readout::{LedgerView, Readout};
 use super::route::Route;
 use super::sampling::Sampling;
 use super::stack::{Stack, StackView};
+use super::tallies::Tallies;
 use super::timeline::Spiller;
 use crate::clock::{self, Reading, Ticks};
 use crate::key::Key;
 use crate::memos::Memos;
 use crate::mix::hash;
+use crate::tally::TallyRef;
 use crate::times::Edge;
 use crate::times::PathIndex;
 use crate::times::charge;
@@ -44,6 +46,7 @@ pub(super) struct Ledger {
     pub(super) figures: Figures,
     pub(super) sampling: Sampling,
     pub(super) moves: Moves,
+    tallies: Tallies,
     gauges: Gauges,
     claims: Claims,
     /// The record of the latest timed call to end.
@@ -54,6 +57,8 @@ pub(super) struct Ledger {
     /// The overhead at which the costs are next measured.
     next_revision: Ticks,
     spiller: Option<Spiller>,
+    /// What the thread calls after each batch, once it has let go of the ledger.
+    pub(super) after_batch: Option<fn()>,
     /// What services remember of the thread.
     pub(super) memos: Memos,
 }
@@ -141,6 +146,7 @@ impl Ledger {
     pub(super) fn equip(&mut self, slot: &Slot, thread: u32, equipment: Equipment) {
         self.set_outlet(equipment.events, thread);
         slot.sample_watcher.watch(equipment.samples.clone());
+        self.after_batch = equipment.after_batch;
         self.claims = Claims::new(equipment.samples);
         self.gauges = Gauges::new(equipment.gauges);
         self.read_gauges(&slot.stack);
@@ -160,12 +166,18 @@ impl Ledger {
         }
     }
 
-    /// The call of `node` that filled the log had finished all its work `lag` after its end was read.
-    pub(super) fn note_lag(&mut self, node: &Node, lag: Ticks) {
-        if matches!(node.timing, Timing::Plain | Timing::Traced) {
-            self.cost_model.note_lag(node.path, lag);
-            self.cost_model.set_costs(node);
-        }
+    pub(super) fn list_tally(&mut self, tally: TallyRef, state: StateId, is_on: bool) {
+        self.tallies.list(tally, state, is_on);
+    }
+
+    pub(super) fn refill_tally(&mut self, tally: TallyRef, state: StateId) {
+        self.tallies.refill(tally, state, &mut self.paths, &mut self.figures);
+    }
+
+    /// Reads the tallies for the last time.
+    pub(super) fn release_tallies(&mut self) {
+        self.absorb_tallies();
+        self.tallies.release();
     }
 
     /// Empties the full log.
@@ -192,8 +204,6 @@ impl Ledger {
     fn revise_costs(&mut self) {
         self.absorb();
         calibration::measure_again().inspect(|&costs| self.cost_model.follow(costs));
-        let progress = |path: &PathFigures| Progress { own: path.times.own, timed: path.timings };
-        self.cost_model.revise(self.figures.paths.iter().map(progress));
         self.cache.entries_mut().iter().for_each(|entry| self.cost_model.set_costs(&entry.node));
     }
 
@@ -234,6 +244,7 @@ impl Ledger {
     /// Forgets what was measured, and keeps the open calls as if they began `now`.
     pub(super) fn restart(&mut self, stack: &Stack, now: Reading) {
         self.absorb();
+        self.release_tallies();
         stack.log.reset(&mut self.cursor);
         stack.forget_overhead();
         self.figures.restart();
@@ -332,11 +343,22 @@ impl Ledger {
         }
     }
 
+    fn absorb_tallies(&mut self) {
+        self.tallies.absorb(&mut self.paths, &mut self.figures);
+    }
+
+    /// From now on, the tallies count for just the states that `is_on` picks.
+    pub(super) fn switch_tallies(&mut self, is_on: &dyn Fn(StateId) -> bool) {
+        self.absorb_tallies();
+        self.tallies.switch(is_on);
+    }
+
     /// Brings all figures up to the present.
     pub(super) fn settle(&mut self, stack: &Stack) -> StackView {
         let view = stack.view(self.cache.lease(), clock::now);
         self.drain(stack);
         self.absorb();
+        self.absorb_tallies();
         self.sampling.settle();
         view
     }

@@ -20,6 +20,7 @@ use crate::clock::{self, Reading, Ticks};
 use crate::key::Key;
 use crate::key::Token;
 use crate::site::Site;
+use crate::tally::{self, Tally};
 
 /// The functions that the program's code calls to begin and end a call. A slot that passes its calls
 /// on has others than one that records. Through the slot, they take no more instructions than a call by name.
@@ -46,11 +47,13 @@ pub struct Slot {
     /// How often the slot has been opened. The number tells apart the threads that have used it.
     tenancy: AtomicU64,
     ledger: Mutex<Option<Box<Ledger>>>,
+    tallies: [Tally; tally::IN_A_SLOT],
 }
 
 // SAFETY: the cells are used only by the thread that owns the slot, and ownership passes under a lock.
 // Other threads use the shared words, and what `Spiller` and `Node` allow under the
-// ledger's lock. `NOWHERE` has no owner, and no call ever begins there.
+// ledger's lock. `NOWHERE` has no owner, and no call ever begins there. Its tallies only
+// grow from zero, and only their sign is looked at, so threads that meet there do no harm.
 unsafe impl Sync for Slot {}
 
 /// The slot of a thread that has none or is suspended. Its top has no children and no call's token,
@@ -114,7 +117,20 @@ impl Slot {
             stack: Stack::nowhere(),
             tenancy: AtomicU64::new(0),
             ledger: Mutex::new(None),
+            tallies: [const { Tally::new() }; tally::IN_A_SLOT],
         }
+    }
+
+    /// The tally of a key that a gate has given.
+    #[inline(always)]
+    pub(super) fn tally(&self, key: Key) -> &Tally {
+        // SAFETY: a registry hands out no place beyond the tallies, in any copy of this interface.
+        unsafe { self.tallies.get_unchecked(key.tally().unwrap_or(0)) }
+    }
+
+    /// For the owner: whether a ledger may list one of its tallies.
+    pub fn has_tallied(&self) -> bool {
+        self.tallies.iter().any(|tally| !tally.is_zero())
     }
 
     /// The owner's lease of the nodes.
@@ -247,6 +263,7 @@ impl Suspension {
 impl Drop for Suspension {
     fn drop(&mut self) {
         SUSPENDED.set(false);
+        tally::forget_failure();
         CURRENT.set(self.slot.unwrap_or(&NOWHERE));
         self.slot.inspect(|slot| slot.stack.end_own_work(clock::now(), slot.unseen.get()));
     }

@@ -49,6 +49,7 @@ mod sampling;
 mod shared_word;
 mod sites;
 mod stack;
+mod tallies;
 pub mod thread_list;
 pub mod threads;
 pub mod timeline;

@@ -69,19 +69,17 @@ pub(super) struct Node {
     traced_token: Cell<Token>,
     /// Equal to `token` if the calls need only be counted, and otherwise `NONE`.
     counted_token: Cell<Token>,
-    /// What each call takes out of its caller's self time besides its readings' span: `outer_cost`, and its tail.
-    pub(super) from_caller: Cell<Ticks>,
+    /// The part of `cost` that lies outside the call's two readings of the clock.
+    pub(super) outer_cost: Cell<Ticks>,
     /// The reading of the clock at which the open call began.
     pub(super) start: SharedWord,
-    /// The thread's overhead just before the open call began, plus `from_caller`.
+    /// The thread's overhead just before the open call began, plus `outer_cost`.
     pub(super) overhead_at_start: SharedTicks,
     /// The summed length of the timed calls that have ended.
     pub(super) time: SharedTicks,
     /// How the log lists the open call.
     pub(super) head: Cell<Head>,
     pub(super) path: PathIndex,
-    /// The part of `cost` that lies outside the call's two readings of the clock.
-    pub(super) outer_cost: Cell<Ticks>,
     /// Its place in the cache.
     pub(super) index: Cell<u32>,
     pub(super) key: Key,
@@ -122,7 +120,6 @@ macro_rules! new_node {
             is_observed: Cell::new(false),
             observed_countdown: Cell::new(0),
             cost: Cell::new(Ticks::ZERO),
-            from_caller: Cell::new(Ticks::ZERO),
             outer_cost: Cell::new(Ticks::ZERO),
             start: $word,
             overhead_at_start: $ticks,

@@ -5,10 +5,13 @@ use timed_state_profile::trace::Events;
 use timed_state_profile::{MetricId, StateId};
 
 use super::calls::{self, Ended};
+use super::ledger::Ledger;
 use super::local::{self, Slot, Suspension};
 use super::log::Record;
 use crate::clock::{Reading, Ticks};
+use crate::fork;
 use crate::key::Token;
+use crate::tally::TallyRef;
 use crate::times::PathIndex;
 
 /// Charges `more` of the metric with the id `index`, if the innermost node has room for it.
@@ -35,6 +38,29 @@ pub fn add_to_ledger(metric: MetricId, more: u64) {
         slot.with_ledger(|ledger| {
             ledger.add_amount(slot.stack.top.get(&slot.lease()), metric, more)
         });
+    }
+}
+
+/// Has the calling thread's ledger read one of the tallies in its slot, and let that count another batch.
+pub fn refill_tally(tally: TallyRef, state: StateId) {
+    let refill = |ledger: &mut Ledger| {
+        ledger.refill_tally(tally, state);
+        ledger.after_batch
+    };
+    fork::note_call();
+    let after_batch = local::attached().and_then(|slot| slot.with_ledger(refill)).flatten();
+    after_batch.into_iter().for_each(|hook| hook());
+}
+
+/// Has the calling thread's ledger forget its tallies, some of which are about to be freed.
+pub fn release_tallies() {
+    local::attached().inspect(|slot| _ = slot.with_ledger_often(Ledger::release_tallies));
+}
+
+impl Slot {
+    /// Has the ledger read the tally of one of its thread's functions. The calling thread is suspended.
+    pub fn list_tally(&self, tally: TallyRef, state: StateId, is_on: bool) {
+        self.read(|ledger| ledger.list_tally(tally, state, is_on));
     }
 }
 

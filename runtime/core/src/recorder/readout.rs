@@ -51,14 +51,15 @@ impl LedgerView<'_> {
     pub(super) fn read_out(&self, span: Ticks) -> Readout {
         let overhead = self.overhead(span);
         let estimates = self.sampling.estimates(self.sample_cost).collect();
-        let fitted = fit(&self.evidence(span - overhead), estimates);
+        let measured = self.evidence(span - overhead);
+        let fitted = fit(&measured, estimates);
         let mut incidents = self.figures.incidents;
         let rows = self.paths.iter().filter(|&path| self.paths.is_folded(path));
         incidents.add(Incident::PathFolded, rows.map(|path| self.figures[path].calls).sum());
         let mut amounts = self.amounts();
         Readout {
             outside: std::mem::take(&mut amounts[PathIndex::ROOT.index()]),
-            tree: self.tree(&fitted, amounts),
+            tree: self.tree(&measured, &fitted, amounts),
             open: self.open_states(),
             latest: self.latest_call(),
             overhead: overhead - fitted.iter().map(|path| path.given_back).sum(),
@@ -85,6 +86,7 @@ impl LedgerView<'_> {
     fn evidence(&self, program_time: Ticks) -> Vec<Measured> {
         let describe = |(path, times)| {
             let figures = &self.figures[path];
+            let on_path = figures.calls.saturating_sub(figures.calls_only.calls);
             let nesting = match !figures.is_detached && self.paths.step(path) != Step::Adopted {
                 true => Nesting::Inside,
                 false if self.paths.is_folded(path) => Nesting::Grouped,
@@ -95,7 +97,7 @@ impl LedgerView<'_> {
                 nesting,
                 cycle: self.paths.cycle(path),
                 times,
-                sampled_self_time: self.sampling.self_time(path, figures.calls, self.sample_cost),
+                sampled_self_time: self.sampling.self_time(path, on_path, self.sample_cost),
             }
         };
         (0..).map(PathIndex).zip(self.measured(program_time)).map(describe).collect()
@@ -158,7 +160,12 @@ impl LedgerView<'_> {
         all
     }
 
-    fn tree(&self, fitted: &[Fitted], mut amounts: Vec<Amounts>) -> Tree<Stats> {
+    fn tree(
+        &self,
+        measured: &[Measured],
+        fitted: &[Fitted],
+        mut amounts: Vec<Amounts>,
+    ) -> Tree<Stats> {
         let mut wanted: Vec<bool> =
             self.figures.paths.iter().map(PathFigures::was_visited).collect();
         for path in self.paths.iter().rev() {
@@ -173,6 +180,7 @@ impl LedgerView<'_> {
                 &self.figures.durations[path.index()],
                 &fitted[path.index()],
             );
+            stats.fit_lengths(measured[path.index()].times.total.or_zero());
             stats.counters = std::mem::take(&mut amounts[path.index()]);
             stats.counters_in_caller = self.lacks_readings(path);
             stats.by_site = self.by_site(path, fitted[path.index()].times.total);
@@ -253,6 +261,7 @@ impl LedgerView<'_> {
 fn stats(path: &PathFigures, durations: &Durations, fitted: &Fitted) -> Stats {
     let mut stats = Stats {
         calls: path.calls,
+        calls_only: path.calls_only,
         total_ns: fitted.times.total.or_zero(),
         self_ns: fitted.times.own.or_zero(),
         overhead_ns: (path.overhead - fitted.given_back).or_zero(),

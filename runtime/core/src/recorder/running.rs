@@ -24,6 +24,10 @@ pub struct PathCounts<'a> {
     pub entries: u64,
     /// Those of the entries that were polls.
     pub polls: u64,
+    /// Those of the calls that were counted in the slot's tallies. They are no entries.
+    pub tallied: u64,
+    /// Its longest timed call.
+    pub longest: Ticks,
     pub amounts: Option<&'a Amounts>,
 }
 
@@ -39,6 +43,9 @@ pub struct RunningTimes {
 pub struct Look {
     /// The paths that have had one counted-only call open since the previous look.
     pub long_calls: Vec<PathIndex>,
+    /// Each path's total and its self time, with the estimates for the counted-only calls.
+    pub totals: Vec<Ticks>,
+    pub own: Vec<Ticks>,
     /// All that recording has taken.
     pub overhead: Ticks,
 }
@@ -57,7 +64,9 @@ impl LiveThread<'_> {
     /// Brings the counts up to the present, and times the counted-only calls that are long.
     pub fn look(&mut self) -> Look {
         let (view, long_calls) = self.ledger.catch_up(self.stack);
-        Look { long_calls, overhead: view.overhead }
+        let times = self.ledger.ledger_view(&view).unfitted(view.now - self.started);
+        let (totals, own) = times.iter().map(|times| (times.total, times.own)).unzip();
+        Look { long_calls, totals, own, overhead: view.overhead }
     }
 
     /// The number of its paths, with the root. Paths are only ever added, and a parent comes before its children.
@@ -75,6 +84,8 @@ impl LiveThread<'_> {
             calls: figures.calls,
             entries: figures.timings + figures.counted_only,
             polls: figures.polls,
+            tallied: figures.calls_only.at_run_time,
+            longest: self.ledger.figures.durations[path.index()].longest(),
             amounts: figures.extra.as_ref().map(|extra| &extra.counters),
         }
     }

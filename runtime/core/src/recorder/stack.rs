@@ -101,7 +101,7 @@ impl Stack {
         now: impl FnOnce() -> Reading,
     ) -> Reading {
         node.calls.add(1);
-        node.overhead_at_start.set(self.overhead.get() + node.from_caller.get());
+        node.overhead_at_start.set(self.overhead.get() + node.outer_cost.get());
         self.overhead.add(node.cost.get());
         self.top.push(top, node, || {
             let now = now();
@@ -122,13 +122,7 @@ impl Stack {
     #[inline(always)]
     pub(super) fn end_timed(&self, top: &Node, wall: Ticks) -> Ticks {
         self.top.pop(top);
-        self.length_at(top, wall)
-    }
-
-    /// The length of the latest call of `node`, if it ends `wall` after its start.
-    #[inline(always)]
-    pub(super) fn length_at(&self, node: &Node, wall: Ticks) -> Ticks {
-        wall + node.overhead_at_start.get() - self.overhead.get()
+        wall + top.overhead_at_start.get() - self.overhead.get()
     }
 
     /// The time from `now` until `end_own_work` is ours, and not that of the open calls.

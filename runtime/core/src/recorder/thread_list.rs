@@ -4,7 +4,7 @@
 use std::sync::{Arc, OnceLock};
 
 use timed_state_os::task::Task;
-use timed_state_profile::{Amounts, Incidents, Messages, SortedMap, Thread, ThreadStatus};
+use timed_state_profile::{Amounts, Incidents, Messages, SortedMap, StateId, Thread, ThreadStatus};
 
 use super::costs::Costs;
 use super::disorder;
@@ -96,6 +96,7 @@ impl RecordedThread {
                 slot.stack.own_work_began().unwrap_or_else(clock::now),
             );
             ledger.spill(slot);
+            ledger.release_tallies();
             let mut sums = Sums::default();
             let thread = self.read_out(ledger, Reader::Checkpoint, &mut sums)();
             _ = self.last.set((Arc::new(Thread { status: ThreadStatus::Ended, ..thread }), sums));
@@ -180,6 +181,13 @@ impl ThreadList {
         self.live.iter().for_each(|recorded| {
             _ = recorded.read(|ledger| ledger.claim_samples(&recorded.slot.stack))
         });
+    }
+
+    /// For when states have been turned on or off, which the tallies of functions do not notice.
+    pub fn switch_tallies(&self, is_on: &dyn Fn(StateId) -> bool) {
+        self.live
+            .iter()
+            .for_each(|recorded| _ = recorded.read(|ledger| ledger.switch_tallies(is_on)));
     }
 
     /// Hands on every thread's events so far.

@@ -14,14 +14,15 @@ use self::declared::Declared;
 use self::selection::Selection;
 use crate::key::Key;
 use crate::site::{Declaration, Setup, Site};
+use crate::tally;
 
 /// The most states that a program can name at run time. Later names share "(more states)".
 const MAX_DEFINED: u32 = 65_536;
 
 /// A site that is kept elsewhere, and follows one of the registry's.
 pub trait Mirror: Any + Send {
-    /// Its state has been turned on or off.
-    fn switch(&self, is_on: bool);
+    /// The site that it follows has this key now.
+    fn switch(&self, key: Key);
 
     /// Its calls are to go to `site`.
     fn link_to(&self, site: &'static Site);
@@ -47,13 +48,30 @@ pub struct Mirrored {
     pub mirror: Box<dyn Mirror>,
 }
 
+/// How the budget has a state recorded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Instrument {
+    /// One call in this many is timed.
+    Period(u32),
+    /// Its calls are only counted.
+    Tally,
+}
+
+impl Instrument {
+    pub const EXACT: Self = Self::Period(1);
+}
+
 struct Entry {
     /// Every declaration of this identity.
     sites: Vec<&'static Site>,
-    mirrors: Vec<Box<dyn Mirror>>,
+    /// Each with the site that it follows.
+    mirrors: Vec<(&'static Site, Box<dyn Mirror>)>,
     on: bool,
-    /// One call in this many is timed, for the budget's sake.
-    rate: u32,
+    instrument: Instrument,
+    /// The place of its tally in the slots. It keeps that, since a thread may be slow to notice a change.
+    tally: Option<u16>,
+    /// Whether any of its calls have been only counted, in any tally.
+    was_tallied: bool,
     /// Whether a strict budget has turned it off for good.
     stopped: bool,
 }
@@ -72,6 +90,8 @@ pub struct Registry {
     pub switches: u64,
     traced: bool,
     defined: u32,
+    /// How many places for tallies have been given out.
+    tallies: u16,
     /// Definitions past the limit.
     pub folded: u64,
 }
@@ -90,6 +110,7 @@ impl Registry {
             switches: 0,
             traced: false,
             defined: 0,
+            tallies: 0,
             folded: 0,
         }
     }
@@ -119,13 +140,13 @@ impl Registry {
     /// Has `mirror` follow `site`. Its gate is set first, because whoever finds it linked relies on that.
     pub fn add_mirror(&mut self, site: &'static Site, mirror: Box<dyn Mirror>) {
         let id = self.id(site);
-        mirror.switch(self.is_on(id));
+        mirror.switch(site.gate.key());
         mirror.link_to(site);
-        self.entries[id.index()].mirrors.push(mirror);
+        self.entries[id.index()].mirrors.push((site, mirror));
     }
 
-    pub fn mirrors(&self, id: StateId) -> &[Box<dyn Mirror>] {
-        &self.entries[id.index()].mirrors
+    pub fn mirrors(&self, id: StateId) -> impl Iterator<Item = &dyn Mirror> {
+        self.entries[id.index()].mirrors.iter().map(|(_, mirror)| &**mirror)
     }
 
     fn add(&mut self, info: StateInfo, site: &'static Site) -> StateId {
@@ -136,11 +157,16 @@ impl Registry {
                 sites: Vec::with_capacity(1),
                 mirrors: Vec::new(),
                 on,
-                rate: 1,
+                instrument: Instrument::EXACT,
+                tally: None,
+                was_tallied: false,
                 stopped: false,
             });
         }
         self.entries[id.index()].sites.push(site);
+        if site.declaration().sample == Declaration::CALLS_ONLY {
+            self.give_tally(id);
+        }
         site.set_id(id);
         self.set_gate(id, site);
         id
@@ -154,20 +180,53 @@ impl Registry {
         })
     }
 
-    fn is_on(&self, id: StateId) -> bool {
+    pub fn is_on(&self, id: StateId) -> bool {
         let entry = &self.entries[id.index()];
         entry.on && !entry.stopped && !self.paused
     }
 
+    /// Where the slots have no tally left for a state, it gets the longest sampling period instead.
     fn set_gate(&self, id: StateId, site: &Site) {
-        let key = if self.is_on(id) { Key::of(id).traced(self.traced) } else { Key::OFF };
-        site.gate.set(key, site.declaration().sample.max(self.entries[id.index()].rate));
+        let (entry, declared) = (&self.entries[id.index()], site.declaration().sample);
+        let period = match entry.instrument {
+            Instrument::Period(period) => period.max(declared),
+            Instrument::Tally => Declaration::CALLS_ONLY,
+        };
+        let key = match entry.tally.filter(|_| period == Declaration::CALLS_ONLY) {
+            _ if !self.is_on(id) => Key::OFF,
+            Some(place) => Key::tallied(place),
+            None => Key::of(id).traced(self.traced),
+        };
+        site.gate.set(key, period);
     }
 
     fn set_gates(&self, id: StateId) {
         let Entry { sites, mirrors, .. } = &self.entries[id.index()];
         sites.iter().for_each(|site| self.set_gate(id, site));
-        mirrors.iter().for_each(|mirror| mirror.switch(self.is_on(id)));
+        mirrors.iter().for_each(|(site, mirror)| mirror.switch(site.gate.key()));
+    }
+
+    fn give_tally(&mut self, id: StateId) {
+        let entry = &mut self.entries[id.index()];
+        if entry.tally.is_none() && usize::from(self.tallies) < tally::IN_A_SLOT {
+            (entry.tally, entry.was_tallied) = (Some(self.tallies), true);
+            self.tallies += 1;
+        }
+    }
+
+    /// Notes that a function of this state has a tally of its own.
+    pub fn note_tallied(&mut self, id: StateId) {
+        self.entries[id.index()].was_tallied = true;
+    }
+
+    /// Whether some calls of the state may have been only counted, on no call path.
+    pub fn was_tallied(&self, id: StateId) -> bool {
+        self.entries[id.index()].was_tallied
+    }
+
+    /// All such states.
+    pub fn tallied(&self) -> Vec<StateId> {
+        self.ids().filter(|&id| self.was_tallied(id)).collect()
     }
 
     fn ids(&self) -> impl Iterator<Item = StateId> + use<> {
@@ -244,10 +303,15 @@ impl Registry {
         self.entries[id.index()].sites[0].declaration().sample
     }
 
-    /// `rates` are by state id.
-    pub fn set_rates(&mut self, rates: &[u32]) {
-        for (id, &rate) in self.ids().zip(rates) {
-            if std::mem::replace(&mut self.entries[id.index()].rate, rate) != rate {
+    /// Gives each state, by id, its instrument. Those beyond the list are timed exactly.
+    pub fn set_instruments(&mut self, instruments: &[Instrument]) {
+        for id in self.ids() {
+            let new = instruments.get(id.index()).copied().unwrap_or(Instrument::EXACT);
+            let old = std::mem::replace(&mut self.entries[id.index()].instrument, new);
+            if new == Instrument::Tally {
+                self.give_tally(id);
+            }
+            if new != old {
                 self.set_gates(id);
             }
         }

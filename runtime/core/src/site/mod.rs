@@ -10,6 +10,7 @@ use timed_state_profile::{Color, Role, StateId, StateInfo};
 use self::method_name::qualified;
 pub(crate) use self::method_name::spelled_out;
 use crate::key::{Gate, Key};
+use crate::tally::TallyRef;
 
 #[derive(Clone, Copy)]
 pub enum Name {
@@ -29,6 +30,7 @@ pub struct Declaration {
     pub file: &'static str,
     pub line: u32,
     pub end_line: u32,
+    /// The sampling period, or [`Declaration::CALLS_ONLY`].
     pub sample: u32,
     pub enabled: bool,
 }
@@ -57,6 +59,8 @@ pub struct Setup {
     pub register: fn(&'static Site),
     /// Gives the calling thread a slot, unless it is suspended.
     pub attach: fn(),
+    /// Has the ledger read a tally in the calling thread's slot, which has reached zero or is new.
+    pub refill: fn(&'static Site, TallyRef),
 }
 
 /// One macro's sites, as `inventory` collects them.
@@ -113,6 +117,9 @@ impl Site {
 }
 
 impl Declaration {
+    /// The sampling period of a state that is only counted.
+    pub const CALLS_ONLY: u32 = u32::MAX;
+
     /// A stretch of code with this identity and no other detail.
     pub const fn plain(group: &'static str, name: &'static str) -> Self {
         Self {

@@ -15,8 +15,32 @@ pub(super) struct Used {
     pub(super) calls: u64,
     /// Further timings, which no sampling can save: the polls of futures.
     pub(super) polls: u64,
+    /// Those of the calls that went to a tally.
+    pub(super) tallied: u64,
+    /// The total of the other calls, and their self time.
+    pub(super) time: Ticks,
+    pub(super) own: Ticks,
+    /// The longest timed call of the whole run.
+    pub(super) longest: Ticks,
+    /// Whether anything but time has been charged to the state, which a tally would leave to its caller.
+    pub(super) has_amounts: bool,
     /// Whether a counted-only call has been open since the last check.
     pub(super) has_long_call: bool,
+}
+
+impl Used {
+    pub(super) fn add(&mut self, more: Self) {
+        *self = Self {
+            calls: self.calls + more.calls,
+            polls: self.polls + more.polls,
+            tallied: self.tallied + more.tallied,
+            time: self.time + more.time,
+            own: self.own + more.own,
+            longest: self.longest.max(more.longest),
+            has_amounts: self.has_amounts || more.has_amounts,
+            has_long_call: self.has_long_call || more.has_long_call,
+        };
+    }
 }
 
 #[derive(Default)]
@@ -35,8 +59,7 @@ impl Load {
     pub(super) fn add(&mut self, other: Load) {
         self.overhead += other.overhead;
         for (state, used) in other.states {
-            let sum = self.states.entry(state).or_default();
-            (sum.calls, sum.polls) = (sum.calls + used.calls, sum.polls + used.polls);
+            self.states.entry(state).or_default().add(used);
         }
     }
 }
@@ -56,16 +79,31 @@ impl Baseline {
         let mut load = Load { overhead, ..Load::default() };
         self.paths.resize(thread.paths(), Used::default());
         for (path, before) in (0..).map(PathIndex).zip(&mut self.paths) {
-            let PathCounts { step: Step::State(state), entries, polls, .. } = thread.counts(path)
+            let counts = thread.counts(path);
+            let PathCounts { step: Step::State(state), entries, polls, tallied, .. } = counts
             else {
                 continue;
             };
-            let now = Used { calls: entries - polls, polls, has_long_call: false };
+            let now = Used {
+                calls: entries - polls + tallied,
+                polls,
+                tallied,
+                time: look.totals[path.index()],
+                own: look.own[path.index()],
+                longest: counts.longest,
+                has_amounts: counts.amounts.is_some_and(|amounts| !amounts.is_zero()),
+                has_long_call: false,
+            };
             let before = std::mem::replace(before, now);
             if now != before {
-                let sum = load.states.entry(state).or_default();
-                sum.calls += now.calls - before.calls;
-                sum.polls += now.polls - before.polls;
+                load.states.entry(state).or_default().add(Used {
+                    calls: now.calls - before.calls,
+                    polls: now.polls - before.polls,
+                    tallied: now.tallied - before.tallied,
+                    time: now.time - before.time,
+                    own: now.own - before.own,
+                    ..now
+                });
             }
         }
         for path in look.long_calls {

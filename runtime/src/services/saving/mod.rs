@@ -45,7 +45,6 @@ struct Progress {
     /// The process whose progress this is. A forked child lacks its parent's threads, and begins anew.
     pid: u32,
     worker: Option<&'static Worker<Job>>,
-    ticker: Option<&'static Ticker>,
     has_thread: bool,
     has_folder: bool,
     has_size: bool,
@@ -136,25 +135,22 @@ fn start(makes_folder: bool, starts_thread: bool) {
     }
     let mut schedule = Schedule::default();
     match starts_thread.then(|| Ticker::start("ts-checkpoints", move || round(&mut schedule))) {
-        Some(Ok(ticker)) => _ = shared::with(|shared| Progress::of(shared).ticker = Some(ticker)),
+        Some(Ok(ticker)) => _ = shared::with(|shared| shared.ticker = Some(ticker)),
         Some(Err(error)) if makes_folder => warn(format_args!(
             "cannot start the thread for checkpoints: {error}; the run is saved only at its end"
         )),
-        _ => shared::with(|shared| Progress::of(shared).ticker)
-            .flatten()
-            .into_iter()
-            .for_each(Ticker::wake),
+        _ => shared::with(|shared| shared.ticker).flatten().into_iter().for_each(Ticker::wake),
     }
 }
 
-/// Takes a checkpoint or a mark of the series if one is due, and returns the time until the next.
+/// Takes a checkpoint if one is due, and otherwise gives the other services a turn. It returns the time until the next.
 fn round(schedule: &mut Schedule) -> Option<Duration> {
     if shared::is_only_watched() {
         return Some(AUDITION_REST);
     }
     let wait = schedule.wait()?;
     if !wait.is_zero() {
-        return Some(series::mark_by_time().map_or(wait, |until_mark| until_mark.min(wait)));
+        return [Some(wait), series::mark_by_time(), shared::tick()].into_iter().flatten().min();
     }
     shared::with(|shared| match &mut Progress::of(shared).provisional {
         provisional @ Provisional::NotYet => *provisional = Provisional::Begun,
