@@ -6,8 +6,8 @@ usage() {
   cat <<'TEXT'
 usage: ./install.sh --prefix FOLDER [--without-mpi] [--without-fortran] [--debug]
 
-Installs the command with its preload library, the MPI wrappers, the C library with its header,
-the Fortran module, and the files by which pkg-config and CMake find them.
+Installs the command with its preload library, `cargo timed-state`, the MPI wrappers, the C library with
+its header, the Fortran module, and the files by which pkg-config and CMake find them.
 
   --prefix FOLDER     where to install, such as ~/.local
   --without-mpi       leave out the MPI wrappers, which need MPI and libclang
@@ -101,6 +101,7 @@ put_template() {
 
 install_command_and_c_library() {
   put 755 "$target/$profile_folder/timed-state" bin/timed-state
+  put 755 "$target/$profile_folder/cargo-timed-state" bin/cargo-timed-state
   put 755 "$target/$profile_folder/libtimed_state_capi.so" lib/libtimed_state_capi.so
   put 644 "$target/$profile_folder/libtimed_state_capi.a" lib/libtimed_state_capi.a
   put 644 "$source/capi/include/timed_state.h" include/timed_state.h

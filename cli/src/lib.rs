@@ -15,6 +15,7 @@ mod runs;
 mod scale;
 mod timeline;
 mod top;
+mod tune;
 mod waits;
 
 use std::process::ExitCode;
@@ -38,6 +39,7 @@ enum Command {
     Run(run::Arguments),
     Report(report::Arguments),
     Top(top::Arguments),
+    Tune(tune::Arguments),
     Diff(diff::Arguments),
     Scale(scale::Arguments),
     Export(export::Arguments),
@@ -62,6 +64,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Run(arguments) => return run::run(&arguments),
         Command::Report(arguments) => report::run(&arguments)?,
         Command::Top(arguments) => top::run(&arguments)?,
+        Command::Tune(arguments) => tune::run(&arguments)?,
         Command::Diff(arguments) => return diff::run(&arguments),
         Command::Scale(arguments) => scale::run(&arguments)?,
         Command::Export(arguments) => export::run(&arguments)?,

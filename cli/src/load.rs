@@ -6,6 +6,7 @@ use std::thread;
 use anyhow::{Context, Result, bail};
 use timed_state_profile::file::Reader;
 use timed_state_profile::{Profile, Summary};
+use timed_state_report::text::shell_word;
 use timed_state_report::{Label, ViewOptions, shortcomings};
 
 use crate::output::{Progress, tell};
@@ -103,6 +104,7 @@ pub(crate) fn load_as<T: Send>(
         remarks.push(format!("Only {} of {}, as asked.", summary.ranks.label(), summary.size));
     }
     let (ranks, files) = ranks.into_iter().unzip();
+    let number = source.run.map(|number| format!(" --run {number}"));
     Ok(Loaded {
         summary,
         ranks,
@@ -111,6 +113,7 @@ pub(crate) fn load_as<T: Send>(
         options: ViewOptions {
             remarks,
             incomplete: !unreadable.is_empty(),
+            run: Some(shell_word(&source.dir.to_string_lossy()) + &number.unwrap_or_default()),
             ..ViewOptions::default()
         },
     })

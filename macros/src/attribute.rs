@@ -1,6 +1,7 @@
 //! `#[timed_state]`: parse, validate, and hand over by the kind of item.
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use quote::quote;
 use syn::{Error, Result};
 
 use crate::item::{as_item_fragment, attribute_tokens, Item, Kind};
@@ -18,6 +19,15 @@ pub(crate) fn expand(options: TokenStream, input: TokenStream) -> TokenStream {
     // The item follows the error unchanged, so that one mistake gives one error.
     try_expand(options, Item::take(&mut tokens.into_iter().peekable()), &input)
         .unwrap_or_else(|error| join([report(Some(error)), input]))
+}
+
+/// The program knows this crate as `__timed_state`. A function that is timed by the block around it is left to that.
+pub(crate) fn expand_everywhere(input: TokenStream) -> TokenStream {
+    let mut item = Item::take(&mut input.clone().into_iter().peekable());
+    match take_inherited(&mut item) {
+        Ok(None) => expand(quote!(crate = ::__timed_state), input),
+        _ => input,
+    }
 }
 
 fn try_expand(written: TokenStream, mut item: Item, input: &TokenStream) -> Result<TokenStream> {

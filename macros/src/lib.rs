@@ -22,6 +22,12 @@ pub fn timed_state(options: TokenStream, item: TokenStream) -> TokenStream {
     attribute::expand(options.into(), item.into()).into()
 }
 
+/// What `cargo timed-state` puts on each function.
+#[proc_macro_attribute]
+pub fn everywhere(_: TokenStream, item: TokenStream) -> TokenStream {
+    attribute::expand_everywhere(item.into()).into()
+}
+
 /// What `timed-state`'s `declare_states!` expands to.
 #[proc_macro]
 pub fn declare_states(input: TokenStream) -> TokenStream {

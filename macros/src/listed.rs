@@ -51,11 +51,7 @@ impl List {
     }
 
     fn outline(&mut self, file: &Path) -> Result<&Outline, &str> {
-        let read = || {
-            let source =
-                fs::read_to_string(self.root.join(file)).map_err(|error| error.to_string())?;
-            Outline::of(&source).ok_or_else(|| "it is no Rust".to_owned())
-        };
+        let read = || Outline::read(&self.root.join(file));
         self.outlines.entry(file.to_owned()).or_insert_with(read).as_ref().map_err(String::as_str)
     }
 

@@ -117,7 +117,7 @@ pub fn beside_perf() {
     let program = phases();
     let reports: Vec<_> = (0..3).map(|_| sampled(&mut Command::new(&program))).collect();
     let mut of_perf = Shares::new();
-    for (name, share) in nbody::functions_by_perf() {
+    for (name, share) in crate::by_perf::of_functions() {
         *of_perf.entry(without_path(&name).to_owned()).or_default() += share;
     }
     compare("N-body with its phases annotated", &shares(&reports, without_path), &of_perf);

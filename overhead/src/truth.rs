@@ -55,8 +55,8 @@ fn four_brief(x: u64) -> u64 {
 
 /// A caller that does nothing itself, in turns with its twin, which is timed in two ways: each call by two
 /// bare readings, and a thousand calls in a row by one pair. The first misses the tail of each call.
-/// Returns the caller's self time over its total, and its median over each of the twin's.
-fn beside_twin() -> [f64; 3] {
+/// Returns the caller's self time over its total, its median over each of the twin's, and that median.
+fn beside_twin() -> [f64; 4] {
     let (before, began, first_tick) = (snapshot(), Instant::now(), read_tsc());
     let (mut ticks, mut rows, mut x) = (Vec::with_capacity(200_000), Vec::new(), 1);
     for _ in 0..200 {
@@ -75,18 +75,34 @@ fn beside_twin() -> [f64; 3] {
     let twins = [*ticks.select_nth_unstable(100_000).1 as f64, median(rows)];
     let [alone, in_a_row] =
         twins.map(|ticks| both.quantile(0.5).as_nanos() as f64 / (ticks * ns_per_tick));
-    [both.self_time().div_duration_f64(both.total()), alone, in_a_row]
+    [
+        both.self_time().div_duration_f64(both.total()),
+        alone,
+        in_a_row,
+        both.quantile(0.5).as_nanos() as f64,
+    ]
 }
 
 pub fn run() {
     let runs: Vec<_> = (0..21).map(|_| beside_twin()).collect();
-    let [own, alone, in_a_row] =
-        [0, 1, 2].map(|at| median(runs.iter().map(|run| run[at]).collect()));
+    let report: serde_json::Value =
+        serde_json::from_str(&snapshot().report(timed_state::Format::Json)).expect("JSON");
+    let states = report["states"].as_array().expect("states");
+    let both = states.iter().find(|state| state["name"] == "both").expect("a declared state");
+    let error_ns = both["call_error_ns"].as_f64().expect("a number");
+    let [own, alone, in_a_row, p50_ns] =
+        [0, 1, 2, 3].map(|at| median(runs.iter().map(|run| run[at]).collect()));
     show("self time of a caller that does nothing, of its total", 100.0 * own, "%", Some(10.0));
     for (how, ratio) in [("call by call", alone), ("in a row", in_a_row)] {
         let what =
             format!("its p50 ({:+.1}%) is off its twin's, timed {how}, by", 100.0 * (ratio - 1.0));
         show(&what, 100.0 * (ratio - 1.0).abs(), "%", Some(7.0));
+        show(
+            "  that, over the error that the report gives",
+            (p50_ns - p50_ns / ratio).abs() / error_ns,
+            "×",
+            Some(1.0),
+        );
     }
 
     (0..200_000).for_each(|x| _ = black_box(four_brief(x)));

@@ -12,6 +12,8 @@ pub const DEFAULT_FOLDER: &str = "timed-state-runs";
 pub const RUN_FOLDER_VARIABLE: &str = "_TIMED_STATE_RUN_FOLDER";
 /// The variable in which `timed-state run` gives its process id, which becomes the program's.
 pub const RUN_PROCESS_VARIABLE: &str = "_TIMED_STATE_RUN_PROCESS";
+/// `cargo timed-state` sets this for tests and benchmarks, so that the programs which those start print no report.
+pub const CARGO_TEST_VARIABLE: &str = "_TIMED_STATE_CARGO_TEST";
 
 /// A process's place in a parallel job.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -57,7 +57,9 @@ pub use filter::{Filter, FilterError, Rule};
 pub use hash::stable_hash;
 pub use histogram::{Histogram, scale};
 pub use incident::{Incident, Incidents};
-pub use launch::{DEFAULT_FOLDER, Launch, RUN_FOLDER_VARIABLE, RUN_PROCESS_VARIABLE};
+pub use launch::{
+    CARGO_TEST_VARIABLE, DEFAULT_FOLDER, Launch, RUN_FOLDER_VARIABLE, RUN_PROCESS_VARIABLE,
+};
 pub use location::{Gap, Location, LocationId, Locations};
 pub use metric::{Merging, Metric, MetricId, MetricTable, Ratio, Topic};
 pub use mpi_kind::{MPI_GROUP, MpiKind, can_wait};

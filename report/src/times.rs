@@ -102,16 +102,13 @@ fn table(view: &View<'_>, what: &str, noun: &str, mut entries: Vec<Entry<'_>>) -
             share(ns, whole)
         );
     }
-    let is_rough = |entry: &&Entry<'_>| {
+    let is_rough = |entry: &Entry<'_>| {
         let lengths = &entry.merged.stats.durations;
         !lengths.is_empty() && is_doubtful(lengths.quantile(0.5), entry.call_error_ns)
     };
-    if let Some(most_ns) = entries.iter().filter(is_rough).map(|entry| entry.call_error_ns).max() {
-        let rough = format!(
-            "Short calls are marked ~, and may each be off by up to {}.",
-            duration(most_ns)
-        );
-        table.footer = [table.footer, rough].join(" ").trim_start().to_owned();
+    if entries.iter().any(is_rough) {
+        let rough = "Calls marked ~ may be off by more than a tenth, since timing is so large a part of them.";
+        table.footer = [&table.footer, rough].join(" ").trim_start().to_owned();
     }
     table.rows.extend(entries.into_iter().map(|entry| row(view, &entry)));
     let mut outside = |label, ns| {

@@ -195,3 +195,18 @@ macro_rules! __timed_state_count {
         let _ = &$sites;
     };
 }
+
+/// What `cargo timed-state` adds to the root of a program, which then reports, and is saved in `$folder`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __timed_state_whole_program {
+    ($folder:literal) => {
+        $crate::__private::inventory::submit! {
+            $crate::__private::WholeProgram {
+                folder: $folder,
+                is_test: $crate::__private::cfg!(test),
+                is_debug: $crate::__private::cfg!(debug_assertions),
+            }
+        }
+    };
+}

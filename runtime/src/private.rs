@@ -10,7 +10,7 @@ pub use core::marker::Copy;
 pub use core::option::Option::{None, Some};
 pub use core::pin::pin;
 pub use core::prelude::v1::derive;
-pub use core::{compile_error, concat, file, include_bytes, line, module_path};
+pub use core::{cfg, compile_error, concat, file, include_bytes, line, module_path};
 use std::marker::PhantomData;
 use std::thread::LocalKey;
 pub use std::thread_local;
@@ -22,6 +22,7 @@ pub use timed_state_macros::{
 pub use timed_state_profile::{Color, Role};
 
 use crate::State;
+pub use crate::config::whole_program::WholeProgram;
 pub use crate::count::CountSite;
 pub use crate::entry::tallies::Counted;
 pub use crate::state::future::{AsyncCall, Wait, timed};
@@ -34,6 +35,13 @@ pub use timed_state_core::tally::{Tally, TallyRef};
 
 pub mod attribute {
     pub use timed_state_macros::timed_state;
+}
+
+/// For `cargo timed-state`. An item's own `#[timed_state]` takes an attribute of this name over.
+pub mod everywhere {
+    pub use timed_state_macros::everywhere as __timed_state_inherited;
+
+    pub use crate::__timed_state_whole_program as whole_program;
 }
 
 pub const fn site(declare: fn() -> Declaration) -> Site {

@@ -142,13 +142,14 @@ fn checkout() -> PathBuf {
 
 #[test]
 fn no_published_crate_has_a_circle() {
-    let crates = "bench capi cli diff macros mpi mpi/preload runtime/standalone profile report runtime runtime/core runtime/interpose \
+    let crates = "bench capi cli diff macros macros/list mpi mpi/preload runtime/standalone profile report runtime runtime/core runtime/interpose \
         runtime/os runtime/stacks";
     let circles = crates.split_whitespace().flat_map(|name| {
         let imports = in_circles(&checkout().join(name).join("src/lib.rs"), &[]);
         imports.into_iter().map(move |import| format!("{name}: {import}"))
     });
     assert_eq!(circles.collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(in_circles(&checkout().join("cli/src/cargo/main.rs"), &[]), [""; 0]);
 }
 
 #[test]

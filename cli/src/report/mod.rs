@@ -132,6 +132,7 @@ impl Arguments {
         loaded.options = ViewOptions {
             remarks: loaded.options.remarks,
             incomplete: loaded.options.incomplete,
+            run: loaded.options.run,
             ..self.selection()
         };
         for rule in loaded.options.filter.rules() {

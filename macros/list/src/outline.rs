@@ -1,5 +1,7 @@
 //! The functions of a source file, with the names by which the list knows them.
 
+use std::path::Path;
+
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// Tokens have no line numbers inside a macro, so each `fn` is followed by this and its line before the text is split.
@@ -55,11 +57,17 @@ impl Outline {
         };
         let marked: String = (1..).zip(source.lines()).map(mark).collect();
         let mut outline = Self::default();
-        outline.read(marked.parse().ok()?, &Scope::default());
+        outline.add_all(marked.parse().ok()?, &Scope::default());
         Some(outline)
     }
 
-    fn read(&mut self, tokens: TokenStream, scope: &Scope) {
+    /// That of a file, or the reason why it has none.
+    pub fn read(file: &Path) -> Result<Self, String> {
+        let source = std::fs::read_to_string(file).map_err(|error| error.to_string())?;
+        Self::of(&source).ok_or_else(|| "it is no Rust".to_owned())
+    }
+
+    fn add_all(&mut self, tokens: TokenStream, scope: &Scope) {
         let mut head = Vec::new();
         for token in tokens {
             match &token {
@@ -67,10 +75,10 @@ impl Outline {
                     if body.delimiter() == Delimiter::Brace && depth(&head) == 0 =>
                 {
                     let inner = self.open(&std::mem::take(&mut head), scope);
-                    self.read(body.stream(), &inner);
+                    self.add_all(body.stream(), &inner);
                     continue;
                 }
-                TokenTree::Group(group) => self.read(group.stream(), scope),
+                TokenTree::Group(group) => self.add_all(group.stream(), scope),
                 _ => {}
             }
             head.push(token);
@@ -94,6 +102,11 @@ impl Outline {
             self.0.push(Function { line, name: name.clone(), short, long });
         }
         scope.inner(&name, &name)
+    }
+
+    /// All its functions.
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.0.iter()
     }
 
     /// The functions whose `fn` is on this line.

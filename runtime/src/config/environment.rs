@@ -7,6 +7,7 @@ use timed_state_core::spelling::nearest;
 use timed_state_profile::{ClockSource, RUN_FOLDER_VARIABLE, RUN_PROCESS_VARIABLE};
 
 use super::values::{Mistake, Value};
+use super::whole_program::WholeProgram;
 use super::{Destination, Report, Settings, StackSetting, companions};
 
 const PREFIX: &str = "TIMED_STATE_";
@@ -113,5 +114,6 @@ pub(crate) fn read() -> (Settings, Vec<String>) {
         }
     }
     settings.dir_of_run = std::env::var_os(RUN_FOLDER_VARIABLE).map(PathBuf::from);
+    WholeProgram::of_this_process().inspect(|program| program.fill_in(&mut settings));
     (settings, complaints)
 }

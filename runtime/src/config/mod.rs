@@ -5,6 +5,7 @@ pub(crate) mod environment;
 pub(crate) mod paths;
 pub(crate) mod process;
 mod values;
+pub(crate) mod whole_program;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

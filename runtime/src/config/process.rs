@@ -3,8 +3,11 @@
 use timed_state_core::clock;
 use timed_state_profile::{Build, Launch, Process};
 
+use super::whole_program::WholeProgram;
+
 pub(crate) fn this_process() -> Process {
     let Launch { rank, size, job } = Launch::of_this_process();
+    let is_debug = WholeProgram::of_this_process().map_or(cfg!(debug_assertions), |it| it.is_debug);
     Process {
         rank,
         size,
@@ -14,7 +17,7 @@ pub(crate) fn this_process() -> Process {
         parent_pid: timed_state_os::parent_id(),
         command: command(),
         started_unix_ns: clock::unix_ns(),
-        build: if cfg!(debug_assertions) { Build::Debug } else { Build::Release },
+        build: if is_debug { Build::Debug } else { Build::Release },
         ..Process::default()
     }
 }

@@ -112,4 +112,6 @@ pub(crate) enum HostPriority {
     HasStacks = 4,
     /// It counts for nothing, and loses a tie. The preload library has this, since the program calls it least.
     OnlyIfNeeded = 8,
+    /// Only this copy knows that `cargo timed-state` has built the program, and is to report.
+    TimesWholeProgram = 16,
 }

@@ -27,6 +27,7 @@ use timed_state_core::{ON, boundary};
 use timed_state_profile::{MetricId, OWN_GROUP};
 
 use crate::config::environment;
+use crate::config::whole_program::WholeProgram;
 use crate::copies::interface::HostPriority;
 use crate::copies::{self, Recorder};
 use crate::hosting::OWN;
@@ -111,6 +112,9 @@ fn enrol() {
     std::hint::black_box(&lifecycle::ON_LOAD);
     if stacks::IS_BUILT_IN && !crate::directory::is_listed() && !environment::has_stacks_off() {
         OWN.add_priority(HostPriority::HasStacks);
+    }
+    if !crate::directory::is_listed() && WholeProgram::of_this_process().is_some() {
+        OWN.add_priority(HostPriority::TimesWholeProgram);
     }
     copies::enrol(&OWN);
 }

@@ -115,8 +115,10 @@ impl Division {
             // Samples are of CPU time. If the path has had more time than chance explains, it has also waited.
             let (sampled, on_all) = (all.ns as f64 / ns_per_tick, (*on_all as f64).max(1.0));
             let has_waited = on_all > sampled * (1.0 + 3.0 / (all.samples as f64).sqrt());
-            let per_ns =
-                own / all.ns.max(1) as f64 * if has_waited { sampled / on_all } else { 1.0 };
+            // A few samples cannot show that the path has no time of its own, so it keeps that of one more.
+            let whole =
+                if has_waited { on_all } else { sampled * (1.0 + 1.0 / all.samples as f64) };
+            let per_ns = own / whole / ns_per_tick;
             for (part, weight) in parts.iter() {
                 let time = weight.ns as f64 * per_ns;
                 // The threads' variances add up to that of the sum.
@@ -168,7 +170,7 @@ mod tests {
 
     #[test]
     fn time_moves_by_the_share_of_the_samples_and_a_wait_stays() {
-        for (own_ns, moved_ns) in [(4400, 3300), (40_000, 3000)] {
+        for (own_ns, moved_ns) in [(4010, 3000), (8020, 3000), (2005, 1500)] {
             let mut thread = Thread { span_ns: own_ns, ..Thread::default() };
             let caller = thread.tree.child(None, StateId(0));
             (thread.tree[caller].total_ns, thread.tree[caller].self_ns) = (own_ns, own_ns);

@@ -19,8 +19,7 @@ struct Variant {
     limit: f64,
 }
 
-const BARE: Variant =
-    Variant { name: "bare", step: program::bare::step, limit: 0.0 };
+const BARE: Variant = Variant { name: "bare", step: program::bare::step, limit: 0.0 };
 const ANNOTATED: [Variant; 5] = [
     Variant { name: "timed", step: program::timed::step, limit: 90.0 },
     Variant { name: "sampled", step: program::sampled::step, limit: 41.0 },

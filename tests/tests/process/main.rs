@@ -4,6 +4,7 @@ mod benchmarks;
 mod command;
 #[cfg(target_os = "linux")]
 mod counters;
+mod counting;
 mod damage;
 mod describing;
 mod diff;

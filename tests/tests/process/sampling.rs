@@ -1,7 +1,7 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
 
-use timed_state_tests::{Doomed, Ran, command};
+use timed_state_tests::{Doomed, Ran};
 
 use crate::{Folder, MS, json, run, scenario};
 
@@ -88,7 +88,7 @@ fn a_budget_that_cannot_be_met_says_so() {
     stderr.read_line(&mut text).unwrap();
     assert!(text.contains("the budget of 1.0% cannot be met"), "{text}");
     assert!(
-        text.contains("counting the calls alone") && text.ends_with("FILTER='-leaf'\n"),
+        text.contains("counting the calls alone") && text.contains("`timed-state tune`"),
         "{text}"
     );
     drop(program.0.stdin.take());
@@ -103,7 +103,9 @@ fn a_budget_that_cannot_be_met_says_so() {
 
 #[test]
 fn without_a_budget_the_report_names_what_distorts_the_run() {
-    let advice = json("too_hot").0["advice"][0].to_string();
+    let advice = run("too_hot", &[("BUDGET", "off"), ("REPORT", "json")]).ok().report().0["advice"]
+        [0]
+    .to_string();
     assert!(
         advice.contains("Timing leaf distorts")
             && advice.contains("`sample = ")
@@ -144,13 +146,13 @@ fn a_strict_budget_stops_a_state_and_every_output_says_so() {
 }
 
 #[test]
-fn the_report_s_filter_line_can_be_pasted_into_a_shell() {
-    let report = run("too_hot", &[("BUDGET", "1%"), ("FILTER", "-nap"), ("REPORT", "tree")]).ok();
-    let line = report.stderr.lines().find(|line| line.starts_with("TIMED_STATE_FILTER")).unwrap();
-    assert_eq!(line, "TIMED_STATE_FILTER='-nap,-leaf'", "{}", report.stderr);
-    let script = format!("TIMED_STATE_REPORT=json {line} \"$0\" plain");
-    let pasted = Ran::of(command("sh").args(["-c", &script, env!("CARGO_BIN_EXE_scenario")])).ok();
-    assert_eq!(pasted.report().paths(), ["outer: 1"]);
+fn the_finding_about_overhead_gives_the_command_that_tunes_this_run() {
+    let folder = Folder::new();
+    let ran = Ran::of(&mut folder.rank("too_hot", 0, 1, &[("REPORT", "tree")])).ok();
+    for text in [ran.stderr, folder.cli("report").ok().stdout] {
+        let command = format!("\ntimed-state tune {}\n", folder.path());
+        assert!(text.contains(". Overhead: ") && text.contains(&command), "{text}");
+    }
 }
 
 #[test]

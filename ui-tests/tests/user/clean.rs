@@ -33,13 +33,25 @@ fn sweep() -> u32 {
 #[timed_state(state = Comm::Residual)]
 fn item_first() -> u32 {
     const TWO: u32 = 2;
-    TWO
+    tiny::nothing();
+    TWO + tiny::zero()
 }
 
 #[timed_state]
 fn only_an_item_and_a_statement() {
     use std::hint::black_box;
     black_box(1);
+}
+
+#[timed_state(calls_only)]
+mod tiny {
+    pub(crate) fn zero() -> u32 {
+        const NONE: u32 = 0;
+        NONE
+    }
+
+    #[cold]
+    pub(crate) fn nothing() {}
 }
 
 struct Grid(u32);

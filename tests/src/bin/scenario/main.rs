@@ -2,6 +2,7 @@
 
 mod backends;
 mod benchmarks;
+mod counting;
 mod endings;
 mod harm;
 mod metrics;
@@ -34,6 +35,7 @@ fn main() {
     let name = std::env::args().nth(1).unwrap_or_default();
     let all = [
         backends::ALL,
+        counting::ALL,
         endings::ALL,
         harm::ALL,
         metrics::ALL,

@@ -46,7 +46,7 @@ fn changes_phase() {
             break;
         }
     };
-    until(&|| _ = black_box(1), true);
+    until(&|| (0..500).for_each(|round| _ = black_box(round)), true);
     until(&|| std::thread::sleep(Duration::from_millis(5)), false);
     nap(1);
     println!("{calls}");

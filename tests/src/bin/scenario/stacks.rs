@@ -35,7 +35,7 @@ burners!(burn_caller burn_timed burn_counted burn_guarded burn_polled burn_adopt
 burners!(burn_untimed burn_unannotated burn_briefly);
 
 /// Repeats `work` until the thread has had `milliseconds` more of CPU time, however busy the machine is.
-fn for_cpu_time(milliseconds: i64, mut work: impl FnMut()) {
+pub fn for_cpu_time(milliseconds: i64, mut work: impl FnMut()) {
     let now = || {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: the pointer is to a live `timespec`.
