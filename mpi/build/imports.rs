@@ -6,7 +6,7 @@ use crate::header::{HANDLES, Header};
 const FUNCTIONS: &str = "
     Cart_shift Cartdim_get Comm_create Comm_create_keyval Comm_free Comm_get_attr Comm_get_parent Comm_group
     Comm_rank Comm_remote_group Comm_remote_size Comm_set_attr Comm_set_errhandler Comm_size Comm_test_inter
-    Dist_graph_neighbors Dist_graph_neighbors_count Finalized Get_elements_x Graph_neighbors Graph_neighbors_count
+    Dist_graph_neighbors Dist_graph_neighbors_count Finalized Get_count Get_elements_x Graph_neighbors Graph_neighbors_count
     Group_free Group_incl Group_size Group_translate_ranks Initialized Irecv Probe Query_thread Recv Send
     Test Test_cancelled Topo_test Type_size_x";
 

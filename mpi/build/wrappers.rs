@@ -88,13 +88,25 @@ fn wrapper(name: &str, index: usize, call: &Call, signature: &Signature) -> Stri
             "None",
         ),
     };
+    // A library may ask for the time or its rank millions of times. While such a call is off, it goes straight on.
+    let is_plain = call.handler == "CALL" && call.trivial;
+    let inlining = if is_plain { "never" } else { "always" };
     format!(
         "{head} {output} {{
+            match LINKS[{index}].known_next() {{
+                Some(next) if {is_plain} && LibraryCall::is_off(nth(&SITES, {index})) => {{
+                    transmute::<*const c_void, {pointer}>(next)({arguments})
+                }}
+                _ => Self::{name}_recorded({caller}, {arguments}),
+            }}
+        }}
+        #[inline({inlining})]
+        unsafe fn {name}_recorded(caller: Option<Caller>, {parameters}) {output} {{
             let next = transmute::<*const c_void, {pointer}>(LINKS[{index}].next());
             if {fatal} && session::has_aborted_in_handler() {{
                 return next({arguments});
             }}
-            let Some(inside) = enter(nth(&SITES, {index}), {caller}, Nesting {{ closed: {closed}, vital: {vital} }}) else {{
+            let Some(inside) = enter(nth(&SITES, {index}), caller, Nesting {{ closed: {closed}, vital: {vital} }}) else {{
                 return next({arguments});
             }};
             let returned = {{ {handler} }};

@@ -15,6 +15,7 @@ use crate::requests;
 use crate::topology::Neighbours;
 use crate::volume::{Each, Volume};
 
+#[inline]
 pub(crate) fn charge(sent: Option<u64>, received: Option<u64>) {
     if is_recorded() {
         sent.inspect(|&bytes| Transfer::Sent { bytes, peer: None }.charge());
@@ -23,6 +24,7 @@ pub(crate) fn charge(sent: Option<u64>, received: Option<u64>) {
 }
 
 /// Charges and traces a collective. One with a `request` has only begun.
+#[inline]
 unsafe fn account(
     operation: Operation,
     comm: &Comm,
@@ -66,22 +68,24 @@ pub(crate) unsafe fn ran(
     operation: Operation,
     comm: MPI_Comm,
     request: Option<*mut MPI_Request>,
-    volume: impl FnOnce(&Comm) -> Volume,
+    volume: impl Fn(&Comm) -> Volume,
 ) -> c_int {
     if result != SUCCESS || !(is_recorded() || Trace::active().is_some()) {
         return result;
     }
     let is_on_world = comm == ffi::world();
+    let finish = |comm: &Arc<Comm>| {
+        let volume = volume(comm);
+        let waits_for_all = operation == Operation::Barrier
+            || (operation == Operation::Allreduce && volume.sent > Some(0));
+        if Trace::active().is_some() && is_on_world && waits_for_all && request.is_none() {
+            crate::clocks::note_meeting();
+        }
+        // SAFETY: the crate's contract.
+        unsafe { account(operation, comm, request, volume, Vec::new) };
+    };
     // SAFETY: the crate's contract.
-    let comm = unsafe { comms::get(comm) };
-    let volume = volume(&comm);
-    let waits_for_all = operation == Operation::Barrier
-        || (operation == Operation::Allreduce && volume.sent > Some(0));
-    if Trace::active().is_some() && is_on_world && waits_for_all && request.is_none() {
-        crate::clocks::note_meeting();
-    }
-    // SAFETY: the crate's contract.
-    unsafe { account(operation, &comm, request, volume, Vec::new) };
+    unsafe { comms::with(comm, finish) };
     result
 }
 

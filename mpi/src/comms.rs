@@ -159,7 +159,8 @@ pub(crate) unsafe fn world_rank(comm: MPI_Comm, rank: c_int) -> Option<u32> {
 static FREED: AtomicU64 = AtomicU64::new(0);
 
 /// Each thread keeps its latest communicators, because the lock would cost more than a small send.
-unsafe fn with<R>(comm: MPI_Comm, work: impl Fn(&Arc<Comm>) -> R) -> R {
+#[inline]
+pub(crate) unsafe fn with<R>(comm: MPI_Comm, work: impl Fn(&Arc<Comm>) -> R) -> R {
     const KEPT: usize = 8;
     type Kept = ((Key, u64), Arc<Comm>);
     static RECENT: PerThread<RefCell<Vec<Kept>>> = PerThread::new();
@@ -177,7 +178,8 @@ unsafe fn with<R>(comm: MPI_Comm, work: impl Fn(&Arc<Comm>) -> R) -> R {
     };
     let result = work(&comm);
     RECENT.with(|recent| {
-        let mut recent = recent.borrow_mut();
+        // A callback of MPI may have led here from `work`.
+        let Ok(mut recent) = recent.try_borrow_mut() else { return };
         recent.truncate(KEPT - 1);
         recent.insert(0, (wanted, comm));
     });

@@ -12,7 +12,7 @@ use crate::inside::{is_recorded, mark};
 use crate::pending::{Pending, Work};
 use crate::pmpi;
 use crate::requests;
-use crate::{files, p2p, table};
+use crate::{few, files, p2p, table};
 
 /// How a call tells which of several requests it completed.
 pub(crate) enum Done {
@@ -36,19 +36,9 @@ impl Before<'_> {
         all: *mut MPI_Request,
         work: impl FnOnce(Before<'_>) -> R,
     ) -> R {
-        let (one, several);
         // SAFETY: the crate's contract.
-        let handles: &[_] = match unsafe { requests::handles(count, all) } {
-            &[only] => {
-                one = [only];
-                &one
-            }
-            handles => {
-                several = handles.to_vec();
-                &several
-            }
-        };
-        work(Before { handles, newest: table::newest() })
+        let handles = unsafe { requests::handles(count, all) };
+        few::with_copy(handles, |handles| work(Before { handles, newest: table::newest() }))
     }
 
     /// `index` may be `MPI_UNDEFINED`, or that of a request which we do not track.
@@ -106,21 +96,30 @@ pub(crate) unsafe fn many(
     unsafe {
         Before::with(count, all, |before| {
             let is_ignored = statuses == ffi::statuses_ignore() && !before.handles.is_empty();
-            let mut own = Vec::with_capacity(if is_ignored { before.handles.len() } else { 0 });
-            let statuses = if is_ignored { own.as_mut_ptr() } else { statuses };
-            let result = call(statuses);
-            let complete = |request, at| {
-                before.complete(request, ffi::aligned(statuses.add(at), &mut MaybeUninit::uninit()))
-            };
-            match done {
-                _ if result != SUCCESS => before.forget_failed(all),
-                Done::All(Some(flag)) if *flag == 0 => {}
-                Done::All(_) => (0..before.handles.len()).for_each(|at| complete(at as c_int, at)),
-                Done::Some(done, indices) => {
-                    (0..(*done).max(0) as usize).for_each(|at| complete(*indices.add(at), at))
-                }
-            }
-            result
+            few::with_room(
+                if is_ignored { before.handles.len() } else { 0 },
+                |own: &mut [MaybeUninit<MPI_Status>]| {
+                    let statuses =
+                        if is_ignored { own.as_mut_ptr().cast::<MPI_Status>() } else { statuses };
+                    let result = call(statuses);
+                    let complete = |request, at| {
+                        before.complete(
+                            request,
+                            ffi::aligned(statuses.add(at), &mut MaybeUninit::uninit()),
+                        )
+                    };
+                    match done {
+                        _ if result != SUCCESS => before.forget_failed(all),
+                        Done::All(Some(flag)) if *flag == 0 => {}
+                        Done::All(_) => {
+                            (0..before.handles.len()).for_each(|at| complete(at as c_int, at))
+                        }
+                        Done::Some(done, indices) => (0..(*done).max(0) as usize)
+                            .for_each(|at| complete(*indices.add(at), at)),
+                    }
+                    result
+                },
+            )
         })
     }
 }
@@ -128,8 +127,8 @@ pub(crate) unsafe fn many(
 #[inline]
 fn account(pending: &Pending, status: &MPI_Status) {
     // SAFETY: MPI has filled the status.
-    let cancelled =
-        || unsafe { query::<c_int>(|flag| pmpi::PMPI_Test_cancelled(status, flag)) } != 0;
+    let says_so = || unsafe { query::<c_int>(|flag| pmpi::PMPI_Test_cancelled(status, flag)) } != 0;
+    let cancelled = || requests::has_cancelled() && says_so();
     match &pending.work {
         Work::Send { message, charged_to } if cancelled() => {
             charged_to.inspect(|&receipt| {

@@ -69,7 +69,14 @@ pub(crate) unsafe fn bytes_of(count: i64, kind: MPI_Datatype) -> u64 {
 #[inline]
 pub(crate) fn bytes_in(status: &MPI_Status) -> u64 {
     // SAFETY: MPI has filled the status.
-    unsafe { query(|count| pmpi::PMPI_Get_elements_x(status, byte(), count)) }.max(0) as u64
+    unsafe {
+        // The first is quicker, and has no answer for more bytes than an `int` holds.
+        let few =
+            u64::try_from(query::<c_int>(|count| pmpi::PMPI_Get_count(status, byte(), count)));
+        few.unwrap_or_else(|_| {
+            query(|count| pmpi::PMPI_Get_elements_x(status, byte(), count)).max(0) as u64
+        })
+    }
 }
 
 /// The status, or its `copy`. In Fortran a status is an array of integers, and Open MPI passes that on as it is, although

@@ -18,6 +18,7 @@ mod clocks;
 mod collectives;
 mod comms;
 mod completion;
+mod few;
 mod ffi;
 mod files;
 mod gather;

@@ -1,6 +1,7 @@
 //! The open requests whose completion we must account for.
 
 use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use mpi_sys::MPI_Request;
 use timed_state_profile::trace::{Mark, RequestId};
@@ -8,7 +9,7 @@ use timed_state_profile::trace::{Mark, RequestId};
 use crate::ffi::{Key, SUCCESS};
 use crate::inside::{mark, receipt};
 use crate::pending::{Pending, Persistence, Work};
-use crate::table;
+use crate::{few, table};
 
 #[inline]
 pub(crate) fn track(request: MPI_Request, persistence: Persistence, work: Work) -> RequestId {
@@ -39,19 +40,45 @@ pub(crate) unsafe fn start(
 ) -> c_int {
     // SAFETY: the crate's contract.
     let all = || unsafe { handles(count, requests) };
-    let (before, result) = (all().to_vec(), call());
-    for (before, &request) in before.into_iter().zip(all()).filter(|_| result == SUCCESS) {
-        let Some(Pending { mut work, .. }) = table::remove(Key::of(before)) else { continue };
-        if let Work::Send { charged_to, .. } = &mut work {
-            *charged_to = receipt();
+    few::with_copy(all(), |before| {
+        let result = call();
+        for (&before, &now) in before.iter().zip(all()).filter(|_| result == SUCCESS) {
+            if before != now {
+                table::remove(Key::of(before)).map(|pending| table::insert(Key::of(now), pending));
+            }
+            started(now);
         }
-        let id = track(request, Persistence::Active, work.clone());
-        match work {
-            Work::Send { message, .. } => message.send(Some(id)),
-            _ => mark(|| Some(Mark::Posted(id))),
-        }
+        result
+    })
+}
+
+#[inline]
+fn started(request: MPI_Request) {
+    let id = table::next_id();
+    let sent = table::update(Key::of(request), |pending| {
+        (pending.id, pending.persistence) = (id, Persistence::Active);
+        let Work::Send { message, charged_to } = &mut pending.work else { return None };
+        *charged_to = receipt();
+        Some(*message)
+    });
+    match sent {
+        Some(Some(message)) => message.send(Some(id)),
+        Some(None) => mark(|| Some(Mark::Posted(id))),
+        None => {}
     }
-    result
+}
+
+/// Whether the program has cancelled any request. Until it has, no status needs to be asked about that.
+static HAS_CANCELLED: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn cancel(call: impl FnOnce() -> c_int) -> c_int {
+    HAS_CANCELLED.store(true, SeqCst);
+    call()
+}
+
+#[inline(always)]
+pub(crate) fn has_cancelled() -> bool {
+    HAS_CANCELLED.load(SeqCst)
 }
 
 pub(crate) unsafe fn free(request: *mut MPI_Request, call: impl FnOnce() -> c_int) -> c_int {

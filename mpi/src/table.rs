@@ -28,8 +28,40 @@ static ISSUED: AtomicU64 = AtomicU64::new(0);
 static TABLE: [Part; PARTS] = [const { Part::new() }; PARTS];
 
 struct Requests {
-    open: FxHashMap<Key, Pending>,
+    /// A part seldom has more than one request at a time, and that one needs no look-up.
+    first: Option<(Key, Pending)>,
+    others: FxHashMap<Key, Pending>,
     displaced: Vec<(Key, Pending)>,
+}
+
+impl Requests {
+    #[inline(always)]
+    fn get(&mut self, key: Key) -> Option<&mut Pending> {
+        match &mut self.first {
+            Some((own, pending)) if *own == key => Some(pending),
+            _ if self.others.is_empty() => None,
+            _ => self.others.get_mut(&key),
+        }
+    }
+
+    #[inline(always)]
+    fn remove(&mut self, key: Key) -> Option<Pending> {
+        let first = self.first.take_if(|(own, _)| *own == key);
+        first.map(|(_, pending)| pending).or_else(|| self.others.remove(&key))
+    }
+
+    /// Returns the request that had this handle.
+    #[inline(always)]
+    fn insert(&mut self, key: Key, pending: Pending) -> Option<Pending> {
+        if let Some(earlier) = self.get(key) {
+            return Some(std::mem::replace(earlier, pending));
+        }
+        if self.first.is_some() {
+            return self.others.insert(key, pending);
+        }
+        self.first = Some((key, pending));
+        None
+    }
 }
 
 #[repr(align(128))]
@@ -43,8 +75,11 @@ unsafe impl Sync for Part {}
 
 impl Part {
     const fn new() -> Self {
-        let requests =
-            Requests { open: FxHashMap::with_hasher(FxBuildHasher), displaced: Vec::new() };
+        let requests = Requests {
+            first: None,
+            others: FxHashMap::with_hasher(FxBuildHasher),
+            displaced: Vec::new(),
+        };
         Self { lock: Mutex::new(()), requests: UnsafeCell::new(requests) }
     }
 }
@@ -93,7 +128,7 @@ pub(crate) fn newest() -> RequestId {
 #[inline]
 pub(crate) fn insert(key: Key, pending: Pending) -> Option<Pending> {
     with_part(key, |requests| {
-        let earlier = requests.open.insert(key, pending)?;
+        let earlier = requests.insert(key, pending)?;
         if matches!(earlier.work, Work::Send { .. }) {
             return Some(earlier);
         }
@@ -105,20 +140,25 @@ pub(crate) fn insert(key: Key, pending: Pending) -> Option<Pending> {
 
 /// Takes out the request that has this handle now, active or not.
 pub(crate) fn remove(key: Key) -> Option<Pending> {
-    with_part(key, |requests| requests.open.remove(&key))
+    with_part(key, |requests| requests.remove(key))
+}
+
+/// Lets `change` change the request that has this handle now. It must not call MPI.
+#[inline]
+pub(crate) fn update<R>(key: Key, change: impl FnOnce(&mut Pending) -> R) -> Option<R> {
+    with_part(key, |requests| requests.get(key).map(change))
 }
 
 /// Notes that a call has completed a request, and returns that if it was active. `newest` is from before the call.
 #[inline]
 pub(crate) fn complete(key: Key, newest: RequestId) -> Option<Pending> {
-    use std::collections::hash_map::Entry;
-    with_part(key, |requests| match requests.open.entry(key) {
-        Entry::Occupied(mut open) if open.get().id.0 <= newest.0 => match open.get().persistence {
-            Persistence::None => Some(open.remove()),
+    with_part(key, |requests| match requests.get(key) {
+        Some(open) if open.id.0 <= newest.0 => match open.persistence {
+            Persistence::None => requests.remove(key),
             Persistence::Inactive => None,
             Persistence::Active => {
-                open.get_mut().persistence = Persistence::Inactive;
-                Some(open.get().clone())
+                open.persistence = Persistence::Inactive;
+                Some(open.clone())
             }
         },
         _ => {

@@ -15,7 +15,7 @@ use std::ffi::c_void;
 use std::mem::transmute;
 
 use mpi_sys::*;
-use timed_state::__companion::Caller;
+use timed_state::__companion::{Caller, LibraryCall};
 use timed_state::__private::{Declaration, Name, Role, Site, nth, register, site};
 use timed_state_profile::trace::Operation::*;
 

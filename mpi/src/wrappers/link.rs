@@ -38,6 +38,11 @@ impl Link {
         if next.is_null() { self.find_next() } else { next }
     }
 
+    #[inline(always)]
+    pub(super) fn known_next(&self) -> Option<*const c_void> {
+        Some(self.next.load(Relaxed).cast_const()).filter(|next| !next.is_null())
+    }
+
     /// This takes the loader's lock, so on Linux it is done for all functions while the crate is loaded.
     #[cold]
     fn find_next(&self) -> *const c_void {

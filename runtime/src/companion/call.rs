@@ -1,6 +1,6 @@
 use timed_state_core::boundary::Uncounted;
 use timed_state_core::caller::Caller;
-use timed_state_core::key::Token;
+use timed_state_core::key::{Key, Token};
 use timed_state_core::probe::Lexical;
 use timed_state_core::recorder::entry::key;
 use timed_state_core::recorder::local;
@@ -32,6 +32,12 @@ impl LibraryCall {
             None => Lexical::enter(state.0),
         };
         Self { scope, _uncounted: Uncounted::begin() }
+    }
+
+    /// Whether `state` is known to be off.
+    #[inline(always)]
+    pub fn is_off(state: State) -> bool {
+        state.0.gate.key() == Key::OFF
     }
 
     /// Where the innermost call's transfers go, so that one can be taken back later.

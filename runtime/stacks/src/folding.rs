@@ -176,10 +176,25 @@ fn are_one(outer: &Location, inner: &Location) -> bool {
         && ends_in_inner.is_some_and(|path| path.is_empty() || path.ends_with("::"))
 }
 
+/// Whether a sample with `frames`, which come outermost first, is of our own work: the recorder's, or that of an MPI
+/// wrapper itself.
+pub(super) fn is_ours(frames: &[Frame]) -> bool {
+    let is_helper = |frame: &&Frame| {
+        matches!(frame.kind, Kind::Standard | Kind::Plumbing)
+            || &*frame.location.function == "__tls_get_addr"
+    };
+    let is_wrapper = |Frame { location, .. }: &Frame| {
+        location.binary.starts_with("libtimed_state_mpi")
+            || home(&location.function).starts_with("timed_state_mpi::")
+    };
+    frames.iter().any(|frame| frame.kind == Kind::Recording)
+        || frames.iter().rfind(|frame| !is_helper(frame)).is_some_and(is_wrapper)
+}
+
 /// The stack that a report shows for `frames`, which come outermost first, while `open` were the open states.
 /// It is empty if the sample is of our own work.
 pub(super) fn fold(mut frames: Vec<Frame>, is_whole: bool, open: &[&StateInfo]) -> Vec<Location> {
-    if frames.iter().any(|frame| frame.kind == Kind::Recording) {
+    if is_ours(&frames) {
         return Vec::new();
     }
     let Some(last) = frames.last().map(|frame| frame.location.clone()) else {

@@ -28,6 +28,7 @@ mod call_sites;
 mod code;
 mod collector;
 mod demangling;
+mod division;
 mod folding;
 mod image;
 mod mapped;
@@ -37,7 +38,6 @@ mod registers;
 mod ring;
 mod signal;
 mod symbols;
-mod tallied;
 mod tasks;
 mod threads;
 
@@ -48,8 +48,8 @@ use timed_state_profile::{Profile, StateId, StateInfo};
 
 pub use self::call_sites::{find_site, known_site, turn_off_call_sites};
 pub use self::demangling::demangle;
+pub use self::division::Division;
 pub use self::own_code::{OwnCrate, set_own_crates};
-pub use self::tallied::Division;
 pub use self::threads::{Method, Sampler};
 use timed_state_core::boundary;
 use timed_state_core::fork::is_forked;
@@ -111,7 +111,7 @@ pub fn name(states: &[StateInfo], tallied: &[StateId]) {
     boundary::enter(|| names::catch_up(states, tallied));
 }
 
-/// What the stacks that have names say of the time of calls that were only counted, if anything.
+/// What the stacks that have names say of the time of calls that were only counted, and of ours, if anything.
 pub fn division() -> Option<Division> {
     is_sampling().then(names::division)?
 }

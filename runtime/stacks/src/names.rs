@@ -5,9 +5,9 @@ use std::sync::{LazyLock, Mutex};
 use timed_state_profile::{Gap, Location, Locations, Owner, Stacks, StateId, StateInfo};
 
 use super::binaries::Address;
+use super::division::{Division, Part};
 use super::folding::{self, Frame};
 use super::symbols::Symbols;
-use super::tallied::{Division, Part};
 use super::threads::{self, Claimant};
 use super::{call_sites, collector, lock};
 
@@ -68,9 +68,8 @@ pub(super) fn catch_up(states: &[StateInfo], tallied: &[StateId]) {
         let mut open: Vec<_> =
             owner.states().iter().filter_map(|state| states.get(state.index())).collect();
         let frames = names.frames(&unwound.addresses, open.last().copied());
-        if let Owner::Path(path) = &mut owner
-            && let Some(part) = Part::of(&frames, &open, &tallied)
-        {
+        if let Owner::Path(path) = &mut owner {
+            let part = Part::of(&frames, &open, &tallied);
             names.division.add(path, part.clone(), weight);
             if let Part::Below(below) = part {
                 open.extend(below.iter().map(|state| &states[state.index()]));

@@ -1,6 +1,6 @@
-//! The time of calls that were only counted.
+//! Dividing a call path's self time by its samples: some of it may be that of calls which were only counted, or ours.
 //!
-//! Such a call opens no call path, so its samples are claimed for its caller's. Their frames tell which of them lie
+//! A counted call opens no call path, so its samples are claimed for its caller's. Their frames tell which of them lie
 //! in the lines of a counted function, inlined or not. That part of the caller's self time moves to a row below it:
 //!
 //! ```text
@@ -11,7 +11,7 @@
 use timed_state_core::mix::Map;
 use timed_state_profile::{PathId, SortedMap, StateId, StateInfo, Thread, Weight};
 
-use super::folding::{Frame, Kind};
+use super::folding::{self, Frame, Kind};
 
 /// Whose time a sample of a call path is.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,18 +21,16 @@ pub(super) enum Part {
     /// That of counted calls of these states, outermost first.
     Below(Vec<StateId>),
     /// Ours, in such a call.
-    Overhead,
+    Counting,
+    /// Ours otherwise. The recorder has taken out what it knows of, which lacks the work of wrappers and the cost of
+    /// cold caches.
+    Recording,
 }
 
 impl Part {
-    /// For a sample with `frames`, outermost first, in the `open` states. `None` for other work of ours, which is in
-    /// no state's time.
-    pub(super) fn of(
-        frames: &[Frame],
-        open: &[&StateInfo],
-        tallied: &[&StateInfo],
-    ) -> Option<Self> {
-        let is_ours = frames.iter().any(|frame| frame.kind == Kind::Recording);
+    /// For a sample with `frames`, outermost first, in the `open` states.
+    pub(super) fn of(frames: &[Frame], open: &[&StateInfo], tallied: &[&StateInfo]) -> Self {
+        let is_ours = folding::is_ours(frames);
         let of_open =
             open.iter().rev().find_map(|state| frames.iter().rposition(|it| it.is_of(state)));
         // A state without a source is a library's, and the program's frames are outside it.
@@ -49,20 +47,30 @@ impl Part {
                 below.push(id);
             }
         }
-        let is_of_timed_call =
-            frames.iter().any(|frame| frame.kind == Kind::Recording && !frame.is_inlined);
+        let first_of_ours = frames.iter().find(|frame| frame.kind == Kind::Recording);
+        let is_inlined = first_of_ours
+            .is_some_and(|_| frames.iter().all(|it| it.kind != Kind::Recording || it.is_inlined));
         match (is_ours, below.is_empty()) {
-            (true, false) if !is_of_timed_call => Some(Self::Overhead),
-            (true, _) => None,
-            (false, true) => Some(Self::Own),
-            (false, false) => Some(Self::Below(below)),
+            (true, false) if is_inlined => Self::Counting,
+            (true, _) => Self::Recording,
+            (false, true) => Self::Own,
+            (false, false) => Self::Below(below),
         }
     }
 }
 
 /// How the samples of each call path divide up.
 #[derive(Clone, Default)]
-pub struct Division(Map<Vec<StateId>, OfPath>);
+pub struct Division {
+    paths: Map<Vec<StateId>, OfPath>,
+    /// All samples of `Part::Recording`.
+    recording: Weight,
+    /// The overhead that the threads know of, in the unit of their figures.
+    known: u64,
+}
+
+/// Fewer samples of our own work than this say too little about it.
+const ENOUGH_SAMPLES: u64 = 10;
 
 #[derive(Clone, Default)]
 struct OfPath {
@@ -85,42 +93,62 @@ fn own_time(thread: &Thread, path: Option<PathId>) -> u64 {
 
 impl Division {
     pub(super) fn add(&mut self, path: &[StateId], part: Part, weight: Weight) {
-        *self.0.entry(path.to_vec()).or_default().parts.entry(part).or_default() += weight;
+        self.recording += if part == Part::Recording { weight } else { Weight::default() };
+        *self.paths.entry(path.to_vec()).or_default().parts.entry(part).or_default() += weight;
     }
 
     /// Only the paths from which any time moves. `None` if there are none.
     pub(super) fn to_apply(&self) -> Option<Self> {
-        let moves = |of_path: &OfPath| of_path.parts.keys().any(|part| *part != Part::Own);
-        let paths = self.0.iter().filter(|(_, of_path)| moves(of_path));
+        let moves = |part: &Part| match part {
+            Part::Own => false,
+            Part::Recording => self.recording.samples >= ENOUGH_SAMPLES,
+            Part::Below(_) | Part::Counting => true,
+        };
+        let paths = self.paths.iter().filter(|(_, of_path)| of_path.parts.keys().any(moves));
         let paths: Map<_, _> =
             paths.map(|(path, of_path)| (path.clone(), of_path.clone())).collect();
-        (!paths.is_empty()).then_some(Self(paths))
+        (!paths.is_empty()).then_some(Self { paths, ..*self })
+    }
+
+    /// How much of the samples of `Part::Recording` is still in the paths' times. It is none unless the samples have
+    /// more than the threads know of, by more than chance explains.
+    fn unknown_share(&self, ns_per_tick: f64) -> f64 {
+        let Weight { samples, ns } = self.recording;
+        let share = 1.0 - self.known as f64 * ns_per_tick / ns.max(1) as f64;
+        if samples >= ENOUGH_SAMPLES && share > 2.0 / (samples as f64).sqrt() { share } else { 0.0 }
     }
 
     /// Every thread comes here before any goes to [`Self::apply`], because a path's samples are those of all.
     pub fn note(&mut self, thread: &Thread) {
+        self.known += thread.overhead_ns;
         for (path, states) in paths_of(thread) {
-            self.0.entry(states).and_modify(|of_path| of_path.own += own_time(thread, path));
+            self.paths.entry(states).and_modify(|of_path| of_path.own += own_time(thread, path));
         }
     }
 
     /// Moves the time of the counted calls on `thread`, whose figures are in ticks.
     pub fn apply(&self, thread: &mut Thread, ns_per_tick: f64) {
+        let unknown = self.unknown_share(ns_per_tick);
         let divided = paths_of(thread).into_iter().filter_map(|(path, states)| {
-            Some((path, own_time(thread, path) as f64, self.0.get(&states)?))
+            Some((path, own_time(thread, path) as f64, self.paths.get(&states)?))
         });
         for (path, own, OfPath { parts, own: on_all }) in divided.collect::<Vec<_>>() {
+            let in_time = |(part, &Weight { samples, ns }): (&Part, &Weight)| {
+                let share = if *part == Part::Recording { unknown } else { 1.0 };
+                Weight { samples: (samples as f64 * share) as u64, ns: (ns as f64 * share) as u64 }
+            };
             let mut all = Weight::default();
-            parts.values().for_each(|&weight| all += weight);
+            parts.iter().map(in_time).for_each(|weight| all += weight);
+            all.samples = all.samples.max(1);
             // Samples are of CPU time. If the path has had more time than chance explains, it has also waited.
             let (sampled, on_all) = (all.ns as f64 / ns_per_tick, (*on_all as f64).max(1.0));
             let has_waited = on_all > sampled * (1.0 + 3.0 / (all.samples as f64).sqrt());
             // A few samples cannot show that the path has no time of its own, so it keeps that of one more.
             let whole =
                 if has_waited { on_all } else { sampled * (1.0 + 1.0 / all.samples as f64) };
-            let per_ns = own / whole / ns_per_tick;
+            let per_ns = own / whole.max(1.0) / ns_per_tick;
             for (part, weight) in parts.iter() {
-                let time = weight.ns as f64 * per_ns;
+                let time = in_time((part, weight)).ns as f64 * per_ns;
                 // The threads' variances add up to that of the sum.
                 let variance = time * time / weight.samples as f64 * on_all / own.max(1.0);
                 match part {
@@ -128,7 +156,7 @@ impl Division {
                     Part::Below(states) => {
                         thread.move_down(path, states, time as u64, variance as u128)
                     }
-                    Part::Overhead => thread.move_to_overhead(path, time as u64),
+                    Part::Counting | Part::Recording => thread.move_to_overhead(path, time as u64),
                 }
             }
         }
@@ -160,12 +188,26 @@ mod tests {
                 lines.iter().map(|&line| at("/app/src/main.rs", line)).chain(more).collect();
             Part::of(&frames, &[&open], &[&walk, &dot, &nested])
         };
-        let below = |ids: &[u32]| Some(Part::Below(ids.iter().copied().map(StateId).collect()));
-        assert_eq!(part(&[31, 5], None), Some(Part::Own));
+        let below = |ids: &[u32]| Part::Below(ids.iter().copied().map(StateId).collect());
+        assert_eq!(part(&[31, 5], None), Part::Own);
         assert_eq!(part(&[5, 20, 31, 20, 50], None), below(&[1]));
         assert_eq!(part(&[5, 20, 13, 31], None), below(&[1, 3, 2]));
         let ours = || Some(at(&format!("{}tally.rs", timed_state_core::SOURCE), 1));
-        assert_eq!([part(&[5, 20], ours()), part(&[5], ours())], [Some(Part::Overhead), None]);
+        assert_eq!([part(&[5, 20], ours()), part(&[5], ours())], [Part::Counting, Part::Recording]);
+    }
+
+    #[test]
+    fn our_own_work_moves_to_the_overhead_only_as_far_as_that_lacks_it() {
+        for (known_ns, overhead_ns) in [(200, 1000), (900, 900), (2000, 2000)] {
+            let mut thread =
+                Thread { span_ns: 100_000, overhead_ns: known_ns, ..Thread::default() };
+            let mut division = Division::default();
+            division.add(&[], Part::Own, Weight { samples: 500, ns: 5000 });
+            division.add(&[], Part::Recording, Weight { samples: 100, ns: 1000 });
+            division.note(&thread);
+            division.apply(&mut thread, 1.0);
+            assert!(thread.overhead_ns.abs_diff(overhead_ns) <= 1, "{}", thread.overhead_ns);
+        }
     }
 
     #[test]
