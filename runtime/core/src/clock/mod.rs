@@ -51,6 +51,16 @@ pub(crate) fn uses_tsc() -> bool {
     tsc::AVAILABLE && USES_TSC.load(Ordering::Relaxed)
 }
 
+/// Whether the processor goes on with other instructions while it reads the clock. The OS's clock
+/// has a fence that prevents this.
+pub(crate) fn overlaps_with_work() -> bool {
+    #[cfg(test)]
+    if script::is_tsc().is_some() {
+        return false;
+    }
+    uses_tsc() || QUANTA.get().is_some()
+}
+
 /// The time, if [`uses_tsc`].
 #[inline(always)]
 pub(crate) fn read_tsc() -> Reading {

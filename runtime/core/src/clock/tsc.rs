@@ -8,7 +8,7 @@
 
 pub(super) const AVAILABLE: bool = cfg!(target_arch = "x86_64");
 
-/// There is no fence, which would add a third to the cost of a call.
+/// There is no fence, which would add a third to the cost of a call. `recorder::costs` makes up for that.
 #[inline(always)]
 pub(super) fn read() -> u64 {
     #[cfg(target_arch = "x86_64")]

@@ -20,6 +20,8 @@ const CALLS: f64 = 4.0 * STEPS as f64;
 /// The sampling period. It is long enough for the branch to a sample to be mispredicted, as it is
 /// in real programs.
 const RATE: u32 = 6;
+/// The multiplications in a callee that has work. They take a few times as long as timing it.
+const MULTIPLICATIONS: u32 = 48;
 const FIRST_ROUNDS: usize = 4;
 /// The branch predictors need this many steps to learn a kind of call, after the program's own.
 const WARM_UP_STEPS: u32 = 24;
@@ -50,20 +52,24 @@ pub(super) fn measure_again() -> Option<Costs> {
     if SLOT.tenancy() == 0 {
         SLOT.open(Costs::default(), 1);
     }
-    let bare = run::<false>(&gates(0, 1), Timing::Plain).elapsed;
-    let counted =
-        (run::<true>(&gates(4, Gate::MAX_RATE), Timing::Counted).elapsed - bare).as_f64().max(0.0)
-            / CALLS;
-    let tallied = run::<true>(&tallied_gates(), Timing::Plain).elapsed - bare;
-    let timed = run::<true>(&gates(0, 1), Timing::Plain);
+    let bare = run::<false, 0>(&gates(0, 1), Timing::Plain).elapsed;
+    let counted = (run::<true, 0>(&gates(4, Gate::MAX_RATE), Timing::Counted).elapsed - bare)
+        .as_f64()
+        .max(0.0)
+        / CALLS;
+    let tallied = run::<true, 0>(&tallied_gates(), Timing::Plain).elapsed - bare;
+    let timed = run::<true, 0>(&gates(0, 1), Timing::Plain);
     let sampled = (0..4)
-        .map(|_| run::<true>(&gates(8, RATE), Timing::Sample))
+        .map(|_| run::<true, 0>(&gates(8, RATE), Timing::Sample))
         .fold(Round::default(), Round::add);
+    let working = run::<true, MULTIPLICATIONS>(&gates(0, 1), Timing::Plain).elapsed
+        - run::<false, MULTIPLICATIONS>(&gates(0, 1), Timing::Plain).elapsed;
     let counted_only = 4.0 * CALLS - sampled.timed as f64;
     Some(Costs {
         counted,
         timed: timed.cost((timed.elapsed - bare).as_f64()),
         sample: sampled.cost((sampled.elapsed - bare * 4).as_f64() - counted_only * counted),
+        working: working.as_f64().max(0.0) / CALLS,
         tallied: tallied.as_f64().max(0.0) / CALLS,
         batch: 0.0,
     })
@@ -128,11 +134,11 @@ fn sums() -> Round {
 }
 
 /// Runs the steps twice, the first time to make their nodes and to warm the caches.
-fn run<const RECORDED: bool>(gates: &[Gate; 4], timing: Timing) -> Round {
+fn run<const RECORDED: bool, const WORK: u32>(gates: &[Gate; 4], timing: Timing) -> Round {
     let steps = |steps: u32| {
         local::with_slot(&SLOT, || {
             let began = clock::now();
-            black_box((0..steps).fold(1, |value, _| caller::<RECORDED>(gates, value)));
+            black_box((0..steps).fold(1, |value, _| caller::<RECORDED, WORK>(gates, value)));
             clock::now() - began
         })
     };
@@ -159,15 +165,15 @@ fn run<const RECORDED: bool>(gates: &[Gate; 4], timing: Timing) -> Round {
 }
 
 #[inline(never)]
-fn caller<const RECORDED: bool>(gates: &[Gate; 4], value: u64) -> u64 {
+fn caller<const RECORDED: bool, const WORK: u32>(gates: &[Gate; 4], value: u64) -> u64 {
     call::<RECORDED>(&gates[0], || {
-        gates[1..].iter().fold(value, |value, gate| callee::<RECORDED>(gate, value))
+        gates[1..].iter().fold(value, |value, gate| callee::<RECORDED, WORK>(gate, value))
     })
 }
 
 #[inline(never)]
-fn callee<const RECORDED: bool>(gate: &Gate, value: u64) -> u64 {
-    call::<RECORDED>(gate, || black_box(value))
+fn callee<const RECORDED: bool, const WORK: u32>(gate: &Gate, value: u64) -> u64 {
+    call::<RECORDED>(gate, || (0..WORK).fold(black_box(value), |x, _| x.wrapping_mul(x) ^ (x >> 7)))
 }
 
 /// What the macros and `probe` make of a function.

@@ -9,10 +9,10 @@ use timed_state_profile::{Incident, MetricId, StateId};
 use super::cache::{self, Cache, Target};
 use super::calibration;
 use super::claims::Claims;
-use super::costs::{CostModel, Costs};
+use super::costs::{CostModel, Costs, Progress};
 use super::disorder::Moves;
 use super::equipment::{Equipment, Outlet};
-use super::figures::Figures;
+use super::figures::{Figures, PathFigures};
 use super::gauges::Gauges;
 use super::local::Slot;
 use super::log::{Cursor, Record};
@@ -204,6 +204,8 @@ impl Ledger {
     fn revise_costs(&mut self) {
         self.absorb();
         calibration::measure_again().inspect(|&costs| self.cost_model.follow(costs));
+        let progress = |path: &PathFigures| Progress { own: path.times.own, timed: path.timings };
+        self.cost_model.revise(self.figures.paths.iter().map(progress));
         self.cache.entries_mut().iter().for_each(|entry| self.cost_model.set_costs(&entry.node));
     }
 

@@ -274,6 +274,7 @@ mod tests {
         tallied: 0.5,
         timed: Cost { whole: 24.0, inner: 10.0 },
         sample: Cost { whole: 50.0, inner: 20.0 },
+        working: 0.0,
         batch: 0.0,
     };
     const PERIOD: f64 = 1e9;

@@ -49,7 +49,17 @@ impl Script {
         let mut suspension = Suspension::begin().unwrap();
         let slot = suspension.slot().unwrap_or_else(|| Box::leak(Box::new(Slot::new())));
         let timed = Cost { whole: 2.0 * reading as f64, inner: reading as f64 };
-        slot.open(Costs { counted: 0.0, timed, tallied: 0.0, sample: timed, batch: 0.0 }, seed + 1);
+        slot.open(
+            Costs {
+                counted: 0.0,
+                timed,
+                tallied: 0.0,
+                working: timed.whole,
+                sample: timed,
+                batch: 0.0,
+            },
+            seed + 1,
+        );
         suspension.set_slot(Some(slot));
         drop(suspension);
         Self { slot, started: Reading(script::peek()), worked: Cell::new(0) }
