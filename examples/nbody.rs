@@ -7,8 +7,8 @@
 //! once for all its bodies: near bodies act one by one, and far cells through their mass and quadrupole
 //! moment. The program prints how well the energy is conserved.
 //!
-//! Timing the accessors takes most of the run, and the report says what to do about that. Try also
-//! `TIMED_STATE_BUDGET=1%,strict`.
+//! The budget turns the accessors to counting, and the report says how to make that cheaper still.
+//! `TIMED_STATE_BUDGET=off` shows what timing every call costs.
 
 use std::f64::consts::PI;
 use std::ops::{Add, Mul, Range, Sub};

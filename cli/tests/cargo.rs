@@ -102,9 +102,9 @@ impl Ran {
 
     #[track_caller]
     fn state(&self, name: &str) -> Value {
-        let report =
-            self.stderr.lines().find(|line| line.starts_with("{\"format\"")).expect(&self.stderr);
-        let report: Value = serde_json::from_str(report).unwrap();
+        let text = &self.stderr[self.stderr.find("{\"format\"").expect(&self.stderr)..];
+        let report: Value =
+            serde_json::Deserializer::from_str(text).into_iter().next().unwrap().unwrap();
         report["states"]
             .as_array()
             .unwrap()

@@ -91,7 +91,7 @@ pub(crate) fn keep_items_first(statements: TokenStream, span: Span) -> TokenStre
     }
 }
 
-/// The function's own options go before the list.
+/// The list applies unless the options say `calls_only` or `calls_only = false`.
 fn is_calls_only(item: &Item, options: &Options) -> bool {
     let is_listed = || Some(listed::has(item.keyword()?.span(), &item.name()?.unraw().to_string()));
     options.state.is_none() && options.is_calls_only().or_else(is_listed) == Some(true)

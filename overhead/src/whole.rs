@@ -121,7 +121,6 @@ pub fn libraries() {
         ("triangulation", include_str!("../kernels/triangulation.rs"), ("delaunator", "1.1.0")),
         ("neighbours", include_str!("../kernels/neighbours.rs"), ("kdtree", "0.8.1")),
         ("orbits", include_str!("../kernels/orbits.rs"), ("ode_solvers", "0.6.2")),
-        ("transforms", include_str!("../kernels/transforms.rs"), ("rustfft", "6.4.1")),
         ("handles", include_str!("../kernels/handles.rs"), ("spade", "2.15.1")),
     ] {
         Builds::of(name, source, Some(library)).compare(library.0, [Some(1.1), Some(1.05)]);

@@ -39,6 +39,7 @@ pub mod attribute {
 
 /// For `cargo timed-state`. An item's own `#[timed_state]` takes an attribute of this name over.
 pub mod everywhere {
+    pub use timed_state_core::recorder::local::Diversion;
     pub use timed_state_macros::everywhere as __timed_state_inherited;
 
     pub use crate::__timed_state_whole_program as whole_program;

@@ -17,11 +17,16 @@ use syn::{Attribute, Block, Meta, Signature};
 
 const ATTRIBUTE: &str = "#[::__timed_state::__private::everywhere::__timed_state_inherited()] ";
 
+/// Begins each method of an allocator. Recording allocates, so it must not begin while the allocator holds a lock.
+const IN_ALLOCATOR: &str =
+    " let _timed_state = ::__timed_state::__private::everywhere::Diversion::ignoring_calls();";
+
 /// A function that gets the attribute.
 pub(crate) struct Function {
     pub(crate) name: String,
     pub(crate) lines: RangeInclusive<usize>,
-    /// Where the attribute goes, in bytes.
+    /// What goes into the text, and where, in bytes.
+    addition: &'static str,
     at: usize,
 }
 
@@ -67,10 +72,33 @@ impl Source {
     pub(crate) fn rewritten(&self) -> String {
         let (mut text, mut copied) = (String::new(), 0);
         for function in &self.functions {
-            text.extend([&self.text[copied..function.at], ATTRIBUTE]);
+            text.extend([&self.text[copied..function.at], function.addition]);
             copied = function.at;
         }
         text + &self.text[copied..]
+    }
+
+    /// Leaves the functions as they are, because the file is `what`. Those of an allocator keep their first statement.
+    pub(crate) fn leave(&mut self, what: &str) {
+        if self.functions.extract_if(.., |function| function.addition == ATTRIBUTE).count() > 0 {
+            self.untouched = vec![Untouched { line: 1, what: what.to_owned() }];
+        }
+    }
+
+    pub(crate) fn has_allocator(&self) -> bool {
+        self.functions.iter().any(|function| function.addition == IN_ALLOCATOR)
+    }
+
+    fn add_allocator(&mut self, block: &syn::ItemImpl) {
+        for item in &block.items {
+            let syn::ImplItem::Fn(method) = item else { continue };
+            let (name, span) = (method.sig.ident.to_string(), method.block.span());
+            let (lines, at) = (span.start().line..=span.end().line, span.byte_range().start + 1);
+            self.functions.push(Function { name, lines, addition: IN_ALLOCATOR, at });
+        }
+        let line = block.impl_token.span.start().line;
+        self.untouched
+            .push(Untouched { line, what: "an allocator, with all that it calls".into() });
     }
 
     fn find_embedded(&mut self, tokens: TokenStream, is_inside: bool) {
@@ -112,6 +140,7 @@ impl Source {
         let after = last.unwrap_or(whole.byte_range().start);
         let at = self.text.len() - self.text[after..].trim_start().len();
         self.functions.push(Function {
+            addition: ATTRIBUTE,
             name,
             lines: whole.start().line..=body.span().end().line,
             at,
@@ -185,6 +214,14 @@ impl Visit<'_> for Source {
     fn visit_trait_item_fn(&mut self, item: &syn::TraitItemFn) {
         item.default.iter().for_each(|body| self.add(item.span(), &item.attrs, &item.sig, body));
         visit::visit_trait_item_fn(self, item);
+    }
+
+    fn visit_item_impl(&mut self, block: &syn::ItemImpl) {
+        let of_trait = block.trait_.as_ref().and_then(|(path, _)| path.segments.last());
+        match of_trait.is_some_and(|last| last.ident == "GlobalAlloc") {
+            true => self.add_allocator(block),
+            false => visit::visit_item_impl(self, block),
+        }
     }
 
     fn visit_item(&mut self, item: &syn::Item) {

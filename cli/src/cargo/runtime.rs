@@ -98,10 +98,14 @@ impl Runtime {
     }
 
     /// The crates that have been fetched serve if they can, so that a node without a network need not wait for one.
+    /// Cargo's settings for the workspace come first, but they may allow only the crates that it has vendored.
     pub(crate) fn build(&self, with_mpi: bool, is_offline: bool) -> Result<Libraries> {
-        let mut output = self.run_cargo(with_mpi, true)?;
-        if !output.status.success() && !is_offline {
-            output = self.run_cargo(with_mpi, false)?;
+        let (here, elsewhere) = (Path::new("."), Path::new("/"));
+        let mut output = self.run_cargo(with_mpi, true, here)?;
+        for (stays_offline, folder) in [(true, elsewhere), (false, here), (false, elsewhere)] {
+            if !output.status.success() && (stays_offline || !is_offline) {
+                output = self.run_cargo(with_mpi, stays_offline, folder)?;
+            }
         }
         if !output.status.success() {
             eprint!("{}", String::from_utf8_lossy(&output.stderr));
@@ -128,8 +132,9 @@ impl Runtime {
         Ok(libraries)
     }
 
-    fn run_cargo(&self, with_mpi: bool, is_offline: bool) -> Result<Output> {
+    fn run_cargo(&self, with_mpi: bool, is_offline: bool, folder: &Path) -> Result<Output> {
         let mut build = cargo();
+        build.current_dir(folder);
         build.args([
             "build",
             "--quiet",

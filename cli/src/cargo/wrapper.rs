@@ -71,6 +71,13 @@ fn rewrite_and_compile(
         .files(&stem.with_extension("timed-state-files"))?
         .context("its files are not known")?;
     let mut rewritten = Crate::read(compiler, plan, Path::new(&compiler.arguments.0[at]), &files)?;
+    // Such a library may be a part of a program that cannot have the standard library, which the runtime needs.
+    let is_bare = compiler.arguments.settings("-C", "panic=") == ["abort"]
+        && fs::read_to_string(&rewritten.root)?.contains("no_std");
+    anyhow::ensure!(
+        !(is_bare && has_panic_handler(&rewritten.here)),
+        "the workspace has a panic handler of its own"
+    );
     let paths = rewritten.sources.keys().map(PathBuf::as_path);
     let mirror = Mirror::new(stem.with_extension("timed-state-mirror"), &rewritten.here, paths)?;
     let in_mirror = rewritten.compiler(compiler, at, &mirror)?;
@@ -99,6 +106,18 @@ fn rewrite_and_compile(
     rewritten.tell_untouched(compiler, &stem.with_extension("not-timed.txt"))
 }
 
+fn has_panic_handler(folder: &Path) -> bool {
+    let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    !folder.join("CACHEDIR.TAG").exists()
+        && entries.any(|entry| match (entry.path(), entry.file_type()) {
+            (path, Ok(kind)) if kind.is_dir() => has_panic_handler(&path),
+            (path, _) if path.extension().is_some_and(|it| it == "rs") => {
+                fs::read_to_string(path).is_ok_and(|text| text.contains("panic_handler"))
+            }
+            _ => false,
+        })
+}
+
 /// Has Cargo watch the user's files and not the mirror's, and also `ours`.
 fn mend_dependencies(list: &Path, mirror: &Mirror, ours: &[PathBuf]) -> Result<()> {
     let text = mirror.with_real_paths(&fs::read_to_string(list)?, escaped);
@@ -117,13 +136,12 @@ impl<'a> Crate<'a> {
             let Ok(text) = fs::read_to_string(file) else { continue };
             let mut source = Source::parse(&text).unwrap_or_else(|| Source::unparsed(text));
             // The compiler would not look for such a file in the mirror.
-            if file.is_absolute() != root.is_absolute()
-                && !std::mem::take(&mut source.functions).is_empty()
-            {
-                source.untouched = vec![Untouched {
-                    line: 1,
-                    what: "a file that is named by its whole path".into(),
-                }];
+            if file.is_absolute() != root.is_absolute() {
+                source.leave("a file that is named by its whole path");
+            }
+            // Other functions there may take the allocator's lock too.
+            if source.has_allocator() && file != root {
+                source.leave("a file that has an allocator");
             }
             sources.insert(fs::canonicalize(file)?, source);
         }
@@ -135,10 +153,7 @@ impl<'a> Crate<'a> {
             .filter(|(path, _)| embedded.iter().any(|end| path.ends_with(end) && !end.is_empty()))
         {
             anyhow::ensure!(*path != root, "it reads its own source");
-            let untouched =
-                Untouched { line: 1, what: "a file that the program also reads as text".into() };
-            source.untouched =
-                source.functions.drain(..).next().map(|_| untouched).into_iter().collect();
+            source.leave("a file that the program also reads as text");
         }
         let arguments = &compiler.arguments;
         let is_program = compiler.has_type("bin") || arguments.values("--crate-type").is_empty();

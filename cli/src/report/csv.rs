@@ -9,7 +9,8 @@ use timed_state_report::{OUTSIDE_MPI, UNTIMED, View};
 /// Scripts may rely on the positions of these. The columns of other metrics follow them.
 const COLUMNS: &str = "name,group,role,file,line,calls,total_ns,self_ns,helper_ns,thread_ns,min_ns,max_ns,p50_ns,p90_ns,p99_ns,elapsed_ns,\
 ranks,rank_min_ns,rank_mean_ns,rank_max_ns,imbalance,slowest_rank,slowest_host,threads,busiest_thread_ns,wall_ns,estimated,total_error_ns,self_error_ns,\
-peak_heap_bytes,bytes_sent,bytes_received,allocs,alloc_bytes,reallocs,frees,overhead_ns,too_short,stopped,counters_in_caller,wait_ns";
+peak_heap_bytes,bytes_sent,bytes_received,allocs,alloc_bytes,reallocs,frees,overhead_ns,too_short,stopped,counters_in_caller,wait_ns,\
+calls_only,call_error_ns";
 /// The metrics of states that are among those columns.
 const IN_COLUMNS: [MetricId; 6] = [
     MetricId::BYTES_SENT,
@@ -78,7 +79,14 @@ pub(super) fn rows(view: &View<'_>, leading: &[String]) -> Vec<Row> {
     // A breakdown would repeat these for each of its parts.
     states.extend(view.listed().filter(|(_, state)| !state.was_entered() && leading.is_empty()));
     let of_state = |(id, state): (StateId, _)| {
-        row(view, leading, &view.info(id), state, view.kind(id).map(|_| waits[id.index()]))
+        row(
+            view,
+            leading,
+            &view.info(id),
+            state,
+            view.kind(id).map(|_| waits[id.index()]),
+            view.call_error_of_state(id),
+        )
     };
     let mut rows: Vec<_> = states.into_iter().map(of_state).collect();
     // The time outside MPI overlaps the other rows, so it has no self time.
@@ -89,7 +97,7 @@ pub(super) fn rows(view: &View<'_>, leading: &[String]) -> Vec<Row> {
         merged.threads.sum_ns = spread.sum_ns;
         rows.extend(
             (spread.ranks > 0 && view.is_whole())
-                .then(|| row(view, leading, &StateInfo::new("", name), &merged, None)),
+                .then(|| row(view, leading, &StateInfo::new("", name), &merged, None, 0)),
         );
     }
     rows
@@ -101,6 +109,7 @@ fn row(
     info: &StateInfo,
     state: &Merged,
     wait_ns: Option<u64>,
+    call_error_ns: u64,
 ) -> Row {
     let (ranks, stats, spread) = (view.summary.ranks.len(), &state.stats, &state.ranks);
     let [p50, p90, p99] = [0.5, 0.9, 0.99].map(|quantile| stats.durations.quantile(quantile));
@@ -144,5 +153,6 @@ fn row(
     let flags = [view.is_too_short(stats), stats.stopped, stats.counters_in_caller];
     fields.extend(flags.map(|flag| flag.to_string()));
     fields.push(wait_ns.map(|ns| ns.to_string()).unwrap_or_default());
+    fields.extend([stats.calls_only.is_of_state.to_string(), call_error_ns.to_string()]);
     Row { fixed: fields.join(","), metrics: metrics(view, state) }
 }

@@ -8,7 +8,7 @@ use timed_state_core::clock::{self, Reading};
 use timed_state_core::fork::{self, is_forked};
 use timed_state_core::recorder::local::{self, Suspension};
 use timed_state_core::recorder::notes::{self, Receipt};
-use timed_state_core::recorder::threads::Threads;
+use timed_state_core::recorder::threads::{self, Threads};
 use timed_state_core::recorder::{Reader, timeline};
 use timed_state_core::registry::Description;
 use timed_state_core::tally::TallyRef;
@@ -112,10 +112,12 @@ impl Requests for Own {
     }
 
     fn list_tallies(&self, of_functions: Vec<(StateId, TallyRef)>) {
-        let Some(slot) = local::attached() else { return };
+        // The tallies go with the thread, so the ledger must hear of its end.
+        let Some(slot) = local::attached().filter(|_| !threads::has_ended()) else { return };
         fork::note_call();
         shared::with(|shared| {
-            for (state, tally) in of_functions {
+            let hears_of_ends = shared.hears_of_ends();
+            for (state, tally) in of_functions.into_iter().take_while(|_| hears_of_ends) {
                 shared.registry.note_tallied(state);
                 slot.list_tally(tally, state, shared.registry.is_on(state));
             }

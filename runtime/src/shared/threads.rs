@@ -48,6 +48,11 @@ extern "C" fn detach(_: *mut std::ffi::c_void) {
 }
 
 impl Shared {
+    /// False if the system had no key left for the hook at a thread's end.
+    pub(crate) fn hears_of_ends(&self) -> bool {
+        self.thread_exit.is_some()
+    }
+
     /// Has the time of the run, and of the calling thread, count from now. Starting is no part of either.
     pub(super) fn begin_on_this_thread(&mut self) {
         self.time.began = clock::now();

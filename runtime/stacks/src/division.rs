@@ -36,9 +36,13 @@ impl Part {
         // A state without a source is a library's, and the program's frames are outside it.
         let is_foreign = open.last().is_some_and(|state| state.file.is_empty());
         let inside = if is_foreign { &[] } else { &frames[of_open.map_or(0, |at| at + 1)..] };
+        let states = || open.iter().chain(tallied);
+        let root =
+            frames.iter().find_map(|frame| states().find_map(|state| root_shown_by(frame, state)));
         let mut below = Vec::new();
         for frame in inside.iter().filter(|frame| frame.kind == Kind::Program) {
-            let around = tallied.iter().filter(|state| frame.is_of(state));
+            let is_in = |state: &&&StateInfo| frame.is_of(state) && is_from(root, frame, state);
+            let around = tallied.iter().filter(is_in);
             let innermost = around.min_by_key(|state| state.end_line.saturating_sub(state.line));
             let Some(id) = innermost.map(|state| StateId(state.id)) else { continue };
             // A state is on a call path only once.
@@ -56,6 +60,24 @@ impl Part {
             (false, true) => Self::Own,
             (false, false) => Self::Below(below),
         }
+    }
+}
+
+/// The workspace's folder, if `frame` has both the lines and the name of `state`. A state has its file's path from
+/// there, such as `src/lib.rs`, in which the paths of many other crates' files end too.
+fn root_shown_by<'a>(frame: &'a Frame, state: &StateInfo) -> Option<&'a str> {
+    let has_name = || frame.location.function.rsplit("::").next() == state.name.rsplit("::").next();
+    let is_it = !state.file.starts_with('/') && frame.is_of(state) && has_name();
+    frame.location.file.strip_suffix(&state.file).filter(|_| is_it)
+}
+
+/// Whether the file of a `frame` that has the lines of `state` is that state's. Without a `root`, it only tells Cargo's
+/// downloads from the rest.
+fn is_from(root: Option<&str>, frame: &Frame, state: &StateInfo) -> bool {
+    match (frame.location.file.strip_suffix(&state.file), root) {
+        (None | Some(""), _) => true,
+        (Some(own), Some(root)) => own == root,
+        (Some(own), None) => !own.contains("/registry/src/") && !own.contains("/git/checkouts/"),
     }
 }
 
@@ -77,6 +99,30 @@ struct OfPath {
     parts: SortedMap<Part, Weight>,
     /// The path's self time on all threads, in the unit of their figures.
     own: u64,
+    /// For each part, the sum over the threads of their self time times their [`Rates::of`] that part.
+    claims: SortedMap<Part, f64>,
+}
+
+/// How often a thread has made counted calls, by state. A thread that only waits on a path has made none.
+struct Rates(Map<StateId, f64>);
+
+impl Rates {
+    fn on(thread: &Thread) -> Self {
+        let roots = thread.tree.nodes().iter().filter(|path| path.value.calls_only.calls > 0);
+        let rate = |calls: u64| calls as f64 / thread.span_ns.max(1) as f64;
+        Self(roots.map(|path| (path.state, rate(path.value.calls_only.calls))).collect())
+    }
+
+    /// How much of the thread's time is likely to be of `part`, in any unit.
+    fn of(&self, part: &Part) -> f64 {
+        match part {
+            Part::Below(states) => {
+                states.first().and_then(|it| self.0.get(it)).copied().unwrap_or(0.0)
+            }
+            Part::Counting => self.0.values().sum(),
+            Part::Own | Part::Recording => 1.0,
+        }
+    }
 }
 
 /// Each path of `thread` with its states, and the time in no state first.
@@ -121,18 +167,24 @@ impl Division {
     /// Every thread comes here before any goes to [`Self::apply`], because a path's samples are those of all.
     pub fn note(&mut self, thread: &Thread) {
         self.known += thread.overhead_ns;
+        let rates = Rates::on(thread);
         for (path, states) in paths_of(thread) {
-            self.paths.entry(states).and_modify(|of_path| of_path.own += own_time(thread, path));
+            let Some(OfPath { parts, own, claims }) = self.paths.get_mut(&states) else { continue };
+            *own += own_time(thread, path);
+            for part in parts.keys() {
+                *claims.entry(part.clone()).or_default() +=
+                    own_time(thread, path) as f64 * rates.of(part);
+            }
         }
     }
 
     /// Moves the time of the counted calls on `thread`, whose figures are in ticks.
     pub fn apply(&self, thread: &mut Thread, ns_per_tick: f64) {
-        let unknown = self.unknown_share(ns_per_tick);
+        let (unknown, rates) = (self.unknown_share(ns_per_tick), Rates::on(thread));
         let divided = paths_of(thread).into_iter().filter_map(|(path, states)| {
             Some((path, own_time(thread, path) as f64, self.paths.get(&states)?))
         });
-        for (path, own, OfPath { parts, own: on_all }) in divided.collect::<Vec<_>>() {
+        for (path, own, OfPath { parts, own: on_all, claims }) in divided.collect::<Vec<_>>() {
             let in_time = |(part, &Weight { samples, ns }): (&Part, &Weight)| {
                 let share = if *part == Part::Recording { unknown } else { 1.0 };
                 Weight { samples: (samples as f64 * share) as u64, ns: (ns as f64 * share) as u64 }
@@ -146,11 +198,16 @@ impl Division {
             // A few samples cannot show that the path has no time of its own, so it keeps that of one more.
             let whole =
                 if has_waited { on_all } else { sampled * (1.0 + 1.0 / all.samples as f64) };
-            let per_ns = own / whole.max(1.0) / ns_per_tick;
-            for (part, weight) in parts.iter() {
-                let time = in_time((part, weight)).ns as f64 * per_ns;
+            let (per_ns, mut left) = (on_all / whole.max(1.0) / ns_per_tick, own);
+            for (part, weight) in parts.iter().filter(|&(part, _)| *part != Part::Own) {
+                let Some(&all_claims) = claims.get(part).filter(|&&sum| sum > 0.0) else {
+                    continue;
+                };
+                let of_all = in_time((part, weight)).ns as f64 * per_ns;
+                let time = (of_all * own * rates.of(part) / all_claims).round().min(left);
+                left -= time;
                 // The threads' variances add up to that of the sum.
-                let variance = time * time / weight.samples as f64 * on_all / own.max(1.0);
+                let variance = time * of_all / weight.samples as f64;
                 match part {
                     Part::Own => {}
                     Part::Below(states) => {
@@ -192,6 +249,14 @@ mod tests {
         assert_eq!(part(&[31, 5], None), Part::Own);
         assert_eq!(part(&[5, 20, 31, 20, 50], None), below(&[1]));
         assert_eq!(part(&[5, 20, 13, 31], None), below(&[1, 3, 2]));
+        assert_eq!(
+            part(&[5], Some(at("/home/.cargo/registry/src/x/other-1.0/src/main.rs", 20))),
+            Part::Own
+        );
+        let named =
+            Location { file: "/app/src/main.rs".into(), line: 5, ..Location::named("app::f0") };
+        let frames = [Frame::new(named, false), at("/app/member/src/main.rs", 20)];
+        assert_eq!(Part::of(&frames, &[&open], &[&walk]), Part::Own);
         let ours = || Some(at(&format!("{}tally.rs", timed_state_core::SOURCE), 1));
         assert_eq!([part(&[5, 20], ours()), part(&[5], ours())], [Part::Counting, Part::Recording]);
     }
@@ -216,6 +281,9 @@ mod tests {
             let mut thread = Thread { span_ns: own_ns, ..Thread::default() };
             let caller = thread.tree.child(None, StateId(0));
             (thread.tree[caller].total_ns, thread.tree[caller].self_ns) = (own_ns, own_ns);
+            let counted = thread.tree.child(None, StateId(1));
+            let mut idle = thread.clone();
+            thread.tree[counted].calls_only.calls = 5;
             let mut division = Division::default();
             division.add(&[StateId(0)], Part::Own, Weight { samples: 100, ns: 1000 });
             division.add(
@@ -224,10 +292,21 @@ mod tests {
                 Weight { samples: 300, ns: 3000 },
             );
             division.note(&thread);
-            division.apply(&mut thread, 1.0);
-            let times =
-                thread.tree.nodes().iter().map(|node| [node.value.total_ns, node.value.self_ns]);
-            assert_eq!(times.collect::<Vec<_>>(), [[own_ns, own_ns - moved_ns], [moved_ns; 2]]);
+            let (mut alone, mut both) = (thread.clone(), division.clone());
+            division.apply(&mut alone, 1.0);
+            let times = |thread: &Thread| {
+                Vec::from_iter(
+                    thread
+                        .tree
+                        .nodes()
+                        .iter()
+                        .map(|node| [node.value.total_ns, node.value.self_ns]),
+                )
+            };
+            assert_eq!(times(&alone), [[own_ns, own_ns - moved_ns], [0; 2], [moved_ns; 2]]);
+            both.note(&idle);
+            both.apply(&mut idle, 1.0);
+            assert_eq!(times(&idle), [[own_ns; 2], [0; 2]]);
         }
     }
 }

@@ -275,17 +275,28 @@ pub fn unrecorded<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+/// Restores the thread's slot, and whether it is suspended, when it drops.
+pub struct Diversion(*const Slot, bool);
+
+impl Diversion {
+    /// Has the thread's calls ignored, while its time stays with the open one.
+    #[inline]
+    pub fn ignoring_calls() -> Self {
+        Self(CURRENT.replace(&raw const NOWHERE), SUSPENDED.replace(true))
+    }
+}
+
+impl Drop for Diversion {
+    #[inline]
+    fn drop(&mut self) {
+        CURRENT.set(self.0);
+        SUSPENDED.set(self.1);
+        tally::forget_failure();
+    }
+}
+
 /// Runs `work` with the thread's calls going to `slot`, which it owns meanwhile.
 pub(super) fn with_slot<R>(slot: &'static Slot, work: impl FnOnce() -> R) -> R {
-    struct Restore(*const Slot, bool);
-
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            CURRENT.set(self.0);
-            SUSPENDED.set(self.1);
-        }
-    }
-
-    let _restore = Restore(CURRENT.replace(slot), SUSPENDED.replace(false));
+    let _diversion = Diversion(CURRENT.replace(slot), SUSPENDED.replace(false));
     work()
 }

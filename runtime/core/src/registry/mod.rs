@@ -224,9 +224,9 @@ impl Registry {
         self.entries[id.index()].was_tallied
     }
 
-    /// All such states.
+    /// All such states that the filter has on.
     pub fn tallied(&self) -> Vec<StateId> {
-        self.ids().filter(|&id| self.was_tallied(id)).collect()
+        self.ids().filter(|&id| self.was_tallied(id) && self.entries[id.index()].on).collect()
     }
 
     fn ids(&self) -> impl Iterator<Item = StateId> + use<> {

@@ -39,6 +39,10 @@ impl Service for Budgeting {
         if in_force(shared).is_none() && shared.memos.get::<Controller>().stand_down() {
             shared.registry.set_instruments(&[]);
         }
+        // A check that has found no budget has asked for no other.
+        if in_force(shared).is_some() {
+            BATCHES_LEFT.fetch_max(1, Relaxed);
+        }
         None
     }
 
@@ -75,6 +79,8 @@ impl Service for Budgeting {
     }
 
     fn after_fork(&self, equipment: &mut Equipment) {
+        // Another thread may have been in a check.
+        BATCHES_LEFT.fetch_max(1, Relaxed);
         equipment.after_batch = Some(after_batch);
     }
 }
