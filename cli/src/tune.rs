@@ -8,7 +8,7 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
-use timed_state_list::{Entry, FILE_NAME, Outline, entry_in, lines};
+use timed_state_list::{Entry, FILE_NAME, Outline, entry_in, lines, split};
 use timed_state_profile::StateInfo;
 use timed_state_report::View;
 use timed_state_report::text::printable;
@@ -95,13 +95,13 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         read => Some(read.with_context(|| format!("cannot read {}", path.display()))?),
     };
-    let text = old.as_deref().unwrap_or(HEADING).trim_start_matches('\u{feff}');
+    let text = old.as_deref().unwrap_or(HEADING);
     let mistakes =
         lines(text).into_iter().filter_map(|line| line.mistake(|file| workspace.outline(file)));
     mistakes.for_each(|mistake| tell(format_args!("warning: {mistake}")));
 
     let (known, mut new) =
-        (text.lines().filter_map(entry_even_in_comment).collect::<Vec<_>>(), BTreeMap::new());
+        (split(text).filter_map(entry_even_in_comment).collect::<Vec<_>>(), BTreeMap::new());
     let tiny = view.worth_only_counting();
     let mut unlisted = 0;
     for &state in &tiny {
@@ -162,7 +162,7 @@ fn entry_even_in_comment(line: &str) -> Option<Entry> {
 /// `text` with each of the `new` entries before the first that sorts after it.
 fn with_entries<'a>(text: &str, new: impl Iterator<Item = &'a Entry>) -> String {
     let (mut new, mut merged) = (new.peekable(), String::new());
-    for line in text.lines() {
+    for line in split(text) {
         let own = entry_even_in_comment(line);
         while let Some(entry) = new.next_if(|&entry| own.as_ref().is_some_and(|own| entry < own)) {
             merged += &format!("{entry}\n");

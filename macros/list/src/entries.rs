@@ -57,6 +57,11 @@ pub fn entry_in(line: &str) -> Option<Entry> {
     (!function.is_empty()).then(|| Entry::new(Path::new(&file.replace('\\', "/")), function))
 }
 
+/// All lines of a list's `text`, however they end.
+pub fn split(text: &str) -> impl Iterator<Item = &str> {
+    text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'))
+}
+
 /// The lines of a list's `text` that should be entries.
 #[must_use]
 pub fn lines(text: &str) -> Vec<Line> {
@@ -64,7 +69,7 @@ pub fn lines(text: &str) -> Vec<Line> {
         let line = line.split('#').next().unwrap_or_default().trim();
         (!line.is_empty()).then(|| Line { number, entry: entry_in(line) })
     };
-    (1..).zip(text.trim_start_matches('\u{feff}').lines()).filter_map(read).collect()
+    (1..).zip(split(text)).filter_map(read).collect()
 }
 
 impl Line {
@@ -115,6 +120,7 @@ mod tests {
         let clean = Entry::new(Path::new("src/my vector.rs"), "Vec3::dot");
         for text in [
             "src/my vector.rs  Vec3::dot",
+            "# first\rsrc/my vector.rs  Vec3::dot\r",
             "\u{feff}src/my vector.rs Vec3::dot\r\n",
             "# first\n\n  ./src/a/../my vector.rs:\tVec3::dot  # why\n\n",
             "src\\my vector.rs\u{a0}Vec3::dot",

@@ -15,7 +15,7 @@
 mod entries;
 mod outline;
 
-pub use entries::{Entry, Line, Mistake, entry_in, lines};
+pub use entries::{Entry, Line, Mistake, entry_in, lines, split};
 pub use outline::{Function, Outline};
 
 /// The list's file, in the root of a workspace.
