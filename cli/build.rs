@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// From the root of the workspace.
-const CARRIED: [&str; 8] = [
+const CARRIED: [&str; 9] = [
     "Cargo.toml",
     "macros",
     "mpi/Cargo.toml",
     "mpi/build",
+    "mpi/calls.txt",
     "mpi/src",
     "profile",
     "report",
