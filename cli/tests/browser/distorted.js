@@ -8,7 +8,7 @@ await withPage(async (page) => {
   assert.deepEqual(await cells("#tree-overhead"), ["(overhead)", "33.3%", "", "500 ms", "500 ms"]);
   assert.deepEqual(await cells("#tree tr:has-text('mass')"), ["Body::mass", "?2.7%", "20,000,000", "?40.0 ms", "?40.0 ms"]);
   assert.deepEqual(await cells("#tree tr:has-text('dot')"), ["Vec3::dot (stopped)", "≥0.7%", "≥500", "≥10.0 ms", "≥10.0 ms"]);
-  assert.equal(await page.innerText("#findings .setting"), "TIMED_STATE_FILTER='-Body::mass'");
+  assert.match(await page.innerText("#findings .setting"), /^timed-state tune \S+$/);
 
   const frame = (name) => page.locator(`.frame[aria-label='${name}']`);
   const [whole, ours] = await Promise.all(["all threads", "(overhead)"].map((name) => frame(name).boundingBox()));

@@ -150,7 +150,8 @@ pub(crate) fn pooled() -> Profile {
 /// A second of work, half a second of overhead, a state too short to measure and a stopped one.
 pub(crate) fn distorted() -> Profile {
     const MS: u64 = 1_000_000;
-    let states = ["walk", "Body::mass", "Vec3::dot"].map(|name| StateInfo::new("nbody", name));
+    let mut states = ["walk", "Body::mass", "Vec3::dot"].map(|name| StateInfo::new("nbody", name));
+    states[1].file = "src/main.rs".into();
     let mut tree = Tree::<Stats>::default();
     let walk = tree.child(None, StateId(0));
     for (state, calls, self_ns) in [(0, 1, 950 * MS), (1, 20_000_000, 40 * MS), (2, 500, 10 * MS)] {
