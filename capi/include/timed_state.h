@@ -12,6 +12,7 @@
 #define TIMED_STATE_H
 
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -89,14 +90,59 @@ private:
     timed_state_t state_;
 };
 
+namespace detail {
+
+/* Remembers the state that one TIMED_STATE_SCOPE named first, to spare its later calls the look-up. It
+ * has no destructor, so it still works in the destructors of other static objects. */
+class first_state {
+public:
+    first_state(const char *group, const char *name, bool is_fixed) noexcept
+        : state_(timed_state_define(group, name)), is_fixed_(is_fixed), group_(group), name_(name) {}
+
+    timed_state_t unless_other(const char *group, const char *name) const noexcept {
+        return is_fixed_ || (name_.is(name) && group_.is(group)) ? state_ : timed_state_define(group, name);
+    }
+
+private:
+    /* A copy of a name. One that is null or too long equals no other. */
+    class text {
+    public:
+        explicit text(const char *from) noexcept : is_copied_(false), copy_() {
+            for (size_t at = 0; from && !is_copied_ && at < sizeof copy_; at++)
+                is_copied_ = !(copy_[at] = from[at]);
+        }
+        bool is(const char *other) const noexcept { return is_copied_ && other && !strcmp(copy_, other); }
+
+    private:
+        bool is_copied_;
+        char copy_[127];
+    };
+
+    timed_state_t state_;
+    bool is_fixed_;
+    text group_, name_;
+};
+
+/* Whether this source code of an argument is one string literal. */
+inline bool is_literal(const char *code) noexcept {
+    const char *end = *code == '"' ? strchr(code + 1, '"') : nullptr;
+    return end && !end[1];
+}
+
+} // namespace detail
 } // namespace timed_state
 
-/* Times the rest of the enclosing scope. The state is defined once, when this line is first reached. */
+/* Times the rest of the enclosing scope. The group and the name may differ from call to call. */
 #define TIMED_STATE_SCOPE(group, name) TIMED_STATE_SCOPE_AT_(group, name, __LINE__)
 #define TIMED_STATE_SCOPE_AT_(group, name, line) TIMED_STATE_SCOPE_NAMED_(group, name, line)
 #define TIMED_STATE_SCOPE_NAMED_(group, name, line)                                                \
-    static const timed_state_t timed_state_handle_##line = timed_state_define(group, name);        \
-    const ::timed_state::scope timed_state_scope_##line(timed_state_handle_##line)
+    const ::timed_state::scope timed_state_scope_##line(                                           \
+        [](const char *timed_state_group, const char *timed_state_name) {                          \
+            static const ::timed_state::detail::first_state timed_state_first(                     \
+                timed_state_group, timed_state_name,                                               \
+                ::timed_state::detail::is_literal(#group) && ::timed_state::detail::is_literal(#name)); \
+            return timed_state_first.unless_other(timed_state_group, timed_state_name);            \
+        }(group, name))
 
 #endif
 #endif

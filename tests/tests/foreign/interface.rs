@@ -42,6 +42,24 @@ fn a_scope_guard_ends_its_call_also_when_an_exception_passes() {
 }
 
 #[test]
+#[ignore = "needs GCC"]
+fn a_scope_follows_a_name_that_varies() {
+    for level in ["-O0", "-O2"] {
+        let project = Project::new();
+        project.build(
+            "kernels",
+            "kernels.cpp",
+            &format!("-std=c++11 -pedantic -Wshadow {level} SHARED"),
+        );
+        let paths = project.run_cleanly("kernels").report().paths().join(", ");
+        assert_eq!(
+            paths,
+            "assemble: 2, by_function: 2, left: 1, nay: 2, right: 1, setup: 3, shared: 1, shared: 1, yes: 1"
+        );
+    }
+}
+
+#[test]
 #[ignore = "needs gfortran"]
 fn the_fortran_module_has_all_that_the_header_has() {
     let project = Project::new();
