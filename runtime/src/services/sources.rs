@@ -1,6 +1,7 @@
 //! What the operating system and the processor count, for the process, for each thread and around calls.
 
-use timed_state_core::recorder::equipment::Equipment;
+use timed_state_core::fork::is_forked;
+use timed_state_core::recorder::equipment::{Equipment, Gauge};
 use timed_state_core::recorder::thread_list::ThreadList;
 use timed_state_profile::Incident;
 
@@ -13,6 +14,19 @@ pub(super) struct Sources;
 /// What the sources have refused so far. Each refusal makes one complaint.
 #[derive(Default)]
 struct Refusals(Vec<String>);
+
+/// The gauges of the thread that started the runtime, until it enters its first state.
+#[derive(Default)]
+struct OfStarter(Vec<Box<dyn Gauge>>);
+
+/// Gauges for the calling thread, whose counts begin when its thread time does.
+fn watch_thread(shared: &mut Shared) -> Vec<Box<dyn Gauge>> {
+    match Shared::was_started_here() {
+        true if is_forked() => sources::watch_thread(),
+        true => std::mem::take(&mut shared.memos.get::<OfStarter>().0),
+        false => sources::watch_thread_from_now(),
+    }
+}
 
 /// The gauges for `TIMED_STATE_COUNTERS`, on the calling thread.
 fn open(shared: &mut Shared) -> Opened {
@@ -32,12 +46,14 @@ impl Service for Sources {
         shared.metrics = sources::table().clone();
         // A trial, so that a long job tells of a refusal at its start.
         open(shared);
+        sources::begin();
+        shared.memos.get::<OfStarter>().0 = sources::watch_thread_from_now();
     }
 
     fn thread_starts(&self, shared: &mut Shared, equipment: &mut Equipment) {
         let Opened { gauges, refusals } = open(shared);
         equipment.gauges.extend(gauges);
-        equipment.watches.extend(sources::watch_thread());
+        equipment.watches.extend(watch_thread(shared));
         equipment.incidents.add(Incident::CountersMissing, (!refusals.is_empty()).into());
     }
 

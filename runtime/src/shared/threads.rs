@@ -53,6 +53,11 @@ impl Shared {
         self.thread_exit.is_some()
     }
 
+    /// Whether the calling thread started the runtime, and has yet to get its slot.
+    pub(crate) fn was_started_here() -> bool {
+        STARTED_HERE.get()
+    }
+
     /// Has the time of the run, and of the calling thread, count from now. Starting is no part of either.
     pub(super) fn begin_on_this_thread(&mut self) {
         self.time.began = clock::now();

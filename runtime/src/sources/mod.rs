@@ -33,6 +33,9 @@ trait Source: Sync {
         Vec::new()
     }
 
+    /// The run begins. What the source has counted until now is no part of it.
+    fn begin(&self) {}
+
     /// At each snapshot: adds the amounts of the whole process.
     fn read_process(&self, _profile: &mut Profile) {}
 
@@ -79,12 +82,43 @@ pub(crate) fn per_state() -> impl Iterator<Item = MetricId> {
     SOURCES.iter().flat_map(|source| source.per_state())
 }
 
+pub(crate) fn begin() {
+    SOURCES.iter().for_each(|source| source.begin());
+}
+
 pub(crate) fn read_process(profile: &mut Profile) {
     SOURCES.iter().for_each(|source| source.read_process(profile));
 }
 
+/// Gauges for the calling thread, which count from its birth.
 pub(crate) fn watch_thread() -> Vec<Box<dyn Gauge>> {
     SOURCES.iter().filter_map(|source| source.watch_thread()).collect()
+}
+
+/// The same, but they count from now.
+pub(crate) fn watch_thread_from_now() -> Vec<Box<dyn Gauge>> {
+    let from_now = |gauge: Box<dyn Gauge>| {
+        let mut before = Vec::new();
+        _ = gauge.read(&mut |metric, count| before.push((metric, count)));
+        Box::new(Since { gauge, before }) as _
+    };
+    watch_thread().into_iter().map(from_now).collect()
+}
+
+/// What `metric` has gained if it stands at `count` now.
+fn gain(before: &[(MetricId, u64)], metric: MetricId, count: u64) -> u64 {
+    count.saturating_sub(before.iter().find(|(own, _)| *own == metric).map_or(0, |(_, then)| *then))
+}
+
+struct Since {
+    gauge: Box<dyn Gauge>,
+    before: Vec<(MetricId, u64)>,
+}
+
+impl Gauge for Since {
+    fn read(&self, take: &mut dyn FnMut(MetricId, u64)) -> Result<(), Lost> {
+        self.gauge.read(&mut |metric, count| take(metric, gain(&self.before, metric, count)))
+    }
 }
 
 /// Opens gauges for the `wanted` metrics on the calling thread.

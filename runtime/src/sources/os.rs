@@ -1,5 +1,8 @@
 //! What the operating system counts for every thread, with no need for any permission.
 
+use std::sync::OnceLock;
+
+use timed_state_core::fork::is_forked;
 use timed_state_os::task::{self, Task, Usage};
 use timed_state_profile::{Metric, MetricId, Profile, Topic};
 
@@ -9,6 +12,9 @@ static METRICS: [Metric; 1] =
     [Metric::new("peak_resident_bytes", "peak resident memory", Topic::System)
         .in_unit("B")
         .largest()];
+
+/// The process's counts when the run began. They survive `exec`, so they may be those of Cargo or of a script.
+static BEFORE: OnceLock<Vec<(MetricId, u64)>> = OnceLock::new();
 
 pub(super) struct Os;
 
@@ -21,12 +27,20 @@ impl Source for Os {
         vec![MetricId::CPU_TIME, MetricId::PAGE_FAULTS, MetricId::FORCED_SWITCHES]
     }
 
+    fn begin(&self) {
+        _ = BEFORE.set(of_process().collect());
+    }
+
     /// These cover the threads that never enter a state too, such as those of a BLAS library.
     fn read_process(&self, profile: &mut Profile) {
-        let cpu = task::process_cpu_ns().map(|ns| (MetricId::CPU_TIME, ns));
+        // A forked child's counts start at zero.
+        let before = BEFORE.get().filter(|_| !is_forked()).map_or(&[][..], Vec::as_slice);
+        let gains =
+            of_process().map(|(metric, count)| (metric, super::gain(before, metric, count)));
         let resident = task::peak_resident_bytes().map(|bytes| (super::id(&METRICS[0]), bytes));
-        let amounts = task::process_usage().into_iter().flat_map(counts).chain(cpu).chain(resident);
-        amounts.for_each(|(metric, amount)| profile.counters.set(metric, amount.into()));
+        gains
+            .chain(resident)
+            .for_each(|(metric, amount)| profile.counters.set(metric, amount.into()));
     }
 
     fn watch_thread(&self) -> Option<Box<dyn Gauge>> {
@@ -38,6 +52,11 @@ impl Source for Os {
         let gauge = OfThread { task: Task::current(), wanted: wanted.to_vec() };
         Opened { gauges: vec![Box::new(gauge)], refusals: Vec::new() }
     }
+}
+
+fn of_process() -> impl Iterator<Item = (MetricId, u64)> {
+    let cpu = task::process_cpu_ns().map(|ns| (MetricId::CPU_TIME, ns));
+    task::process_usage().into_iter().flat_map(counts).chain(cpu)
 }
 
 fn counts(usage: Usage) -> [(MetricId, u64); 2] {
