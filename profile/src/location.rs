@@ -5,6 +5,18 @@ use std::collections::HashMap;
 use std::ops::Index;
 use std::sync::Arc;
 
+const SYSTEM_LIBRARIES: [&str; 9] = [
+    "libc.so",
+    "libm.so",
+    "libpthread.so",
+    "ld-linux",
+    "libgcc_s.so",
+    "libstdc++.so",
+    "libgomp.so",
+    "libgfortran.so",
+    "vdso",
+];
+
 /// Why a [`Location`] is not known in full.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Gap {
@@ -37,10 +49,34 @@ pub struct Location {
 }
 
 impl Location {
+    /// How the names of the functions of Rust's and C++'s standard libraries begin.
+    pub const STANDARD_NAMES: [&str; 3] = ["core::", "alloc::", "std::"];
     /// Stands for the outer frames of a stack that were not recorded.
     pub const UNKNOWN_CALLERS: &str = "(unknown callers)";
     /// Stands for code that there was no room to list.
     pub const OTHER_CODE: &str = "(other code)";
+    /// Stands for whatever ran while recording was paused.
+    pub const PAUSED: &str = "(recording paused)";
+
+    /// Whether `binary` names a library of the system or of a compiler, which nobody tunes.
+    #[must_use]
+    pub fn is_system_library(binary: &str) -> bool {
+        SYSTEM_LIBRARIES.iter().any(|name| binary.starts_with(name))
+    }
+
+    /// The frame that answers for a stack's time, among `frames` that come outermost first. It is the innermost
+    /// that has a name and is no part of the system or of a standard library, or else the innermost of all.
+    pub fn answering<'a>(
+        frames: impl DoubleEndedIterator<Item = &'a Self> + Clone,
+    ) -> Option<&'a Self> {
+        let can_be_changed = |frame: &&Self| {
+            let path = frame.function.trim_start_matches(['<', '&']);
+            let is_standard = Self::STANDARD_NAMES.iter().any(|name| path.starts_with(name));
+            let has_name = !frame.binary.is_empty() && !frame.function.starts_with('[');
+            has_name && !is_standard && !Self::is_system_library(&frame.binary)
+        };
+        frames.clone().rfind(can_be_changed).or_else(|| frames.last())
+    }
 
     /// A location of which only a name is known.
     #[must_use]

@@ -176,6 +176,7 @@ impl Stacks {
 }
 
 /// How the sampled time of each function varies between ranks. It shows which code makes a rank late.
+/// A function has the time that it [answers for](Location::answering).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FunctionSpreads {
     /// By the innermost state's id, and the function's name. Time in no state has no id.
@@ -196,9 +197,11 @@ impl FunctionSpreads {
     pub(crate) fn add(&mut self, stacks: &Stacks, place: &Place, ids: &[StateId]) {
         let mut times = SortedMap::<_, u64>::new();
         for (owner, frames, weight) in stacks.iter() {
-            if let (Owner::Path(states), Some(&innermost)) = (owner, frames.last()) {
+            let answering =
+                Location::answering(frames.iter().map(|&frame| &stacks.locations[frame]));
+            if let (Owner::Path(states), Some(answering)) = (owner, answering) {
                 let state = states.last().map(|state| ids[state.index()].0);
-                let time = times.entry((state, &stacks.locations[innermost].function)).or_default();
+                let time = times.entry((state, &answering.function)).or_default();
                 *time = time.saturating_add(weight.ns);
             }
         }

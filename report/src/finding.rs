@@ -78,6 +78,8 @@ pub struct Finding {
     pub setting: Option<String>,
     /// The state that caused it.
     pub state: Option<Culprit>,
+    /// The function to look at, where stack samples tell.
+    pub function: Option<String>,
     /// The MPI call path in which the time is lost.
     pub call: Option<PathId>,
     /// The ranks that caused it, the worst first.

@@ -11,7 +11,7 @@ use timed_state_profile::{Arrange, Location, LocationId, SortedMap, Summary, Wei
 
 pub use self::sites::CallSite;
 pub(crate) use self::tables::{call_sites as table_of_sites, functions as table_of_functions};
-pub(crate) use self::words::gaps;
+pub(crate) use self::words::{Verdict, gaps};
 pub use self::words::{function_and_line, place};
 use crate::View;
 pub use crate::scopes::Scope;
@@ -117,6 +117,20 @@ impl<'a> Code<'a> {
     #[must_use]
     pub fn functions(&self) -> Vec<Sampled<'a>> {
         self.sums(|frames| frames.last().copied(), function_of)
+    }
+
+    /// The functions that [answer for](Location::answering) the time, the largest first.
+    pub(crate) fn answering_functions(&self) -> Vec<Sampled<'a>> {
+        self.sums(|frames| Location::answering(frames.iter().copied()), function_of)
+    }
+
+    /// The part of this that `function` answers for.
+    pub(crate) fn answered_by(&self, function: &Location) -> Self {
+        let is_its = |stack: &&Stack<'a>| {
+            let frames = stack.frames.iter().map(|&frame| &self.summary.stacks.locations[frame]);
+            Location::answering(frames).map(function_of) == Some(function_of(function))
+        };
+        Self { stacks: self.stacks.iter().filter(is_its).cloned().collect(), ..*self }
     }
 
     /// The source lines, the largest first, of one `function` or of all. The time of a function that has no

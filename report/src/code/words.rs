@@ -2,7 +2,7 @@
 
 use timed_state_profile::{Gap, Incident, Location, MpiKind, PathId, SortedMap, StateId};
 
-use super::Scope;
+use super::{Code, Sampled, Scope, function_of};
 use crate::View;
 use crate::causes::excess_ns;
 use crate::units::percent;
@@ -31,9 +31,40 @@ pub fn function_and_line(location: &Location) -> String {
 
 /// What a finding gains from samples.
 pub(crate) struct Verdict {
-    /// A further sentence, with the space before it.
+    /// Further sentences, with the space before them.
     pub(crate) text: String,
     pub(crate) advice: String,
+    /// The function to look at, if most of the time has samples.
+    pub(crate) function: Option<String>,
+    /// Then also a sentence that gives the largest functions as shares of the thread time, and can stand first.
+    pub(crate) headline: Option<String>,
+}
+
+/// The name of a function that answers for some of `code`, with a remark if it does little of that work itself.
+fn label(code: &Code<'_>, own: &Sampled<'_>) -> String {
+    let running = code.answered_by(own.location).functions();
+    let mut callees =
+        running.iter().filter(|it| function_of(it.location) != function_of(own.location));
+    let is_mostly_below = callees.clone().map(|it| it.ns).sum::<u64>() > own.ns / 2;
+    let remark = callees.next().filter(|_| is_mostly_below);
+    let remark =
+        remark.map(|callee| format!(" (mostly in callees such as {})", callee.location.function));
+    format!("{}{}", own.location.function, remark.unwrap_or_default())
+}
+
+/// Where to tune the code that one function answers for.
+fn advice_on(code: &Code<'_>) -> String {
+    let spins =
+        |it: &&Sampled<'_>| SPINNING.iter().any(|name| it.location.binary.starts_with(name));
+    let spinning_ns: u64 = code.functions().iter().filter(spins).map(|it| it.ns).sum();
+    match code.source_lines(None).first() {
+        _ if spinning_ns > code.weight().ns / 2 => {
+            "Threads spin in that library while they wait, so look at how the work is shared."
+                .to_owned()
+        }
+        Some(line) => format!("Tuning pays at {}.", place(line.location)),
+        None => "Tuning pays there.".to_owned(),
+    }
 }
 
 impl View<'_> {
@@ -45,12 +76,15 @@ impl View<'_> {
     /// What samples say of the time of `scope`, if they are enough to say anything.
     pub(crate) fn verdict_on_code(&self, scope: Scope) -> Option<Verdict> {
         let (code, period_ns) = (self.code(scope), self.period_ns()?);
-        let part = |ns: u64| percent(ns as f64 / code.whole_ns.max(1) as f64);
-        let functions = code.functions();
+        let (whole_ns, unsampled_ns) = (code.whole_ns, code.unsampled_ns());
+        let (paused, functions): (Vec<_>, Vec<_>) = code
+            .answering_functions()
+            .into_iter()
+            .partition(|it| &*it.location.function == Location::PAUSED);
+        let part = |ns: u64| percent(ns as f64 / whole_ns.max(1) as f64);
         let largest = functions.first().filter(|largest| largest.samples >= LEAST_SAMPLES);
-        if let Some(ns) = code
-            .unsampled_ns()
-            .filter(|&ns| ns > code.whole_ns / 2 && ns / LEAST_SAMPLES > period_ns)
+        if let Some(ns) =
+            unsampled_ns.filter(|&ns| ns > whole_ns / 2 && ns / LEAST_SAMPLES > period_ns)
         {
             let rest = largest
                 .map(|own| format!(", and ~{} is in {}", part(own.ns), own.location.function));
@@ -66,42 +100,50 @@ impl View<'_> {
                 part(ns),
                 rest.unwrap_or_default()
             );
-            return Some(Verdict { text, advice: advice.to_owned() });
+            return Some(Verdict {
+                text,
+                advice: advice.to_owned(),
+                function: None,
+                headline: None,
+            });
         }
         let (largest, second) = (largest?, functions.get(1));
         let second = second.filter(|second| second.ns > largest.ns / 4);
-        let second =
-            second.map(|own| format!(", and ~{} in {}", part(own.ns), own.location.function));
-        let advice = match code.source_lines(Some(largest.location)).first() {
-            _ if SPINNING.iter().any(|name| largest.location.binary.starts_with(name)) => {
-                "Threads spin in that library while they wait, so look at how the work is shared."
-                    .to_owned()
-            }
-            Some(line) => format!("Tuning pays at {}.", place(line.location)),
-            None => "Tuning pays there.".to_owned(),
+        let sentences = |whole: &str, part: &dyn Fn(u64) -> String| {
+            let second =
+                second.map(|own| format!(", and ~{} in {}", part(own.ns), label(&code, own)));
+            let paused =
+                paused.first().map(|it| format!(" Recording was paused for ~{}.", part(it.ns)));
+            format!(
+                "samples put ~{} of {whole} in {}{}.{}",
+                part(largest.ns),
+                label(&code, largest),
+                second.unwrap_or_default(),
+                paused.unwrap_or_default()
+            )
         };
-        let text = format!(
-            " Stack samples put ~{} of that in {}{}.",
-            part(largest.ns),
-            largest.location.function,
-            second.unwrap_or_default()
-        );
-        Some(Verdict { text, advice })
+        let of_run = sentences("the thread time", &|ns| percent(self.share_of(ns)));
+        Some(Verdict {
+            text: format!(" Stack {}", sentences("that", &part)),
+            advice: advice_on(&code.answered_by(largest.location)),
+            function: Some(largest.location.function.to_string()),
+            headline: Some(format!("Hot spot: stack {of_run}")),
+        })
     }
 
-    /// A sentence on the function that accounts for most of the imbalance in `state`, if one does.
-    pub(crate) fn about_uneven_code(&self, state: Option<StateId>) -> Option<String> {
+    /// The function that accounts for most of the imbalance in `state`, if one does, and its part of that.
+    pub(crate) fn uneven_function(&self, state: Option<StateId>) -> Option<(&str, f64)> {
         let (summary, ranks) = (self.summary, self.summary.ranks.len());
         let whole = state
             .map_or(&summary.balance.untimed, |state| &summary.balance.states[state.index()].own);
         let on_that_rank =
             summary.functions.of(state).filter(|(_, own)| own.slowest.rank == whole.slowest.rank);
+        let on_that_rank = on_that_rank.filter(|&(function, _)| function != Location::PAUSED);
         let (function, spread) = on_that_rank.max_by_key(|&(_, own)| excess_ns(own, ranks))?;
         let by_chance_ns = 3.0 * (spread.max_ns as f64 * self.period_ns()? as f64).sqrt();
         let is_clear = spread.max_ns.saturating_sub(spread.mean_ns(ranks)) as f64 > by_chance_ns;
         let part = excess_ns(spread, ranks) as f64 / excess_ns(whole, ranks).max(1) as f64;
-        (is_clear && part >= 1.0 / 3.0)
-            .then(|| format!("Stack samples put ~{} of it in {function}.", percent(part.min(1.0))))
+        (is_clear && part >= 1.0 / 3.0).then_some((function, part.min(1.0)))
     }
 
     /// An MPI path's label, with the place that made most of its time.

@@ -4,7 +4,7 @@ use timed_state_profile::{Arrange, MpiKind, Role, StateId};
 
 use super::{Finding, FindingKind};
 use crate::View;
-use crate::code::Scope;
+use crate::code::{Scope, Verdict};
 use crate::units::{counted, duration, percent};
 
 const MAX_HOT_SPOTS: usize = 3;
@@ -39,6 +39,7 @@ fn hot_spot(view: &View<'_>, state: StateId, share: f64) -> Finding {
         counted_within(view, state).unwrap_or_default(),
         code.as_ref().map_or("", |code| &code.text),
     );
+    let function = code.as_ref().and_then(|code| code.function.clone());
     let advice = match (info.role, code) {
         _ if view.kind(state).is_some() => "Try to call it less often.".to_owned(),
         (Role::Lock, _) => "Hold the lock for less long, or split what it guards.".to_owned(),
@@ -53,7 +54,9 @@ fn hot_spot(view: &View<'_>, state: StateId, share: f64) -> Finding {
         _ if info.file.is_empty() => "Tuning pays here.".to_owned(),
         _ => format!("Tuning pays at {}:{}.", info.file, info.line),
     };
-    Finding::new(FindingKind::HotSpot, share, text, advice).in_state(view, Some(state))
+    Finding::new(FindingKind::HotSpot, share, text, advice)
+        .in_state(view, Some(state))
+        .in_function(function)
 }
 
 /// Says so if the state's self time has that of calls which were only counted.
@@ -75,12 +78,12 @@ fn untimed(view: &View<'_>, share: f64) -> Finding {
     let (summary, code) = (view.summary, view.verdict_on_code(Scope::Untimed));
     let idle =
         if summary.threads > summary.ranks.len() { " Idle threads count here too." } else { "" };
-    let text = format!(
-        "No state: {} of the thread time is {}.{}{idle}",
-        percent(share),
-        crate::UNTIMED,
-        code.as_ref().map_or("", |code| &code.text),
-    );
+    let of_no_state = format!("{} of the thread time is {}.", percent(share), crate::UNTIMED);
+    let text = match &code {
+        Some(Verdict { headline: Some(headline), .. }) => headline.clone(),
+        Some(code) => format!("No state: {of_no_state}{}{idle}", code.text),
+        None => format!("No state: {of_no_state}{idle}"),
+    };
     let asked = summary.origin.process.settings.get("TIMED_STATE_STACKS");
     let was_sampled = asked.is_some_and(|asked| !asked.is_empty())
         && summary.incidents.get(timed_state_profile::Incident::ThreadUnsampled) == 0;
@@ -93,7 +96,8 @@ fn untimed(view: &View<'_>, share: f64) -> Finding {
             "To see what takes it, set TIMED_STATE_STACKS=1, or annotate the code that runs there."
         }
     };
-    Finding::new(FindingKind::Untimed, share, text, advice).in_state(view, None)
+    let finding = Finding::new(FindingKind::Untimed, share, text, advice).in_state(view, None);
+    finding.in_function(code.and_then(|code| code.function))
 }
 
 /// Threads that enter no state are in no exact figure, so only samples can show that they do the work.
@@ -106,5 +110,6 @@ pub(super) fn other_threads(view: &View<'_>) -> Option<Finding> {
         duration(ns),
         code.text,
     );
-    Some(Finding::new(FindingKind::Untimed, share, text, code.advice).in_state(view, None))
+    let finding = Finding::new(FindingKind::Untimed, share, text, code.advice);
+    Some(finding.in_state(view, None).in_function(code.function))
 }

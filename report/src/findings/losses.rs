@@ -81,6 +81,10 @@ fn load_imbalance(view: &View<'_>, share: f64) -> Finding {
         .max_by_key(|&(state, spread)| (weight(spread), view.tie_break(state)));
     let state = state.and_then(|(state, _)| state);
 
+    let uneven = view.uneven_function(state);
+    let of_samples = uneven.map(|(function, part)| {
+        format!(" Stack samples put ~{} of it in {function}.", percent(part))
+    });
     let others = if overloaded.len() == Finding::MAX_RANKS { " and others" } else { "" };
     let text = format!(
         "Load imbalance: {} of the run is waiting for {}{others}. Rank {} works for {} and the mean rank for {}; most of the difference is {}.{}",
@@ -90,11 +94,12 @@ fn load_imbalance(view: &View<'_>, share: f64) -> Finding {
         duration(max_ns),
         duration(mean_ns),
         within(view, state),
-        view.about_uneven_code(state).map(|sentence| format!(" {sentence}")).unwrap_or_default(),
+        of_samples.unwrap_or_default(),
     );
     let advice = "Share that work more evenly among the ranks.";
     Finding::new(FindingKind::LoadImbalance, share, text, advice)
         .in_state(view, state)
+        .in_function(uneven.map(|(function, _)| function.to_owned()))
         .on_ranks(overloaded)
 }
 

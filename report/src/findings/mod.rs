@@ -27,6 +27,7 @@ impl Finding {
             advice,
             setting: None,
             state: None,
+            function: None,
             call: None,
             ranks: Vec::new(),
         }
@@ -35,6 +36,10 @@ impl Finding {
     fn in_state(self, view: &View<'_>, id: Option<StateId>) -> Self {
         let name = id.map_or(crate::UNTIMED, |id| &view.summary.states[id].name).to_owned();
         Self { state: Some(Culprit { id, name, label: view.label_or_untimed(id) }), ..self }
+    }
+
+    fn in_function(self, function: Option<String>) -> Self {
+        Self { function, ..self }
     }
 
     fn at_call(self, path: PathId) -> Self {
@@ -91,6 +96,7 @@ pub(crate) fn write_json(findings: &[Finding], report: &mut Object<'_>) {
         object.field("kind", finding.kind.key()).field("share", finding.share);
         object.field("text", &finding.text).field("advice", advice.collect::<Vec<_>>().join(" "));
         finding.state.as_ref().inspect(|state| _ = object.field("state", &state.name));
+        finding.function.as_ref().inspect(|function| _ = object.field("function", function));
         if !finding.ranks.is_empty() {
             object.field("ranks", &finding.ranks);
         }

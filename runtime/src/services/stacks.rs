@@ -66,6 +66,7 @@ impl Service for Stacks {
     fn after_change(&self, shared: &mut Shared) -> Option<Errand> {
         static STARTED: AtomicBool = AtomicBool::new(false);
         shared.complaints.extend(stacks::take_complaint());
+        stacks::set_paused(shared.run.parallel.is_paused, || shared.threads.list());
         (stacks::is_sampling() && !STARTED.swap(true, Relaxed))
             .then(|| Box::new(start_collecting) as _)
     }

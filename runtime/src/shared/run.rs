@@ -102,7 +102,7 @@ impl Run {
 #[derive(Default)]
 pub(crate) struct ParallelTime {
     is_in_job: bool,
-    is_paused: bool,
+    pub(crate) is_paused: bool,
     stopwatch: Stopwatch,
 }
 

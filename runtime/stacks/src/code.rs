@@ -25,6 +25,8 @@ pub(super) struct Code {
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Unwound {
     pub(super) claimant: Claimant,
+    /// Whether recording was paused. Such a sample is not unwound.
+    pub(super) is_paused: bool,
     /// Innermost first. There are none if the code had been unloaded by the time that the sample was read.
     pub(super) addresses: Vec<Address>,
     /// Whether they reach the thread's first function.

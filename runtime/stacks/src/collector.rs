@@ -8,17 +8,21 @@ use super::binaries::{Lookup, Trust};
 use super::code::{self, Code, Unwound};
 use super::registers::RuleCache;
 use super::ring::Sample;
-use super::threads::{self, Claimant};
+use super::threads::{self, Claim};
 
 const MAX_DEPTH: usize = 128;
 
 fn unwind(
     lookup: &mut Lookup<'_>,
     rules: &mut RuleCache,
-    claimant: &Claimant,
+    Claim { claimant, is_paused, .. }: &Claim,
     sample: &Sample<'_>,
 ) -> Unwound {
-    let mut stack = Unwound { claimant: claimant.clone(), addresses: Vec::new(), is_whole: false };
+    let (claimant, is_paused) = (claimant.clone(), *is_paused);
+    let mut stack = Unwound { claimant, is_paused, addresses: Vec::new(), is_whole: false };
+    if is_paused {
+        return stack;
+    }
     let mut registers = sample.registers.for_unwinding();
     let mut frame = Some(FrameAddress::from_instruction_pointer(sample.registers.instruction()));
     while let Some(at) = frame.filter(|_| stack.addresses.len() < MAX_DEPTH) {
@@ -42,10 +46,10 @@ pub(super) fn collect(thread_list: &ThreadList) -> bool {
     // Beginning a lookup opens a file, which a round with no samples can spare.
     let (mut binaries, mut lookup) = (Some(binaries), None);
     for thread in threads {
-        thread.read(|claimant, sample| {
+        thread.read(|claim, sample| {
             lookup = binaries.take().map(Lookup::begin).or(lookup.take());
             if let Some(lookup) = &mut lookup {
-                let stack = unwind(lookup, rules.get_or_insert_default(), claimant, sample);
+                let stack = unwind(lookup, rules.get_or_insert_default(), claim, sample);
                 *stacks.entry(stack).or_default() += Weight { samples: 1, ns: sample.period_ns };
             }
         });

@@ -11,10 +11,9 @@ use timed_state_profile::{Location, Stacks, StateInfo};
 
 use super::own_code::{self, Part};
 
-/// Standard libraries, by their files and by the names of their functions.
+/// Standard libraries, by their files.
 const STANDARD_FILES: [&str; 6] =
     ["/rustc/", "/rust/deps/", "/rustlib/src/", "/include/c++/", "/lib/gcc/", "/lib/clang/"];
-const STANDARD_NAMES: [&str; 3] = ["core::", "alloc::", "std::"];
 
 /// Standard functions that only pass a call on, even where they are not inlined.
 const PLUMBING: [&str; 14] = [
@@ -66,7 +65,7 @@ fn home(function: &str) -> &str {
 
 /// Whether `function` is one of Rust's standard library.
 pub(super) fn is_standard(function: &str) -> bool {
-    STANDARD_NAMES.iter().any(|name| home(function).starts_with(name))
+    Location::STANDARD_NAMES.iter().any(|name| home(function).starts_with(name))
 }
 
 /// Whether `function` is one of rsmpi, or of MPI's C++ bindings.

@@ -20,7 +20,8 @@ use super::mapped::{self, Origin};
 
 type Elf = ElfFile64<'static, NativeEndian>;
 pub(super) type Unwinding = ExplicitModuleSectionInfo<&'static [u8]>;
-pub(super) type LineTables = addr2line::Context<gimli::EndianSlice<'static, gimli::NativeEndian>>;
+pub(super) type Section = gimli::EndianSlice<'static, gimli::NativeEndian>;
+pub(super) type LineTables = addr2line::Context<Section>;
 
 /// Its files can be overwritten, so ask [`Image::is_intact`] before looking up symbols or lines.
 pub(super) struct Image {
@@ -44,7 +45,7 @@ struct Function {
     symbol: SymbolIndex,
 }
 
-fn dwarf(elf: &Elf) -> Option<gimli::Dwarf<gimli::EndianSlice<'static, gimli::NativeEndian>>> {
+fn dwarf(elf: &Elf) -> Option<gimli::Dwarf<Section>> {
     use gimli::SectionId::{DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugTypes};
     let section = |id: gimli::SectionId| {
         let is_needed =

@@ -31,6 +31,7 @@ mod demangling;
 mod division;
 mod folding;
 mod image;
+mod lambdas;
 mod mapped;
 mod names;
 mod own_code;
@@ -93,6 +94,14 @@ pub fn find_threads() -> Duration {
 pub fn give_up_signal() {
     if is_sampling() {
         threads::give_up_signal();
+    }
+}
+
+/// Says whether recording is paused from now on. The calling thread is suspended.
+pub fn set_paused(is_paused: bool, thread_list: impl FnOnce() -> ThreadList) {
+    if is_sampling() && is_paused != threads::is_paused() {
+        thread_list().claim_samples();
+        threads::set_paused(is_paused);
     }
 }
 

@@ -77,7 +77,11 @@ pub(super) fn catch_up(states: &[StateInfo], tallied: &[StateId]) {
             }
         }
         let stacks = if is_of_start { &mut names.of_start } else { &mut names.stacks };
-        stacks.add(owner, &folding::fold(frames, unwound.is_whole, &open), weight);
+        let shown = match unwound.is_paused {
+            true => vec![Location::named(Location::PAUSED)],
+            false => folding::fold(frames, unwound.is_whole, &open),
+        };
+        stacks.add(owner, &shown, weight);
     }
     names.stacks.limit_to(Stacks::MAX_OF_PROCESS);
     names.of_start.limit_to(Stacks::MAX_OF_PROCESS);

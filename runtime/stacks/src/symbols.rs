@@ -10,26 +10,15 @@ use super::binaries::{Address, Binary, BinaryRef, Content};
 use super::demangling::{demangle, without_type_arguments};
 use super::folding::{Frame, Kind};
 use super::image::{Image, LineTables};
+use super::lambdas::Lambdas;
 
 /// The addresses whose frames are remembered.
 const MAX_KNOWN: usize = 16_384;
 
-/// Nobody tunes these, and their line tables, where they are installed, take long to unpack.
-const SYSTEM_LIBRARIES: [&str; 9] = [
-    "libc.so",
-    "libm.so",
-    "libpthread.so",
-    "ld-linux",
-    "libgcc_s.so",
-    "libstdc++.so",
-    "libgomp.so",
-    "libgfortran.so",
-    "vdso",
-];
-
 #[derive(Default)]
 pub(super) struct Symbols {
     tables: HashMap<BinaryRef, Option<LineTables>>,
+    lambdas: HashMap<BinaryRef, Lambdas>,
     known: HashMap<Address, Arc<[Frame]>>,
     /// Whether each binary's files were intact when they were first needed since `begin`.
     intact: HashMap<BinaryRef, bool>,
@@ -42,8 +31,9 @@ struct Listed {
     line: u32,
 }
 
+/// The line tables of such a binary, where they are installed, take long to unpack, and help nobody.
 fn is_of_system(binary: &Binary) -> bool {
-    SYSTEM_LIBRARIES.iter().any(|name| binary.name.starts_with(name))
+    Location::is_system_library(&binary.name)
 }
 
 impl Symbols {
@@ -82,7 +72,8 @@ impl Symbols {
             .or_insert_with(|| if is_of_system(&binary) { None } else { image.line_tables() });
         // A look-up may parse a whole unit of the tables.
         let tables = tables.as_ref().filter(|_| timed_state_os::memory::has_room(0));
-        let mut listed = tables.map(|tables| list(tables, in_file)).unwrap_or_default();
+        let lambdas = self.lambdas.entry(binary).or_default();
+        let mut listed = tables.map(|tables| list(tables, lambdas, in_file)).unwrap_or_default();
         let gap = match listed.is_empty() && !is_of_system(&binary) {
             true if image.is_rust() => Gap::NoRustLines,
             true => Gap::NoLines,
@@ -119,16 +110,21 @@ fn unnamed(binary: &Binary, gap: Gap) -> Location {
 }
 
 /// What the line tables have for `address`, outermost first.
-fn list(tables: &LineTables, address: u64) -> Vec<Listed> {
+fn list(tables: &LineTables, lambdas: &mut Lambdas, address: u64) -> Vec<Listed> {
     let Ok(mut frames) = tables.find_frames(address).skip_all_loads() else { return Vec::new() };
     let mut listed = Vec::new();
-    while let Ok(Some(addr2line::Frame { function, location, .. })) = frames.next() {
+    while let Ok(Some(addr2line::Frame { function, location, dw_die_offset })) = frames.next() {
         let function = function.and_then(|function| {
             let name = function.raw_name().ok()?;
             let is_plain_rust = function.language == Some(gimli::DW_LANG_Rust)
                 && rustc_demangle::try_demangle(&name).is_err();
             Some(if is_plain_rust { without_type_arguments(&name) } else { demangle(&name) })
         });
+        let of_lambda =
+            dw_die_offset.filter(|_| function.as_deref() == Some("operator()")).and_then(|code| {
+                lambdas.name(tables.find_dwarf_and_unit(address).skip_all_loads()?, code)
+            });
+        let function = of_lambda.or(function);
         let (file, line) = location.map_or((None, None), |location| (location.file, location.line));
         listed.push(Listed {
             function,

@@ -29,6 +29,7 @@ static SAMPLER: OnceLock<Sampler> = OnceLock::new();
 static THREADS: Mutex<Threads> =
     Mutex::new(Threads { by_id: BTreeMap::new(), starter: 0, complaint: None });
 static STARTER_HAS_STATES: AtomicBool = AtomicBool::new(false);
+static IS_PAUSED: AtomicBool = AtomicBool::new(false);
 static HAS_STOPPED: AtomicBool = AtomicBool::new(false);
 static LOST_SAMPLES: AtomicU64 = AtomicU64::new(0);
 static UNSAMPLED_THREADS: AtomicU64 = AtomicU64::new(0);
@@ -69,9 +70,17 @@ enum Source {
 }
 
 /// The samples before `end` that no earlier claim has.
-struct Claim {
+pub(super) struct Claim {
     end: u64,
-    claimant: Claimant,
+    pub(super) claimant: Claimant,
+    /// Whether they were taken while recording was paused.
+    pub(super) is_paused: bool,
+}
+
+impl Claim {
+    fn new(end: u64, claimant: Claimant) -> Self {
+        Self { end, claimant, is_paused: is_paused() }
+    }
 }
 
 struct ClaimList {
@@ -96,19 +105,19 @@ impl SampledThread {
     }
 
     /// Gives `take` the samples that have been claimed, and frees their room.
-    pub(super) fn read(&self, mut take: impl FnMut(&Claimant, &Sample<'_>)) {
+    pub(super) fn read(&self, mut take: impl FnMut(&Claim, &Sample<'_>)) {
         let claims = {
             let mut claims = lock(&self.claims);
             let end = self.end().load(Acquire);
-            let rest = claims.default.clone().map(|claimant| Claim { end, claimant });
+            let rest = claims.default.clone().map(|claimant| Claim::new(end, claimant));
             std::mem::take(&mut claims.list).into_iter().chain(rest)
         };
         // A new thread of ours may have been found before it had its name, but it has that by its first sample.
         let is_ours = || *self.is_ours.get_or_init(|| tasks::is_ours(self.id));
-        for Claim { end, claimant } in claims {
-            let lost = self.ring().read(end, |sample| {
-                if claimant != Claimant::Known(Owner::OtherThreads) || !is_ours() {
-                    take(&claimant, sample);
+        for claim in claims {
+            let lost = self.ring().read(claim.end, |sample| {
+                if claim.claimant != Claimant::Known(Owner::OtherThreads) || !is_ours() {
+                    take(&claim, sample);
                 }
             });
             LOST_SAMPLES.fetch_add(lost, Relaxed);
@@ -127,7 +136,7 @@ impl SampleQueue for SampledThread {
     }
 
     fn claim(&self, end: u64, states: Vec<StateId>) {
-        lock(&self.claims).list.push(Claim { end, claimant: Claimant::Known(Owner::Path(states)) });
+        lock(&self.claims).list.push(Claim::new(end, Claimant::Known(Owner::Path(states))));
     }
 }
 
@@ -255,10 +264,24 @@ pub(super) fn attach() -> Option<Arc<SampledThread>> {
     let thread = threads.by_id.get(&id)?.clone()?;
     let mut claims = lock(&thread.claims);
     if let Some(claimant) = claims.default.take() {
-        claims.list.push(Claim { end: thread.end().load(Acquire), claimant });
+        claims.list.push(Claim::new(thread.end().load(Acquire), claimant));
     }
     drop(claims);
     Some(thread)
+}
+
+pub(super) fn is_paused() -> bool {
+    IS_PAUSED.load(Relaxed)
+}
+
+/// The threads that have entered a state must have claimed their samples so far.
+pub(super) fn set_paused(is_paused: bool) {
+    for thread in lock(&THREADS).sampled().filter(|thread| !thread.ring().is_empty()) {
+        let mut claims = lock(&thread.claims);
+        let so_far = claims.default.clone().map(|own| Claim::new(thread.end().load(Acquire), own));
+        claims.list.extend(so_far);
+    }
+    IS_PAUSED.store(is_paused, Relaxed);
 }
 
 pub(super) fn give_up_signal() {
