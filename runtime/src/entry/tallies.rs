@@ -1,5 +1,6 @@
 //! Telling the copy that records of the calling thread's [tallies](timed_state_core::tally).
 
+use timed_state_core::ON;
 use timed_state_core::recorder::local::Suspension;
 use timed_state_core::site::Site;
 use timed_state_core::tally::{self, TallyRef};
@@ -32,13 +33,13 @@ pub(crate) extern "C" fn list() {
 
 /// A constructor may have called such a function before `inventory` had listed all. This adds the others.
 pub(crate) fn list_again() {
-    if tally::is_listed() {
+    if ON && tally::is_listed() {
         list();
     }
 }
 
 pub(super) fn refill(site: &'static Site, tally: TallyRef) {
-    if Suspension::outside_handler().is_some() {
+    if ON && Suspension::outside_handler().is_some() {
         request(|recorder| {
             recorder.register(site).map(|state| recorder.refill_tally(state, tally))
         });
