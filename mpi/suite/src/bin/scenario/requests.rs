@@ -54,6 +54,7 @@ pub(crate) fn cancel_one_of_two() {
     // SAFETY: MPI runs, and the requests are ours.
     unsafe {
         ffi::MPI_Waitall(3, others.as_mut_ptr(), ffi::RSMPI_STATUSES_IGNORE);
+        ffi::MPI_Cancel(&mut cancelled);
         ffi::MPI_Wait(&mut cancelled, ffi::RSMPI_STATUS_IGNORE);
     }
 }
