@@ -35,7 +35,7 @@ use crate::times::charge;
 
 /// A thread measures its costs again once its overhead has grown by this many times the duration of
 /// the last measurement.
-const OVERHEAD_BETWEEN_REVISIONS: u64 = 512;
+const OVERHEAD_BETWEEN_REVISIONS: u64 = 1536;
 /// A thread also measures its costs after these batches, since a short run has few.
 const EARLY_REVISIONS: [u64; 5] = [1, 2, 4, 8, 16];
 
