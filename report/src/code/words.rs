@@ -76,15 +76,15 @@ impl View<'_> {
     /// What samples say of the time of `scope`, if they are enough to say anything.
     pub(crate) fn verdict_on_code(&self, scope: Scope) -> Option<Verdict> {
         let (code, period_ns) = (self.code(scope), self.period_ns()?);
-        let (whole_ns, unsampled_ns) = (code.whole_ns, code.unsampled_ns());
         let (paused, functions): (Vec<_>, Vec<_>) = code
             .answering_functions()
             .into_iter()
             .partition(|it| &*it.location.function == Location::PAUSED);
-        let part = |ns: u64| percent(ns as f64 / whole_ns.max(1) as f64);
+        let part = |ns: u64| percent(ns as f64 / code.whole_ns.max(1) as f64);
         let largest = functions.first().filter(|largest| largest.samples >= LEAST_SAMPLES);
-        if let Some(ns) =
-            unsampled_ns.filter(|&ns| ns > whole_ns / 2 && ns / LEAST_SAMPLES > period_ns)
+        if let Some(ns) = code
+            .unsampled_ns()
+            .filter(|&ns| ns > code.whole_ns / 2 && ns / LEAST_SAMPLES > period_ns)
         {
             let rest = largest
                 .map(|own| format!(", and ~{} is in {}", part(own.ns), own.location.function));

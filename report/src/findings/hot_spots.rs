@@ -61,11 +61,14 @@ fn hot_spot(view: &View<'_>, state: StateId, share: f64) -> Finding {
 
 /// Says so if the state's self time has that of calls which were only counted.
 fn counted_within(view: &View<'_>, state: StateId) -> Option<String> {
+    // Samples give such calls a time of their own.
+    if view.has_samples() {
+        return None;
+    }
     let paths = view.summary.tree.nodes();
     let callees =
         paths.iter().filter(|path| path.parent.is_some_and(|it| paths[it.index()].state == state));
-    let counted =
-        callees.filter(|path| path.value.stats.calls_only.is_of_state && !view.has_samples());
+    let counted = callees.filter(|path| path.value.stats.calls_only.is_of_state);
     let largest =
         counted.max_by_key(|path| (path.value.stats.total_ns, view.tie_break(path.state)))?;
     Some(format!(
