@@ -275,7 +275,7 @@ fn costly_recording(trials: &[&Trial]) -> Option<String> {
     let worst = trials.iter().max_by(|first, second| share(first).total_cmp(&share(second)))?;
     (share(worst) >= LARGE_OVERHEAD).then(|| {
         format!(
-            "Recording took {} of {}. That estimate is taken out of the times; TIMED_STATE_BUDGET=1% would make them more exact.",
+            "Recording took {} of {}. That estimate is taken out of the times; `timed-state report` on that run says how to lower it.",
             percent(share(worst)),
             worst.name
         )
