@@ -171,6 +171,7 @@ mod tests {
 
     #[test]
     fn a_state_that_runs_now_and_then_has_no_empty_samples() {
+        Results::begin_benchmarks();
         let mut iteration = 0;
         let routine = |()| {
             iteration += 1;

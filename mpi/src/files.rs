@@ -33,7 +33,7 @@ impl Files {
         let name = if self.names.len() < MAX_NAMES || self.names.contains(name) {
             name
         } else {
-            "(more files)"
+            FileIo::MORE_FILES
         };
         self.names.get(name).cloned().unwrap_or_else(|| {
             let name = Arc::from(name);
@@ -52,12 +52,8 @@ fn account(name: Option<&str>, began: Option<Instant>, written: Option<u64>, rea
     charge(written, read);
     if let Some(name) = name.filter(|_| is_recorded()) {
         let total_ns = began.map_or(0, |began| began.elapsed().as_nanos() as u64);
-        let io = FileIo {
-            calls: began.is_some().into(),
-            total_ns,
-            bytes_read: read.unwrap_or(0),
-            bytes_written: written.unwrap_or(0),
-        };
+        let moved = FileIo::moving(read.unwrap_or(0), written.unwrap_or(0));
+        let io = FileIo { calls: began.is_some().into(), total_ns, ..moved };
         Transfer::File { name, io }.charge();
     }
 }

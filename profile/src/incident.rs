@@ -35,11 +35,13 @@ pub enum Incident {
     RankLate,
     /// A forked child computed without entering a state, and so is in no figure.
     WorkerUnsampled,
+    /// A thread of a pool began some work while several threads that may have given it were in states.
+    PoolShared,
 }
 
 impl Incident {
     /// Every kind.
-    pub const ALL: [Incident; 17] = [
+    pub const ALL: [Incident; 18] = [
         Incident::ClockWentBack,
         Incident::PathFolded,
         Incident::StateFolded,
@@ -57,6 +59,7 @@ impl Incident {
         Incident::WorkerMissing,
         Incident::RankLate,
         Incident::WorkerUnsampled,
+        Incident::PoolShared,
     ];
 
     /// The key in JSON and in files.
@@ -80,6 +83,7 @@ impl Incident {
             Incident::WorkerMissing => "workers_missing",
             Incident::RankLate => "ranks_cut_at_finalize",
             Incident::WorkerUnsampled => "workers_without_states",
+            Incident::PoolShared => "ranks_with_shared_pool",
         }
     }
 }

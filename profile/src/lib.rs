@@ -6,12 +6,14 @@
 
 #![forbid(unsafe_code)]
 
+mod account;
 mod amounts;
 mod balance;
 pub mod benchmark;
 mod call_sites;
 mod checkpoints;
 mod color;
+mod crew;
 pub mod file;
 mod filter;
 mod hash;
@@ -48,11 +50,13 @@ mod traffic;
 mod tree;
 mod work;
 
+pub use account::{Account, MainCode, RankGroup, Rows, Spent};
 pub use amounts::Amounts;
 pub use balance::{Balance, RankLoad, StateBalance};
 pub use call_sites::{BySite, SiteCalls};
 pub use checkpoints::Cadence;
 pub use color::Color;
+pub use crew::{Crew, OtherThread, Phase};
 pub use filter::{Filter, FilterError, Rule};
 pub use hash::stable_hash;
 pub use histogram::{Histogram, scale};
@@ -62,7 +66,7 @@ pub use launch::{
 };
 pub use location::{Gap, Location, LocationId, Locations};
 pub use metric::{Merging, Metric, MetricId, MetricTable, Ratio, Topic};
-pub use mpi_kind::{MPI_GROUP, MpiKind, can_wait};
+pub use mpi_kind::{MpiKind, can_wait};
 pub use occupancy::Occupancy;
 pub use process::{Build, ClockInfo, ClockSource, Ending, Process};
 pub use profile::{EndedCall, OpenState, Profile, Thread, ThreadStatus};
@@ -77,9 +81,11 @@ pub use sorted_map::SortedMap;
 pub use sorting::Arrange;
 pub use spread::{Place, RankSpread, ThreadSpread};
 pub use stacks::{Frames, FunctionSpreads, Owner, Stacks, Weight};
-pub use state::{OPENMP_GROUP, OWN_GROUP, StateId, StateInfo, StateTable};
+pub use state::{
+    IO_GROUP, LOCKS_GROUP, MPI_GROUP, OPENMP_GROUP, OWN_GROUP, StateId, StateInfo, StateTable,
+};
 pub use stats::{CallsOnly, Estimate, Stats};
 pub use summary::{Merged, Origin, Summary};
-pub use traffic::{FileIo, Messages};
+pub use traffic::{FileIo, Messages, SharedFile};
 pub use tree::{Node, PathId, Tree};
 pub use work::Work;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::Index;
 use std::sync::Arc;
 
-const SYSTEM_LIBRARIES: [&str; 9] = [
+const SYSTEM_LIBRARIES: [&str; 11] = [
     "libc.so",
     "libm.so",
     "libpthread.so",
@@ -13,6 +13,8 @@ const SYSTEM_LIBRARIES: [&str; 9] = [
     "libgcc_s.so",
     "libstdc++.so",
     "libgomp.so",
+    "libomp.so",
+    "libiomp5.so",
     "libgfortran.so",
     "vdso",
 ];
@@ -57,6 +59,10 @@ impl Location {
     pub const OTHER_CODE: &str = "(other code)";
     /// Stands for whatever ran while recording was paused.
     pub const PAUSED: &str = "(recording paused)";
+    /// The innermost frame of a thread that keeps its core while it waits for another.
+    pub const SPINNING: &str = "(spinning)";
+    /// The function in which such a thread offers its core to others.
+    pub const YIELDING: &str = "sched_yield";
 
     /// Whether `binary` names a library of the system or of a compiler, which nobody tunes.
     #[must_use]
@@ -64,8 +70,22 @@ impl Location {
         SYSTEM_LIBRARIES.iter().any(|name| binary.starts_with(name))
     }
 
+    /// Whether the stack with `frames`, outermost first, is that of a thread that waits.
+    #[must_use]
+    pub fn is_spinning(frames: &[&Self]) -> bool {
+        frames.last().is_some_and(|innermost| &*innermost.function == Self::SPINNING)
+    }
+
+    /// Whether its line is in a crate that Cargo has downloaded, or in a header that is installed.
+    #[must_use]
+    pub fn is_of_dependency(&self) -> bool {
+        ["/registry/src/", "/git/checkouts/"].iter().any(|part| self.file.contains(part))
+            || self.file.starts_with("/usr/include/")
+    }
+
     /// The frame that answers for a stack's time, among `frames` that come outermost first. It is the innermost
-    /// that has a name and is no part of the system or of a standard library, or else the innermost of all.
+    /// that has a name and is no part of the system, of a standard library or of a dependency. Where there is none,
+    /// a dependency's will do, and then any.
     pub fn answering<'a>(
         frames: impl DoubleEndedIterator<Item = &'a Self> + Clone,
     ) -> Option<&'a Self> {
@@ -75,7 +95,9 @@ impl Location {
             let has_name = !frame.binary.is_empty() && !frame.function.starts_with('[');
             has_name && !is_standard && !Self::is_system_library(&frame.binary)
         };
-        frames.clone().rfind(can_be_changed).or_else(|| frames.last())
+        let mut named = frames.clone().filter(can_be_changed);
+        let own = named.clone().rfind(|frame| !frame.is_of_dependency());
+        own.or_else(|| named.next_back()).or_else(|| frames.last())
     }
 
     /// A location of which only a name is known.

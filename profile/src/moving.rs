@@ -40,6 +40,12 @@ impl Thread {
         }
     }
 
+    /// Counts `ns` of its time in no state as work for another thread's call of the path with `states`.
+    pub fn help(&mut self, states: &[StateId], ns: u64) {
+        let path = states.iter().fold(None, |parent, &state| Some(self.tree.child(parent, state)));
+        path.into_iter().for_each(|path| self.tree[path].helper_ns += ns);
+    }
+
     /// Counts `ns` of the self time of `path` as the cost of recording.
     pub fn move_to_overhead(&mut self, path: Option<PathId>, ns: u64) {
         let [of_self, of_helper] = self.take_own(path, ns);

@@ -1,9 +1,6 @@
 //! What the time of each MPI call can be spent on.
 
-use crate::{Role, StateInfo};
-
-/// The group of the states that stand for MPI calls.
-pub const MPI_GROUP: &str = "MPI";
+use crate::{MPI_GROUP, Role, StateInfo};
 
 /// What an MPI call's time can be spent on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -22,6 +22,10 @@ pub struct Occupancy {
 impl Occupancy {
     /// Adds all the time that `thread` spent on it.
     pub fn add(&mut self, thread: &Thread, ns: u64) {
+        // Its work lies within that of the thread that waited for it.
+        if thread.number == Thread::POOL {
+            return;
+        }
         self.sum_ns = self.sum_ns.saturating_add(ns);
         self.busiest_ns = self.busiest_ns.max(ns / thread.count());
         if thread.count() == 1 && ns > 0 {

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use crate::benchmark::Benchmark;
 use crate::histogram::scale;
 use crate::{
-    Amounts, BySite, ClockInfo, CoreSet, Ending, FileIo, Incidents, LocationId, Locations,
+    Amounts, BySite, ClockInfo, CoreSet, Crew, Ending, FileIo, Incidents, LocationId, Locations,
     Messages, MetricId, MetricTable, Process, Series, SortedMap, Stacks, StateId, StateInfo, Stats,
     Tree,
 };
@@ -40,11 +40,13 @@ pub struct Profile {
     pub states: Arc<Vec<StateInfo>>,
     /// Every thread that entered a state.
     pub threads: Vec<Thread>,
+    /// How the threads worked together, those without states included.
+    pub crew: Crew,
     /// The user's keys and values.
     pub metadata: SortedMap<String, String>,
     /// Messages sent, by the receiver's world rank.
     pub peers: SortedMap<u32, Messages>,
-    /// MPI-IO, by file name.
+    /// File I/O, by file name.
     pub files: SortedMap<String, FileIo>,
     /// The places from which MPI was called.
     pub call_sites: Locations,
@@ -122,6 +124,8 @@ pub struct EndedCall {
 impl Thread {
     /// The number of the entry that sums ended threads.
     pub const FOLDED: u32 = u32::MAX;
+    /// The number of the entry for threads that have entered no state. It has only the work for which a state waited.
+    pub const POOL: u32 = u32::MAX - 1;
 
     /// How many threads this entry stands for.
     #[must_use]
@@ -225,6 +229,7 @@ impl Profile {
             self.call_sites = earlier.call_sites.clone();
         }
         self.stacks.subtract(&earlier.stacks);
+        self.crew.subtract(&earlier.crew);
         self.series = Series::default();
         _ = self.metrics.absorb(&earlier.metrics);
         self.metrics.subtract(&mut self.counters, &earlier.counters);

@@ -1,6 +1,7 @@
 //! Whether the threads of a job had cores to run on.
 
-use crate::{CoreSet, MetricId, Profile, RankSet, Thread};
+use crate::account::Lanes;
+use crate::{CoreSet, Profile, RankSet};
 
 /// A rank is descheduled if its threads waited for a core for this share of their time, and
 /// for at least this long. Start-up alone can take the first in a very short run.
@@ -18,7 +19,7 @@ pub struct Placement {
     pub cores: CoreSet,
     /// Their ranks.
     pub ranks: RankSet,
-    /// How many threads they are.
+    /// How many of the threads were at work. A caller that sleeps meanwhile is none of them.
     pub threads: u64,
     /// The summed time for which they ran, or were ready to.
     pub ready_ns: u64,
@@ -62,29 +63,25 @@ pub struct Scheduling {
 }
 
 impl Scheduling {
-    pub(crate) fn add(&mut self, profile: &Profile) {
-        let of = |metric| move |thread: &Thread| thread.counters.narrow(metric);
-        let (cpu, wait) = (of(MetricId::CPU_TIME), of(MetricId::CORE_WAIT));
-        let ready = |thread: &Thread| cpu(thread).saturating_add(wait(thread));
-        let wait_ns = profile.threads.iter().map(wait).fold(0, u64::saturating_add);
-        let ready_ns = profile.threads.iter().map(ready).fold(0, u64::saturating_add);
+    pub(crate) fn add(&mut self, profile: &Profile, Lanes { all: lanes, .. }: &Lanes<'_>) {
+        let wait_ns = lanes.iter().map(|lane| lane.core_wait_ns).fold(0, u64::saturating_add);
+        let ready_ns = lanes.iter().map(|lane| lane.cpu_ns).fold(wait_ns, u64::saturating_add);
         if wait_ns < LEAST_WAIT_NS
             || (wait_ns as f64) < LEAST_SHARE * ready_ns.max(profile.wall_ns) as f64
         {
             return;
         }
         let ranks = RankSet::from_iter([profile.process.rank]);
-        let placement = |thread: &Thread| Placement {
+        let placements = lanes.iter().filter(|lane| !lane.cores.is_empty()).map(|lane| Placement {
             host: profile.process.host.clone(),
-            cores: thread.cores.clone(),
+            cores: lane.cores.clone(),
             ranks: ranks.clone(),
-            threads: thread.count(),
-            ready_ns: ready(thread),
-            cpu_ns: cpu(thread),
+            threads: lane.at_work,
+            ready_ns: lane.cpu_ns.saturating_add(lane.core_wait_ns),
+            cpu_ns: lane.cpu_ns,
             wall_ns: profile.wall_ns,
-        };
-        let placed = profile.threads.iter().filter(|thread| !thread.cores.is_empty());
-        let placements = placed.map(placement).collect();
+        });
+        let placements = placements.collect();
         self.merge(&Self { descheduled: ranks, ready_ns, wait_ns, placements });
     }
 
@@ -106,6 +103,12 @@ impl Scheduling {
             }
             self.placements.truncate(MAX_PLACEMENTS);
         }
+    }
+
+    /// Whether the job has more threads at work than cores.
+    #[must_use]
+    pub fn is_crowded(&self) -> bool {
+        self.placements.iter().any(Placement::is_shared)
     }
 
     /// The share of their ready time in which the descheduled ranks waited, if there are any.

@@ -80,6 +80,10 @@ impl<K, V> SortedMap<K, V> {
         Iter { entries: &self.entries, order: self.order.iter() }
     }
 
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&K, &mut V)> {
+        self.sorted().iter_mut().map(|(key, value)| (&*key, value))
+    }
+
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &K> + Clone {
         self.iter().map(|(key, _)| key)
     }

@@ -61,6 +61,12 @@ impl RankSpread {
         self.sum_ns / ranks.max(1)
     }
 
+    /// How long `ranks` ranks together would wait for the one that has the most.
+    #[must_use]
+    pub fn excess_ns(&self, ranks: u64) -> u64 {
+        self.max_ns.saturating_mul(ranks).saturating_sub(self.sum_ns)
+    }
+
     /// The maximum divided by the mean: 1 where all `ranks` ranks are equal.
     #[must_use]
     pub fn imbalance(&self, ranks: u64) -> f64 {

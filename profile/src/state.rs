@@ -6,8 +6,17 @@ use crate::{Color, Role};
 /// The group of the states that timed-state itself defines.
 pub const OWN_GROUP: &str = "timed-state";
 
+/// The group of the states that stand for MPI calls.
+pub const MPI_GROUP: &str = "MPI";
+
 /// The group of the states that stand for OpenMP's regions, barriers and routines.
 pub const OPENMP_GROUP: &str = "OMP";
+
+/// The group of the states that stand for the C library's calls on files.
+pub const IO_GROUP: &str = "IO";
+
+/// The group of the states of timed locks.
+pub const LOCKS_GROUP: &str = "locks";
 
 /// A state's position in the list of states of one process or one merged run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -64,6 +73,38 @@ impl StateInfo {
     #[must_use]
     pub fn is_team_barrier(&self) -> bool {
         self.role == Role::Barrier && self.group == OPENMP_GROUP
+    }
+
+    /// Whether it stands for a parallel region of OpenMP.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn is_region(&self) -> bool {
+        self.role == Role::Code
+            && self.group == OPENMP_GROUP
+            && self.name.starts_with("omp parallel")
+    }
+
+    /// Whether all its time is waiting for other threads.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn is_wait_for_threads(&self) -> bool {
+        let is_of_lock = [OPENMP_GROUP, LOCKS_GROUP].contains(&&*self.group);
+        self.is_team_barrier() || (is_of_lock && self.name.ends_with("wait)"))
+    }
+
+    /// Whether threads that run while it sleeps may be working for it. They are not for a call of MPI or on a file, and
+    /// the threads of OpenMP say themselves what they work for.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn can_be_helped(&self) -> bool {
+        !self.is_wrapped_call() && self.group != OPENMP_GROUP
+    }
+
+    /// Whether it stands for a call of a library that is wrapped, and so is no code of the program's.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn is_wrapped_call(&self) -> bool {
+        [MPI_GROUP, IO_GROUP].contains(&&*self.group)
     }
 }
 

@@ -1,9 +1,10 @@
+use crate::account::Lanes;
 use crate::spread::ThreadTime;
 use crate::{
-    Amounts, Balance, ClockInfo, Ending, FileIo, FunctionSpreads, Incidents, LocationId, Locations,
-    MetricId, MetricTable, Node, Place, Process, Profile, RankSet, RankSettings, RankSpread,
-    Scheduling, Series, SortedMap, Stacks, StateId, StateInfo, StateTable, Stats, Thread,
-    ThreadSpread, Tree, Work, work,
+    Account, Amounts, Balance, ClockInfo, Ending, FileIo, FunctionSpreads, Incidents, LocationId,
+    Locations, MetricId, MetricTable, Node, Place, Process, Profile, RankSet, RankSettings,
+    RankSpread, Scheduling, Series, SharedFile, SortedMap, Stacks, StateId, StateInfo, StateTable,
+    Stats, Thread, ThreadSpread, Tree, Work, work,
 };
 
 /// A call path or a state, over all threads and ranks.
@@ -50,7 +51,9 @@ pub struct Summary {
     pub useful: RankSpread,
     /// Which ranks had the most work, and in which states.
     pub balance: Balance,
-    /// The number of threads.
+    /// Where the time of the cores went.
+    pub account: Account,
+    /// The number of threads that have entered a state.
     pub threads: u64,
     /// Their summed time, timed or not. Shares are of this.
     pub thread_ns: u64,
@@ -72,8 +75,8 @@ pub struct Summary {
     pub tree: Tree<Merged>,
     /// For each key, the lowest rank that set it, and its value there.
     pub metadata: SortedMap<String, (u32, String)>,
-    /// MPI-IO, by file name.
-    pub files: SortedMap<String, FileIo>,
+    /// File I/O, by file name.
+    pub files: SortedMap<String, SharedFile>,
     /// The places from which MPI was called.
     pub call_sites: Locations,
     /// The stack samples of all ranks. Past 32,768 distinct stacks, the order of merging decides which of
@@ -115,16 +118,20 @@ impl Summary {
         self.add_mpi_time(profile, &place);
         self.overhead_in_times_ns =
             self.overhead_in_times_ns.saturating_add(profile.overhead_in_times_ns);
-        self.scheduling.add(profile);
+        let lanes = Lanes::of(profile);
+        self.scheduling.add(profile, &lanes);
         self.settings.add(process);
         self.incidents.merge(&profile.incidents);
-        self.add_files(&profile.files);
+        for (name, &io) in &profile.files {
+            self.add_file(name, &SharedFile::of(io, &place));
+        }
         for (key, value) in &profile.metadata {
             self.add_metadata(key, process.rank, value);
         }
 
         let ids = self.absorb_states(&profile.states);
         self.balance.add(profile, &place, &ids);
+        self.account.add(profile, &lanes, &place, &ids);
         self.add_stacks(&profile.stacks, &ids);
         self.functions.add(&profile.stacks, &place, &ids);
         let site = self.call_sites.absorb(&profile.call_sites);
@@ -164,7 +171,8 @@ impl Summary {
         by_path: &mut Vec<OnRank>,
         by_state: &mut [OnRank],
     ) {
-        self.threads = self.threads.saturating_add(thread.count());
+        let with_states = if thread.number == Thread::POOL { 0 } else { thread.count() };
+        self.threads = self.threads.saturating_add(with_states);
         self.thread_ns = self.thread_ns.saturating_add(thread.time_ns());
         self.overhead_ns = self.overhead_ns.saturating_add(thread.overhead_ns);
         let places = self.tree.graft(&thread.tree, |state| ids[state.index()]);
@@ -213,14 +221,12 @@ impl Summary {
         ids
     }
 
-    fn add_files(&mut self, files: &SortedMap<String, FileIo>) {
+    fn add_file(&mut self, name: &str, file: &SharedFile) {
         // With a file for each rank, the names would otherwise grow with the job.
         const MAX_FILES: usize = 1024;
-        for (name, io) in files {
-            let listed = self.files.len() < MAX_FILES || self.files.contains_key(name);
-            let name = if listed { name } else { "(more files)" };
-            self.files.entry(name.to_owned()).or_default().merge(io);
-        }
+        let listed = self.files.len() < MAX_FILES || self.files.contains_key(name);
+        let name = if listed { name } else { FileIo::MORE_FILES };
+        self.files.entry(name.to_owned()).or_default().merge(file);
     }
 
     fn add_metadata(&mut self, key: &str, rank: u32, value: &str) {
@@ -252,12 +258,13 @@ impl Summary {
         let metric = self.metrics.absorb(&other.metrics);
         self.metrics.merge(&mut self.counters, other.counters.renamed(&metric));
         self.incidents.merge(&other.incidents);
-        self.add_files(&other.files);
+        other.files.iter().for_each(|(name, file)| self.add_file(name, file));
         for (key, (rank, value)) in &other.metadata {
             self.add_metadata(key, *rank, value);
         }
         let ids = self.absorb_states(other.states.as_slice());
         self.balance.merge(&other.balance, &ids);
+        self.account.merge(&other.account, &ids);
         self.add_stacks(&other.stacks, &ids);
         self.functions.merge(&other.functions, &ids);
         self.series.merge(&other.series, |state| ids[state.index()], &metric);

@@ -80,6 +80,7 @@ fn profile_v1() -> Profile {
     }
     let command = vec!["heat".into(), "a b".into()];
     Profile {
+        crew: Crew::default(),
         call_sites: Default::default(),
         stacks: Default::default(),
         series: Default::default(),
@@ -120,7 +121,13 @@ fn profile_v1() -> Profile {
         peers: [(3, Messages { count: 26, bytes: 27 })].into(),
         files: [(
             "mesh".into(),
-            FileIo { calls: 28, total_ns: 29, bytes_read: 30, bytes_written: 31 },
+            FileIo {
+                calls: 28,
+                total_ns: 29,
+                bytes_read: 30,
+                bytes_written: 31,
+                ..FileIo::default()
+            },
         )]
         .into(),
         incidents,

@@ -26,11 +26,6 @@ struct Suspect {
     ns: u64,
 }
 
-/// How long all ranks together would wait for the one that has the most of `spread`.
-pub(crate) fn excess_ns(spread: &RankSpread, ranks: u64) -> u64 {
-    spread.max_ns.saturating_mul(ranks).saturating_sub(spread.sum_ns)
-}
-
 /// What the calls took beyond the quick ones. Recursive calls overlap, so it is a part of `total_ns`.
 pub(crate) fn beyond_quick_ns(durations: &Histogram, total_ns: u64) -> f64 {
     let quick_ns = durations.quantile(QUICK) as f64 * durations.count() as f64;
@@ -67,7 +62,7 @@ impl<'a> Suspects<'a> {
             node.parent.inspect(|parent| varying_ns[nodes[parent.index()].state.index()] -= ns);
         }
         let suspect = |state, spread: &RankSpread, varying_ns: u64| {
-            let uneven_ns = excess_ns(spread, summary.ranks.len());
+            let uneven_ns = spread.excess_ns(summary.ranks.len());
             let rank = (uneven_ns > varying_ns / 2).then_some(spread.slowest.rank);
             Suspect { cause: Cause { state, rank }, ns: uneven_ns.max(varying_ns) }
         };

@@ -1,6 +1,6 @@
 //! The tables that follow the main one, each only where the run has something for it.
 
-use timed_state_profile::{Arrange, Merged, StateId, Summary, Topic};
+use timed_state_profile::{Arrange, Merged, SharedFile, StateId, Topic};
 
 use super::times::marked;
 use super::{Row, Table, View, ranks};
@@ -20,7 +20,7 @@ impl View<'_> {
             futures(self),
             threads(self),
             sampling(self),
-            files(self.summary),
+            files(self),
             ranks::efficiencies(self),
         ]);
         tables.chain(self.tables_of(usual)).filter(|table| !table.is_empty()).collect()
@@ -118,18 +118,30 @@ fn futures(view: &View<'_>) -> Table {
     )
 }
 
-fn files(summary: &Summary) -> Table {
-    let mut files: Vec<_> = summary.files.iter().collect();
-    files.arrange_by_key(|(_, io)| std::cmp::Reverse(io.total_ns));
-    let rows = files.into_iter().map(|(name, io)| {
-        Row::new(
-            name,
-            [count(io.calls), duration(io.total_ns), bytes(io.bytes_read), bytes(io.bytes_written)],
-        )
+fn files(view: &View<'_>) -> Table {
+    let has_ranks = view.summary.ranks.len() > 1;
+    let mut files: Vec<_> =
+        view.summary.files.iter().filter(|it| !view.folds(it.1.io.total_ns)).collect();
+    files.arrange_by_key(|(_, file)| std::cmp::Reverse(file.io.total_ns));
+    let rows = files.into_iter().map(|(name, SharedFile { io, ranks })| {
+        let request = io.mean_request().map_or("-".to_owned(), bytes);
+        let mut cells = vec![
+            count(io.calls),
+            duration(io.total_ns),
+            bytes(io.bytes_read),
+            bytes(io.bytes_written),
+            request,
+        ];
+        cells.extend(has_ranks.then(|| match ranks.ranks {
+            1 => format!("rank {}", ranks.slowest.rank),
+            many => format!("{many}, most by {}", ranks.slowest.rank),
+        }));
+        Row::new(name, cells)
     });
+    let headings = ["file", "calls", "time", "read", "written", "mean request", "ranks"];
     Table {
         rows: rows.collect(),
-        ..Table::new("MPI-IO by file.", &["file", "calls", "time", "read", "written"])
+        ..Table::new("I/O by file.", &headings[..6 + usize::from(has_ranks)])
     }
 }
 

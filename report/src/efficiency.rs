@@ -50,12 +50,14 @@ impl View<'_> {
     #[must_use]
     pub fn efficiency(&self) -> Option<Efficiency> {
         let view = self.whole();
-        let (summary, time) = (view.summary, view.mpi_times().job);
+        let (summary, time, account) = (view.summary, view.mpi_times().job, view.account());
+        let waiting = account.mpi_waiting.share;
+        let of_messages = 1.0 - time.share(time.file_ns);
         Efficiency::new(
             &summary.parallel,
             &summary.useful,
             summary.useful.ranks.into(),
-            time.share(time.most_wait_ns),
+            of_messages * waiting / (waiting + account.mpi_transfer.share).max(f64::MIN_POSITIVE),
         )
     }
 
@@ -70,7 +72,7 @@ impl View<'_> {
             &self.states[state.index()].ranks,
             &self.summary.balance.states[state.index()].outside_mpi,
             self.summary.ranks.len(),
-            time.share(time.most_wait_ns),
+            time.share(time.least_wait_ns),
         )
     }
 }

@@ -11,8 +11,10 @@ pub enum FindingKind {
     Descheduled,
     /// Recording took a large part of the time.
     Overhead,
-    /// The same ranks are always late, or the same threads of an OpenMP team.
+    /// The same ranks are always late, or threads wait for each other.
     LoadImbalance,
+    /// Threads or ranks are idle while one runs serial code.
+    Serial,
     /// The late rank changes.
     Waiting,
     /// Moving data between ranks.
@@ -42,6 +44,7 @@ impl FindingKind {
             Self::Descheduled => "descheduled",
             Self::Overhead => "overhead",
             Self::LoadImbalance => "load_imbalance",
+            Self::Serial => "serial",
             Self::Waiting => "waiting",
             Self::Transfer => "transfer",
             Self::FileIo => "file_io",
@@ -70,6 +73,8 @@ pub struct Finding {
     pub kind: FindingKind,
     /// How much of the run it accounts for, from 0 to 1.
     pub share: f64,
+    /// The most wall time that mending it would save.
+    pub saving_ns: u64,
     /// What was found, in whole sentences.
     pub text: String,
     /// What to try.

@@ -15,6 +15,7 @@ impl View<'_> {
         let (process, clock) = (&summary.origin.process, &summary.origin.clock);
         report.field("format", 1_u32);
         crate::findings::write_json(self.findings(), report);
+        self.account().write_json(report);
         report.field("ranks", summary.ranks.len());
         report.field("complete", self.is_complete()).field("size", summary.size);
         report
@@ -70,9 +71,14 @@ impl View<'_> {
             .field("remarks", self.remarks())
             .field("advice", [self.advice().into_lines(), crate::code::gaps(self)].concat());
         if !summary.files.is_empty() {
-            report.objects("files", &summary.files, |object, (name, io)| {
+            report.objects("files", &summary.files, |object, (name, file)| {
+                let io = &file.io;
                 object.field("name", name).field("calls", io.calls).field("total_ns", io.total_ns);
                 object.field("bytes_read", io.bytes_read).field("bytes_written", io.bytes_written);
+                object.field("requests", io.requests).field("small_requests", io.small_requests);
+                if ranks > 1 {
+                    object.object("by_rank", |object| write_spread(object, &file.ranks, ranks));
+                }
             });
         }
         self.write_untimed_code(report);

@@ -92,7 +92,10 @@ impl View<'_> {
             .chain(self.remarks())
             .for_each(|line| wrap(&mut out, &line, COLUMNS));
         findings::render(self.findings(), &mut out);
-        let about: Vec<_> = self.about_mpi().into_iter().chain(self.metadata()).collect();
+        let about: Vec<_> = [self.about_account(), self.about_mpi(), self.metadata()]
+            .into_iter()
+            .flatten()
+            .collect();
         out.extend((!about.is_empty()).then_some('\n'));
         about.iter().for_each(|line| wrap(&mut out, line, COLUMNS));
         out

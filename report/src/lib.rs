@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod account;
 mod advice;
 mod causes;
 mod certainty;
@@ -34,6 +35,7 @@ mod waiting;
 mod words;
 mod work;
 
+pub use account::{Account, Share};
 pub use advice::Advice;
 pub use efficiency::Efficiency;
 pub use finding::{Culprit, Finding, FindingKind};

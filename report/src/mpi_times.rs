@@ -24,6 +24,11 @@ impl MpiTime {
     pub(crate) fn share(&self, part_ns: f64) -> f64 {
         if self.all_ns > 0.0 { part_ns / self.all_ns } else { 0.0 }
     }
+
+    /// The same without the time of MPI-IO.
+    pub(crate) fn share_of_messages(&self, part_ns: f64) -> f64 {
+        Self { all_ns: self.all_ns - self.file_ns, ..*self }.share(part_ns)
+    }
 }
 
 /// The time in MPI of the whole job, and below each state.

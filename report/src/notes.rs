@@ -1,8 +1,11 @@
 //! The sentences above and below a report's tables.
 
-use super::{Label, View, differences, explain};
+use super::{Label, Share, View, differences, explain};
 use crate::units::{counted, duration, percent, share};
-use timed_state_profile::{Build, ClockSource, Incident, Topic};
+use timed_state_profile::{Arrange, Build, ClockSource, Incident, Summary, Topic};
+
+/// The account's sentence leaves out what has less of the run.
+const LEAST_SHOWN: f64 = 0.005;
 
 impl View<'_> {
     /// What the report covers.
@@ -18,7 +21,7 @@ impl View<'_> {
         format!(
             "timed-state: {}, {ranks}{}, {steps}{} of wall time",
             summary.origin.process.program(),
-            counted(summary.threads, "thread"),
+            counted(summary.threads.max(self.whole().summary.account.lanes), "thread"),
             duration(summary.wall.max_ns)
         )
     }
@@ -29,12 +32,33 @@ impl View<'_> {
         differences(self.summary).chain(self.options.remarks.iter().cloned()).collect()
     }
 
-    /// For an MPI job, what the findings mean by the run, and how well it used its ranks.
+    /// The account as one sentence, with its largest rows first.
+    #[must_use]
+    pub fn about_account(&self) -> Option<String> {
+        let mut rows = Vec::from(self.account().rows());
+        rows.retain(|(.., row)| row.share >= LEAST_SHOWN || row.is_doubtful());
+        rows.arrange_by(|a, b| b.2.share.total_cmp(&a.2.share));
+        let part = |(_, name, row): (&str, &str, Share)| match row.is_doubtful() {
+            true => format!(
+                "{name} {} ({} to {})",
+                percent(row.share),
+                percent(row.low),
+                percent(row.high)
+            ),
+            false => format!("{name} {}", percent(row.share)),
+        };
+        let parts = Some(Vec::from_iter(rows.into_iter().map(part))).filter(|it| !it.is_empty())?;
+        let Summary { account, scheduling, .. } = self.whole().summary;
+        let cores = counted(account.lanes, if scheduling.is_crowded() { "thread" } else { "core" });
+        Some(format!("The run is {} on {cores}: {}.", duration(self.run_ns()), parts.join(", ")))
+    }
+
+    /// For an MPI job, how well it used its ranks.
     #[must_use]
     pub fn about_mpi(&self) -> Option<String> {
         let efficiency = self.efficiency()?;
         Some(format!(
-            "The run is the {} {}. MPI takes {} of the time. Load balance {}, communication efficiency {} (serialisation {}, transfer {}).",
+            "In the {} {}, MPI takes {} of the time. Load balance {}, communication efficiency {} (serialisation {}, transfer {}).",
             duration(self.whole().summary.parallel.max_ns),
             match (self.options.is_part, self.summary.unfinished.is_empty()) {
                 (true, _) => "of this part",

@@ -78,7 +78,7 @@ pub(crate) fn times(view: &View<'_>) -> Table {
 
 pub(crate) fn waiting(view: &View<'_>) -> Table {
     let summary = view.summary;
-    let title = "Waiting in MPI, at most. It is the time by which calls exceeded the quickest of their size.";
+    let title = "Waiting in MPI: the time by which calls exceeded the quickest of their size. A range may be transfer.";
     let mut table = Table::new(title, &["call", "time", "waiting", "of the run", "likely cause"]);
     if summary.useful.ranks < 2 {
         return table;
@@ -102,10 +102,14 @@ pub(crate) fn waiting(view: &View<'_>) -> Table {
             Some(Cause { state, rank: None }) => view.label_or_untimed(state),
             None => "-".to_owned(),
         };
+        let range = |show: &dyn Fn(u64) -> String| match wait.least_ns < wait.most_ns / 4 * 3 {
+            true => format!("{} to {}", show(wait.least_ns), show(wait.most_ns)),
+            false => show(wait.most_ns),
+        };
         let cells = [
             duration(node.value.stats.self_ns),
-            duration(wait.most_ns),
-            share(wait.most_ns, run_ns),
+            range(&duration),
+            range(&|ns| share(ns, run_ns)),
             cause,
         ];
         Row { label: view.path_label(path), ..view.row(node.state, cells) }

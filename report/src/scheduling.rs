@@ -17,8 +17,8 @@ fn shared(scheduling: &Scheduling) -> impl Iterator<Item = &Placement> {
     scheduling.placements.iter().filter(|placement| placement.is_shared())
 }
 
-/// What happened and what to do about it, if any rank of a job with `size` ranks was descheduled.
-pub(crate) fn warning(scheduling: &Scheduling, size: u32) -> Option<(String, &'static str)> {
+/// What happened, if any rank of a job with `size` ranks was descheduled, and whether its own threads are to blame.
+pub(crate) fn warning(scheduling: &Scheduling, size: u32) -> Option<(String, bool)> {
     let share = percent(scheduling.wait_share()?);
     let whose = |ranks: String| if size > 1 { format!(" of {ranks}") } else { String::new() };
     let describe = |placement: &Placement| {
@@ -35,11 +35,8 @@ pub(crate) fn warning(scheduling: &Scheduling, size: u32) -> Option<(String, &'s
         whose(scheduling.descheduled.label())
     );
     Some(match named.is_empty() {
-        true => (text, "Look for other processes on the same cores, or for a CPU quota."),
-        false => (
-            format!("{text} {}.", named.join("; ")),
-            "Run fewer ranks or threads, or bind them to cores of their own.",
-        ),
+        true => (text, false),
+        false => (format!("{text} {}.", named.join("; ")), true),
     })
 }
 

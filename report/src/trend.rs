@@ -112,7 +112,8 @@ pub(crate) fn rise(points: &[Point], least_factor: f64) -> Option<Rise> {
         let usual = median(&smooth[..smooth.len() / 2]);
         let slow = smooth.iter().take_while(|&&value| value > WARM_UP_FACTOR * usual).count();
         let settled = slow.max(summed.len() / 10);
-        is_rising(&summed[settled..], least_factor).then(|| describe(&summed[slow..], slow == 0))?
+        is_rising(&summed[settled..], least_factor)
+            .then(|| describe(&summed[slow..], slow == 0, least_factor))?
     })
 }
 
@@ -175,7 +176,7 @@ fn order(points: &[Point]) -> f64 {
     rising / (count * (count - 1.0) * (2.0 * count + 5.0) / 18.0).sqrt()
 }
 
-fn describe(points: &[Point], is_from_start: bool) -> Option<Rise> {
+fn describe(points: &[Point], is_from_start: bool, least_factor: f64) -> Option<Rise> {
     let smooth = running_medians(points);
     let (any, jump) = (Fit::best(&smooth, usize::MAX, 2)?, Fit::best(&smooth, 2, 2)?);
     // Noise can make a jump look like a short climb.
@@ -183,6 +184,18 @@ fn describe(points: &[Point], is_from_start: bool) -> Option<Rise> {
         any.explained - jump.explained <= (4.0 * any.noise(points)).min(any.explained / 20.0);
     let Fit { foot, top, .. } = if is_sudden { jump } else { any };
     let (before, after) = (mean(&smooth[..=foot]), mean(&smooth[top..]));
+    // A steep end draws the fit to itself, though the rise may have begun long before.
+    let level = &points[..=foot];
+    if let Some(earlier) = is_rising(level, least_factor.sqrt())
+        .then(|| describe(level, is_from_start, least_factor))
+        .flatten()
+        && !earlier.is_sudden
+    {
+        let since =
+            points.iter().zip(&smooth).filter(|(own, _)| own.bins.start >= earlier.early.end);
+        let excess = since.map(|(own, value)| (value - earlier.before) * own.per).sum();
+        return Some(Rise { after, late: Point::sum(&points[top..]).bins, excess, ..earlier });
+    }
     // A jump within a bin raises that bin by the part of it that came afterwards.
     let raised = |point: &Point| {
         point.bins.len() as f64 * ((point.value() - before) / (after - before)).clamp(0.0, 1.0)

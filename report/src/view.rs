@@ -6,10 +6,10 @@ use timed_state_profile::{
     Amounts, Arrange, Axis, Filter, Merged, MetricId, MpiKind, PathId, StateId, Summary,
 };
 
-use crate::Finding;
 use crate::mpi_times::MpiTimes;
 use crate::scopes::{self, Scope, Stack};
 use crate::waiting::{self, Wait};
+use crate::{Account, Finding};
 
 /// What rows are ordered by: names upward, figures downward.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -92,6 +92,7 @@ pub struct View<'a> {
     pub(super) waits: Vec<Wait>,
     pub(super) stacks: HashMap<Scope, Vec<Stack<'a>>>,
     mpi_times: OnceCell<MpiTimes>,
+    pub(crate) account: OnceCell<Account>,
     pub(crate) findings: OnceCell<Vec<Finding>>,
     /// The view that judges the run, if this one's summary cannot.
     whole: Option<&'a View<'a>>,
@@ -131,6 +132,7 @@ impl<'a> View<'a> {
             kinds,
             stacks: scopes::by_scope(summary),
             mpi_times: OnceCell::new(),
+            account: OnceCell::new(),
             findings: OnceCell::new(),
             whole: None,
             is_pooled,
@@ -190,6 +192,18 @@ impl<'a> View<'a> {
 
     pub(super) fn mpi_times(&self) -> &MpiTimes {
         self.mpi_times.get_or_init(|| MpiTimes::of(self.summary, &self.kinds, &self.waits))
+    }
+
+    /// Where the time of the job's cores went. It covers all states, whatever the filter shows.
+    #[must_use]
+    pub fn account(&self) -> &Account {
+        self.account.get_or_init(|| Account::of(self.whole().summary, self.whole().mpi_times().job))
+    }
+
+    /// The wall time that the account divides: that of the longest rank, without MPI's start and end.
+    #[must_use]
+    pub fn run_ns(&self) -> u64 {
+        self.whole().summary.account.run.max_ns
     }
 
     /// `None` for a state of the program's own.

@@ -1,27 +1,33 @@
 //! Estimating, without a trace, how much of the time in MPI is waiting for other ranks.
 //!
 //! The job's shortest call of a size had nobody to wait for, so whatever other calls of that size take beyond
-//! it is *at most* waiting. Whatever they take beyond a slow network's time is *at least* waiting. The two are
+//! it is *at most* waiting. Whatever they take beyond a slow transfer's time is *at least* waiting. The two are
 //! close for small messages:
 //!
 //! ```text
-//! one call   |-- shortest --|-- a slow network --|------------ at least ------------|
-//!                           |----------------------- at most -----------------------|
+//! one call   |-- shortest --|-- a slow transfer --|------------ at least ------------|
+//!                           |----------------------- at most ------------------------|
 //! ```
+//!
+//! What counts as slow follows from the job's own quickest calls, so no network is assumed. A rank waits only while
+//! another works, which bounds the sum in a job that does little but communicate.
 
 use timed_state_profile::{
     MetricId, MpiKind, SizeClass, SizedCalls, SortedMap, StateId, Stats, Summary,
 };
 
-/// The latency of a slow network. It then moves a byte in each nanosecond.
-const SLOW_LATENCY_NS: u64 = 5000;
+/// A transfer is slow if it takes this many times as long as the job's quickest small calls, plus the second
+/// number of them for each KiB. It also has to take the third number times as long as the quickest of its size.
+const SLOW_LATENCIES: u64 = 32;
+const SLOW_FOR_A_KIB: u64 = 4;
+const SLOW_FACTOR: u64 = 2;
 
 /// The part of some MPI calls' time that is waiting.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Wait {
     /// What transfer cannot explain.
     pub least_ns: u64,
-    /// The upper bound, which reports show.
+    /// The upper bound.
     pub most_ns: u64,
 }
 
@@ -54,32 +60,65 @@ pub(crate) fn by_path(summary: &Summary, kinds: &[Option<MpiKind>]) -> Vec<Wait>
         MpiKind::SetUp | MpiKind::File | MpiKind::Local => None,
     };
     let (nodes, mut shortest) = (summary.tree.nodes(), SortedMap::new());
-    for node in nodes.iter().filter(|node| kinds[node.state.index()].is_some()) {
+    let (mut small_calls, mut small_ns, mut may_wait_ns) = (0.0, 0.0, 0.0);
+    for node in nodes.iter().filter(|node| kinds[node.state.index()].is_some_and(MpiKind::can_wait))
+    {
+        may_wait_ns += node.value.stats.self_ns as f64;
         for SizedCalls { class, min_ns, .. } in classes(&node.value.stats) {
             let known = shortest.entry(key(node.state, class)).or_insert_with(|| min_ns);
             *known = min_ns.min(*known);
         }
     }
+    for node in nodes.iter().filter(|it| kinds[it.state.index()] != Some(MpiKind::Poll)) {
+        let quickest = shortest
+            .get(&key(node.state, SizeClass::of(0)))
+            .filter(|_| kinds[node.state.index()].is_some());
+        for small in classes(&node.value.stats).filter(|it| it.class == SizeClass::of(0)) {
+            small_calls += quickest.map_or(0.0, |_| small.calls as f64);
+            small_ns += quickest.map_or(0.0, |&ns| small.calls as f64 * ns as f64);
+        }
+    }
+    let latency_ns = (small_ns / f64::max(small_calls, 1.0)) as u64;
     let wait = |state: StateId, stats: &Stats| match kinds[state.index()] {
         Some(MpiKind::Poll) => of_polls(stats),
-        Some(kind) if kind.can_wait() => of_calls(stats, |class| shortest[&key(state, class)]),
+        Some(kind) if kind.can_wait() => {
+            of_calls(stats, latency_ns, |class| shortest[&key(state, class)])
+        }
         _ => Wait::default(),
     };
-    nodes.iter().map(|node| wait(node.state, &node.value.stats)).collect()
+    let mut waits: Vec<_> = nodes.iter().map(|node| wait(node.state, &node.value.stats)).collect();
+
+    // Each moment of one rank's work can keep all others waiting, and nothing else can.
+    let ranks = f64::from(summary.useful.ranks);
+    let work_ns = (summary.parallel.sum_ns as f64 - may_wait_ns).max(summary.useful.sum_ns as f64);
+    let all_ns: f64 = waits.iter().map(|wait| wait.most_ns as f64).sum();
+    let factor = (ranks - 1.0) * work_ns / all_ns.max(1.0);
+    if summary.useful.ranks == summary.size && factor < 1.0 {
+        for Wait { least_ns, most_ns } in &mut waits {
+            *most_ns = (*most_ns as f64 * factor) as u64;
+            *least_ns = (*least_ns).min(*most_ns);
+        }
+    }
+    waits
 }
 
-fn of_calls(stats: &Stats, shortest: impl Fn(SizeClass) -> u64) -> Wait {
-    let slow = |class: SizeClass| shortest(class).max(SLOW_LATENCY_NS + class.most_bytes());
+fn of_calls(stats: &Stats, latency_ns: u64, shortest: impl Fn(SizeClass) -> u64) -> Wait {
+    let slow = |class: SizeClass| {
+        let latencies = SLOW_LATENCIES + SLOW_FOR_A_KIB * (class.most_bytes() / 1024);
+        latency_ns.saturating_mul(latencies).max(shortest(class).saturating_mul(SLOW_FACTOR))
+    };
     let beyond = |each: &dyn Fn(SizeClass) -> u64| {
         let of = |own: SizedCalls| {
             own.total_ns.saturating_sub(own.calls.saturating_mul(each(own.class)))
         };
         classes(stats).map(of).fold(0, u64::saturating_add)
     };
-    // In a sum, many quick calls would hide a few long ones.
-    let slowest = classes(stats).map(|own| slow(own.class)).max().unwrap_or(0);
-    let long =
-        stats.durations.iter().map(|(ns, calls)| ns.saturating_sub(slowest).saturating_mul(calls));
+    // In a sum, many quick calls would hide a few long ones. Those have waited, and then had an ordinary transfer.
+    let [slowest, ordinary] =
+        [&slow as &dyn Fn(_) -> _, &|class| shortest(class).saturating_mul(SLOW_FACTOR)]
+            .map(|each| classes(stats).map(|own| each(own.class)).max().unwrap_or(0));
+    let long = stats.durations.iter().filter(|&(ns, _)| ns > slowest);
+    let long = long.map(|(ns, calls)| (ns - ordinary).saturating_mul(calls));
     let most_ns = beyond(&shortest).min(stats.self_ns);
     Wait { least_ns: beyond(&slow).max(long.fold(0, u64::saturating_add)).min(most_ns), most_ns }
 }

@@ -20,6 +20,9 @@ impl Label for RankSet {
 impl Label for Thread {
     fn label(&self) -> String {
         match self.status {
+            _ if self.number == Thread::POOL => {
+                format!("{} without states", counted(self.count(), "thread"))
+            }
             ThreadStatus::Folded(count) => counted(count, "more ended thread"),
             _ if self.name.is_empty() => format!("thread {}", self.number),
             _ => format!("thread {} ({})", self.number, self.name),
@@ -105,7 +108,7 @@ pub fn explain(incident: Incident, times: u64) -> String {
             count("stack sample")
         ),
         Incident::ThreadUnsampled => {
-            format!("The stacks of {} could not be sampled.", count("thread"))
+            format!("The stacks of {} could not be sampled, so the report cannot name the functions there, or tell spinning from work.", count("thread"))
         }
         Incident::MemoryShort => format!(
             "Memory or address space was short on {}, so names, call paths or a trace's end may be missing. See `ulimit -v`.",
@@ -123,6 +126,7 @@ pub fn explain(incident: Incident, times: u64) -> String {
             "The figures of {} end at MPI_Finalize, because the report could not wait for the exit (TIMED_STATE_SAVE_TIMEOUT).",
             count("rank")
         ),
+        Incident::PoolShared => "Several threads were in states while rayon's pool worked, so some of its work has no known caller, and is at the root of the tree. `in_call_path()` tells whose it is.".to_owned(),
         Incident::BudgetMissed => {
             format!("The overhead budget could not be met on {}.", count("rank"))
         }

@@ -105,7 +105,30 @@ fn random_profile(rng: &mut Rng, rank: u32) -> Profile {
         .insert("f".into(), FileIo { calls: 1, bytes_read: number(rng), ..FileIo::default() });
     profile.incidents.add(*rng.choice(&Incident::ALL).unwrap(), 1);
     profile.series = random_series(rng, &sums);
+    profile.crew = random_crew(rng, number);
     profile
+}
+
+fn random_crew(rng: &mut Rng, number: impl Fn(&mut Rng) -> u64) -> Crew {
+    let phase = |rng: &mut Rng| {
+        let [wall_ns, own_cpu_ns, others_cpu_ns, waited_ns, helped_ns] =
+            [(); 5].map(|()| number(rng));
+        Phase { wall_ns, own_cpu_ns, others_cpu_ns, waited_ns, helped_ns }
+    };
+    let path = |rng: &mut Rng| (0..rng.usize(..3)).map(|_| StateId(rng.u32(0..4))).collect();
+    let other = |rng: &mut Rng, id| OtherThread {
+        id,
+        cpu_ns: number(rng),
+        core_wait_ns: number(rng),
+        cores: CoreSet::from_iter([rng.u32(0..2)]),
+    };
+    Crew {
+        phases: (0..rng.usize(..4)).map(|_| (path(rng), phase(rng))).collect(),
+        pause: if rng.u8(..4) == 0 { phase(rng) } else { Phase::default() },
+        others: (0..rng.u32(..3)).map(|id| other(rng, id)).collect(),
+        others_cpu_ns: number(rng),
+        closing_ns: number(rng) / 100,
+    }
 }
 
 /// By step or by time, of any length, or none at all.

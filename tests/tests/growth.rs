@@ -1,5 +1,6 @@
 //! Findings on how simulated jobs change over time: what must raise an alarm, and what must not.
 
+use timed_state_profile::{Axis, Summary};
 use timed_state_report::{Finding, FindingKind, View, ViewOptions};
 use timed_state_tests::simulated::{Job, MS, chance};
 
@@ -148,4 +149,37 @@ fn a_steep_curve_is_growth_even_in_a_few_steps() {
 fn a_jump_near_the_end_has_its_own_step() {
     let jump = |step| if step < 184 { 1.0 } else { 3.0 };
     assert_eq!(onset(&growing(&job(200, 0, 0.02, jump)), "search", "Sudden change: at step "), 184);
+}
+
+#[test]
+fn a_late_burst_does_not_move_the_start_of_a_steady_rise() {
+    for seed in 0..10 {
+        let growth = |step: u64| {
+            1.0 + step as f64 / 100.0 + if step > 104 { (step - 104) as f64 / 3.0 } else { 0.0 }
+        };
+        let step = onset(&growing(&job(128, seed, 0.05, growth)), "search", "Growing: from step ");
+        assert!(step < 25, "{step}");
+    }
+}
+
+#[test]
+fn the_end_of_set_up_is_no_sudden_imbalance() {
+    let in_bins_of_time = |meets_in_set_up: bool| {
+        let force = |rank, step| MS * if step >= 40 && rank == 1 { 9.0 } else { 1.0 };
+        let mut summary = Summary::default();
+        for mut rank in Job::new(2, 100).with("force", force).profiles() {
+            rank.series.grid.axis = Axis::Time;
+            let allreduce = rank.series.paths.values_mut().nth(1).unwrap();
+            let calls =
+                |bin| if bin < 40 && !meets_in_set_up { 0 } else { allreduce.calls.get(bin) };
+            allreduce.calls = (0..100).map(calls).collect();
+            summary.add(&rank);
+        }
+        let options = ViewOptions::default();
+        View::new(&summary, &options)
+            .findings()
+            .iter()
+            .any(|it| it.text.starts_with("Sudden imbalance"))
+    };
+    assert_eq!([true, false].map(in_bins_of_time), [true, false]);
 }

@@ -7,12 +7,10 @@ use timed_state_report::{Row, Table, View};
 pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, waits: &[Table]) {
     let summary = view.summary;
     let (process, advice) = (&summary.origin.process, view.further_advice());
+    let about: Vec<_> = view.about_account().into_iter().chain(view.about_mpi()).collect();
     page.object("run", |run| {
         run.field("program", &*printable(process.program()))
-            .field(
-                "summary",
-                &*printable(&format!("{}. {}", view.title(), view.about_mpi().unwrap_or_default())),
-            )
+            .field("summary", &*printable(&format!("{}. {}", view.title(), about.join(" "))))
             .field("remarks", lines(&view.remarks()))
             .field("notes", lines(&[view.notes(), advice.sentences].concat()))
             .field(

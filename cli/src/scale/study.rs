@@ -1,6 +1,6 @@
 //! Speed-ups and efficiencies, of the job and of each state, against the smallest size.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use timed_state_report::Efficiency;
 
@@ -193,6 +193,8 @@ pub(super) struct State {
     pub(super) spent: Spent,
     /// Its self time at the largest size, summed over the ranks.
     pub(super) sum_ns: f64,
+    /// The function in it that loses most by the stack samples, if that is a good part of its loss.
+    pub(super) function: Option<String>,
 }
 
 impl State {
@@ -255,12 +257,22 @@ impl Study {
                 1 => subject.name().to_owned(),
                 _ => format!("{} [{}]", subject.name(), subject.group()),
             };
+            let (last, sizes) = (&runs[runs.len() - 1], Vec::from_iter(runs.iter().map(at_size)));
+            let lost_ns = |name: &String| {
+                let time = |it: &Trial| it.functions.get(subject)?.get(name).copied();
+                scaled(last, &|trial| time(trial).unwrap_or(0)).lost_ns()
+            };
+            let functions = typical.functions.get(subject).into_iter().flat_map(BTreeMap::keys);
+            let worst =
+                functions.map(|name| (name, lost_ns(name))).max_by(|a, b| a.1.total_cmp(&b.1));
+            let least_ns = sizes[sizes.len() - 1].self_time.lost_ns().max(0.0) / 3.0;
             State {
                 subject: subject.clone(),
                 label,
-                sizes: runs.iter().map(at_size).collect(),
+                function: worst.filter(|&(_, ns)| ns > least_ns).map(|(name, _)| name.clone()),
+                sizes,
                 spent: spent(typical),
-                sum_ns: scaled(&runs[runs.len() - 1], &|trial| spent(trial).sum_ns).ns.median,
+                sum_ns: scaled(last, &|trial| spent(trial).sum_ns).ns.median,
             }
         };
         let mut states: Vec<_> = subjects.iter().map(state).collect();

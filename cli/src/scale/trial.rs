@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use timed_state_profile::{MetricId, Process, StateInfo, Summary, Topic};
+use timed_state_profile::{Merged, MetricId, Process, StateId, StateInfo, Summary, Topic};
 use timed_state_report::{Efficiency, FindingKind, UNTIMED, View, shortcomings};
 
 use super::rank::{InState, Rank};
@@ -93,6 +93,8 @@ pub(super) struct Trial {
     pub(super) efficiency: Option<Efficiency>,
     pub(super) spent: BTreeMap<Subject, Spent>,
     pub(super) lateness: Option<Lateness>,
+    /// The wall time of each function that stack samples name, on the rank where it is longest.
+    pub(super) functions: BTreeMap<Subject, BTreeMap<String, u64>>,
 }
 
 /// Every run in the folders `given`, and in their sub-folders. A run that is named twice counts once.
@@ -164,6 +166,7 @@ impl Trial {
             efficiency: view.efficiency(),
             spent: spent(summary, ranks),
             lateness: lateness(&view),
+            functions: functions(&view),
         }
     }
 }
@@ -173,6 +176,18 @@ fn declared_work(summary: &Summary) -> BTreeMap<String, u128> {
     let named =
         |(metric, amount): (MetricId, u128)| (summary.metrics[metric].name.to_string(), amount);
     summary.counters.iter().filter(of_work).map(named).collect()
+}
+
+fn functions(view: &View<'_>) -> BTreeMap<Subject, BTreeMap<String, u64>> {
+    let summary = view.summary;
+    let states = view.all_entered().filter(|&(id, _)| !summary.states[id].is_wrapped_call());
+    let of_state = |(state, threads): (Option<StateId>, u64)| {
+        let sampled = summary.functions.of(state).filter(|(name, _)| !name.starts_with('('));
+        let times = sampled.map(|(name, spread)| (name.to_owned(), spread.max_ns / threads.max(1)));
+        (state.map_or(Subject::Untimed, |id| Subject::of(&summary.states[id])), times.collect())
+    };
+    let threads = |state: &Merged| state.threads.threads / u64::from(state.ranks.ranks);
+    states.map(|(id, state)| (Some(id), threads(state))).chain([(None, 1)]).map(of_state).collect()
 }
 
 fn lateness(view: &View<'_>) -> Option<Lateness> {

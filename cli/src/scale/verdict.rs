@@ -122,13 +122,16 @@ impl Study {
             "Its work is not divided, or it competes for memory or another shared resource."
                 .to_owned()
         };
-        match state.subject {
-            Subject::Untimed => {
+        match (&state.function, &state.subject) {
+            (Some(function), _) => {
+                format!("{reason} Stack samples put the largest part of the loss in {function}.")
+            }
+            (None, Subject::Untimed) => {
                 format!(
-                    "{reason} That time is in no state; the report of a run with TIMED_STATE_STACKS=1 shows its code."
+                    "{reason} That time is in no state; runs with TIMED_STATE_STACKS=1 show its code."
                 )
             }
-            Subject::State { .. } => reason,
+            (None, Subject::State { .. }) => reason,
         }
     }
 }

@@ -38,6 +38,7 @@ impl Report<'_> {
                 .field("complete", self.timeline.complete)
                 .field("remarks", self.remarks())
                 .field("verdict", self.verdict());
+            self.function.as_ref().inspect(|function| _ = report.field("function", function));
             report
                 .field("run_ns", self.findings.run_ns)
                 .field("wait_ns", waited)

@@ -47,7 +47,7 @@ enum Format {
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let timeline = Timeline::open(&arguments.source)?;
     let findings = analyse(&timeline)?;
-    let report = Report::new(&timeline, &findings);
+    let report = Report::new(&timeline, &findings, &arguments.source);
     let text = match arguments.format {
         Format::Text => report.text(wants_color(arguments.output.as_deref())),
         Format::Json => report.json(),
@@ -57,7 +57,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 
 /// Tables for the HTML report. A run without a trace has none, and a bad trace costs a warning.
 pub(crate) fn tables(source: &Source) -> Vec<Table> {
-    let tables = |timeline: Timeline| Ok(Report::new(&timeline, &analyse(&timeline)?).tables());
+    let tables =
+        |timeline: Timeline| Ok(Report::new(&timeline, &analyse(&timeline)?, source).tables());
     Timeline::find(source)
         .and_then(|timeline| timeline.map_or(Ok(Vec::new()), tables))
         .unwrap_or_else(|error| {

@@ -5,10 +5,12 @@ use std::cmp::Reverse;
 use timed_state_profile::{MPI_GROUP, StateId};
 use timed_state_report::text::wrap;
 use timed_state_report::units::{count, counted, duration, share};
-use timed_state_report::{COLUMNS, Label, Row, Table, UNTIMED};
+use timed_state_report::{COLUMNS, Label, Row, Table, UNTIMED, View};
 
 use super::analysis::{Findings, Kind, Waits};
 use super::blame::{Blame, by_state};
+use crate::load::{Loaded, load};
+use crate::runs::Source;
 use crate::timeline::Timeline;
 
 const MAX_ROWS: usize = 15;
@@ -26,10 +28,12 @@ pub(super) struct Report<'a> {
     /// Longest first.
     pub(super) sites: Vec<Site<'a>>,
     pub(super) causes: Vec<Blame>,
+    /// The function in the first cause that stack samples name.
+    pub(super) function: Option<String>,
 }
 
 impl<'a> Report<'a> {
-    pub(super) fn new(timeline: &'a Timeline, findings: &'a Findings) -> Self {
+    pub(super) fn new(timeline: &'a Timeline, findings: &'a Findings, source: &Source) -> Self {
         let names = |path| {
             findings
                 .paths
@@ -44,12 +48,16 @@ impl<'a> Report<'a> {
             .map(|(&(path, kind), waits)| Site { path: names(path), kind, waits })
             .collect();
         sites.sort_by_cached_key(|site| (Reverse(site.waits.ns), site.path.clone(), site.kind));
-        Self {
-            timeline,
-            findings,
-            sites,
-            causes: by_state(findings.waits.values().flat_map(|waits| &waits.causes)),
-        }
+        let causes = by_state(findings.waits.values().flat_map(|waits| &waits.causes));
+        let function = causes.first().and_then(|first| {
+            let Loaded { summary, options, .. } = load(source, |_| ()).ok()?;
+            let state = match first.state.map(|state| &timeline.states[state]) {
+                Some(info) => Some(summary.states.find(&info.group, &info.name)?),
+                None => None,
+            };
+            View::new(&summary, &options).late_function(state)
+        });
+        Self { timeline, findings, sites, causes, function }
     }
 
     pub(super) fn waited_ns(&self, kind: Option<Kind>) -> u64 {
@@ -93,7 +101,7 @@ impl<'a> Report<'a> {
             .filter(|(ns, _)| *ns > 0)
             .map(|(ns, words)| format!("{} {words}", duration(*ns)));
         format!(
-            "{}{} of the run is waiting: {} of the ranks' {} ({}). {} of it is caused by {} on {}.",
+            "{}{} of the run is waiting: {} of the ranks' {} ({}). {} of it is caused by {} on {}.{}",
             doubt.map(|doubt| doubt + "At least ").unwrap_or_default(),
             share(waited, run),
             duration(waited),
@@ -102,6 +110,10 @@ impl<'a> Report<'a> {
             share(first.ns, waited),
             self.name(first.state),
             first.culprits().label(),
+            self.function
+                .as_ref()
+                .map(|it| format!(" Stack samples point to {it}."))
+                .unwrap_or_default(),
         )
     }
 

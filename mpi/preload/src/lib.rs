@@ -1,7 +1,7 @@
 //! `libtimed_state_preload.so`, which `timed-state run` puts in `LD_PRELOAD`.
 //!
 //! It needs only the C library, and exports no function of any other, so the loader gives the program the same
-//! libraries and symbols as without it. It samples the program's stacks and times its OpenMP regions. When the
+//! libraries and symbols as without it. It samples the program's stacks and times its OpenMP regions and its file I/O. When the
 //! program loads an MPI, it loads the wrappers for that MPI.
 
 #![cfg(all(target_os = "linux", target_pointer_width = "64"))]
@@ -10,7 +10,9 @@ mod wrappers;
 
 use std::sync::Once;
 
-use timed_state::__companion::{Member, RECORDS, behind_boundary, redirect_new_libraries};
+use timed_state::__companion::{
+    Member, RECORDS, behind_boundary, redirect_new_libraries, time_files,
+};
 use timed_state_interpose::objects;
 use timed_state_standalone as _;
 
@@ -41,6 +43,7 @@ fn catch_up() {
             BEGIN.call_once(|| {
                 Member::stay_dormant();
                 Member::host_only_if_needed();
+                time_files();
             });
             wrappers::catch_up();
             redirect_new_libraries();

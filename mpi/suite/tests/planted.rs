@@ -136,11 +136,12 @@ first_findings! {
     a_state_that_is_longer_on_one_rank: rust("uneven")
         => {"kind": "load_imbalance", "state": "chemistry", "ranks": [1], "share": 0.267},
     a_state_that_only_one_rank_runs: rust("serial-part")
-        => {"kind": "load_imbalance", "state": "partition", "ranks": [0], "share": 0.3},
+        => {"kind": "serial", "state": "partition", "ranks": [0], "share": 0.3},
     ranks_that_take_turns: rust("turns") => {"kind": "waiting", "state": "refine", "share": 0.267},
     ranks_that_work_one_after_the_other: rust("pipeline") => {"kind": "waiting", "state": "sweep", "share": 0.5},
     writing_in_a_state: rust("checkpoints") => {"kind": "file_io", "state": "write_restart"},
-    a_timed_accessor: rust("accessor") => {"kind": "overhead", "state": "mass"},
+    a_timed_accessor: rust("accessor").env("TIMED_STATE_BUDGET", "off")
+        => {"kind": "overhead", "state": "mass"},
     two_ranks_on_one_core: rust("one-core") => {"kind": "descheduled"},
     a_rank_that_aborts: rust("gives-up") => {"kind": "incomplete"},
     a_late_sender: c("late_sender") => {"kind": "load_imbalance", "ranks": [0], "share": 0.333},
@@ -152,6 +153,54 @@ first_findings! {
     many_small_messages: c("small_messages") => {"kind": "transfer", "state": "MPI_Allreduce"},
     large_messages: c("large_messages") => {"kind": "transfer", "state": "MPI_Sendrecv"},
     mpi_io: c("file_io") => {"kind": "file_io", "state": "MPI_File_write_at"},
+}
+
+/// The first finding of each job must have the fields and the words. Its stacks are sampled, as under `timed-state run`.
+macro_rules! sampled_findings {
+    ($($test:ident on $ranks:literal => $finding:tt, $words:literal;)*) => {$(
+        #[test]
+        fn $test() {
+            let job = || {
+                let program = Mpi::own().compile("crews.c", &["-O1", "-fopenmp"]);
+                Job::new($ranks, program).arg(stringify!($test)).preloaded().env("TIMED_STATE_STACKS", "signal,250Hz")
+            };
+            check(job, |_, report| {
+                begins_with(report, &json!($finding))?;
+                report["findings"][0].to_string().contains($words).then_some(()).ok_or($words.to_owned())
+            });
+        }
+    )*};
+}
+
+sampled_findings! {
+    serial_between_regions on 1 => {"kind": "serial", "function": "rebuild"}, "would allow a speed-up of 1.";
+    too_many_threads on 1 => {"kind": "descheduled"}, "Set OMP_NUM_THREADS=2";
+    serial_while_a_worker_spins on 1 => {"kind": "serial", "function": "rebuild"}, "in rebuild";
+    spinning_for_a_worker on 1 => {"kind": "load_imbalance"}, "spinning in await";
+    tiny_writes_on_rank_0 on 2 => {"kind": "file_io", "state": "write", "function": "write_checkpoint", "ranks": [0]}, "600,000 requests of 64 B";
+    formatting on 2 => {"kind": "file_io", "function": "make_lines"}, "Formatting";
+    master_and_worker on 2 => {"kind": "load_imbalance", "ranks": [1]}, "by rank 0, which waits in MPI_Recv";
+}
+
+#[test]
+fn a_job_of_nothing_but_large_exchanges_shows_no_waiting() {
+    check_verdict(
+        "large_messages",
+        || c("large_messages"),
+        |report| {
+            near(
+                "the most that is waiting",
+                number(&report["account"]["mpi_waiting"]["high"]),
+                0.0,
+            )?;
+            near(
+                "the waiting in the table",
+                number(&report["mpi"]["wait_ns"]) / number(&report["thread_ns"]),
+                0.0,
+            )?;
+            near("the transfer efficiency", number(&report["mpi"]["transfer"]), 0.0)
+        },
+    );
 }
 
 #[test]

@@ -12,12 +12,12 @@ use crate::benchmark::Benchmark;
 use crate::histogram::Bucket;
 use crate::work::Range;
 use crate::{
-    Amounts, Balance, Build, BySize, CallsOnly, ClockInfo, ClockSource, Color, Ending, Estimate,
-    FileIo, Histogram, Incident, Incidents, Merged, Merging, Messages, Metric, MetricId,
-    MetricTable, Node, OpenState, Origin, PathId, Place, Placement, Process, Profile, RankLoad,
-    RankSet, RankSettings, RankSpread, Ratio, Role, Scheduling, SizeClass, SizedCalls,
-    StateBalance, StateId, StateInfo, StateTable, Stats, Summary, Thread, ThreadSpread,
-    ThreadStatus, Topic, Tree, Work,
+    Account, Amounts, Balance, Build, BySize, CallsOnly, ClockInfo, ClockSource, Color, Crew,
+    Ending, Estimate, FileIo, Histogram, Incident, Incidents, MainCode, Merged, Merging, Messages,
+    Metric, MetricId, MetricTable, Node, OpenState, Origin, OtherThread, PathId, Phase, Place,
+    Placement, Process, Profile, RankGroup, RankLoad, RankSet, RankSettings, RankSpread, Ratio,
+    Role, Rows, Scheduling, SharedFile, SizeClass, SizedCalls, Spent, StateBalance, StateId,
+    StateInfo, StateTable, Stats, Summary, Thread, ThreadSpread, ThreadStatus, Topic, Tree, Work,
 };
 
 fields!(Header { 1 process, 2 ending, 3 taken_unix_ns });
@@ -31,7 +31,7 @@ fields!(StateInfo {
 fields!(Profile {
     1 clock, 2 next_checkpoint_ns, 3 wall_ns, 4 parallel_ns, 5 trace_bytes, 6 overhead_in_times_ns,
     7 counters, 8 metadata, 9 incidents, 10 peers, 11 files, 12 benchmark, 14 metrics,
-    15 state_counters, 16 call_sites, 17 stacks, 18 series; THREADS threads
+    15 state_counters, 16 call_sites, 17 stacks, 18 series, 19 crew; THREADS threads
 });
 pub(super) const THREADS: u64 = 13;
 fields!(Benchmark { 1 name, 2 iterations, 3 own_ps, 4 reference_ps });
@@ -40,7 +40,10 @@ fields!(ClockInfo {
     7 budget_is_strict, 8 sample_cost_ps, 9 tally_cost_ps,
 });
 fields!(Messages { 1 count, 2 bytes }, validate::PEERS);
-fields!(FileIo { 1 calls, 2 total_ns, 3 bytes_read, 4 bytes_written });
+fields!(FileIo { 1 calls, 2 total_ns, 3 bytes_read, 4 bytes_written, 5 requests, 6 small_requests });
+fields!(Crew { 1 phases, 2 pause, 3 others, 4 others_cpu_ns, 5 closing_ns });
+fields!(Phase { 1 wall_ns, 2 own_cpu_ns, 3 others_cpu_ns, 4 waited_ns, 5 helped_ns });
+fields!(OtherThread { 1 id, 2 cpu_ns, 3 core_wait_ns, 4 cores }, validate::THREADS);
 fields!(Thread {
     1 number, 2 name, 3 status, 4 started_ns, 5 span_ns, 6 open, 7 tree, 8 overhead_ns,
     9 counters, 10 cores, 11 latest,
@@ -60,10 +63,19 @@ fields!(Estimate { 1 counted_only_calls, 2 total_variance, 3 self_variance });
 // Ranks send these to each other, and no file holds them.
 fields!(Summary {
     1 origin, 2 size, 3 ranks, 4 unfinished, 5 left_out, 6 wall, 7 parallel, 8 useful, 9 threads,
-    10 thread_ns, 11 overhead_ns, 12 counters, 13 states, 14 tree, 15 metadata, 16 files,
+    10 thread_ns, 11 overhead_ns, 12 counters, 13 states, 14 tree, 15 metadata,
     17 incidents, 18 spreads, 19 overhead_in_times_ns, 20 metrics, 21 scheduling, 22 settings,
-    23 balance, 24 call_sites, 25 stacks, 26 functions, 27 series,
+    23 balance, 24 call_sites, 25 stacks, 26 functions, 27 series, 28 account, 29 files,
 });
+fields!(Account { 1 run, 2 lanes, 3 rows, 4 file_io, 5 states, 6 idle_ranks, 7 groups });
+fields!(Rows {
+    1 compute_ns, 2 file_io_ns, 3 mpi_ns, 4 serial_ns, 5 thread_waiting_ns, 6 blocked_ns,
+    7 descheduled_ns, 8 overhead_ns, 9 paused_ns, 10 maybe_spinning_ns, 11 maybe_blocked_ns,
+});
+fields!(Spent { 1 work_ns, 2 blocked_ns, 3 waited_ns, 4 serial_ns, 5 thread_waiting_ns });
+fields!(MainCode { 1 state, 2 function });
+fields!(RankGroup { 1 ranks, 2 useful_ns });
+fields!(SharedFile { 1 io, 2 ranks });
 fields!(Balance { 1 untimed, 2 busiest, 3 states });
 fields!(RankLoad { 1 place, 2 useful_ns });
 fields!(StateBalance { 1 own, 2 outside_mpi });
@@ -85,6 +97,7 @@ choice!(Merging, [Merging::Sum, Merging::Max], "a metric has an unknown rule for
 plain!(Number: Build, ClockSource, Ending, Merging, StateId);
 via!(MetricId as u32, |metric| metric.0, MetricId);
 via!(Option<PathId> as Option<u32>, |path| path.map(|path| path.0), |path| path.map(PathId));
+via!(Option<StateId> as Option<u32>, |state| state.map(|it| it.0), |state| state.map(StateId));
 via!(SizeClass as u32, |class| class.0, SizeClass);
 via!(BySize as Vec<SizedCalls>, |all| all.0.clone(), |list| {
     let mut all = BySize::default();

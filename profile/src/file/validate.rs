@@ -121,6 +121,7 @@ pub(super) fn profile(profile: &Profile) -> Result<(), ReadError> {
         let of_paths = thread.tree.nodes().iter().flat_map(|node| sites(&node.value));
         located(of_paths.chain(calls.filter_map(|(_, site)| site)), &profile.call_sites)?;
     }
+    known(profile.crew.phases.keys().flatten().copied(), profile.states.len())?;
     stacks(&profile.stacks, profile.states.len())?;
     series(&profile.series, profile.states.len(), &profile.metrics)?;
     require(
@@ -143,6 +144,8 @@ pub(super) fn summary(summary: &Summary) -> Result<(), ReadError> {
     located(all().flat_map(|merged| sites(&merged.stats)), &summary.call_sites)?;
     stacks(&summary.stacks, states)?;
     series(&summary.series, states, &summary.metrics)?;
+    let of_groups = summary.account.groups.keys().map(|code| &code.state);
+    known(summary.account.states.keys().chain(of_groups).flatten().copied(), states)?;
     known(summary.functions.all.keys().filter_map(|&(state, _)| state.map(StateId)), states)?;
     known(summary.tree.nodes().iter().map(|node| node.state), states)
 }

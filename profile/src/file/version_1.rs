@@ -141,6 +141,7 @@ fn file_io(input: &mut Input<'_>) -> Result<FileIo> {
         total_ns: input.get()?,
         bytes_read: input.get()?,
         bytes_written: input.get()?,
+        ..FileIo::default()
     })
 }
 

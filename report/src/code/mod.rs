@@ -20,6 +20,9 @@ use crate::scopes::Stack;
 /// The name of the threads that never entered a state.
 pub const OTHER_THREADS: &str = "(other threads)";
 
+/// A finding names a function only on this many samples.
+const LEAST_SAMPLES: u64 = 5;
+
 /// What tells a function from others. Those of C, and inlined ones of Rust, have no path in their names.
 fn function_of(location: &Location) -> (&str, &str) {
     (&location.function, if location.function.contains("::") { "" } else { &location.file })
@@ -44,6 +47,15 @@ pub struct Code<'a> {
     stacks: Vec<Stack<'a>>,
     /// The time that the samples divide up. They leave out what was spent in the kernel, or not running.
     pub whole_ns: u64,
+    /// The part of that in which a caller slept while other threads worked for it.
+    pub(crate) waited_ns: u64,
+}
+
+impl Sampled<'_> {
+    /// Whether it has enough samples for a finding to name it.
+    pub(crate) fn is_certain(&self) -> bool {
+        self.samples >= LEAST_SAMPLES
+    }
 }
 
 impl<'a> Code<'a> {
@@ -66,7 +78,7 @@ impl<'a> Code<'a> {
     pub(crate) fn unsampled_ns(&self) -> Option<u64> {
         let Weight { samples, ns } = self.weight();
         let by_chance_ns = 3.0 * ns as f64 / (samples.max(1) as f64).sqrt();
-        let rest_ns = self.whole_ns.saturating_sub(ns);
+        let rest_ns = self.whole_ns.saturating_sub(ns).saturating_sub(self.waited_ns);
         (rest_ns as f64 > by_chance_ns && rest_ns > self.whole_ns / 20).then_some(rest_ns)
     }
 
@@ -126,22 +138,28 @@ impl<'a> Code<'a> {
 
     /// The part of this that `function` answers for.
     pub(crate) fn answered_by(&self, function: &Location) -> Self {
-        let is_its = |stack: &&Stack<'a>| {
-            let frames = stack.frames.iter().map(|&frame| &self.summary.stacks.locations[frame]);
-            Location::answering(frames).map(function_of) == Some(function_of(function))
-        };
-        Self { stacks: self.stacks.iter().filter(is_its).cloned().collect(), ..*self }
+        self.filtered(|frames| {
+            Location::answering(frames.iter().copied()).map(function_of)
+                == Some(function_of(function))
+        })
+    }
+
+    /// Those of its stacks whose frames, outermost first, are `wanted`.
+    pub(crate) fn filtered(&self, wanted: impl Fn(&[&'a Location]) -> bool) -> Self {
+        let kept = self.stacks.iter().zip(self.stacks()).filter(|(_, (frames, _))| wanted(frames));
+        Self { stacks: kept.map(|(stack, _)| *stack).collect(), ..*self }
     }
 
     /// The source lines, the largest first, of one `function` or of all. The time of a function that has no
-    /// lines, such as `memcpy`, goes to the line that called it.
+    /// lines, such as `memcpy`, or that is a dependency's, goes to the line that called it.
     #[must_use]
     pub fn source_lines(&self, function: Option<&Location>) -> Vec<Sampled<'a>> {
         let line = |frames: &[&'a Location]| {
             frames.last().filter(|innermost| {
                 function.is_none_or(|own| function_of(own) == function_of(innermost))
             })?;
-            frames.iter().rfind(|frame| frame.line > 0).copied()
+            let mut lines = frames.iter().copied().filter(|frame| frame.line > 0);
+            lines.clone().rfind(|frame| !frame.is_of_dependency()).or(lines.next_back())
         };
         self.sums(line, |at| (&at.file, at.line))
     }
@@ -158,14 +176,19 @@ impl<'a> View<'a> {
     #[must_use]
     pub fn code(&self, scope: Scope) -> Code<'a> {
         let stacks = self.stacks.get(&scope).cloned().unwrap_or_default();
-        let code = Code { summary: self.summary, stacks, whole_ns: 0 };
+        let code = Code { summary: self.summary, stacks, whole_ns: 0, waited_ns: 0 };
         let whole_ns = match scope {
             Scope::Path(path) => self.summary.tree[path].stats.own_ns(),
             Scope::State(state) => self.states[state.index()].stats.own_ns(),
             Scope::Untimed => self.summary.untimed_ns(),
             Scope::OtherThreads => code.weight().ns,
         };
-        Code { whole_ns, ..code }
+        let waited_ns = match scope {
+            Scope::State(state) => self.summary.account.spent(Some(state)).waited_ns,
+            Scope::Untimed => self.summary.account.spent(None).waited_ns,
+            Scope::Path(_) | Scope::OtherThreads => 0,
+        };
+        Code { whole_ns, waited_ns: waited_ns.min(whole_ns), ..code }
     }
 
     /// The code that ran in no state, on any thread.

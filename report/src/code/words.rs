@@ -2,15 +2,10 @@
 
 use timed_state_profile::{Gap, Incident, Location, MpiKind, PathId, SortedMap, StateId};
 
-use super::{Code, Sampled, Scope, function_of};
+use super::{Code, LEAST_SAMPLES, Sampled, Scope, function_of};
 use crate::View;
-use crate::causes::excess_ns;
 use crate::units::percent;
 
-/// A finding names a function only on this many samples.
-const LEAST_SAMPLES: u64 = 5;
-/// The runtimes of OpenMP and MPI.
-const SPINNING: [&str; 5] = ["libgomp.", "libomp.", "libiomp", "libopen-pal.", "libmpi"];
 /// A binary's lack is told of if it hides this share of the thread time.
 const LEAST_SHARE: f64 = 0.02;
 
@@ -36,8 +31,8 @@ pub(crate) struct Verdict {
     pub(crate) advice: String,
     /// The function to look at, if most of the time has samples.
     pub(crate) function: Option<String>,
-    /// Then also a sentence that gives the largest functions as shares of the thread time, and can stand first.
-    pub(crate) headline: Option<String>,
+    /// Then also that function's share of the run, and a sentence with such shares that can stand first.
+    pub(crate) headline: Option<(f64, String)>,
 }
 
 /// The name of a function that answers for some of `code`, with a remark if it does little of that work itself.
@@ -54,14 +49,7 @@ fn label(code: &Code<'_>, own: &Sampled<'_>) -> String {
 
 /// Where to tune the code that one function answers for.
 fn advice_on(code: &Code<'_>) -> String {
-    let spins =
-        |it: &&Sampled<'_>| SPINNING.iter().any(|name| it.location.binary.starts_with(name));
-    let spinning_ns: u64 = code.functions().iter().filter(spins).map(|it| it.ns).sum();
     match code.source_lines(None).first() {
-        _ if spinning_ns > code.weight().ns / 2 => {
-            "Threads spin in that library while they wait, so look at how the work is shared."
-                .to_owned()
-        }
         Some(line) => format!("Tuning pays at {}.", place(line.location)),
         None => "Tuning pays there.".to_owned(),
     }
@@ -73,15 +61,24 @@ impl View<'_> {
         self.summary.stacks.iter().map(|(_, _, weight)| weight.ns / weight.samples.max(1)).max()
     }
 
-    /// What samples say of the time of `scope`, if they are enough to say anything.
-    pub(crate) fn verdict_on_code(&self, scope: Scope) -> Option<Verdict> {
-        let (code, period_ns) = (self.code(scope), self.period_ns()?);
+    /// What samples say of the work in `state`, or in no state, if they are enough to say anything.
+    pub(crate) fn verdict_on_code(&self, state: Option<StateId>) -> Option<Verdict> {
+        let (period_ns, account) = (self.period_ns()?, self.account());
+        let working = |scope| self.code(scope).filtered(|frames| !Location::is_spinning(frames));
+        let (scope, ranks) = (state.map_or(Scope::Untimed, Scope::State), self.summary.ranks.len());
+        let mut code =
+            if self.summary.account.lanes > ranks { working(scope) } else { self.code(scope) };
+        code.stacks.extend(
+            state.is_none().then(|| working(Scope::OtherThreads).stacks).into_iter().flatten(),
+        );
+        let whole_ns = self.summary.account.spent(state).work_ns.max(code.weight().ns);
+        let code = Code { whole_ns, waited_ns: 0, ..code };
         let (paused, functions): (Vec<_>, Vec<_>) = code
             .answering_functions()
             .into_iter()
             .partition(|it| &*it.location.function == Location::PAUSED);
         let part = |ns: u64| percent(ns as f64 / code.whole_ns.max(1) as f64);
-        let largest = functions.first().filter(|largest| largest.samples >= LEAST_SAMPLES);
+        let largest = functions.first().filter(|largest| largest.is_certain());
         if let Some(ns) = code
             .unsampled_ns()
             .filter(|&ns| ns > code.whole_ns / 2 && ns / LEAST_SAMPLES > period_ns)
@@ -122,13 +119,50 @@ impl View<'_> {
                 paused.unwrap_or_default()
             )
         };
-        let of_run = sentences("the thread time", &|ns| percent(self.share_of(ns)));
+        let of_run = sentences("the run", &|ns| percent(account.share_of(ns)));
         Some(Verdict {
             text: format!(" Stack {}", sentences("that", &part)),
-            advice: advice_on(&code.answered_by(largest.location)),
+            advice: match largest.location.function.starts_with('[') {
+                true => "That binary is stripped. To see its functions, install its debug package, or build it with symbols.".to_owned(),
+                false => advice_on(&code.answered_by(largest.location)),
+            },
             function: Some(largest.location.function.to_string()),
-            headline: Some(format!("Hot spot: stack {of_run}")),
+            headline: Some((account.share_of(largest.ns), format!("Hot spot: stack {of_run}"))),
         })
+    }
+
+    /// The function with the most time in `state` among those that no thread without states runs.
+    pub(crate) fn serial_function(&self, state: Option<StateId>) -> Option<&str> {
+        let working = |scope| {
+            self.code(scope).filtered(|it| !Location::is_spinning(it)).answering_functions()
+        };
+        let (own, shared) =
+            (working(state.map_or(Scope::Untimed, Scope::State)), working(Scope::OtherThreads));
+        let is_alone = |it: &&Sampled<'_>| {
+            &*it.location.function != Location::PAUSED
+                && shared
+                    .iter()
+                    .all(|other| function_of(other.location) != function_of(it.location))
+        };
+        own.iter().find(is_alone).filter(|it| it.is_certain()).map(|it| &*it.location.function)
+    }
+
+    /// The function in `state` that makes the busiest rank late, or else the one with most of the state's time.
+    #[must_use]
+    pub fn late_function(&self, state: Option<StateId>) -> Option<String> {
+        let uneven = self.uneven_function(state).map(|(function, _)| function.to_owned());
+        uneven.or_else(|| self.verdict_on_code(state)?.function)
+    }
+
+    /// The program's function that has made most calls of `state`, which is one of a library's on files.
+    pub(crate) fn caller_of_files(&self, state: StateId) -> Option<&str> {
+        let sites = self.call_sites(&self.states[state.index()].stats);
+        let sampled = self.code(Scope::State(state)).answering_functions();
+        let sampled = sampled.first().filter(|_| self.summary.states[state].is_wrapped_call());
+        let caller = sites.first().map(|site| site.location).or(sampled.map(|it| it.location))?;
+        let has_name = !caller.function.starts_with(['[', '('])
+            && !Location::is_system_library(&caller.binary);
+        has_name.then_some(&caller.function)
     }
 
     /// The function that accounts for most of the imbalance in `state`, if one does, and its part of that.
@@ -139,10 +173,10 @@ impl View<'_> {
         let on_that_rank =
             summary.functions.of(state).filter(|(_, own)| own.slowest.rank == whole.slowest.rank);
         let on_that_rank = on_that_rank.filter(|&(function, _)| function != Location::PAUSED);
-        let (function, spread) = on_that_rank.max_by_key(|&(_, own)| excess_ns(own, ranks))?;
+        let (function, spread) = on_that_rank.max_by_key(|&(_, own)| own.excess_ns(ranks))?;
         let by_chance_ns = 3.0 * (spread.max_ns as f64 * self.period_ns()? as f64).sqrt();
         let is_clear = spread.max_ns.saturating_sub(spread.mean_ns(ranks)) as f64 > by_chance_ns;
-        let part = excess_ns(spread, ranks) as f64 / excess_ns(whole, ranks).max(1) as f64;
+        let part = spread.excess_ns(ranks) as f64 / whole.excess_ns(ranks).max(1) as f64;
         (is_clear && part >= 1.0 / 3.0).then_some((function, part.min(1.0)))
     }
 

@@ -7,18 +7,18 @@ use crate::advice::LEAST_NS;
 use crate::units::percent;
 use crate::{View, shortcomings};
 
-/// If recording the calls takes less than this share of the thread time, the overhead is left to the report's notes.
-const LEAST_OVERHEAD: f64 = 0.05;
-
-pub(super) fn of(view: &View<'_>) -> Vec<Finding> {
-    [incomplete(view), descheduled(view), overhead(view)].into_iter().flatten().collect()
-}
+/// The variable that limits the threads of each library whose name has the first word.
+const THREAD_VARIABLES: [(&str, &str); 3] = [
+    ("openblas", "OPENBLAS_NUM_THREADS"),
+    ("mkl", "MKL_NUM_THREADS"),
+    ("blis", "BLIS_NUM_THREADS"),
+];
 
 fn each(ranks: &RankSet) -> impl Iterator<Item = u32> {
     ranks.ranges().iter().cloned().flatten()
 }
 
-fn incomplete(view: &View<'_>) -> Option<Finding> {
+pub(super) fn incomplete(view: &View<'_>) -> Option<Finding> {
     let summary = view.summary;
     let (sentences, missing) = (shortcomings(summary), summary.missing());
     if sentences.is_empty() || view.options.quiet_about_ranks {
@@ -33,30 +33,60 @@ fn incomplete(view: &View<'_>) -> Option<Finding> {
     Some(finding.on_ranks(each(&missing).chain(each(&summary.unfinished))))
 }
 
-fn descheduled(view: &View<'_>) -> Option<Finding> {
+pub(super) fn descheduled(view: &View<'_>) -> Option<Finding> {
     let (summary, scheduling) = (view.summary, &view.summary.scheduling);
-    let (text, advice) = crate::scheduling::warning(scheduling, summary.size)?;
+    let (text, are_too_many) = crate::scheduling::warning(scheduling, summary.size)?;
+    let advice = match are_too_many {
+        true => fewer_threads(view),
+        false => "Look for other processes on the same cores, or for a CPU quota.".to_owned(),
+    };
+    let account = view.account();
+    let caused =
+        if are_too_many { account.thread_waiting.share + account.serial.share } else { 0.0 };
     let finding =
-        Finding::new(FindingKind::Descheduled, view.share_of(scheduling.wait_ns), text, advice);
+        Finding::new(FindingKind::Descheduled, account.descheduled.share + caused, text, advice);
     Some(finding.on_ranks(each(&scheduling.descheduled).filter(|_| summary.size > 1)))
 }
 
-fn overhead(view: &View<'_>) -> Option<Finding> {
+/// How to have no more threads than cores.
+fn fewer_threads(view: &View<'_>) -> String {
+    let summary = view.summary;
+    let mut crowded =
+        summary.scheduling.placements.iter().filter(|placement| placement.is_shared());
+    let place =
+        crowded.next().filter(|it| it.threads > it.ranks.len() && it.ranks.len() <= it.cores.len());
+    let Some(each) = place.map(|it| it.cores.len() / it.ranks.len().max(1)) else {
+        return "Run fewer ranks or threads, or bind them to cores of their own.".to_owned();
+    };
+    let binaries = || summary.stacks.locations.as_slice().iter().map(|location| &location.binary);
+    let of_library =
+        THREAD_VARIABLES.iter().filter(|(word, _)| binaries().any(|it| it.contains(word)));
+    let of_openmp = view.all_entered().any(|(state, _)| summary.states[state].is_region());
+    let variables =
+        of_library.map(|&(_, variable)| variable).chain(of_openmp.then_some("OMP_NUM_THREADS"));
+    match Vec::from_iter(variables.map(|variable| format!("{variable}={each}"))).join(" and ") {
+        known if !known.is_empty() => format!("Set {known}, or give the job more cores."),
+        _ => format!(
+            "Start fewer threads, as with RAYON_NUM_THREADS={each} for rayon, or give the job more cores."
+        ),
+    }
+}
+
+pub(super) fn overhead(view: &View<'_>) -> Option<Finding> {
     let summary = view.summary;
     let cost_ns = |state: &Merged| summary.origin.clock.cost_ns(&state.stats);
-    let (polls, states): (Vec<_>, Vec<_>) =
-        view.all_entered().partition(|&(state, _)| view.kind(state) == Some(MpiKind::Poll));
-    let [polls_ns, calls_ns] = [&polls, &states]
-        .map(|states| states.iter().map(|(_, state)| cost_ns(state)).fold(0, u64::saturating_add));
     // A polling loop would go on as long without us, and starting up or saving distorts no state.
-    if view.share_of(calls_ns) < LEAST_OVERHEAD || calls_ns < LEAST_NS {
+    let states: Vec<_> =
+        view.all_entered().filter(|&(state, _)| view.kind(state) != Some(MpiKind::Poll)).collect();
+    let (share, calls_ns) =
+        (view.account().overhead.share, states.iter().map(|(_, it)| cost_ns(it)));
+    if calls_ns.fold(0, u64::saturating_add) < LEAST_NS {
         return None;
     }
-    let share = view.share_of(view.all_overhead_ns().saturating_sub(polls_ns));
     let (costliest, _) =
         states.into_iter().max_by_key(|&(id, state)| (cost_ns(state), view.tie_break(id)))?;
     let text = format!(
-        "Overhead: recording takes {} of the thread time, and {} costs the most.",
+        "Overhead: recording takes {} of the run, and {} costs the most.",
         percent(share),
         view.label(costliest)
     );

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use timed_state_profile::{
-    Arrange, Axis, MpiKind, RankSet, Series, SortedMap, StateId, Track, Tracks, Workload, can_wait,
+    Arrange, Axis, IO_GROUP, MpiKind, RankSet, Series, SortedMap, StateId, Track, Tracks, Workload,
+    can_wait,
 };
 
 use super::{Finding, FindingKind};
@@ -101,7 +102,7 @@ impl SeriesView<'_> {
         let points = if self.has_steps() { points } else { without_split_calls(&points) };
         let rise =
             rise(&points, self.least.time).filter(|rise| self.matters(rise.excess, whole_ns))?;
-        let share = rise.excess / whole_ns;
+        let share = rise.excess.min(time.sum() as f64) / whole_ns;
         Some((rise, share))
     }
 
@@ -154,10 +155,14 @@ impl SeriesView<'_> {
         }
     }
 
-    /// The calls that `state` makes itself. Polls are left out, since their number says nothing of progress.
+    /// The calls that `state` makes itself. The number of polls, and of calls on files, says nothing of progress.
     fn calls_from(&self, state: Option<StateId>) -> Track {
         let (nodes, mut calls) = (self.series.paths.nodes(), Track::default());
-        for node in nodes.iter().filter(|node| self.view.kind(node.state) != Some(MpiKind::Poll)) {
+        let shows_progress = |state: StateId| {
+            self.view.kind(state) != Some(MpiKind::Poll)
+                && self.view.summary.states[state].group != IO_GROUP
+        };
+        for node in nodes.iter().filter(|node| shows_progress(node.state)) {
             if node.parent.map(|parent| nodes[parent.index()].state) == state {
                 calls.add(&node.value.calls);
             }
@@ -182,8 +187,8 @@ impl SeriesView<'_> {
             };
             rise_for(steps, " a step")
                 .or_else(|| rise_for(&calls, " a call").filter(slows_steps))?
-        } else if state.is_some_and(|state| view.kind(state).is_some()) {
-            // An MPI function's calls come from all over the program, so they are no measure of progress.
+        } else if state.is_some_and(|state| view.summary.states[state].is_wrapped_call()) {
+            // The calls of a function of MPI or of the C library come from all over the program, so they are no measure of progress.
             return None;
         } else if calls.sum_of(self.bins.clone()) > 0 {
             // Without steps, a state's own calls measure the progress.
@@ -235,6 +240,18 @@ impl SeriesView<'_> {
         calls > 2 * u64::from(self.series.ranks)
     }
 
+    /// Whether the ranks had yet to begin their loop before `rise`. The call in which they wait most afterwards was then
+    /// far rarer, whereas imbalance can only make it rarer afterwards.
+    fn ends_set_up(&self, rise: &Rise) -> bool {
+        let waits = self.series.paths.nodes().iter().filter(|node| {
+            self.can_wait(Some(node.state)) && self.view.kind(node.state) != Some(MpiKind::Poll)
+        });
+        waits.max_by_key(|node| node.value.self_ns.sum_of(rise.late.clone())).is_some_and(|node| {
+            let rate = |bins| quotient(&node.value.calls, &self.series.wall_ns, bins);
+            rate(&rise.early) < rate(&rise.late) / 2.0
+        })
+    }
+
     fn imbalance(&self) -> Option<Finding> {
         let (view, series) = (self.view, self.series);
         let (useful_ns, ranks) =
@@ -249,7 +266,8 @@ impl SeriesView<'_> {
         let whole_ns = series.wall_ns.sum() as f64;
         let rise = rise(&points, self.least.imbalance)
             .filter(|rise| self.matters(rise.excess * ranks, whole_ns))
-            .filter(|rise| self.has_steps() || self.ranks_meet_repeatedly(&rise.late))?;
+            .filter(|rise| self.has_steps() || self.ranks_meet_repeatedly(&rise.late))
+            .filter(|rise| self.has_steps() || !self.ends_set_up(rise))?;
 
         // Ranks that take turns at being late are no imbalance, so the same one has to stay ahead of the mean.
         let ahead = |rank: &Workload, bins| quotient(&rank.useful_ns, &useful_ns, bins) * ranks;
@@ -282,7 +300,7 @@ impl SeriesView<'_> {
             percent(share),
             RankSet::from_iter(late.iter().map(|(rank, _)| rank.rank)).label(),
             if late.len() == Finding::MAX_RANKS { " and others" } else { "" },
-            super::losses::within(view, state),
+            super::within(view, state),
         );
         let advice = "Share the work out again as the run goes on.";
         let finding = Finding::new(FindingKind::Growing, share, text, advice).in_state(view, state);

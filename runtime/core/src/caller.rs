@@ -9,3 +9,17 @@ pub struct Caller {
     /// The register that may hold the caller's frame pointer.
     pub frame_pointer: u64,
 }
+
+/// The function that holds an instruction.
+pub enum FunctionAt {
+    Named {
+        /// As the compiler has written it.
+        symbol: String,
+        /// As a report shows it.
+        name: String,
+        /// The instruction's distance from the function's first.
+        offset: u64,
+    },
+    /// The instruction's place in its binary, where that has no symbol for it.
+    Unnamed(String),
+}

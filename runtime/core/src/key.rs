@@ -40,6 +40,11 @@ impl Extent {
         !matches!(self, Self::Lexical | Self::Poll)
     }
 
+    /// Whether it delimits a whole call of a state, and not a part of one or another thread's.
+    pub(crate) fn is_whole(self) -> bool {
+        !matches!(self, Self::Poll | Self::Adoption)
+    }
+
     /// Whether the call goes on when the function around it returns.
     pub(crate) fn outlives_function(self) -> bool {
         matches!(self, Self::Span | Self::Hold)
@@ -88,6 +93,12 @@ impl Key {
 
     pub(crate) const fn adopting(path_hash: u64) -> Self {
         Self(ON | ((path_hash << STATE_SHIFT) % SAMPLED)).within(Extent::Adoption)
+    }
+
+    /// What finds this call's node where it is made for the call path that `adoption` adopts. No gate has that.
+    #[inline]
+    pub(crate) const fn for_path(self, adoption: Self) -> Self {
+        Self((self.0 ^ (adoption.0 % SAMPLED) & !EXTENT) | Self::ASK.0)
     }
 
     /// The key of a lexical call, for a call of another extent.

@@ -1,11 +1,11 @@
 //! Standing between the program and the few functions of the C library of which we must hear first.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::io;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::objects::{self, Watch};
+use crate::stand_in_list::StandInList;
 
 /// What the runtime does at such calls.
 pub trait Listener: Sync {
@@ -18,13 +18,18 @@ pub trait Listener: Sync {
     /// It has installed one.
     fn has_taken(&self);
 
+    /// Runs `work`, which may unload a library.
+    fn unloading(&self, work: &mut dyn FnMut());
+
     /// Runs `work` while we have no threads, as far as that is possible.
     fn alone(&self, work: &mut dyn FnMut());
 }
 
 static LISTENER: OnceLock<&dyn Listener> = OnceLock::new();
 
-const NAMES: [&CStr; 8] = [
+static UNLOADS: AtomicU64 = AtomicU64::new(0);
+
+static LIST: StandInList<9> = StandInList::new([
     c"_exit",
     c"_Exit",
     c"sigaction",
@@ -33,11 +38,10 @@ const NAMES: [&CStr; 8] = [
     c"unshare",
     c"setns",
     c"quick_exit",
-];
-/// Where the loader sends the calls of each. That may be to a sanitizer or another tool.
-static NEXT: [AtomicUsize; NAMES.len()] = [const { AtomicUsize::new(0) }; NAMES.len()];
+    c"dlclose",
+]);
 
-fn stand_ins() -> [*const (); NAMES.len()] {
+fn stand_ins() -> [*const (); 9] {
     [
         exit::<0> as _,
         exit::<1> as _,
@@ -47,13 +51,14 @@ fn stand_ins() -> [*const (); NAMES.len()] {
         isolate::<5> as _,
         isolate::<6> as _,
         exit::<7> as _,
+        unload::<8> as _,
     ]
 }
 
 /// Calls the function at `index`. All take at most three words, and ignore any after their own.
-unsafe fn pass_on(index: usize, first: c_int, second: usize, third: *mut c_void) -> usize {
-    type Function = unsafe extern "C" fn(c_int, usize, *mut c_void) -> usize;
-    let next = std::ptr::with_exposed_provenance::<()>(NEXT[index].load(Relaxed));
+unsafe fn pass_on(index: usize, first: usize, second: usize, third: *mut c_void) -> usize {
+    type Function = unsafe extern "C" fn(usize, usize, *mut c_void) -> usize;
+    let next = LIST.next(index);
     // SAFETY: the address was set before any call was redirected, and the caller has the program's own arguments.
     unsafe { std::mem::transmute::<*const (), Function>(next)(first, second, third) }
 }
@@ -61,7 +66,7 @@ unsafe fn pass_on(index: usize, first: c_int, second: usize, third: *mut c_void)
 unsafe extern "C" fn exit<const INDEX: usize>(status: c_int) {
     LISTENER.wait().ending(status);
     // SAFETY: it is the program's argument.
-    unsafe { pass_on(INDEX, status, 0, std::ptr::null_mut()) };
+    unsafe { pass_on(INDEX, status as usize, 0, std::ptr::null_mut()) };
 }
 
 /// `action` is 0 in a call that only asks, and in one that sets the default.
@@ -74,7 +79,7 @@ unsafe extern "C" fn handle<const INDEX: usize>(
         LISTENER.wait().taking(signal);
     }
     // SAFETY: they are the program's arguments.
-    let result = unsafe { pass_on(INDEX, signal, action, old) };
+    let result = unsafe { pass_on(INDEX, signal as usize, action, old) };
     if action != 0 {
         LISTENER.wait().has_taken();
     }
@@ -85,7 +90,8 @@ unsafe extern "C" fn handle<const INDEX: usize>(
 unsafe extern "C" fn isolate<const INDEX: usize>(first: c_int, second: usize) -> c_int {
     let attempt = || {
         // SAFETY: they are the program's arguments.
-        let result = unsafe { pass_on(INDEX, first, second, std::ptr::null_mut()) } as c_int;
+        let result =
+            unsafe { pass_on(INDEX, first as usize, second, std::ptr::null_mut()) } as c_int;
         (result, io::Error::last_os_error().raw_os_error().unwrap_or(0))
     };
     let mut outcome = attempt();
@@ -96,35 +102,24 @@ unsafe extern "C" fn isolate<const INDEX: usize>(first: c_int, second: usize) ->
     outcome.0
 }
 
+/// The next library may be loaded at the same addresses.
+unsafe extern "C" fn unload<const INDEX: usize>(library: usize) -> c_int {
+    let mut result = 0;
+    // SAFETY: it is the program's argument.
+    let close = &mut || result = unsafe { pass_on(INDEX, library, 0, std::ptr::null_mut()) };
+    LISTENER.wait().unloading(close);
+    UNLOADS.fetch_add(1, Relaxed);
+    result as c_int
+}
+
+/// While this stays the same, so does the code at each address.
+pub(crate) fn unloads() -> u64 {
+    UNLOADS.load(Relaxed)
+}
+
 /// Redirects the imports of the objects that have been loaded since the last time, so that `listener` hears of their calls.
 pub fn redirect(listener: &'static dyn Listener) {
-    static LOADED: Watch = Watch::new();
-    LISTENER.get_or_init(|| {
-        objects::each(|object| {
-            for (name, next) in NAMES.iter().zip(&NEXT) {
-                _ = next.compare_exchange(0, object.export(name).unwrap_or(0), Relaxed, Relaxed);
-            }
-        });
-        listener
-    });
-    let is_own = |object: &objects::Object<'_>| object.has_runtime() && !object.path().is_empty();
-    LOADED.catch_up(
-        || Some(stand_ins()),
-        |stand_ins, object| {
-            // Those that define such a function reach it, or the one that it hides, in their own way.
-            if is_own(object) || NAMES.iter().any(|name| object.export(name).is_some()) {
-                return;
-            }
-            for import in object.imports() {
-                let Some(index) = NAMES.iter().position(|&name| name == import.name) else {
-                    continue;
-                };
-                let next = NEXT[index].load(Relaxed);
-                if next != 0 && import.target().is_none_or(|target| target == next) {
-                    // SAFETY: the stand-in passes each call on to where it would have gone.
-                    _ = unsafe { import.redirect(stand_ins[index].expose_provenance()) };
-                }
-            }
-        },
-    );
+    _ = LISTENER.set(listener);
+    // SAFETY: the stand-ins are in the order of the list, and each passes its call on.
+    unsafe { LIST.redirect(stand_ins, |_| false) };
 }

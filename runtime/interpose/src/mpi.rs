@@ -75,3 +75,33 @@ pub fn loaded() -> Vec<Library> {
     });
     found
 }
+
+/// How the names begin of the libraries that MPIs are made of, and of those that they reach launchers and networks by.
+const PARTS: [&str; 20] = [
+    "libmpi",
+    "libopen-pal",
+    "libopen-rte",
+    "libprrte",
+    "mca_",
+    "libmca_",
+    "libpmi",
+    "pmix_mca_",
+    "libpals",
+    "libslurm",
+    "libmunge",
+    "libhwloc",
+    "libucp",
+    "libucs",
+    "libuct",
+    "libucm",
+    "libfabric",
+    "libpsm",
+    "libibverbs",
+    "librdmacm",
+];
+
+/// Whether the files that `object` uses are MPI's, and not the program's.
+pub(crate) fn is_part_of_mpi(object: &Object<'_>) -> bool {
+    let name = object.path().to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+    PARTS.iter().any(|part| name.starts_with(part.as_bytes()))
+}

@@ -4,10 +4,14 @@
 
 #![allow(missing_docs, reason = "only our own crates use it")]
 
+#[cfg(target_os = "linux")]
+pub mod callers;
 #[cfg(unix)]
 pub mod descriptors;
 #[cfg(unix)]
 pub mod floats;
+#[cfg(unix)]
+mod frames;
 #[cfg(unix)]
 pub mod hooks;
 #[cfg(unix)]
@@ -50,6 +54,8 @@ pub mod stack {
 mod system;
 #[cfg(unix)]
 pub mod task;
+#[cfg(target_os = "linux")]
+pub mod tasks;
 #[cfg(unix)]
 pub mod thread;
 

@@ -62,7 +62,7 @@ pub mod main_thread {
 }
 
 /// A thread of this process. Any thread may ask about it while it lives.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Task {
     thread: usize,
     #[cfg(target_os = "linux")]
@@ -86,6 +86,12 @@ impl Task {
             let id = libc::syscall(libc::SYS_gettid) as libc::pid_t;
             Self { thread: this_thread(), id, clock: has_clock.then_some(clock) }
         }
+    }
+
+    /// Another thread than the calling one.
+    pub fn with_id(id: libc::pid_t) -> Self {
+        // This is how the kernel numbers the CPU clock of a thread.
+        Self { thread: 0, id, clock: Some((!id << 3) | 6) }
     }
 
     pub fn id(self) -> libc::pid_t {

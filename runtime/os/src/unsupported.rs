@@ -169,7 +169,7 @@ pub mod task {
         None
     }
 
-    #[derive(Clone, Copy)]
+    #[derive(Clone, Copy, PartialEq, Eq)]
     pub struct Task;
 
     impl Task {

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use timed_state_core::boundary;
 use timed_state_os::thread::Thread;
 
+use super::census::Entry;
 use crate::directory::directory;
 
 static IS_FORBIDDEN: AtomicBool = AtomicBool::new(false);
@@ -20,9 +21,10 @@ pub(super) fn spawn(name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<Th
     if IS_FORBIDDEN.load(SeqCst) {
         return Err(io::Error::other("the process is ending"));
     }
+    let entry = Entry::new();
     let counted = || {
         directory().threads_started.fetch_add(1, SeqCst);
-        boundary::enter(work);
+        entry.count(|| _ = boundary::enter(work));
         directory().threads_ended.fetch_add(1, SeqCst);
     };
     Thread::spawn(name, Box::new(counted))

@@ -1,12 +1,10 @@
 //! A thread that repeats a round of work.
 
 use std::io;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
 use timed_state_core::fork::is_forked;
-use timed_state_os::task::Task;
 use timed_state_os::thread::{self, Thread};
 
 use super::spawn::spawn;
@@ -15,8 +13,6 @@ use super::spawn::spawn;
 const STACKS_READY: usize = 5;
 
 static ALL: Mutex<Vec<&'static Ticker>> = Mutex::new(Vec::new());
-
-static CPU_NS: AtomicU64 = AtomicU64::new(0);
 
 type Round = Box<dyn FnMut() -> Option<Duration> + Send>;
 
@@ -70,13 +66,7 @@ impl Ticker {
 
     fn run(&self) {
         let Some(mut round) = self.state().round.take() else { return };
-        let (task, mut counted_ns) = (Task::current(), 0);
         while let Some(wait) = round() {
-            let used_ns = task.cpu_ns().unwrap_or(0);
-            CPU_NS.fetch_add(
-                used_ns.saturating_sub(std::mem::replace(&mut counted_ns, used_ns)),
-                Relaxed,
-            );
             let is_quiet =
                 |state: &mut State| !std::mem::take(&mut state.is_woken) && !state.is_held;
             let waited = self.changed.wait_timeout_while(self.state(), wait, is_quiet);
@@ -88,11 +78,6 @@ impl Ticker {
         }
     }
 
-    /// The CPU time that all tickers have taken, up to their latest rounds.
-    pub(crate) fn cpu_ns() -> u64 {
-        CPU_NS.load(Relaxed)
-    }
-
     /// Has the next round begin without a wait.
     pub(crate) fn wake(&self) {
         self.state().is_woken = true;
@@ -100,7 +85,7 @@ impl Ticker {
     }
 
     /// Ends the threads of all tickers after their present rounds.
-    pub(crate) fn hold_all() {
+    pub(super) fn hold_all() {
         for ticker in Self::all() {
             let thread = {
                 let mut state = ticker.state();

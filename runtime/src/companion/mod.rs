@@ -18,6 +18,8 @@ pub use self::call::{LibraryCall, Transfer};
 pub use self::member::Member;
 pub use self::results::Results;
 pub use self::trace::{Clocks, Trace, Unrecorded};
+#[cfg(all(feature = "interpose", target_os = "linux", target_pointer_width = "64"))]
+pub use crate::entry::files::time_files;
 #[cfg(feature = "interpose")]
 pub use crate::entry::openmp::{redirect_new_libraries, redirect_new_libraries_if_main};
 pub use timed_state_core::boundary::{compute, enter as behind_boundary};

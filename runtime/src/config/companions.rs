@@ -1,8 +1,6 @@
 //! All that the runtime knows of its companion crates, `timed-state-mpi` and `timed-state-bench`. A
 //! program that links neither must know this too, so they cannot register it themselves.
 
-use timed_state_profile::{MPI_GROUP, StateInfo};
-
 /// The variables that they read themselves, without the prefix.
 pub(super) const VARIABLES: [&str; 3] = ["BASELINE", "SAVE_BASELINE", "BENCH_TIME"];
 
@@ -11,9 +9,4 @@ pub(crate) fn one_rank_remark(rank: u32) -> String {
     format!(
         "This report covers rank {rank} only. For all ranks, let timed-state-mpi merge them, or set TIMED_STATE_DIR and run `timed-state report` on that folder."
     )
-}
-
-/// Whether `state` is a call of a wrapped library. The verdict on a job rests on those calls and their bytes.
-pub(crate) fn is_wrapped_call(state: &StateInfo) -> bool {
-    state.group == MPI_GROUP
 }

@@ -19,16 +19,16 @@
 //! | `requests`, `passed` | the calls that may be slow, and the encoding of their arguments |
 //! | `proxy`, `sites`, `mirror`, `routes` | how a guest's calls, states and call paths reach the host |
 //! | `backends` | a guest's backends, which the host calls |
-//! | `openmp` | which copy times OpenMP's regions |
+//! | `redirecting` | which copy times OpenMP's regions and the calls on files |
 
 mod backends;
 mod choice;
 pub(crate) mod interface;
 mod mirror;
-mod openmp;
 mod passed;
 mod proxy;
 mod recorder;
+mod redirecting;
 mod requests;
 mod routes;
 mod sites;
@@ -40,9 +40,11 @@ pub(crate) use self::choice::{
     begin_recording, choose, enrol, guests, has_mpi_wrappers, host, is_chosen,
 };
 pub(crate) use self::mirror::Mirror;
-#[cfg(feature = "interpose")]
-pub(crate) use self::openmp::redirect_in_one_copy;
 pub(crate) use self::passed::Address;
 pub(crate) use self::recorder::{Definition, Recorder};
+#[cfg(feature = "interpose")]
+pub(crate) use self::redirecting::redirect_in_one_copy;
+#[cfg(all(feature = "interpose", target_os = "linux", target_pointer_width = "64"))]
+pub(crate) use self::redirecting::set_file_sums;
 pub(crate) use self::requests::{GuestRequests, Requests, serve};
 pub(crate) use self::routes::PathHandle;

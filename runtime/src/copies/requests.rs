@@ -20,7 +20,7 @@ use timed_state_profile::{Ending, FileIo, Filter, Metric, MetricId, StateId, Sta
 
 use super::interface::{Answer, Bytes, Runtime};
 use super::passed::Passed;
-use super::{Address, GuestBackend, Mirror, openmp, sites};
+use super::{Address, GuestBackend, Mirror, redirecting, sites};
 use crate::config::Choices;
 use crate::heap::Peak;
 use crate::subscriber::Event;
@@ -91,6 +91,8 @@ requests! {
     27 give_up_signal();
     28 hold_threads(is_held: bool);
     29 look_for_handlers();
+    64 offer_file_sums(copy: Address<Runtime>);
+    65 unload_code(is_done: bool);
 
     // For the companion crates.
     20 warn(message: String);
@@ -134,13 +136,18 @@ requests! {
     74 flush_backend(backend: GuestBackend);
     75 give_events_to_backend(backend: GuestBackend, thread: u32, events: Vec<Event>);
     76 finish_backend(backend: GuestBackend, profile: TickProfile);
+    77 file_sums() -> Vec<(String, FileIo)>;
 }
 
 struct ThisCopy;
 
 impl GuestRequests for ThisCopy {
     fn time_openmp_regions(&self) {
-        openmp::redirect_here();
+        redirecting::redirect_here();
+    }
+
+    fn file_sums(&self) -> Vec<(String, FileIo)> {
+        redirecting::file_sums_here()
     }
 
     fn undeclared(&self, is_traced: bool) -> Vec<(Description, Mirror)> {

@@ -40,6 +40,15 @@ impl Listener for Runtime {
         }
     }
 
+    fn unloading(&self, work: &mut dyn FnMut()) {
+        let tell = |is_done| {
+            (is_recording() && !fork::is_forked()).then(|| request(|it| it.unload_code(is_done)))
+        };
+        tell(false);
+        work();
+        tell(true);
+    }
+
     fn alone(&self, work: &mut dyn FnMut()) {
         if is_recording() {
             request(|recorder| recorder.hold_threads(true));

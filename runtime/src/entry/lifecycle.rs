@@ -52,7 +52,7 @@ fn prepare() {
     crate::background::never_outlive_the_program();
     paths::starting_folder();
     fork::note_process();
-    #[cfg(feature = "openmp")]
+    #[cfg(any(feature = "openmp", feature = "io"))]
     super::openmp::redirect_new_libraries();
     hooks::on_exit(leaving_main);
     hooks::on_fork(before_fork, after_fork_in_parent, after_fork_in_child);

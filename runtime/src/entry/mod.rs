@@ -6,11 +6,13 @@
 //! | the functions of [`fast`] | what happens for each call, message or poll |
 //! | [`SETUP`] | a site's first call, and a thread's |
 //! | [`tallies`] | calls that are only counted |
-//! | `lifecycle`, `openmp`, `c_library` | the hooks for loading, `fork` and exit, and redirected calls |
+//! | `lifecycle`, `openmp`, `c_library`, `files` | the hooks for loading, `fork` and exit, and redirected calls |
 //! | [`haste`] | a process that ends in a signal's handler, or by `_exit` |
 
 #[cfg(all(feature = "interpose", target_os = "linux", target_pointer_width = "64"))]
 mod c_library;
+#[cfg(all(feature = "interpose", target_os = "linux", target_pointer_width = "64"))]
+pub(crate) mod files;
 pub(crate) mod haste;
 #[cfg(unix)]
 mod lifecycle;

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use timed_state_core::caller::FunctionAt;
 use timed_state_core::fork::is_forked;
 use timed_state_core::probe::Guarded;
 use timed_state_core::site::{Declaration, Site};
@@ -39,7 +40,10 @@ pub fn redirect_new_libraries() {
 fn redirect() {
     static WARNED: AtomicBool = AtomicBool::new(false);
     #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-    super::c_library::redirect();
+    {
+        super::c_library::redirect();
+        super::files::redirect();
+    }
     if let Err(error) = openmp::redirect(&States)
         && !WARNED.swap(true, Relaxed)
     {
@@ -69,11 +73,7 @@ impl Timer for States {
         }
     }
 
-    fn symbol_at(&self, address: usize) -> Option<String> {
-        stacks::symbol_at(address)
-    }
-
-    fn demangle(&self, symbol: &str) -> String {
-        stacks::demangle(symbol)
+    fn function_at(&self, address: usize) -> Option<FunctionAt> {
+        stacks::function_at(address)
     }
 }

@@ -11,7 +11,7 @@ use timed_state_core::recorder::route::Route;
 use timed_state_core::recorder::{calls, entry};
 use timed_state_core::site::{Setup, Site};
 use timed_state_core::{ON, boundary, fork};
-use timed_state_profile::{MetricId, StateId};
+use timed_state_profile::{IO_GROUP, MetricId, StateId};
 
 use crate::config::Choices;
 use crate::copies::{Definition, PathHandle, Recorder};
@@ -72,7 +72,12 @@ pub(crate) fn enter_from_known_site(
 
 impl Recorder for Own {
     fn register(&self, site: &'static Site) -> Option<StateId> {
-        site.id().or_else(|| change(|shared| shared.registry.id(site)))
+        let register = |shared: &mut Shared| shared.registry.id(site);
+        // Any script or tool uses files, so that is no reason to report on a process.
+        let is_of_files = || site.declaration().group == IO_GROUP;
+        let quietly =
+            || is_of_files().then(|| boundary::enter(|| shared::with(register))).flatten()?;
+        site.id().or_else(quietly).or_else(|| change(register))
     }
 
     fn define(&self, state: &Definition<'_>) -> Option<&'static Site> {

@@ -150,6 +150,7 @@ impl Requests for Own {
 
     /// Each copy asks for this, and only the first call has an effect.
     fn finish(&self) {
+        let slot = local::attached();
         static IS_FINISHED: AtomicBool = AtomicBool::new(false);
         if IS_FINISHED.swap(true, Relaxed) || shared::is_only_watched() {
             return;
@@ -158,7 +159,7 @@ impl Requests for Own {
         self.end_own_calls();
         let ended = change(|shared| {
             shared.complaints.extend(shared.registry.filter_complaints(true));
-            shared.run.end(shared.run.ending_at_exit);
+            shared.run.end(shared.run.ending_at_exit, slot);
         });
         if ended.is_some() && !can_report() {
             return;
@@ -195,10 +196,18 @@ impl Requests for Own {
         timed_state_os::signals::look_again();
     }
 
+    fn offer_file_sums(&self, copy: Address<Runtime>) {
+        with(|shared| services::files::take_sums_from(shared, copy.runtime()));
+    }
+
+    fn unload_code(&self, is_done: bool) {
+        stacks::unload_code(is_done);
+    }
+
     fn hold_threads(&self, is_held: bool) {
         match is_held {
             _ if is_forked() => {}
-            true => Ticker::hold_all(),
+            true => background::hold_all(),
             false => Ticker::release_all(),
         }
     }
@@ -232,9 +241,10 @@ impl Requests for Own {
     }
 
     fn end_job(&self, ending: Ending) {
+        let slot = local::attached();
         change(|shared| {
             shared.run.parallel.set_in_job(false);
-            shared.run.end(ending);
+            shared.run.end(ending, slot);
         });
     }
 

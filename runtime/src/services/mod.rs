@@ -2,7 +2,9 @@
 
 pub(crate) mod backends;
 mod budget;
+mod crew;
 pub(crate) mod descriptions;
+pub(crate) mod files;
 pub(crate) mod guests;
 mod heap;
 pub(crate) mod meeting;
@@ -32,6 +34,8 @@ pub(crate) const ALL: &[&dyn Service] = &[
     &guests::Guests,
     &heap::Heap,
     &sources::Sources,
+    &crew::Crew,
+    &files::Files,
     &budget::Budgeting,
     &trace::Tracing,
     // The first names take a while to find, so this comes after all that read the time.

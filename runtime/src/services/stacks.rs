@@ -6,15 +6,16 @@ use std::time::{Duration, Instant};
 
 use timed_state_core::recorder::Reader;
 use timed_state_core::recorder::equipment::Equipment;
-use timed_state_core::recorder::local::unrecorded;
+use timed_state_core::recorder::local::{Suspension, unrecorded};
 use timed_state_core::recorder::thread_list::ThreadList;
 use timed_state_os::descriptors;
 use timed_state_profile::{Profile, StateId, StateInfo, Thread};
-use timed_state_stacks::{self as stacks, Division, Method, OwnCrate};
 #[cfg(feature = "interpose")]
-pub(crate) use timed_state_stacks::{demangle, symbol_at};
+pub(crate) use timed_state_stacks::function_at;
+use timed_state_stacks::{self as stacks, Division, Method, OwnCrate};
 pub(crate) use timed_state_stacks::{find_site, give_up_signal, known_site};
 
+use super::crew;
 use crate::background::{Ticker, Worker};
 use crate::config::{Sampler, SamplingMethod, StackSetting, environment};
 use crate::shared::service::{Contribution, Errand, Service};
@@ -58,6 +59,10 @@ impl Service for Stacks {
                 };
                 let started = stacks::start(stacks::Sampler { method, period: sampler.period() });
                 shared.complaints.extend(started.err());
+                crew::share_out(crew::Samples {
+                    are_new: stacks::have_others_new_samples,
+                    claim: stacks::note_caller,
+                });
             }
             None => {}
         }
@@ -85,7 +90,14 @@ impl Service for Stacks {
             name(shared::locked(states));
         }
         let division = stacks::division().map(|mut division| {
-            threads.read_out(Reader::Checkpoint, &mut |thread| division.note(&thread));
+            let help = shared::locked(|shared| Arc::clone(&shared.memos.get::<crew::Latest>().0))
+                .unwrap_or_default();
+            let mut note = |mut thread| {
+                help.apply(&mut thread);
+                division.note(&thread);
+            };
+            threads.read_out(Reader::Checkpoint, &mut note);
+            help.pool().into_iter().for_each(note);
             division
         });
         Some(Box::new(Samples { division, ns_per_tick: 1.0 }))
@@ -123,6 +135,22 @@ fn name(states: Option<States>) {
     unrecorded(|| stacks::name(&all, &tallied));
 }
 
+/// For before and after a library may be unloaded. Its samples must be read while it is there.
+pub(crate) fn unload_code(is_done: bool) {
+    match is_done {
+        false if stacks::is_sampling() => _ = shared::shielded_with_thread_list(collect),
+        false => {}
+        true => _ = Suspension::shielded().map(|_suspension| stacks::note_unload()),
+    }
+}
+
+/// True if names are due.
+fn collect(threads: ThreadList) -> bool {
+    crew::read_clocks();
+    crew::claim_samples();
+    stacks::collect(&threads)
+}
+
 /// Starts the thread that empties the rings of samples before they fill.
 fn start_collecting() {
     // Looking up names is slow, and the rings would overflow if that thread did it.
@@ -133,7 +161,7 @@ fn start_collecting() {
     let (began, mut has_named) = (Instant::now(), false);
     let round = move || {
         descriptors::stop_sharing();
-        let has_many = shared::with_thread_list(|threads| stacks::collect(&threads)) == Some(true);
+        let has_many = shared::with_thread_list(collect) == Some(true);
         let is_wanted = shared::with(|shared| shared.run.audition.iter().all(Audition::is_passed))
             == Some(true);
         if is_wanted

@@ -27,13 +27,8 @@ impl Service for Stacks {
 }
 
 #[cfg(feature = "interpose")]
-pub(crate) fn symbol_at(_: usize) -> Option<String> {
+pub(crate) fn function_at(_: usize) -> Option<timed_state_core::caller::FunctionAt> {
     None
-}
-
-#[cfg(feature = "interpose")]
-pub(crate) fn demangle(symbol: &str) -> String {
-    symbol.to_owned()
 }
 
 #[inline(always)]
@@ -47,3 +42,5 @@ pub(crate) fn find_site(_: Caller) -> Option<CallSite> {
 }
 
 pub(crate) fn give_up_signal() {}
+
+pub(crate) fn unload_code(_: bool) {}

@@ -35,17 +35,25 @@ pub(crate) fn measure(
         let mut profile = Profile { ending, ..Profile::default() };
         let mut parts: Vec<_> =
             services.iter().filter_map(|service| service.snapshot(&thread_list)).collect();
-        let sums = thread_list.read_out(reader, &mut |mut thread| {
+        let more: Vec<_> = parts.iter_mut().filter_map(|part| part.more_threads()).collect();
+        let mut add = |mut thread: Thread| {
+            parts.iter_mut().for_each(|part| part.complete_thread(&mut thread));
             parts.iter_mut().for_each(|part| part.add_thread(&thread, ns_per_tick));
             parts.iter_mut().for_each(|part| part.amend_thread(&mut thread));
             locked(|shared| shared.complete_thread(&mut thread));
             each(&mut thread, ns_per_tick);
             profile.threads.push(thread);
-        });
+        };
+        let sums = thread_list.read_out(reader, &mut add);
+        more.into_iter().for_each(add);
         (profile.incidents, profile.peers) = (sums.incidents, sums.peers.into_iter().collect());
         let costs = thread_list.costs();
-        locked(|shared| shared.complete(&mut profile, costs, ns_per_tick));
+        let closing = locked(|shared| {
+            shared.complete(&mut profile, costs, ns_per_tick);
+            shared.run.closing()
+        });
         parts.iter_mut().for_each(|part| part.finish(&mut profile, ns_per_tick));
+        profile.crew.closing_ns = (closing?.or_zero() as f64 * ns_per_tick) as u64;
         profile.fill_in_counters();
         locked(|shared| shared.complete_states(&mut profile));
         Some(TickProfile::new(profile, ns_per_tick))

@@ -2,10 +2,11 @@
 
 use timed_state_core::clock::{self, Stopwatch, Ticks};
 use timed_state_core::fork::is_forked;
+use timed_state_core::recorder::local::Slot;
 use timed_state_os::task::process_cpu_ns;
 use timed_state_profile::{Ending, FileIo, Process, SortedMap};
 
-use crate::background::Ticker;
+use crate::background::own_cpu_ns;
 
 pub(crate) struct Run {
     pub(crate) process: Process,
@@ -17,6 +18,8 @@ pub(crate) struct Run {
     pub(crate) ending: Ending,
     /// How it stands if it exits without saying more.
     pub(crate) ending_at_exit: Ending,
+    /// The slot of the thread that has ended the run, and its overhead until then.
+    ender: Option<(&'static Slot, Ticks)>,
     pub(crate) exit_status: u32,
     pub(crate) audition: Option<Audition>,
     pub(crate) standing: Standing,
@@ -46,7 +49,7 @@ pub(crate) const WORTH_SAMPLING_NS: u64 = 100_000_000;
 impl Audition {
     /// Our own threads take a little time even while the program sleeps.
     fn cpu_ns() -> u64 {
-        process_cpu_ns().unwrap_or(0).saturating_sub(Ticker::cpu_ns())
+        process_cpu_ns().unwrap_or(0).saturating_sub(own_cpu_ns())
     }
 
     pub(crate) fn begin() -> Self {
@@ -72,6 +75,7 @@ impl Run {
             parallel: ParallelTime::default(),
             ending: Ending::Running,
             ending_at_exit: Ending::Finished,
+            ender: None,
             exit_status: 0,
             audition: None,
             standing: Standing::Own,
@@ -85,12 +89,19 @@ impl Run {
     }
 
     /// Notes that the process has ended in this way, whatever it does from here on.
-    pub(crate) fn end(&mut self, ending: Ending) {
+    /// `slot` is the calling thread's.
+    pub(crate) fn end(&mut self, ending: Ending, slot: Option<&'static Slot>) {
         (self.ending, self.ending_at_exit) = (ending, ending);
+        self.ender = self.ender.or_else(|| slot.map(|slot| (slot, slot.overhead())));
+    }
+
+    /// Our own work on that thread since the end.
+    pub(super) fn closing(&self) -> Ticks {
+        self.ender.map_or(Ticks::ZERO, |(slot, before)| slot.overhead() - before)
     }
 
     pub(super) fn become_child(&mut self) {
-        self.files = SortedMap::new();
+        (self.files, self.ender) = (SortedMap::new(), None);
         self.parallel = ParallelTime::default();
         (self.process.parent_pid, self.process.pid) = (self.process.pid, std::process::id());
         self.process.started_unix_ns = clock::unix_ns();

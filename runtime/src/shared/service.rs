@@ -74,11 +74,19 @@ pub(crate) type Errand = Box<dyn FnOnce()>;
 
 /// What a service adds to one profile. Times are in ticks.
 pub(crate) trait Contribution {
+    /// May add to a thread what the recorder could not know, before any contribution sees it.
+    fn complete_thread(&mut self, _thread: &mut Thread) {}
+
     /// Gets each thread as soon as that has been read.
     fn add_thread(&mut self, _thread: &Thread, _ns_per_tick: f64) {}
 
     /// May change the thread, after all contributions have seen it.
     fn amend_thread(&mut self, _thread: &mut Thread) {}
+
+    /// An entry for threads that the recorder does not know. It is treated as theirs are.
+    fn more_threads(&mut self) -> Option<Thread> {
+        None
+    }
 
     /// For when the threads, the wall time and the states are in `profile`.
     fn finish(&mut self, profile: &mut Profile, ns_per_tick: f64);

@@ -62,7 +62,7 @@ impl<const N: usize> Label<N> {
             .clone()
             .unwrap_or_else(|| format!("{}:{}", self.made_at.file(), self.made_at.line()).into());
         let states = suffixes.map(|suffix| {
-            State::builder("locks", &format!("{name} ({suffix})"))
+            State::builder(timed_state_profile::LOCKS_GROUP, &format!("{name} ({suffix})"))
                 .role(role)
                 .declared_at(self.made_at)
                 .build()

@@ -88,6 +88,7 @@ pub(super) struct Address {
 struct Mapping {
     range: Range<u64>,
     offset: u64,
+    inode: u64,
     /// Where the file's first bytes are.
     head_at: u64,
     /// The kernel adds ` (deleted)` if the file has been removed or replaced.
@@ -100,9 +101,9 @@ fn parse(maps: &[u8]) -> Vec<Mapping> {
     let mapping = |line| {
         let mut fields = <[u8]>::splitn(line, 6, |&byte| byte == b' ');
         let mut text = || str::from_utf8(fields.next()?).ok();
-        let (range, rights, offset, _device, _inode) =
-            (text()?, text()?, text()?, text()?, text()?);
+        let (range, rights, offset, _device, inode) = (text()?, text()?, text()?, text()?, text()?);
         let hex = |digits| u64::from_str_radix(digits, 16).ok();
+        let inode = inode.parse().ok()?;
         let (start, end) = range.split_once('-')?;
         let (range, offset) = (hex(start)?..hex(end)?, hex(offset)?);
         let path =
@@ -111,7 +112,13 @@ fn parse(maps: &[u8]) -> Vec<Mapping> {
             heads.insert(path, range.start);
         }
         let head_at = heads.get(path).copied().unwrap_or(range.start);
-        rights.contains('x').then(|| Mapping { range, offset, head_at, path: path.to_owned() })
+        rights.contains('x').then(|| Mapping {
+            range,
+            offset,
+            inode,
+            head_at,
+            path: path.to_owned(),
+        })
     };
     maps.split(|&byte| byte == b'\n').filter_map(mapping).collect()
 }
@@ -141,13 +148,17 @@ pub(super) struct Binaries {
 }
 
 impl Binaries {
+    pub(super) fn note_unload(&mut self) {
+        self.read_at = None;
+    }
+
     fn read_mappings(&mut self) {
         let mut old: HashMap<_, _> =
             self.mappings.drain(..).map(|entry| (entry.0.range.start, entry)).collect();
         for mapping in parse(&std::fs::read("/proc/thread-self/maps").unwrap_or_default()) {
             // A path may change under a mapping, as it does in a rebuild. The head tells whether it is the same.
-            let same =
-                old.get_mut(&mapping.range.start).filter(|(old, _)| old.range == mapping.range);
+            let is_same = |old: &Mapping| old.range == mapping.range && old.inode == mapping.inode;
+            let same = old.get_mut(&mapping.range.start).filter(|(old, _)| is_same(old));
             let opened = same.and_then(|(_, opened)| opened.take_if(|opened| opened.is_there));
             self.mappings.push((mapping, opened));
         }
@@ -299,9 +310,15 @@ mod tests {
 7000-8000 rwxp 00000000 00:00 0 
 ";
         let path = Path::new(OsStr::from_bytes(b"/a b/lib\xff.so (deleted)")).to_owned();
-        let library = Mapping { range: 0x4000..0x6000, offset: 0x1000, head_at: 0x3000, path };
-        let generated =
-            Mapping { range: 0x7000..0x8000, offset: 0, head_at: 0x7000, path: "".into() };
+        let library =
+            Mapping { range: 0x4000..0x6000, offset: 0x1000, inode: 7, head_at: 0x3000, path };
+        let generated = Mapping {
+            range: 0x7000..0x8000,
+            offset: 0,
+            inode: 0,
+            head_at: 0x7000,
+            path: "".into(),
+        };
         assert_eq!(parse(maps), [library, generated]);
     }
 }

@@ -34,6 +34,8 @@ static IS_OFF: AtomicBool = AtomicBool::new(false);
 /// How many sites there are, for those who may take no lock.
 static COUNT: AtomicU32 = AtomicU32::new(1);
 
+static UNLOADS: AtomicU64 = AtomicU64::new(0);
+
 /// Sites that are one return address. An entry has that above the 16 bits of the site's number.
 static DIRECT: [AtomicU64; 4096] = [const { AtomicU64::new(0) }; 4096];
 
@@ -68,6 +70,15 @@ pub(super) fn without_names() -> Locations {
     std::iter::repeat_n(unknown, COUNT.load(Relaxed) as usize).collect()
 }
 
+/// Other code may come to have the addresses that are known.
+pub(super) fn note_unload() {
+    UNLOADS.fetch_add(1, Relaxed);
+    DIRECT
+        .iter()
+        .filter(|entry| entry.load(Relaxed) != 0)
+        .for_each(|entry| entry.store(0, Relaxed));
+}
+
 /// Has [`find_site`] find none from now on.
 pub fn turn_off_call_sites() {
     IS_OFF.store(true, Relaxed);
@@ -93,7 +104,8 @@ pub fn find_site(caller: Caller) -> Option<CallSite> {
     }
     let walk = |walker: &RefCell<Option<Box<Walker>>>| {
         let walker = &mut *walker.try_borrow_mut().ok()?;
-        walker.as_mut().and_then(|walker| walker.recall(caller)).or_else(|| {
+        let is_current = |walker: &&mut Box<Walker>| walker.unloads == UNLOADS.load(Relaxed);
+        walker.as_mut().filter(is_current).and_then(|walker| walker.recall(caller)).or_else(|| {
             let _suspension = Suspension::begin().filter(|_| !is_forked())?;
             boundary::enter(|| walker.get_or_insert_with(|| Box::new(Walker::new())).learn(caller))
         })
@@ -108,11 +120,14 @@ struct Walker {
     stack: Range<u64>,
     /// For the hash of each chain so far: its site, or `None` if it goes on.
     chains: Map<u64, Option<CallSite>>,
+    /// How many libraries had been unloaded when those were found.
+    unloads: u64,
 }
 
 fn is_binding(Address { binary, in_file }: Address) -> bool {
     let image = binary.image().filter(|image| image.is_rust() && image.is_intact());
-    let function = image.and_then(|image| image.symbol(in_file)).map(demangling::demangle);
+    let function =
+        image.and_then(|image| image.symbol(in_file)).map(|it| demangling::demangle(it.name));
     folding::is_binding_library(&binary.name)
         || function.is_some_and(|name| folding::is_binding(&name) || folding::is_standard(&name))
 }
@@ -121,7 +136,13 @@ impl Walker {
     fn new() -> Self {
         let (unwinder, rules, chains) = Default::default();
         let Range { start, end } = timed_state_os::task::own_stack();
-        Self { unwinder, rules, stack: start as u64..end as u64, chains }
+        Self {
+            unwinder,
+            rules,
+            stack: start as u64..end as u64,
+            chains,
+            unloads: UNLOADS.load(Relaxed),
+        }
     }
 
     /// The return address of the frame that `address` returns to.
@@ -162,6 +183,9 @@ impl Walker {
 
     #[cold]
     fn learn(&mut self, caller: Caller) -> CallSite {
+        if std::mem::replace(&mut self.unloads, UNLOADS.load(Relaxed)) != self.unloads {
+            self.chains.clear();
+        }
         let mut registers = Registers::after(caller).for_unwinding();
         let (mut address, mut chain, mut addresses) =
             (caller.return_address, caller.return_address, Vec::new());

@@ -3,7 +3,7 @@
 use cpp_demangle::DemangleOptions;
 
 /// The function's name, without the types of its parameters, and without the compiler's suffix for a clone.
-pub fn demangle(symbol: &str) -> String {
+pub(super) fn demangle(symbol: &str) -> String {
     if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
         let name = without_type_arguments(&format!("{rust:#}"));
         // The newer mangling writes `<Grid>::sweep` for the older one's `Grid::sweep`.
@@ -19,6 +19,14 @@ pub fn demangle(symbol: &str) -> String {
     let cpp = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
     let cpp = cpp.and_then(|cpp| cpp.demangle_with_options(&options).ok());
     cpp.or_else(|| in_fortran_module(symbol)).unwrap_or_else(|| symbol.to_owned())
+}
+
+/// The name of a function of C++ with the types of its parameters.
+pub(super) fn with_parameters(symbol: &str) -> Option<String> {
+    let is_cpp =
+        |symbol: &&str| symbol.starts_with("_Z") && rustc_demangle::try_demangle(symbol).is_err();
+    let symbol = cpp_demangle::Symbol::new(symbol.split(['.', '@']).next().filter(is_cpp)?).ok()?;
+    symbol.demangle_with_options(&DemangleOptions::new().no_return_type()).ok()
 }
 
 /// gfortran writes `__module_MOD_name`, and Intel's compiler `module_mp_name_`.

@@ -7,8 +7,9 @@
 
 use std::sync::Arc;
 
-use timed_state_profile::{Location, Stacks, StateInfo};
+use timed_state_profile::{IO_GROUP, Location, Role, Stacks, StateInfo};
 
+use super::closures;
 use super::own_code::{self, Part};
 
 /// Standard libraries, by their files.
@@ -86,12 +87,13 @@ impl Frame {
         // Where the compiler has moved an instruction, its line may be that of a neighbour, so a symbol goes first.
         let is_standard = is_standard(function)
             || (is_inlined && STANDARD_FILES.iter().any(|part| file.contains(part)));
+        let is_of_rayon =
+            ["rayon::", "rayon_core::"].iter().any(|name| home(function).starts_with(name))
+                || ["/rayon-1.", "/rayon-core-1."].iter().any(|folder| file.contains(folder));
         let kind = match own_code::part(home(function), file) {
             Some(Part::Recording) => Kind::Recording,
             Some(Part::Adapter) => Kind::Adapter,
-            None if home(function).starts_with("rayon::") || file.contains("/rayon-1.") => {
-                Kind::Plumbing
-            }
+            None if is_of_rayon => Kind::Plumbing,
             None if !is_standard => Kind::Program,
             None if is_inlined || PLUMBING.iter().any(|part| function.contains(part)) => {
                 Kind::Plumbing
@@ -128,16 +130,18 @@ impl Frame {
         if *line > 0 && state.line > 0 {
             return (state.line..=state.end_line).contains(line) && file.ends_with(&state.file);
         }
-        function
-            .strip_suffix(&state.name)
-            .is_some_and(|path| path.is_empty() || path.ends_with("::"))
+        // The C library's function says less than its caller does.
+        let path = function.strip_suffix(&state.name).filter(|_| state.group != IO_GROUP);
+        path.is_some_and(|path| path.is_empty() || path.ends_with("::"))
     }
 }
 
 /// Gives each closure and `async` block the name of the function in which it is written.
-fn name_closures(frames: &mut [Frame]) {
+fn name_closures(frames: &mut [Frame], open: &[&StateInfo]) {
     for at in 0..frames.len() {
-        let (callers, [Frame { location, .. }, ..]) = frames.split_at_mut(at) else { break };
+        let (callers, [frame, ..]) = frames.split_at_mut(at) else { break };
+        let holder = open.iter().rfind(|state| state.role == Role::Function && frame.is_of(state));
+        let location = &mut frame.location;
         if !location.function.ends_with('}') {
             continue;
         }
@@ -150,7 +154,9 @@ fn name_closures(frames: &mut [Frame]) {
             .filter(|caller| caller.file == location.file);
         let nearest = in_file.min_by_key(|caller| caller.line.abs_diff(location.line));
         let name = of_symbol.or(nearest.map(|caller| Arc::clone(&caller.function)));
-        location.function = name.unwrap_or_else(|| "{closure}".into());
+        // On a pool's thread, no caller is that function.
+        let name = name.or_else(|| holder.map(|state| state.name.as_str().into()));
+        location.function = name.unwrap_or_else(|| closures::holder(location).into());
     }
 }
 
@@ -199,7 +205,7 @@ pub(super) fn fold(mut frames: Vec<Frame>, is_whole: bool, open: &[&StateInfo]) 
     let Some(last) = frames.last().map(|frame| frame.location.clone()) else {
         return vec![Location::named("[unloaded library]")];
     };
-    name_closures(&mut frames);
+    name_closures(&mut frames, open);
     let of_state =
         open.iter().rev().find_map(|state| frames.iter().rposition(|frame| frame.is_of(state)));
     let mut stack = Vec::<Location>::new();
@@ -221,20 +227,31 @@ pub(super) fn fold(mut frames: Vec<Frame>, is_whole: bool, open: &[&StateInfo]) 
             (Kind::Plumbing | Kind::Adapter | Kind::Recording, _) => {}
         }
     }
-    stack.extend(stack.is_empty().then_some(last));
+    // On a pool's thread, all frames may be plumbing, and the state that waits is then the nearest line of the program's.
+    let of_waiting =
+        open.last().filter(|state| of_state.is_none() && state.line > 0).map(|state| Location {
+            function: state.name.as_str().into(),
+            file: state.file.as_str().into(),
+            line: state.line,
+            ..last.clone()
+        });
+    let is_whole = is_whole || (stack.is_empty() && of_waiting.is_some());
+    stack.extend(stack.is_empty().then(|| of_waiting.unwrap_or(last)));
     let too_many = stack.len().saturating_sub(Stacks::MAX_FRAMES - 1);
     if too_many > 0 || (of_state.is_none() && !is_whole) {
         stack.splice(..too_many, [Location::named(Location::UNKNOWN_CALLERS)]);
     }
     // The lines of further callers would multiply the stacks, and no view shows them.
     let with_line = stack.iter().rposition(|location| location.line > 0).unwrap_or(0);
-    stack[..with_line].iter_mut().for_each(|location| location.line = 0);
+    let own = stack.iter().rposition(|location| location.line > 0 && !location.is_of_dependency());
+    let further = stack[..with_line].iter_mut().enumerate().filter(|&(at, _)| Some(at) != own);
+    further.for_each(|(_, location)| location.line = 0);
     stack
 }
 
 /// The program's own line among `frames`, which lead to a call of MPI and come outermost first.
 pub(super) fn caller(mut frames: Vec<Frame>) -> Option<Location> {
-    name_closures(&mut frames);
+    name_closures(&mut frames, &[]);
     let own =
         frames.iter().rposition(|frame| frame.kind == Kind::Program && !frame.is_of_binding());
     frames.into_iter().nth(own.unwrap_or(0)).map(|frame| frame.location)

@@ -38,6 +38,16 @@ pub(super) struct Image {
     separate: OnceLock<Option<Elf>>,
     /// Ascending.
     functions: OnceLock<Vec<Function>>,
+    /// Their names and first addresses, ascending.
+    names: OnceLock<Vec<(&'static str, u64)>>,
+}
+
+/// A function in the symbol table.
+pub(super) struct Symbol {
+    /// It is mangled.
+    pub(super) name: &'static str,
+    pub(super) start: u64,
+    index: SymbolIndex,
 }
 
 struct Function {
@@ -88,6 +98,7 @@ impl Image {
             unwinding: OnceLock::new(),
             separate: OnceLock::new(),
             functions: OnceLock::new(),
+            names: OnceLock::new(),
         })
     }
 
@@ -183,10 +194,44 @@ impl Image {
         self.whole_symbol_table().is_none()
     }
 
-    /// The mangled name of the function that holds `address`. In a stripped file the nearest symbol before an
+    fn symbol_table(&self) -> Option<ElfSymbolTable64<'static, '_, NativeEndian>> {
+        self.whole_symbol_table().or_else(|| self.elf.dynamic_symbol_table())
+    }
+
+    /// The names of all functions with their first addresses, ascending.
+    pub(super) fn names(&self) -> &[(&'static str, u64)] {
+        self.names.get_or_init(|| {
+            let table =
+                self.symbol_table().filter(|it| memory::has_room(48 * it.symbols().count()));
+            let symbols = table.iter().flat_map(|table| table.symbols());
+            let symbols =
+                symbols.filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0);
+            let mut names: Vec<_> =
+                symbols.filter_map(|it| Some((it.name().ok()?, it.address()))).collect();
+            names.sort_unstable();
+            names
+        })
+    }
+
+    /// The source file of a static function. The table lists each file before its own symbols.
+    pub(super) fn file_of(&self, symbol: &Symbol) -> Option<&'static str> {
+        let table = self.symbol_table()?;
+        table.symbol_by_index(symbol.index).ok().filter(|it| it.is_local())?;
+        let mut before =
+            (1..symbol.index.0).rev().filter_map(|at| table.symbol_by_index(SymbolIndex(at)).ok());
+        before.find(|it| it.kind() == SymbolKind::File)?.name().ok().filter(|name| !name.is_empty())
+    }
+
+    /// The instructions of the main section of code, and the place of `address` among them.
+    pub(super) fn code_around(&self, address: u64) -> Option<(&'static [u8], usize)> {
+        let (range, bytes) = self.section(".text").filter(|(range, _)| range.contains(&address))?;
+        Some((bytes, (address - range.start) as usize))
+    }
+
+    /// The function that holds `address`. In a stripped file the nearest symbol before an
     /// address is often another function's, so the symbol's size must cover it.
-    pub(super) fn symbol(&self, address: u64) -> Option<&'static str> {
-        let table = self.whole_symbol_table().or_else(|| self.elf.dynamic_symbol_table())?;
+    pub(super) fn symbol(&self, address: u64) -> Option<Symbol> {
+        let table = self.symbol_table()?;
         let functions = self.functions.get_or_init(|| {
             if !memory::has_room(2 * size_of::<Function>() * table.symbols().count()) {
                 return Vec::new();
@@ -204,10 +249,15 @@ impl Image {
         let before =
             &functions[..functions.partition_point(|function| function.code.start <= address)];
         let aliases = before.iter().rev().take_while(|function| function.code.contains(&address));
-        let names =
-            aliases.filter_map(|function| table.symbol_by_index(function.symbol).ok()?.name().ok());
+        let symbols = aliases.filter_map(|&Function { ref code, symbol: index }| {
+            Some(Symbol {
+                name: table.symbol_by_index(index).ok()?.name().ok()?,
+                start: code.start,
+                index,
+            })
+        });
         // This prefers `malloc` to `__libc_malloc`.
-        names.min_by_key(|name| (name.len(), *name))
+        symbols.min_by_key(|symbol| (symbol.name.len(), symbol.name))
     }
 
     pub(super) fn line_tables(&self) -> Option<LineTables> {

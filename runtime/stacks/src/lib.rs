@@ -25,6 +25,7 @@
 
 mod binaries;
 mod call_sites;
+mod closures;
 mod code;
 mod collector;
 mod demangling;
@@ -34,25 +35,27 @@ mod image;
 mod lambdas;
 mod mapped;
 mod names;
+mod namesakes;
 mod own_code;
 mod registers;
 mod ring;
 mod signal;
+mod spinning;
 mod symbols;
-mod tasks;
 mod threads;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use timed_state_os::task::Task;
 use timed_state_profile::{Profile, StateId, StateInfo};
 
 pub use self::call_sites::{find_site, known_site, turn_off_call_sites};
-pub use self::demangling::demangle;
 pub use self::division::Division;
 pub use self::own_code::{OwnCrate, set_own_crates};
 pub use self::threads::{Method, Sampler};
 use timed_state_core::boundary;
+use timed_state_core::caller::FunctionAt;
 use timed_state_core::fork::is_forked;
 use timed_state_core::recorder::claims;
 use timed_state_core::recorder::equipment::SampleQueue;
@@ -76,12 +79,24 @@ pub fn attach() -> Option<Arc<dyn SampleQueue>> {
     Some(is_sampling().then(threads::attach)??)
 }
 
-/// The symbol of the function whose code is at `address`, or else its place in its binary. The calling thread is suspended.
-pub fn symbol_at(address: usize) -> Option<String> {
+/// The function whose code is at `address`. The calling thread is suspended.
+pub fn function_at(address: usize) -> Option<FunctionAt> {
     let found = (!is_forked()).then(|| code::find(address as u64))??;
     let image = found.binary.image().filter(|image| image.is_intact());
-    let symbol = image.and_then(|image| image.symbol(found.in_file));
-    Some(symbol.map_or_else(|| found.to_string(), str::to_owned))
+    let named = image.and_then(|image| {
+        let symbol = image.symbol(found.in_file)?;
+        let (name, offset) = (namesakes::name(image, &symbol), found.in_file - symbol.start);
+        Some(FunctionAt::Named { symbol: symbol.name.to_owned(), name, offset })
+    });
+    Some(named.unwrap_or_else(|| FunctionAt::Unnamed(found.to_string())))
+}
+
+/// For after a library may have been unloaded. The calling thread is suspended.
+pub fn note_unload() {
+    if !is_forked() {
+        code::lock().binaries.note_unload();
+        call_sites::note_unload();
+    }
 }
 
 /// Starts sampling the threads that are new, and returns how long the others' rings can go unread.
@@ -94,6 +109,18 @@ pub fn find_threads() -> Duration {
 pub fn give_up_signal() {
     if is_sampling() {
         threads::give_up_signal();
+    }
+}
+
+/// Whether [`note_caller`] has anything to do. This neither waits nor allocates.
+pub fn have_others_new_samples() -> bool {
+    threads::have_others_new_samples()
+}
+
+/// Gives the samples that threads other than `lead` have had in no state, since the last call, to the path with `states`.
+pub fn note_caller(lead: Task, states: &[StateId]) {
+    if is_sampling() {
+        threads::note_caller(lead, states);
     }
 }
 

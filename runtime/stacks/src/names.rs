@@ -1,5 +1,7 @@
 //! The stacks and the call sites with their names, as a profile has them.
 
+use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{LazyLock, Mutex};
 
 use timed_state_profile::{Gap, Location, Locations, Owner, Stacks, StateId, StateInfo};
@@ -63,6 +65,11 @@ pub(super) fn catch_up(states: &[StateInfo], tallied: &[StateId]) {
     for (unwound, weight) in collector::take() {
         let (mut owner, is_of_start) = match unwound.claimant {
             Claimant::Known(owner) => (owner, false),
+            Claimant::Helper(path) => {
+                let innermost = path.last().and_then(|state| states.get(state.index()));
+                let is_helped = innermost.is_none_or(StateInfo::can_be_helped);
+                (if is_helped { Owner::Path(path) } else { Owner::OtherThreads }, false)
+            }
             Claimant::Starter => (Owner::OtherThreads, true),
         };
         let mut open: Vec<_> =
@@ -76,11 +83,19 @@ pub(super) fn catch_up(states: &[StateInfo], tallied: &[StateId]) {
                 path.extend(below);
             }
         }
-        let stacks = if is_of_start { &mut names.of_start } else { &mut names.stacks };
-        let shown = match unwound.is_paused {
+        let mut shown = match unwound.is_paused {
             true => vec![Location::named(Location::PAUSED)],
             false => folding::fold(frames, unwound.is_whole, &open),
         };
+        // What MPI does while it waits is its own business.
+        let is_own = !shown.is_empty() && open.last().is_none_or(|state| !state.is_wrapped_call());
+        if is_own
+            && unwound.addresses.first().is_some_and(|&address| names.symbols.spins_at(address))
+        {
+            shown.drain(..(shown.len() + 1).saturating_sub(Stacks::MAX_FRAMES));
+            shown.push(Location::named(Location::SPINNING));
+        }
+        let stacks = if is_of_start { &mut names.of_start } else { &mut names.stacks };
         stacks.add(owner, &shown, weight);
     }
     names.stacks.limit_to(Stacks::MAX_OF_PROCESS);
@@ -95,7 +110,25 @@ pub(super) fn stacks() -> Stacks {
     let names = lock(&NAMES);
     let mut stacks = names.stacks.clone();
     stacks.merge(&names.of_start, |_| threads::owner_of_start());
+    stacks.locations = with_whole_paths(stacks.locations.as_slice()).collect();
     stacks
+}
+
+/// A frame that is made from a state has its file's path in the workspace, and a line table gives the whole path.
+fn with_whole_paths(all: &[Location]) -> impl Iterator<Item = Location> {
+    fn path(location: &Location) -> &Path {
+        Path::new(&*location.file)
+    }
+    let whole: HashMap<_, _> = all
+        .iter()
+        .filter(|it| path(it).is_absolute())
+        .map(|it| ((&it.function, path(it).file_name()), it))
+        .collect();
+    all.iter().map(move |own| {
+        let whole = whole.get(&(&own.function, path(own).file_name())).copied();
+        let whole = whole.filter(|it| path(it).ends_with(path(own)));
+        Location { file: whole.unwrap_or(own).file.clone(), ..own.clone() }
+    })
 }
 
 pub(super) fn call_sites() -> Locations {

@@ -40,7 +40,7 @@ pub(super) struct Ring {
 pub(super) struct Sample<'a> {
     ring: &'a Ring,
     /// Where it begins, in bytes since the ring was made.
-    position: u64,
+    pub(super) position: u64,
     pub(super) period_ns: u64,
     pub(super) registers: Registers,
     copied: u64,

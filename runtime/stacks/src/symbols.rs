@@ -9,8 +9,9 @@ use timed_state_profile::{Gap, Location};
 use super::binaries::{Address, Binary, BinaryRef, Content};
 use super::demangling::{demangle, without_type_arguments};
 use super::folding::{Frame, Kind};
-use super::image::{Image, LineTables};
+use super::image::{Image, LineTables, Symbol};
 use super::lambdas::Lambdas;
+use super::{namesakes, spinning};
 
 /// The addresses whose frames are remembered.
 const MAX_KNOWN: usize = 16_384;
@@ -65,6 +66,17 @@ impl Symbols {
         frames
     }
 
+    /// Whether a thread at `address` waits for another without giving up its core.
+    pub(super) fn spins_at(&mut self, address: Address) -> bool {
+        let is_known_to = spinning::is_known_to_spin(&self.frames(address)[0].location.function);
+        let image = address
+            .binary
+            .image()
+            .filter(|it| *self.intact.entry(address.binary).or_insert_with(|| it.is_intact()));
+        let code = image.and_then(|image| image.code_around(address.in_file));
+        is_known_to || code.is_some_and(|(code, at)| spinning::spins(code, at))
+    }
+
     fn look_up(&mut self, Address { binary, in_file }: Address, image: &Image) -> Vec<Frame> {
         let tables = self
             .tables
@@ -73,7 +85,8 @@ impl Symbols {
         // A look-up may parse a whole unit of the tables.
         let tables = tables.as_ref().filter(|_| timed_state_os::memory::has_room(0));
         let lambdas = self.lambdas.entry(binary).or_default();
-        let mut listed = tables.map(|tables| list(tables, lambdas, in_file)).unwrap_or_default();
+        let mut listed =
+            tables.map(|tables| list(image, tables, lambdas, in_file)).unwrap_or_default();
         let gap = match listed.is_empty() && !is_of_system(&binary) {
             true if image.is_rust() => Gap::NoRustLines,
             true => Gap::NoLines,
@@ -82,8 +95,12 @@ impl Symbols {
         if listed.is_empty() {
             listed.push(Listed { function: None, file: "".into(), line: 0 });
         }
+        let name = |symbol: Symbol| match is_of_system(&binary) {
+            true => demangle(symbol.name),
+            false => namesakes::name(image, &symbol),
+        };
         // Rust's line tables lack the module's path, which the symbol has.
-        listed[0].function = image.symbol(in_file).map(demangle).or(listed[0].function.take());
+        listed[0].function = image.symbol(in_file).map(name).or(listed[0].function.take());
         let frame = |(at, Listed { function, file, line }): (usize, Listed)| {
             let binary_name = Arc::clone(&binary.name);
             let Some(function) = function else {
@@ -110,7 +127,7 @@ fn unnamed(binary: &Binary, gap: Gap) -> Location {
 }
 
 /// What the line tables have for `address`, outermost first.
-fn list(tables: &LineTables, lambdas: &mut Lambdas, address: u64) -> Vec<Listed> {
+fn list(image: &Image, tables: &LineTables, lambdas: &mut Lambdas, address: u64) -> Vec<Listed> {
     let Ok(mut frames) = tables.find_frames(address).skip_all_loads() else { return Vec::new() };
     let mut listed = Vec::new();
     while let Ok(Some(addr2line::Frame { function, location, dw_die_offset })) = frames.next() {
@@ -118,7 +135,11 @@ fn list(tables: &LineTables, lambdas: &mut Lambdas, address: u64) -> Vec<Listed>
             let name = function.raw_name().ok()?;
             let is_plain_rust = function.language == Some(gimli::DW_LANG_Rust)
                 && rustc_demangle::try_demangle(&name).is_err();
-            Some(if is_plain_rust { without_type_arguments(&name) } else { demangle(&name) })
+            Some(if is_plain_rust {
+                without_type_arguments(&name)
+            } else {
+                namesakes::of_symbol(image, &name)
+            })
         });
         let of_lambda =
             dw_die_offset.filter(|_| function.as_deref() == Some("operator()")).and_then(|code| {

@@ -10,12 +10,12 @@ use std::time::Duration;
 
 use libc::pid_t;
 use timed_state_core::recorder::equipment::SampleQueue;
-use timed_state_os::perf;
 use timed_state_os::task::Task;
+use timed_state_os::{perf, tasks};
 use timed_state_profile::{Incident, Incidents, Owner, StateId};
 
 use super::ring::{Ring, Sample};
-use super::{lock, signal, tasks};
+use super::{lock, signal};
 
 /// The first threads get large rings, which need reading less often. The kernel's rings count as locked
 /// memory, so further threads get small ones.
@@ -57,6 +57,8 @@ pub(super) enum Claimant {
     /// The thread that started the runtime, before its first state. Its time counts from that start, but only
     /// if it does enter a state.
     Starter,
+    /// A thread in no state, while another waited for it on the call path with these states.
+    Helper(Vec<StateId>),
 }
 
 /// Whose the samples of [`Claimant::Starter`] are, as things stand.
@@ -87,6 +89,8 @@ struct ClaimList {
     list: Vec<Claim>,
     /// Who gets all samples, for as long as the thread has entered no state.
     default: Option<Claimant>,
+    /// The samples before each position were taken while a thread waited on that call path, if it has states.
+    callers: Vec<(u64, Vec<StateId>)>,
 }
 
 pub(super) struct SampledThread {
@@ -94,6 +98,8 @@ pub(super) struct SampledThread {
     source: Source,
     claims: Mutex<ClaimList>,
     is_ours: OnceLock<bool>,
+    /// The end of its samples when a caller was last noted, or the largest number if it is the lead.
+    noted: AtomicU64,
 }
 
 impl SampledThread {
@@ -106,18 +112,31 @@ impl SampledThread {
 
     /// Gives `take` the samples that have been claimed, and frees their room.
     pub(super) fn read(&self, mut take: impl FnMut(&Claim, &Sample<'_>)) {
-        let claims = {
+        let (claims, callers) = {
             let mut claims = lock(&self.claims);
             let end = self.end().load(Acquire);
             let rest = claims.default.clone().map(|claimant| Claim::new(end, claimant));
-            std::mem::take(&mut claims.list).into_iter().chain(rest)
+            // The latest also stands for the samples since it was noted.
+            let latest = Vec::from_iter(claims.callers.last().cloned());
+            let callers = std::mem::replace(&mut claims.callers, latest);
+            (std::mem::take(&mut claims.list).into_iter().chain(rest), callers)
+        };
+        let caller = |sample: &Sample<'_>| {
+            let at = callers.partition_point(|&(end, _)| end <= sample.position);
+            callers.get(at).or(callers.last()).map(|(_, states)| states).filter(|it| !it.is_empty())
         };
         // A new thread of ours may have been found before it had its name, but it has that by its first sample.
         let is_ours = || *self.is_ours.get_or_init(|| tasks::is_ours(self.id));
         for claim in claims {
             let lost = self.ring().read(claim.end, |sample| {
-                if claim.claimant != Claimant::Known(Owner::OtherThreads) || !is_ours() {
-                    take(&claim, sample);
+                let is_in_state =
+                    matches!(&claim.claimant, Claimant::Known(it) if it.state().is_some());
+                match caller(sample).filter(|_| !is_in_state) {
+                    _ if claim.claimant == Claimant::Known(Owner::OtherThreads) && is_ours() => {}
+                    Some(states) => {
+                        take(&Claim { claimant: Claimant::Helper(states.clone()), ..claim }, sample)
+                    }
+                    None => take(&claim, sample),
                 }
             });
             LOST_SAMPLES.fetch_add(lost, Relaxed);
@@ -169,8 +188,15 @@ impl Threads {
         } else {
             Claimant::Known(Owner::OtherThreads)
         };
-        let claims = Mutex::new(ClaimList { list: Vec::new(), default: Some(default) });
-        Ok(Arc::new(SampledThread { id, source, claims, is_ours: OnceLock::new() }))
+        let claims =
+            Mutex::new(ClaimList { list: Vec::new(), default: Some(default), callers: Vec::new() });
+        Ok(Arc::new(SampledThread {
+            id,
+            source,
+            claims,
+            is_ours: OnceLock::new(),
+            noted: AtomicU64::new(0),
+        }))
     }
 
     /// Starts sampling a thread, or counts it as unsampled.
@@ -207,7 +233,7 @@ impl Threads {
 
     /// Frees the rings of threads that have ended, once they have been read. Returns the threads that live.
     fn forget_ended(&mut self) -> BTreeSet<pid_t> {
-        let live = tasks::all();
+        let live = BTreeSet::from_iter(tasks::all());
         self.by_id.retain(|&id, thread| {
             // A listing can skip a thread while others are ending, so the thread itself is asked too.
             live.contains(&id)
@@ -268,6 +294,28 @@ pub(super) fn attach() -> Option<Arc<SampledThread>> {
     }
     drop(claims);
     Some(thread)
+}
+
+/// Notes for which call path the threads but `lead` have worked since the last time.
+pub(super) fn note_caller(lead: Task, states: &[StateId]) {
+    for thread in lock(&THREADS).sampled() {
+        let end = if thread.id == lead.id() { u64::MAX } else { thread.end().load(Acquire) };
+        if thread.noted.swap(end, Relaxed) == end {
+            continue;
+        }
+        let callers = &mut lock(&thread.claims).callers;
+        match callers.last_mut() {
+            _ if thread.id == lead.id() => callers.clear(),
+            Some((latest, own)) if own == states => *latest = end,
+            _ => callers.push((end, states.to_vec())),
+        }
+    }
+}
+
+pub(super) fn have_others_new_samples() -> bool {
+    let has_new =
+        |thread: &Arc<SampledThread>| thread.end().load(Relaxed) > thread.noted.load(Relaxed);
+    THREADS.try_lock().is_ok_and(|threads| threads.sampled().any(has_new))
 }
 
 pub(super) fn is_paused() -> bool {

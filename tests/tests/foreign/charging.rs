@@ -64,3 +64,25 @@ fn each_inlined_lambda_is_a_function_with_the_name_of_its_holder() {
     });
     assert!(advects > diffuses && diffuses > 3, "{code}");
 }
+
+#[test]
+#[ignore = "needs GCC"]
+fn overloads_static_functions_and_plug_ins_at_one_address_stay_apart() {
+    let project = Project::new();
+    project.build("fluid.so", "namesakes.cpp", "-O1 -shared -fPIC -DPLUGIN=fluid");
+    project.build("solid.so", "namesakes.cpp", "-O1 -shared -fPIC -DPLUGIN=solid");
+    project.build("other.o", "other.cpp", "-O1 -c");
+    project.build("namesakes", "namesakes.cpp", "-O1 other.o SHARED");
+    let report = Ran::of(project.command("namesakes").env("TIMED_STATE_STACKS", "signal,1000Hz"))
+        .ok()
+        .report();
+    let samples =
+        |state: &str, function: &str| sum_for(&report.state(state)["code"], function, "samples");
+    for function in ["solve(int)", "solve(double)", "sweep (namesakes.cpp)", "sweep (other.cpp)"] {
+        assert!(samples("all", function) > 5, "{function}: {}", report.state("all")["code"]);
+    }
+    for (own, other) in [("fluid", "solid"), ("solid", "fluid")] {
+        let wrong = samples(own, other) + samples(own, "[unloaded library]");
+        assert!(samples(own, own) > 10 && wrong == 0, "{}", report.state(own)["code"]);
+    }
+}

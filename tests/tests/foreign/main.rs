@@ -5,6 +5,7 @@
 mod charging;
 mod copies;
 mod endings;
+mod files;
 mod harm;
 mod interface;
 mod openmp;
@@ -31,10 +32,12 @@ impl Project {
         Self(TempDir::new().unwrap())
     }
 
-    /// Builds a file of the folder `c`. Among the `flags`, `SHARED` and `STATIC` stand for the C library.
+    /// Builds a file of the folder `c`. Among the `flags`, `SHARED` and `STATIC` stand for the C library,
+    /// and a first `CLANG` chooses that compiler.
     #[track_caller]
     fn build(&self, output: &str, source: &str, flags: &str) -> &Self {
         let mut compile = command(match source.rsplit('.').next() {
+            _ if flags.starts_with("CLANG") => "clang",
             Some("cpp") => "g++",
             Some("f90") => "gfortran",
             _ => "gcc",
@@ -47,6 +50,7 @@ impl Project {
             match flag {
                 "SHARED" => compile.arg(built_library("libtimed_state_capi.so")),
                 "STATIC" => compile.arg(built_library("libtimed_state_capi.a")).arg("-Wl,-S"),
+                "CLANG" => &mut compile,
                 flag => compile.arg(flag),
             };
         }

@@ -135,3 +135,45 @@ fn a_plug_in_keeps_a_private_copy_of_libgomp() {
     assert_eq!((&*ran.stdout, ran.report().get("work", "calls")), ("2052\n2052\n", 272));
     assert!(paths_of_work(&ran).iter().all(|path| path == "solve > region > work: 16"));
 }
+
+fn check_waits(flags: &str) {
+    let project = Project::new();
+    project.build("waits", "waits.c", flags);
+    let report = |how: &str| {
+        let ran = project.compare(&format!("TIMED_STATE_REPORT=json $RUN ./waits {how}"));
+        assert_eq!(ran.warnings(), [""; 0]);
+        ran.report()
+    };
+    let waits = [
+        ("single", "omp barrier"),
+        ("critical", "omp critical (wait)"),
+        ("taskwait", "omp taskwait"),
+        ("taskgroup", "omp taskwait"),
+    ];
+    for (how, state) in waits {
+        let report = report(how);
+        let regions = report.0["tree"].as_array().unwrap();
+        assert!(regions.len() == 1 && regions[0]["calls"] == 5, "{how}: {:?}", report.paths());
+        assert!(regions[0]["name"].as_str().unwrap().ends_with(" in main"), "{:?}", report.paths());
+        assert!(report.get(state, "self_ns") > 40 * MS, "{how}: {}", report.state(state));
+        assert!(
+            regions[0]["self_ns"].as_u64().unwrap() + regions[0]["helper_ns"].as_u64().unwrap()
+                >= 99 * MS,
+            "{how}: {}",
+            regions[0]
+        );
+    }
+    assert!(report("end").0["counters"]["workers_idle_ns"].as_u64() > Some(40 * MS));
+}
+
+#[test]
+#[ignore = "needs GCC"]
+fn every_way_of_waiting_is_timed_in_gcc_s_code() {
+    check_waits("-O1 -fopenmp");
+}
+
+#[test]
+#[ignore = "needs Clang and libomp"]
+fn every_way_of_waiting_is_timed_in_clang_s_code() {
+    check_waits("CLANG -O1 -fopenmp");
+}

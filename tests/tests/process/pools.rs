@@ -1,3 +1,5 @@
+use timed_state_tests::sum_for;
+
 use crate::{Folder, MS, json, run};
 
 #[test]
@@ -50,6 +52,48 @@ fn a_parallel_iterator_s_whole_chain_is_adopted() {
                     nested: 1, nested > outer: 10, nested > outer > leaf: 10000, skip: 1, skip > before: 1000, skip > leaf: 100, \
                     zip: 1, zip > before: 1000, zip > leaf: 1000";
     assert_eq!(json("iterates").paths().join(", "), expected);
+}
+
+#[test]
+fn plain_rayon_s_work_is_below_the_state_that_waits_for_it() {
+    let report = json("uses_plain_rayon");
+    let expected = "calls: 20, calls > outer: 10000, calls > outer > leaf: 10000, counts: 20, divide: 3980, in a pool: 20, \
+                    in a pool > left: 20, in a pool > left > nap: 20, in a pool > right: 20, in a pool > right > nap: 20, leaf: 7";
+    assert_eq!(report.paths().join(", "), expected);
+    assert_eq!(report.state("counts")["counters"]["cells"], 20_000);
+    assert_eq!(report.0["counters"]["cells"], 20_007);
+}
+
+#[test]
+fn under_install_it_is_below_the_state_on_the_worker_that_runs_the_calling_code() {
+    let report = json("installs");
+    assert_eq!(report.paths(), ["outer: 1", "outer > solve: 3", "outer > solve > job: 9"]);
+    assert_eq!(report.state("solve")["counters"]["cells"], 6);
+}
+
+#[test]
+fn the_work_of_a_pool_with_two_callers_goes_to_neither_and_the_report_says_so() {
+    let report = json("shares_a_pool");
+    assert_eq!(report.paths(), ["leaf: 20", "left: 1", "right: 1"]);
+    assert_eq!(report.0["incidents"]["ranks_with_shared_pool"], 1);
+}
+
+#[test]
+fn the_time_and_the_samples_of_workers_without_states_are_their_caller_s() {
+    let report = run("waits_for_bare_jobs", &[("REPORT", "json"), ("STACKS", "signal,1000Hz")])
+        .ok()
+        .report();
+    let [heavy, light] = ["heavy", "light"].map(|name| report.get(name, "helper_ns") / MS);
+    assert!((400..600).contains(&heavy) && (120..240).contains(&light), "{heavy} and {light}");
+    for (state, other) in [("heavy", "light"), ("light", "heavy")] {
+        let code = report.state(state)["code"].as_array().unwrap();
+        let samples = code.iter().map(|line| line["samples"].as_u64().unwrap()).sum::<u64>();
+        assert!(
+            samples > 10 && sum_for(&report.state(state)["code"], other, "samples") == 0,
+            "{code:?}"
+        );
+    }
+    assert!(report.state("nap")["helper_ns"].as_u64() < Some(20 * MS));
 }
 
 #[test]

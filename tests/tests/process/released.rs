@@ -40,6 +40,9 @@ fn assert_holds(now: &Value, then: &Value, place: &str) {
                 assert_holds(now, then, &format!("{place}/{at}"));
             }
         }
+        // These rest on today's estimate of how much of the time in MPI is waiting.
+        (Value::Number(_), Value::Number(_))
+            if ["/serialisation", "/transfer"].iter().any(|key| place.ends_with(key)) => {}
         // The waits are facts of the trace, but how their blame is shared out is up to today's analysis.
         (Value::Number(now), Value::Number(then))
             if place.contains("/causes/") && place.ends_with("_ns") =>

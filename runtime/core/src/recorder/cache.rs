@@ -112,6 +112,8 @@ pub(super) enum Target {
     State,
     /// A path whose last step is `Step::Adopted`.
     Adopted(PathIndex),
+    /// The state that its key names, as if such a path had been adopted first.
+    Below(PathIndex),
 }
 
 /// Where a call goes, before it has a node.
@@ -229,8 +231,9 @@ impl Cache {
         let opened = || self.openers(caller).map(|entry| entry.node.path);
         let is_own = |path: &PathIndex| paths.step(*path) != Step::Adopted;
         // An adopted path hides what was open before it, and shows the states that lead to it.
-        let adopted =
-            opened().filter(|path| !is_own(path)).take(1).flat_map(|path| paths.upward(path));
+        // So does the outermost call of a pool's worker.
+        let adopted = opened().find(|path| !is_own(path)).or_else(|| opened().last());
+        let adopted = adopted.into_iter().flat_map(|path| paths.upward(path));
         recursion::target(key.state(), opened().take_while(is_own).chain(adopted), |path| {
             paths.state(path)
         })
@@ -249,6 +252,11 @@ impl Cache {
     ) -> Option<Placement> {
         let (path, shows) = match target {
             Target::Adopted(path) => (path, true),
+            Target::Below(adopted) => {
+                let known =
+                    recursion::target(key.state(), paths.upward(adopted), |it| paths.state(it));
+                (known.unwrap_or_else(|| paths.child(adopted, Step::State(key.state()))), true)
+            }
             Target::State => match self.visible(paths, caller, key) {
                 Some(path) => (path, false),
                 None => (paths.child(caller.path, Step::State(key.state())), true),
@@ -261,7 +269,7 @@ impl Cache {
             let context = Context { edge, is_plain, ..Context::default() };
             return Some(Placement { context, opens: true, opener_below: None });
         }
-        if self.make_sensitive(paths, caller, path) {
+        if self.make_sensitive(paths, caller, path, target) {
             return None;
         }
         let below = self.entry(caller);
@@ -276,10 +284,21 @@ impl Cache {
 
     /// Marks the states that are open at a call from `caller` to `path`, and those that the path makes
     /// visible. True if any of them is new.
-    fn make_sensitive(&mut self, paths: &Paths, caller: &Node, path: PathIndex) -> bool {
+    fn make_sensitive(
+        &mut self,
+        paths: &Paths,
+        caller: &Node,
+        path: PathIndex,
+        target: Target,
+    ) -> bool {
         let plain = self.openers(caller).take_while(|entry| entry.context.is_plain);
-        let visible =
-            paths.upward(path).take(if paths.state(path).is_some() { 1 } else { usize::MAX });
+        let visible = paths.upward(path).take(
+            if matches!(target, Target::State) && paths.state(path).is_some() {
+                1
+            } else {
+                usize::MAX
+            },
+        );
         let states =
             plain.map(|entry| entry.node.path).chain(visible).filter_map(|path| paths.state(path));
         let new: Vec<_> = states.filter(|&state| !self.is_sensitive(state)).collect();
@@ -319,7 +338,7 @@ impl Cache {
         if index == next {
             let node = OwnedNode::new(key, timing, context.edge.path, edge);
             node.index.set(index);
-            node.is_observed.set(timing == Timing::Metered || claims::are_wanted());
+            node.is_observed.set(is_observed(&node));
             node.short_state.set(ShortState::of(key.state()).unwrap_or(ShortState::FIRST));
             // A future tells its length itself, when it is done, and an adopted path has no calls.
             if !matches!(key.extent(), Extent::Poll | Extent::Adoption) {
@@ -336,11 +355,14 @@ impl Cache {
     /// Makes the token that the node's latest call was given match no node.
     pub(super) fn renew_token(&self, node: &Node) {
         self.tokens.set(self.tokens.get().wrapping_add(1));
-        let is_plain = match node.timing {
-            Timing::Sample => clock::uses_tsc() && !node.key.is_traced(),
-            timing => timing == Timing::Plain,
-        };
-        node.set_serial(Token::serial(self.tokens.get()), is_plain);
+        node.set_serial(Token::serial(self.tokens.get()), is_plain(node));
+    }
+
+    /// For a node that is not open.
+    pub(super) fn set_watched(&self, node: &Node, is_watched: bool) {
+        node.is_watched.set(is_watched);
+        node.is_observed.set(is_observed(node));
+        node.set_serial(node.serial(), is_plain(node));
     }
 
     /// Whether to evict now. If most of the nodes were for paths that were known before, the program keeps
@@ -384,6 +406,18 @@ impl Cache {
             opener_below = opener;
         }
         (self.links, self.kept) = (self.entries.len(), self.entries.len());
+    }
+}
+
+fn is_observed(node: &Node) -> bool {
+    node.timing == Timing::Metered || node.is_watched.get() || claims::are_wanted()
+}
+
+/// Whether its calls need nothing but the TSC and a record in the log, unless they are observed.
+fn is_plain(node: &Node) -> bool {
+    match node.timing {
+        Timing::Sample => clock::uses_tsc() && !node.key.is_traced(),
+        timing => timing == Timing::Plain,
     }
 }
 

@@ -6,10 +6,12 @@
 use std::sync::Arc;
 
 use super::cache::Target;
+use super::ledger::Link;
 use super::local::{self, Slot};
 use super::log::{Record, Room};
 use super::node::{Innermost, Lease, Node, Timing};
 use super::route::Route;
+use super::seat::Standing;
 use super::{disorder, observed};
 use crate::clock::{self, Reading, Ticks};
 use crate::fork;
@@ -51,6 +53,9 @@ pub(crate) fn enter(
 pub(super) fn enter_by_key(key: Key, gate: &Gate) -> Token {
     let Some(slot) = local::attached() else { return Token::NONE };
     let mut lease = slot.lease();
+    if is_idle_worker(slot, &lease) {
+        return enter_for_caller(slot, lease, key, gate);
+    }
     if slot.stack.top.get(&lease).children.find(key).is_none() {
         fork::note_call();
         slot.with_ledger(|ledger| ledger.link(&slot.stack, &mut lease, key, Target::State));
@@ -58,6 +63,45 @@ pub(super) fn enter_by_key(key: Key, gate: &Gate) -> Token {
     let top = slot.stack.top.get(&lease);
     let Some(node) = top.children.find(key) else { return Token::NONE };
     begin(slot, top, node, gate, key.extent() == Extent::Lexical)
+}
+
+/// Whether the thread is a pool's worker, and in no state.
+#[inline]
+pub(super) fn is_idle_worker(slot: &Slot, lease: &Lease) -> bool {
+    slot.seat.standing.get() == Standing::Worker
+        && slot.stack.top.get(lease).serial() == Token::NONE
+}
+
+/// Begins such a worker's call, below the path that it works for. That may change between any two of its calls, so
+/// their nodes have keys that the hot path never finds.
+fn enter_for_caller(slot: &'static Slot, mut lease: Lease, key: Key, gate: &Gate) -> Token {
+    let mut found_by = slot.seat.with_route(|route| key.for_path(route.key));
+    if slot.stack.top.get(&lease).children.find(found_by).is_none() {
+        slot.seat.with_route_for(key.state(), |route| {
+            found_by = key.for_path(route.key);
+            slot.with_ledger(|ledger| {
+                let is_root = route.states.is_empty();
+                let target =
+                    if is_root { Target::State } else { Target::Below(ledger.adopted(route)) };
+                let link = Link { found_by, key, target, may_watch: !slot.seat.is_driven.get() };
+                ledger.link_as(&slot.stack, &mut lease, link);
+            })
+        });
+    }
+    let top = slot.stack.top.get(&lease);
+    let Some(node) = top.children.find(found_by) else { return Token::NONE };
+    begin(slot, top, node, gate, key.extent() == Extent::Lexical)
+}
+
+/// The node that stands for work for `route` below the innermost call, which is made if it is new.
+pub(super) fn adoption<'a>(slot: &Slot, lease: &'a mut Lease, route: &Route) -> Option<&'a Node> {
+    if slot.stack.top.get(lease).children.find(route.key).is_none() {
+        slot.with_ledger(|ledger| {
+            let target = Target::Adopted(ledger.adopted(route));
+            ledger.link(&slot.stack, lease, route.key, target);
+        });
+    }
+    slot.stack.top.get(lease).children.find(route.key)
 }
 
 /// Begins work for `route`, unless the thread is there already. `slot` is the calling thread's.
@@ -68,15 +112,7 @@ pub fn adopt(slot: &'static Slot, route: &Route) -> Token {
     if route_of(slot, top).is_some_and(|own| own.key == route.key) {
         return Token::NONE;
     }
-    if top.children.find(route.key).is_none() {
-        slot.with_ledger(|ledger| {
-            let target = ledger.adopted(route);
-            ledger.link(&slot.stack, &mut lease, route.key, target);
-        });
-    }
-    let Some(node) = slot.stack.top.get(&lease).children.find(route.key) else {
-        return Token::NONE;
-    };
+    let Some(node) = adoption(slot, &mut lease, route) else { return Token::NONE };
     observed::before_entry(slot, node);
     begin_timed(slot, node)
 }

@@ -18,8 +18,18 @@ pub struct Equipment {
     pub events: Option<Outlet>,
     /// The thread calls this after each batch of timed calls, and holds no lock then.
     pub after_batch: Option<fn()>,
+    /// With this, its long calls are [watched](super::watching).
+    pub part: Option<Part>,
     /// What went wrong in equipping it.
     pub incidents: Incidents,
+}
+
+/// What a thread is to the others.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    /// It runs the jobs of a [pool](super::pool).
+    Worker,
+    Other,
 }
 
 /// Counts that only grow, of the thread that opened the gauge. Any thread may read it.

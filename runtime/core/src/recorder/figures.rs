@@ -68,6 +68,7 @@ impl PathFigures {
 
     pub(super) fn was_visited(&self) -> bool {
         self.calls | self.counted_only | self.timings != 0
+            || self.extra.as_ref().is_some_and(|extra| !extra.counters.is_zero())
     }
 
     pub(super) fn add_tallied(&mut self, calls: u64, is_in_slot: bool) {

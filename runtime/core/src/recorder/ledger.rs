@@ -59,8 +59,18 @@ pub(super) struct Ledger {
     spiller: Option<Spiller>,
     /// What the thread calls after each batch, once it has let go of the ledger.
     pub(super) after_batch: Option<fn()>,
+    watches_calls: bool,
     /// What services remember of the thread.
     pub(super) memos: Memos,
+}
+
+/// A new child of the innermost node.
+pub(super) struct Link {
+    /// What finds it among the children.
+    pub(super) found_by: Key,
+    pub(super) key: Key,
+    pub(super) target: Target,
+    pub(super) may_watch: bool,
 }
 
 /// Who takes a thread's figures.
@@ -82,7 +92,13 @@ impl Ledger {
 
     /// Gives the top of `stack` a child for `key`, unless it has one or too many guards are open.
     pub(super) fn link(&mut self, stack: &Stack, lease: &mut Lease, key: Key, target: Target) {
-        if stack.top.get(lease).children.find(key).is_some() {
+        self.link_as(stack, lease, Link { found_by: key, key, target, may_watch: true });
+    }
+
+    /// The same with more to choose.
+    pub(super) fn link_as(&mut self, stack: &Stack, lease: &mut Lease, link: Link) {
+        let Link { found_by, key, target, may_watch } = link;
+        if stack.top.get(lease).children.find(found_by).is_some() {
             return;
         }
         if self.cache.is_full(&self.paths) {
@@ -97,7 +113,7 @@ impl Ledger {
         let (caller, edge) = (stack.top.get(lease), placement.edge());
         self.figures.make_room(self.paths.len());
         if placement.has_too_many_guards() {
-            self.figures[edge.path].calls += u64::from(matches!(target, Target::State));
+            self.figures[edge.path].calls += u64::from(!matches!(target, Target::Adopted(_)));
             self.figures.incidents.add(Incident::TooManyOpen, 1);
             return;
         }
@@ -110,7 +126,12 @@ impl Ledger {
         let timing = cache::timing(caller, key, self.gauges.meters(edge.path));
         let sampled = (timing == Timing::Counted).then(|| self.sampling.id(edge));
         let node = self.cache.node(placement, key, timing, sampled, &self.cost_model);
-        caller.children.insert(key, node);
+        caller.children.insert(found_by, node);
+        // Only a call that begins and ends on its own node can tell of that. A new node is not open.
+        let is_whole = timing != Timing::Counted && key.extent().is_whole() && !key.is_continued();
+        if let Some(node) = caller.children.find(found_by).filter(|node| node.calls.get() == 0) {
+            self.cache.set_watched(node, is_whole && may_watch && self.watches_calls);
+        }
     }
 
     fn evict(&mut self, stack: &Stack, lease: &mut Lease) {
@@ -120,11 +141,11 @@ impl Ledger {
     }
 
     /// Where work for `route` goes.
-    pub(super) fn adopted(&mut self, route: &Route) -> Target {
+    pub(super) fn adopted(&mut self, route: &Route) -> PathIndex {
         let steps = route.states.iter().map(|&state| Step::State(state)).chain([Step::Adopted]);
         let path = steps.fold(PathIndex::ROOT, |path, step| self.paths.child(path, step));
         self.figures.make_room(self.paths.len());
-        Target::Adopted(path)
+        path
     }
 
     /// Gives `counted` the node that times its chosen calls.
@@ -147,6 +168,7 @@ impl Ledger {
         self.set_outlet(equipment.events, thread);
         slot.sample_watcher.watch(equipment.samples.clone());
         self.after_batch = equipment.after_batch;
+        self.watches_calls = equipment.part.is_some();
         self.claims = Claims::new(equipment.samples);
         self.gauges = Gauges::new(equipment.gauges);
         self.read_gauges(&slot.stack);

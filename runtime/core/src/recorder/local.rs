@@ -13,6 +13,7 @@ use super::claims::SampleWatcher;
 use super::costs::Costs;
 use super::ledger::Ledger;
 use super::node::{Innermost, Lease};
+use super::seat::Seat;
 use super::stack::Stack;
 use super::timeline::Timeline;
 use crate::boundary;
@@ -46,6 +47,7 @@ pub struct Slot {
     unseen: Cell<Ticks>,
     /// How often the slot has been opened. The number tells apart the threads that have used it.
     tenancy: AtomicU64,
+    pub(super) seat: Seat,
     ledger: Mutex<Option<Box<Ledger>>>,
     tallies: [Tally; tally::IN_A_SLOT],
 }
@@ -116,6 +118,7 @@ impl Slot {
             sample_watcher: SampleWatcher::new(),
             stack: Stack::nowhere(),
             tenancy: AtomicU64::new(0),
+            seat: Seat::new(),
             ledger: Mutex::new(None),
             tallies: [const { Tally::new() }; tally::IN_A_SLOT],
         }
@@ -152,6 +155,11 @@ impl Slot {
     #[inline]
     pub(super) fn tenancy(&self) -> u64 {
         self.tenancy.load(Ordering::Relaxed)
+    }
+
+    /// The time that recording has taken on its thread.
+    pub fn overhead(&self) -> Ticks {
+        self.stack.overhead_so_far()
     }
 
     /// Keeps all other threads from the ledger.

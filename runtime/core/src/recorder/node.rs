@@ -6,7 +6,7 @@
 //! | Fields | Written by | Read by |
 //! |---|---|---|
 //! | shared words, callers | the owning thread | any thread that holds the ledger's lock |
-//! | tokens, `cost`, `outer_cost`, `index`, `amounts` | the owning thread, under that lock | the same |
+//! | tokens, `is_watched`, `cost`, `outer_cost`, `index`, `amounts` | the owning thread, under that lock | the same |
 //! | other cells | the owning thread | the owning thread |
 
 #![allow(unsafe_code)]
@@ -84,9 +84,11 @@ pub(super) struct Node {
     pub(super) index: Cell<u32>,
     pub(super) key: Key,
     pub(super) timing: Timing,
-    /// Whether gauges or stack samples must be looked at when its calls begin and end. It then has none of the
+    /// Whether gauges, clocks or stack samples must be looked at when its calls begin and end. It then has none of the
     /// three special tokens, so the hot path hands its calls on.
     pub(super) is_observed: Cell<bool>,
+    /// Whether its calls are long enough to be [watched](super::watching), which makes them observed too.
+    pub(super) is_watched: Cell<bool>,
     /// Takes the place of `countdown` for counted calls that are observed.
     pub(super) observed_countdown: Cell<i64>,
     /// The state as a trace names it, if the calls are `Traced`.
@@ -118,6 +120,7 @@ macro_rules! new_node {
             traced_token: Cell::new(Token::NONE),
             counted_token: Cell::new(Token::NONE),
             is_observed: Cell::new(false),
+            is_watched: Cell::new(false),
             observed_countdown: Cell::new(0),
             cost: Cell::new(Ticks::ZERO),
             outer_cost: Cell::new(Ticks::ZERO),

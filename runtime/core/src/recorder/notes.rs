@@ -8,6 +8,7 @@ use super::calls::{self, Ended};
 use super::ledger::Ledger;
 use super::local::{self, Slot, Suspension};
 use super::log::Record;
+use super::node::Node;
 use crate::clock::{Reading, Ticks};
 use crate::fork;
 use crate::key::Token;
@@ -17,9 +18,12 @@ use crate::times::PathIndex;
 /// Charges `more` of the metric with the id `index`, if the innermost node has room for it.
 #[inline(always)]
 pub fn try_add(slot: &Slot, index: usize, more: u64) -> Option<()> {
-    let lease = slot.lease();
-    let top = slot.stack.top.get(&lease);
-    let sum = top.amounts().get(index)?;
+    add_to(slot.stack.top.get(&slot.lease()), index, more)
+}
+
+#[inline(always)]
+fn add_to(node: &Node, index: usize, more: u64) -> Option<()> {
+    let sum = node.amounts().get(index)?;
     sum.set(sum.get().checked_add(more)?);
     Some(())
 }
@@ -34,10 +38,15 @@ pub fn add(slot: &Slot, metric: MetricId, more: u64) {
 #[cold]
 #[inline(never)]
 pub fn add_to_ledger(metric: MetricId, more: u64) {
-    if let Some(slot) = local::attached() {
-        slot.with_ledger(|ledger| {
-            ledger.add_amount(slot.stack.top.get(&slot.lease()), metric, more)
-        });
+    let Some(slot) = local::attached() else { return };
+    let mut lease = slot.lease();
+    // Such a worker's root never gets room, since its amounts are those of the call that it works for.
+    let node = match calls::is_idle_worker(slot, &lease) {
+        true => slot.seat.with_route(|route| calls::adoption(slot, &mut lease, route)),
+        false => Some(slot.stack.top.get(&lease)),
+    };
+    if let Some(node) = node.filter(|node| add_to(node, metric.index(), more).is_none()) {
+        slot.with_ledger(|ledger| ledger.add_amount(node, metric, more));
     }
 }
 

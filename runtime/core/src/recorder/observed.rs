@@ -1,10 +1,10 @@
-//! *Observed* calls: those at whose entry and exit the thread reads its gauges or claims its stack
-//! samples. The hot path hands such calls to this module, so that other calls pay nothing for these
+//! *Observed* calls: those at whose entry and exit the thread reads its gauges, claims its stack
+//! samples, or does what [`watching`] asks for. The hot path hands such calls to this module, so that other calls pay nothing for these
 //! features.
 
-use super::calls;
 use super::local::Slot;
 use super::node::{Innermost, Lease, Node, Timing};
+use super::{calls, pool, watching};
 use crate::clock;
 use crate::key::Gate;
 use crate::key::Token;
@@ -12,6 +12,9 @@ use crate::key::Token;
 /// Begins a call of an observed node.
 #[inline(never)]
 pub(super) fn begin(slot: &'static Slot, node: &Node, gate: &Gate) -> Token {
+    if node.is_watched.get() {
+        return begin_watched(slot, node);
+    }
     if !slot.sample_watcher.has_new_samples() {
         let top = slot.stack.top.beside(node);
         if node.timing == Timing::Plain {
@@ -23,6 +26,16 @@ pub(super) fn begin(slot: &'static Slot, node: &Node, gate: &Gate) -> Token {
         }
     }
     begin_slowly(slot, node, gate)
+}
+
+#[inline(never)]
+fn begin_watched(slot: &'static Slot, node: &Node) -> Token {
+    watching::review(slot, node);
+    watching::before_change(slot);
+    before_entry(slot, node);
+    let token = calls::begin_timed(slot, node);
+    pool::note_change();
+    token
 }
 
 #[inline(always)]
@@ -49,6 +62,7 @@ fn begin_slowly(slot: &'static Slot, node: &Node, gate: &Gate) -> Token {
 #[inline(never)]
 pub(super) fn exit(slot: &'static Slot, top: Innermost, token: Token) {
     match top.node().timing {
+        _ if top.node().is_watched.get() => exit_watched(slot, top.into_lease(), token),
         _ if slot.sample_watcher.has_new_samples() || top.node().serial() != token => {
             exit_slowly(slot, top.into_lease(), token)
         }
@@ -56,6 +70,13 @@ pub(super) fn exit(slot: &'static Slot, top: Innermost, token: Token) {
         Timing::Counted => slot.stack.top.pop(top.node()),
         _ => exit_slowly(slot, top.into_lease(), token),
     }
+}
+
+#[inline(never)]
+fn exit_watched(slot: &'static Slot, lease: Lease, token: Token) {
+    watching::before_change(slot);
+    exit_slowly(slot, lease, token);
+    pool::note_change();
 }
 
 #[inline(never)]

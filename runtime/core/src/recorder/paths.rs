@@ -116,9 +116,13 @@ impl Paths {
         self.step(self.parent(path)) == Step::Folded
     }
 
+    pub(super) fn find(&self, parent: PathIndex, step: Step) -> Option<PathIndex> {
+        self.children.get(&(parent, step)).copied()
+    }
+
     /// The path for `step` below `parent`, added if it is new. Past the limits, it is a folded row.
     pub(super) fn child(&mut self, parent: PathIndex, step: Step) -> PathIndex {
-        if let Some(&known) = self.children.get(&(parent, step)) {
+        if let Some(known) = self.find(parent, step) {
             return known;
         }
         // Past each further batch of paths, there must be room for that and for a report of all.

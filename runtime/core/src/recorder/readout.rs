@@ -57,8 +57,12 @@ impl LedgerView<'_> {
         let rows = self.paths.iter().filter(|&path| self.paths.is_folded(path));
         incidents.add(Incident::PathFolded, rows.map(|path| self.figures[path].calls).sum());
         let mut amounts = self.amounts();
+        let mut outside = std::mem::take(&mut amounts[PathIndex::ROOT.index()]);
+        if let Some(for_nobody) = self.paths.find(PathIndex::ROOT, Step::Adopted) {
+            outside.extend(amounts[for_nobody.index()].iter());
+        }
         Readout {
-            outside: std::mem::take(&mut amounts[PathIndex::ROOT.index()]),
+            outside,
             tree: self.tree(&measured, &fitted, amounts),
             open: self.open_states(),
             latest: self.latest_call(),

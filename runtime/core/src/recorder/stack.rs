@@ -15,7 +15,7 @@
 use super::log::Log;
 use super::node::{Lease, Node, Timing, Top};
 use super::shared_word::{SharedTicks, SharedWord};
-use crate::clock::{Reading, Ticks};
+use crate::clock::{self, Reading, Ticks};
 use crate::key::Token;
 
 #[repr(C)]
@@ -73,6 +73,12 @@ impl Stack {
     /// For the owner.
     pub(super) fn overhead(&self) -> Ticks {
         self.overhead.get()
+    }
+
+    /// The same for any thread, with the work of ours that is under way.
+    pub(super) fn overhead_so_far(&self) -> Ticks {
+        let busy = self.busy_since.read();
+        self.overhead.read() + if busy == 0 { Ticks::ZERO } else { clock::now() - Reading(busy) }
     }
 
     /// Starts again with no overhead.

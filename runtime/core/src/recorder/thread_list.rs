@@ -4,14 +4,16 @@
 use std::sync::{Arc, OnceLock};
 
 use timed_state_os::task::Task;
-use timed_state_profile::{Amounts, Incidents, Messages, SortedMap, StateId, Thread, ThreadStatus};
+use timed_state_profile::{
+    Amounts, Incidents, Messages, MetricId, SortedMap, StateId, Thread, ThreadStatus,
+};
 
 use super::costs::Costs;
-use super::disorder;
-use super::equipment::{Equipment, Gauge};
+use super::equipment::{Equipment, Gauge, Part};
 use super::ledger::{Ledger, Reader};
 use super::local::Slot;
 use super::running::LiveThread;
+use super::{disorder, pool};
 use crate::clock::{self, Reading, Ticks};
 use crate::memos::Memos;
 use crate::mix::Map;
@@ -39,6 +41,8 @@ pub struct RecordedThread {
     pub(super) name: String,
     pub(super) started: Reading,
     task: Task,
+    /// Its CPU time before its start.
+    cpu_before_ns: u64,
     /// Gauges that count for the whole thread, and not for its calls.
     watches: Vec<Box<dyn Gauge>>,
     /// Its last figures. They are set under the ledger's lock, before the slot can pass to another thread.
@@ -54,9 +58,34 @@ impl RecordedThread {
         started: Reading,
         mut equipment: Equipment,
     ) -> Self {
-        let watches = std::mem::take(&mut equipment.watches);
+        let (watches, part) = (std::mem::take(&mut equipment.watches), equipment.part);
         slot.read(|ledger| ledger.equip(slot, number, equipment));
-        Self { slot, number, name, started, task: Task::current(), watches, last: OnceLock::new() }
+        match part {
+            Some(part) => pool::join(slot, part == Part::Worker),
+            None => pool::leave(slot),
+        }
+        let (task, mut since_start_ns) = (Task::current(), 0);
+        for watch in &watches {
+            _ = watch.read(&mut |metric, ns| {
+                since_start_ns += if metric == MetricId::CPU_TIME { ns } else { 0 }
+            });
+        }
+        let cpu_before_ns = task.cpu_ns().unwrap_or(0).saturating_sub(since_start_ns);
+        Self { slot, number, name, started, task, cpu_before_ns, watches, last: OnceLock::new() }
+    }
+
+    pub fn number(&self) -> u32 {
+        self.number
+    }
+
+    /// Its CPU time since its start, unless it has ended.
+    pub fn cpu_ns(&self) -> Option<u64> {
+        let now_ns = self.task.cpu_ns().filter(|_| self.last.get().is_none())?;
+        Some(now_ns.saturating_sub(self.cpu_before_ns))
+    }
+
+    pub fn task(&self) -> Task {
+        self.task
     }
 
     /// The time since its start.
@@ -88,6 +117,7 @@ impl RecordedThread {
     /// Takes the last figures of the calling thread, and empties its slot. Returns what calls cost there.
     pub fn end(&self) -> Option<Costs> {
         let slot = self.slot;
+        pool::leave(slot);
         let costs = self.read(|ledger| {
             disorder::end_all(
                 ledger,

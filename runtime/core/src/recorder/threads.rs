@@ -96,7 +96,7 @@ impl Threads {
     }
 
     fn take_number(&mut self) -> u32 {
-        let next = (self.next_number + 1).min(Thread::FOLDED - 1);
+        let next = (self.next_number + 1).min(Thread::POOL - 1);
         std::mem::replace(&mut self.next_number, next)
     }
 

@@ -9,11 +9,12 @@ use std::ffi::{CStr, CString};
 use std::io;
 
 use super::stand_ins::{Arguments, Arity, Function, Kind, Role, is_stand_in, stand_in_for};
+use super::states::{self, Wait};
 use super::timer::Timer;
-use super::{tasks, team};
+use super::{ompt, tasks, team};
 use crate::objects::{self, Object, Watch};
 
-const ENTRY_POINTS: [(&CStr, Kind, Arity); 27] = [
+const ENTRY_POINTS: [(&CStr, Kind, Arity); 35] = [
     (c"GOMP_parallel", Kind::Region, Arity::Six),
     (c"GOMP_parallel_sections", Kind::Region, Arity::Six),
     (c"GOMP_parallel_loop_static", Kind::Region, Arity::Eight),
@@ -32,12 +33,20 @@ const ENTRY_POINTS: [(&CStr, Kind, Arity); 27] = [
     (c"GOMP_parallel_loop_guided_start", Kind::RegionStart, Arity::Seven),
     (c"GOMP_parallel_loop_runtime_start", Kind::RegionStart, Arity::Six),
     (c"GOMP_parallel_end", Kind::RegionEnd, Arity::Six),
-    (c"GOMP_barrier", Kind::Barrier, Arity::Six),
-    (c"GOMP_barrier_cancel", Kind::Barrier, Arity::Six),
-    (c"GOMP_loop_end", Kind::Barrier, Arity::Six),
-    (c"GOMP_loop_end_cancel", Kind::Barrier, Arity::Six),
-    (c"GOMP_sections_end", Kind::Barrier, Arity::Six),
-    (c"GOMP_sections_end_cancel", Kind::Barrier, Arity::Six),
+    (c"GOMP_barrier", Kind::Wait(Wait::Barrier), Arity::Six),
+    (c"GOMP_barrier_cancel", Kind::Wait(Wait::Barrier), Arity::Six),
+    (c"GOMP_loop_end", Kind::Wait(Wait::Barrier), Arity::Six),
+    (c"GOMP_loop_end_cancel", Kind::Wait(Wait::Barrier), Arity::Six),
+    (c"GOMP_sections_end", Kind::Wait(Wait::Barrier), Arity::Six),
+    (c"GOMP_sections_end_cancel", Kind::Wait(Wait::Barrier), Arity::Six),
+    (c"GOMP_single_copy_start", Kind::Wait(Wait::Barrier), Arity::Six),
+    (c"GOMP_single_copy_end", Kind::Wait(Wait::Barrier), Arity::Six),
+    (c"GOMP_taskwait", Kind::Wait(Wait::Tasks), Arity::Six),
+    (c"GOMP_taskwait_depend", Kind::Wait(Wait::Tasks), Arity::Six),
+    (c"GOMP_taskgroup_end", Kind::Wait(Wait::Tasks), Arity::Six),
+    (c"GOMP_critical_start", Kind::Wait(Wait::Critical), Arity::Six),
+    (c"GOMP_critical_name_start", Kind::Wait(Wait::Critical), Arity::Six),
+    (c"GOMP_ordered_start", Kind::Wait(Wait::Ordered), Arity::Six),
     (c"GOMP_task", Kind::Tasks, Arity::Ten),
     (c"GOMP_taskloop", Kind::Tasks, Arity::Eleven),
     (c"GOMP_taskloop_ull", Kind::Tasks, Arity::Eleven),
@@ -60,11 +69,11 @@ unsafe fn act(kind: Kind, function: Function, arguments: Arguments) -> usize {
             }
             Kind::RegionStart => function.call(team::open(kind, arguments)),
             Kind::RegionEnd => {
-                let result = team::wait(|| function.call(arguments));
+                let result = team::wait(Wait::Barrier, || function.call(arguments));
                 team::close(Kind::RegionStart);
                 result
             }
-            Kind::Barrier => team::wait(|| function.call(arguments)),
+            Kind::Wait(wait) => team::wait(wait, || function.call(arguments)),
             Kind::Tasks => tasks::make(function, arguments),
         }
     }
@@ -83,6 +92,8 @@ fn entry_point(name: &CStr) -> Option<(&'static CStr, Kind, Arity)> {
 #[derive(Default)]
 struct Definitions {
     global: HashMap<&'static CStr, usize>,
+    /// The same for the function by which a library looks for a tool.
+    tool: Option<usize>,
     by_library: HashMap<CString, HashMap<&'static CStr, usize>>,
 }
 
@@ -101,7 +112,8 @@ impl Definitions {
         let names = found.by_library.values().flat_map(|own| own.keys().copied());
         found.global =
             names.filter_map(|name| Some((name, objects::global_symbol(name)?))).collect();
-        Some(found).filter(|found| !found.by_library.is_empty())
+        (!found.by_library.is_empty())
+            .then(|| Self { tool: objects::global_symbol(ompt::START), ..found })
     }
 
     fn for_object(&self, object: &Object<'_>, name: &CStr) -> Option<usize> {
@@ -113,11 +125,12 @@ impl Definitions {
 /// Redirects the imports of the objects that have been loaded since the last time, so that `timer` times them.
 pub fn redirect(timer: &'static dyn Timer) -> io::Result<()> {
     static LOADED: Watch = Watch::new();
-    team::set_timer(timer);
+    states::set_timer(timer);
     let mut failure = None;
     LOADED.catch_up(Definitions::find, |definitions, object| {
         // A library may use OpenMP and leave it to the program to link that, as MKL's does.
         if object.soname().is_some_and(is_openmp) {
+            failure = failure.take().or(ompt::offer(object, definitions.tool).err());
             return;
         }
         for import in object.imports() {

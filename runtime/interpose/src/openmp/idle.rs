@@ -26,8 +26,13 @@ impl Idle {
     /// For a worker that runs a task after its share.
     pub(super) fn interrupt<R>(&self, task: impl FnOnce() -> R) -> R {
         let (began, result) = (monotonic_ns(), task());
-        self.busy_until_ns.fetch_add(monotonic_ns() - began, Relaxed);
+        self.resume(began);
         result
+    }
+
+    /// For a worker that has run such a task since then.
+    pub(super) fn resume(&self, since_ns: u64) {
+        self.busy_until_ns.fetch_add(monotonic_ns() - since_ns, Relaxed);
     }
 
     /// The workers' summed wait, once the region has ended.

@@ -5,6 +5,8 @@
 
 use std::sync::OnceLock;
 
+use super::states::Wait;
+
 /// Every argument of libgomp's functions is an integer or a pointer, and none takes more than this many. So all can be
 /// called alike: a function ignores the words after its own.
 pub(super) type Arguments = [usize; 11];
@@ -40,7 +42,7 @@ pub(super) enum Kind {
     /// Starts a region, whose body the caller then runs itself. GCC used this before version 4.9.
     RegionStart,
     RegionEnd,
-    Barrier,
+    Wait(Wait),
     /// Makes tasks.
     Tasks,
 }
@@ -99,7 +101,7 @@ pub(super) enum Arity {
 
 /// By their arity. Each has enough for eight OpenMP libraries in a process.
 static TABLES: [Table; 5] = [
-    table!(a b c d e f; 0 1 2 3 4 5 6),
+    table!(a b c d e f; 0 1 2 3 4 5 6 7 8 9 10),
     table!(a b c d e f g; 0 1 2),
     table!(a b c d e f g h; 0 1 2),
     table!(a b c d e f g h i j; 0),

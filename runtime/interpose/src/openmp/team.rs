@@ -8,25 +8,18 @@
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::ptr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use timed_state_core::boundary::{self, uncounted};
+use timed_state_core::boundary::uncounted;
 use timed_state_core::key::Extent;
-use timed_state_core::mix::Map;
 use timed_state_core::probe::{Guarded, Lexical};
-use timed_state_core::recorder::local;
-use timed_state_core::site::Site;
 use timed_state_os::per_thread::PerThread;
-use timed_state_profile::Role;
 
 use super::idle::Idle;
 use super::stand_ins::{Arguments, Function, Kind};
-use super::timer::{Adopt, Timer};
+use super::states::{self, Wait, timer};
+use super::timer::Adopt;
 
-static TIMER: OnceLock<&dyn Timer> = OnceLock::new();
-
-/// The state of each region that this thread has opened, by its body.
-static STATES: PerThread<RefCell<Map<Function, &'static Site>>> = PerThread::new();
 /// The team of the innermost region. A worker keeps it after its share, when it may still run that region's tasks.
 static TEAM: PerThread<RefCell<Option<Arc<Team>>>> = PerThread::new();
 /// The regions that this thread has opened and that have yet to end, outermost first.
@@ -34,13 +27,15 @@ static OPENED: PerThread<RefCell<Vec<Opened>>> = PerThread::new();
 
 thread_local! {
     static PHASE: Cell<Phase> = const { Cell::new(Phase::Working) };
+    /// Whether the thread has called for a region, whose body has yet to begin.
+    static IS_OPENING: Cell<bool> = const { Cell::new(false) };
 }
 
 #[derive(Clone, Copy)]
 enum Phase {
     /// In a region's or a task's body, or in no region.
     Working,
-    /// In the state `omp barrier`.
+    /// In a state of waiting, such as `omp barrier`.
     Waiting,
     /// For a worker: after its share.
     Idle,
@@ -77,52 +72,9 @@ struct Opened {
     outer_phase: Phase,
 }
 
-/// This must come before any call is redirected here.
-pub(super) fn set_timer(timer: &'static dyn Timer) {
-    _ = TIMER.set(timer);
-}
-
-fn timer() -> &'static dyn Timer {
-    *TIMER.wait()
-}
-
 fn this_thread() -> libc::pthread_t {
     // SAFETY: it has no preconditions.
     unsafe { libc::pthread_self() }
-}
-
-/// GCC calls a region's body `FUNCTION._omp_fn.NUMBER`.
-fn name_of(body: Function) -> String {
-    let Some(symbol) = timer().symbol_at(body.0) else { return "omp parallel".to_owned() };
-    match symbol.split_once("._omp_fn.") {
-        Some((function, rest)) => {
-            let number = rest.split('.').next().unwrap_or(rest);
-            format!("omp parallel {number} in {}", timer().demangle(function))
-        }
-        None => format!("omp parallel {symbol}"),
-    }
-}
-
-fn state_of(body: Function) -> &'static Site {
-    let known = STATES.with(|states| states.try_borrow().ok()?.get(&body).copied());
-    known.flatten().unwrap_or_else(|| {
-        uncounted(|| {
-            let name = local::unrecorded(|| boundary::enter(|| name_of(body))).unwrap_or_default();
-            let state = timer().define(&name, Role::Code, "A parallel region of OpenMP.");
-            STATES.with(|states| states.borrow_mut().insert(body, state));
-            state
-        })
-    })
-}
-
-fn barrier() -> &'static Site {
-    static STATE: OnceLock<&Site> = OnceLock::new();
-    // Not inside the `OnceLock`, where a backend that hears of the state would keep the other threads waiting.
-    STATE.get().copied().unwrap_or_else(|| {
-        let description = "Waiting for the other threads of an OpenMP team.";
-        let state = uncounted(|| timer().define("omp barrier", Role::Barrier, description));
-        *STATE.get_or_init(|| state)
-    })
 }
 
 fn replace_team(team: Option<Arc<Team>>) -> Option<Arc<Team>> {
@@ -148,7 +100,7 @@ fn in_phase<R>(phase: Phase, work: impl FnOnce() -> R) -> R {
 /// `arguments` are those of a call of a function of this `kind`.
 pub(super) unsafe fn open(kind: Kind, mut arguments: Arguments) -> Arguments {
     let (body, argument) = (Function(arguments[0]), arguments[1]);
-    let region = Guarded::enter(state_of(body), Extent::Guard);
+    let region = Guarded::enter(states::of_region(body.0), Extent::Guard);
     let first_word = match kind {
         // SAFETY: the function would read this word too.
         Kind::RegionWithReductions => unsafe { *ptr::with_exposed_provenance(argument) },
@@ -164,12 +116,14 @@ pub(super) unsafe fn open(kind: Kind, mut arguments: Arguments) -> Arguments {
         opened.push(Opened { kind, last_wait: None, region, team, outer_team, outer_phase });
     };
     uncounted(|| with_opened(keep));
+    IS_OPENING.set(true);
     arguments
 }
 
 /// Leaves the region that was opened last, all of whose threads have finished. It is of this `kind`, unless it was
 /// started before its library's imports were redirected.
 pub(super) fn close(kind: Kind) {
+    IS_OPENING.set(false);
     let last = with_opened(|opened| opened.pop_if(|last| last.kind == kind));
     let Some(opened) = last.flatten() else { return };
     drop(opened.last_wait);
@@ -190,8 +144,9 @@ unsafe extern "C-unwind" fn share(team: *const Team) {
     // SAFETY: the body gets the argument that the program gave for it.
     let body = || unsafe { team.body.call(arguments) };
     if this_thread() == team.opener {
+        IS_OPENING.set(false);
         body();
-        let wait = Guarded::enter(barrier(), Extent::Guard);
+        let wait = Guarded::enter(states::of_wait(Wait::Barrier), Extent::Guard);
         with_opened(|opened| opened.last_mut().map(|innermost| innermost.last_wait = Some(wait)));
         PHASE.set(Phase::Waiting);
     } else {
@@ -203,9 +158,14 @@ unsafe extern "C-unwind" fn share(team: *const Team) {
     }
 }
 
-pub(super) fn wait(for_others: impl FnOnce() -> usize) -> usize {
-    let _barrier = Lexical::enter(barrier());
+pub(super) fn wait(wait: Wait, for_others: impl FnOnce() -> usize) -> usize {
+    let _waiting = Lexical::enter(states::of_wait(wait));
     in_phase(Phase::Waiting, for_others)
+}
+
+/// Whether a region that begins now is timed here already. LLVM's library has GCC's functions too.
+pub(super) fn is_opening() -> bool {
+    IS_OPENING.take()
 }
 
 /// Threads run tasks while they wait. That time is the region's.

@@ -1,5 +1,6 @@
 //! What timing OpenMP needs of the runtime.
 
+use timed_state_core::caller::FunctionAt;
 use timed_state_core::probe::Guarded;
 use timed_state_core::site::Site;
 use timed_state_profile::Role;
@@ -17,8 +18,6 @@ pub trait Timer: Sync {
     /// Charges the time for which workers were idle to the innermost state.
     fn add_idle(&self, idle_ns: u64);
 
-    /// The symbol of the function at `address`, if this build can read symbols.
-    fn symbol_at(&self, address: usize) -> Option<String>;
-
-    fn demangle(&self, symbol: &str) -> String;
+    /// The function at `address`, if this build can read symbols.
+    fn function_at(&self, address: usize) -> Option<FunctionAt>;
 }

@@ -11,7 +11,7 @@ use timed_state_report::units::percent;
 
 use super::load::Load;
 use super::plan::{Observed, Planner};
-use crate::config::{Budget, companions};
+use crate::config::Budget;
 use crate::shared::Shared;
 
 /// The time between checks while few calls are timed, in nanoseconds. It is longer where a check is slow.
@@ -132,7 +132,7 @@ impl Controller {
 
         let states = shared.registry.states().iter().zip(&mut seen.states);
         for (info, state) in states.filter(|(_, state)| state.used != Default::default()) {
-            state.may_stop = !companions::is_wrapped_call(info);
+            state.may_stop = !info.is_wrapped_call();
             state.may_tally = is_only_code(info);
             state.declared_rate = shared.registry.declared_rate(StateId(info.id));
             // MPI calls are not sampled in a trace, because each message needs the call around it.
@@ -147,7 +147,7 @@ impl Controller {
 /// Whether the state neither waits nor moves data. The findings need the time of those that do.
 fn is_only_code(state: &StateInfo) -> bool {
     matches!(state.role, Role::Function | Role::Code)
-        && !companions::is_wrapped_call(state)
+        && !state.is_wrapped_call()
         && state.group != OPENMP_GROUP
 }
 

@@ -12,7 +12,7 @@ use timed_state_profile::{
 };
 
 use super::history::Mark;
-use super::tally::{RowId, Rows};
+use super::tally::{RowId, RowSums, Rows};
 use crate::shared::service::Contribution;
 
 /// The profile's totals for one row, in nanoseconds.
@@ -138,10 +138,13 @@ impl<'a> Bins<'a> {
 
     fn tracks(&self, row: RowId, totals: &Totals) -> Tracks {
         let amounts = |(id, total)| (id, self.counts(|mark| mark.tally.amount(row, id), total));
+        // Help that no thread has recorded came while the caller waited.
+        let is_recorded = self.now.tally.row(row).helper > Ticks::ZERO;
+        let help = |sums: RowSums| if is_recorded { sums.helper } else { sums.own };
         Tracks {
             calls: self.counts(|mark| mark.tally.row(row).calls, totals.calls),
             self_ns: self.times(|mark| mark.tally.row(row).own, totals.self_ns),
-            helper_ns: self.times(|mark| mark.tally.row(row).helper, totals.helper_ns),
+            helper_ns: self.times(|mark| help(mark.tally.row(row)), totals.helper_ns),
             counters: totals.counters.iter().map(amounts).collect(),
         }
     }

@@ -5,11 +5,21 @@ use std::thread;
 use rayon::prelude::*;
 use timed_state::rayon::InCallPath;
 use timed_state::sync::{Barrier, Condvar, Mutex, RwLock};
-use timed_state::{CallPath, timed, timed_state};
+use timed_state::{CallPath, count, timed, timed_state};
 
 use crate::{leaf, nap, outer};
 
-crate::scenarios![adopts, keeps_paths, steals, iterates, contends];
+crate::scenarios![
+    adopts,
+    keeps_paths,
+    steals,
+    iterates,
+    contends,
+    uses_plain_rayon,
+    installs,
+    shares_a_pool,
+    waits_for_bare_jobs
+];
 
 fn adopts() {
     outer(|| {
@@ -96,6 +106,82 @@ fn iterates() {
         ),
         999_000
     );
+}
+
+fn pool(threads: usize) -> rayon::ThreadPool {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap()
+}
+
+#[timed_state]
+fn divide(size: u32) {
+    if size > 1 {
+        rayon::join(|| divide(size / 2), || divide(size - size / 2));
+    }
+}
+
+/// No adapter says whose work the jobs are.
+fn uses_plain_rayon() {
+    let pool = pool(4);
+    for _ in 0..20 {
+        timed!("counts", (0..500).into_par_iter().for_each(|_| count!("cells", 2)));
+        timed!("calls", (0..500).into_par_iter().for_each(|_| outer(leaf)));
+        timed!(
+            "in a pool",
+            pool.install(|| rayon::join(|| timed!("left", nap(1)), || timed!("right", nap(1))))
+        );
+        divide(100);
+    }
+    (0..7).into_par_iter().for_each(|_| count!("cells", 1));
+    (0..7).into_par_iter().for_each(|_| leaf());
+}
+
+/// A worker runs the calling code. Its first job holds the others back until it has begun, which is nearly always so anyway.
+fn installs() {
+    let jobs = || {
+        let barrier = std::sync::Barrier::new(2);
+        let job = || timed!("job", barrier.wait());
+        timed!("job", ());
+        rayon::join(job, job);
+        let counted = || (barrier.wait(), count!("cells", 1), barrier.wait());
+        rayon::join(counted, counted);
+    };
+    outer(|| pool(2).install(|| (0..3).for_each(|_| timed!("solve", jobs()))));
+}
+
+fn shares_a_pool() {
+    let barrier = std::sync::Barrier::new(2);
+    let work = || (barrier.wait(), (0..10).into_par_iter().for_each(|_| leaf()), barrier.wait());
+    thread::scope(|scope| {
+        scope.spawn(|| timed!("left", work()));
+        scope.spawn(|| timed!("right", work()));
+    });
+}
+
+#[inline(always)]
+fn spend_cpu(milliseconds: i64) {
+    let used_ms = || {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the pointer is to a live `timespec`.
+        unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+        time.tv_sec * 1000 + time.tv_nsec / 1_000_000
+    };
+    let until = used_ms() + milliseconds;
+    while used_ms() < until {
+        (0..20_000).for_each(|number| _ = std::hint::black_box(number));
+    }
+}
+
+/// The workers never enter a state.
+fn waits_for_bare_jobs() {
+    #[timed_state]
+    fn heavy() {
+        (0..2).into_par_iter().for_each(|_| spend_cpu(60));
+    }
+    #[timed_state]
+    fn light() {
+        (0..2).into_par_iter().for_each(|_| spend_cpu(20));
+    }
+    (0..4).for_each(|_| (heavy(), light(), nap(20)).0);
 }
 
 fn contends() {

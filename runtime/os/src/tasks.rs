@@ -1,18 +1,16 @@
-//! What the system says of the process's threads.
+//! The threads of the process, as the system lists them.
 
-#![allow(unsafe_code)]
-
-use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::fs::File;
 use std::os::fd::AsRawFd;
 
 use libc::pid_t;
-pub(super) use timed_state_os::task::exists;
 
-/// `read_dir` would call `malloc`, which would give our thread an arena.
-pub(super) fn all() -> BTreeSet<pid_t> {
-    let (mut found, mut buffer) = (BTreeSet::new(), [0_u8; 4096]);
+pub use crate::task::exists;
+
+/// The ids of all. `read_dir` would call `malloc`, which would give our thread an arena.
+pub fn all() -> Vec<pid_t> {
+    let (mut found, mut buffer) = (Vec::new(), [0_u8; 4096]);
     let Ok(folder) = File::open("/proc/self/task") else { return found };
     loop {
         // SAFETY: the buffer is valid for the length given.
@@ -37,8 +35,8 @@ pub(super) fn all() -> BTreeSet<pid_t> {
     }
 }
 
-pub(super) fn is_ours(thread: pid_t) -> bool {
+/// Whether any copy of this crate has started the thread.
+pub fn is_ours(thread: pid_t) -> bool {
     let name = std::fs::read(format!("/proc/self/task/{thread}/comm")).unwrap_or_default();
-    thread as u32 != std::process::id()
-        && name.starts_with(timed_state_os::OWN_THREAD_PREFIX.as_bytes())
+    thread as u32 != std::process::id() && name.starts_with(crate::OWN_THREAD_PREFIX.as_bytes())
 }
