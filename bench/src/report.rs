@@ -78,14 +78,12 @@ pub(crate) fn render(
 
     let against =
         baseline.map_or("the run before".to_owned(), |name| format!("the baseline {name:?}"));
-    let remark = match before
-        .map(|before| before.map(|before| Diff::new(&[Run::of(&before)], &now, None)))
-    {
+    let compare =
+        |old: Run| Diff::new(&[Some(old).filter(|old| old.is_related_to(&now[0]))?], &now, None);
+    let remark = match before.map(|before| before.map(|before| compare(Run::of(&before)))) {
         Some(Ok(Some(diff))) => {
-            return out
-                + "\n"
-                + &diff::render(&[diff], &[format!("Against {against}:")], DiffFormat::Text)
-                    .replacen(":\n\n", ":\n", 1);
+            let comparison = diff::render(&[diff], &[], DiffFormat::Text);
+            return format!("{out}\nAgainst {}:\n{comparison}", printable(&against));
         }
         Some(Ok(None)) => format!("It has no state in common with {against}."),
         Some(Err(error)) => format!("The file of {against} {error}."),

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use timed_state::__companion::Results;
 use timed_state::snapshot;
 use timed_state_profile::benchmark::Benchmark;
-use timed_state_profile::{Ending, Profile, StateId, Thread};
+use timed_state_profile::{Ending, MetricId, Profile, StateId, Thread};
 
-/// Shorter than a scheduler's time slice, so that even on a busy machine some samples run undisturbed.
+/// Long beside the snapshots around it, and short enough for a benchmark to have thousands.
 const SAMPLE: Duration = Duration::from_millis(1);
 const MIN_SAMPLES: usize = 10;
 const MAX_SAMPLES: usize = 4000;
@@ -57,14 +57,12 @@ pub(crate) fn measure<I, O>(
         let (taken, snapshot) = sample(iterations);
         sum.add(Results::profile(&snapshot), taken.as_nanos() as u64, iterations as u64);
     }
-    let own_ps = sum
-        .parts
-        .iter()
-        .map(|(&state, parts)| {
-            (state, per_iteration(parts, sum.samples(), sum.benchmark.iterations))
-        })
-        .collect();
-    let benchmark = Benchmark { name: name.to_owned(), own_ps, ..sum.benchmark };
+    let samples = sum.samples();
+    let own_ps = sum.own_ps.into_iter().map(|(state, mut all)| {
+        all.resize(samples, 0);
+        (state, all)
+    });
+    let benchmark = Benchmark { name: name.to_owned(), own_ps: own_ps.collect(), ..sum.benchmark };
     let mut profile = Profile {
         ending: Ending::Finished,
         threads: sum.threads.into_values().collect(),
@@ -96,33 +94,10 @@ fn reference_ps() -> u64 {
     (0..2).map(attempt).min().unwrap_or(0)
 }
 
-/// One state in one sample in which it ran.
-#[derive(Clone, Copy, Default)]
-struct Part {
-    own_ns: u64,
-    calls: u64,
-}
-
-/// A state's own picoseconds for an iteration, by each of its `parts`.
-///
-/// If it runs only now and then, samples differ mostly by how many calls they happen to hold. Then
-/// each tells the time of a call, and all of them together how many calls an iteration has.
-fn per_iteration(parts: &[Part], samples: usize, iterations: u64) -> Vec<u64> {
-    // A call that spans samples counts once in each.
-    let calls: u64 = parts.iter().map(|part| part.calls.max(1)).sum();
-    let is_steady = calls >= iterations && parts.len() >= samples - samples / 20;
-    let of_all = |part: &Part| {
-        if is_steady { samples as f64 } else { calls as f64 / part.calls.max(1) as f64 }
-    };
-    parts
-        .iter()
-        .map(|part| (part.own_ns as f64 * 1e3 * of_all(part) / iterations as f64) as u64)
-        .collect()
-}
-
 #[derive(Default)]
 struct Sum {
-    parts: BTreeMap<StateId, Vec<Part>>,
+    /// Each ends with the latest sample in which its state ran.
+    own_ps: BTreeMap<StateId, Vec<u64>>,
     profile: Profile,
     threads: BTreeMap<u32, Thread>,
     benchmark: Benchmark,
@@ -134,12 +109,12 @@ impl Sum {
     }
 
     fn add(&mut self, mut sample: Profile, taken_ns: u64, iterations: u64) {
-        let mut by_state = BTreeMap::<StateId, Part>::new();
+        let (at, each_ps) = (self.samples(), |ns: u64| ns.saturating_mul(1000) / iterations);
         for thread in std::mem::take(&mut sample.threads) {
             for node in thread.tree.nodes() {
-                let part = by_state.entry(node.state).or_default();
-                part.own_ns += node.value.own_ns();
-                part.calls += node.value.calls;
+                let own_ps = self.own_ps.entry(node.state).or_default();
+                own_ps.resize(at + 1, 0);
+                own_ps[at] += each_ps(node.value.own_ns());
             }
             let sum = self.threads.entry(thread.number).or_insert_with(|| Thread {
                 number: thread.number,
@@ -151,11 +126,14 @@ impl Sum {
             let span_ns = thread.span_ns.min(taken_ns.saturating_mul(thread.count()));
             sum.overhead_ns += thread.overhead_ns.saturating_sub(thread.span_ns - span_ns);
             sum.span_ns += span_ns;
+            let wait_ns = thread.counters.narrow(MetricId::CORE_WAIT);
+            let wait_ns = wait_ns.saturating_sub(thread.span_ns - span_ns).min(span_ns);
+            let cpu_ns = thread.counters.narrow(MetricId::CPU_TIME).min(span_ns - wait_ns);
+            sum.counters.add(MetricId::CORE_WAIT, wait_ns.into());
+            sum.counters.add(MetricId::CPU_TIME, cpu_ns.into());
             sum.tree.merge(&thread.tree);
         }
-        by_state
-            .into_iter()
-            .for_each(|(state, part)| self.parts.entry(state).or_default().push(part));
+        self.benchmark.wall_ps.push(each_ps(taken_ns));
         self.benchmark.reference_ps.push(reference_ps());
         self.benchmark.iterations += iterations;
         sample.incidents.merge(&self.profile.incidents);
@@ -170,7 +148,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_state_that_runs_now_and_then_has_no_empty_samples() {
+    fn a_state_that_runs_now_and_then_has_no_time_in_the_other_samples() {
         Results::begin_benchmarks();
         let mut iteration = 0;
         let routine = |()| {
@@ -181,14 +159,8 @@ mod tests {
         };
         let profile = measure("rare", Duration::ZERO, 1, || (), routine);
         let samples: Vec<_> = profile.benchmark.unwrap().own_ps.into_values().flatten().collect();
-        assert!(samples.len() == 2 && samples.iter().all(|&ps| ps > 199_000_000), "{samples:?}");
-    }
-
-    #[test]
-    fn calls_level_the_samples_only_of_a_state_that_runs_now_and_then() {
-        let part = |own_ns, calls| Part { own_ns, calls };
-        assert_eq!(per_iteration(&[part(1000, 1), part(1010, 41)], 2, 2), [1_000_000, 1_010_000]);
-        assert_eq!(per_iteration(&[part(1000, 1), part(2000, 2)], 2, 30), [100_000, 100_000]);
+        let with_time = |least_ps| samples.iter().filter(|&&ps| ps >= least_ps).count();
+        assert_eq!([0, 1, 999_000_000].map(with_time), [MIN_SAMPLES, 2, 2], "{samples:?}");
     }
 
     #[test]

@@ -69,7 +69,9 @@ pub(crate) fn load_as<T: Send>(
                     summary.add(&profile);
                     ranks.push((kept, file.path.clone()));
                 }
-                Err(error) => unreadable.push(Unreadable { path: file.path.clone(), error }),
+                Err(error) => {
+                    unreadable.push(Unreadable { path: file.path.clone(), error }.to_string())
+                }
             }
             progress.advance(1);
         }
@@ -121,6 +123,9 @@ pub(crate) fn load_as<T: Send>(
 
 /// Gives each core a part of `items`, and returns the parts' results in order.
 pub(crate) fn on_cores<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> R + Sync) -> Vec<R> {
+    if items.len() == 1 {
+        return vec![work(items)];
+    }
     let workers = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
     thread::scope(|scope| {
         let parts = items.chunks(items.len().div_ceil(workers).max(1));

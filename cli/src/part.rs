@@ -97,7 +97,7 @@ impl Part {
         (loaded.summary.threads, loaded.options.is_part) = (whole.threads, true);
         let part = describe(series, bins, positions);
         let remark = format!(
-            "Only {part}. Percentiles, call sites and stack samples exist only for the whole run."
+            "Only {part}. The account, percentiles, call sites and stack samples exist only for the whole run."
         );
         loaded.options.remarks.push(remark);
         loaded.part = Some(part);

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use timed_state_profile::file::{
@@ -24,9 +25,21 @@ pub(crate) struct Source {
     /// Only these ranks, such as 0,4-7
     #[arg(long, value_name = "LIST")]
     pub(crate) ranks: Option<RankSet>,
+    /// The sources of a folder's runs share it, so that the folder is read once.
+    #[arg(skip)]
+    folder: Option<Arc<Folder>>,
+}
+
+struct Folder {
+    /// The oldest first.
+    runs: Vec<Vec<RankFile>>,
+    /// What is wrong with each file that cannot be placed in any run.
+    strays: Vec<String>,
+    about_folders_inside: Option<String>,
 }
 
 /// One process's profile.
+#[derive(Clone)]
 pub(crate) struct RankFile {
     pub(crate) path: PathBuf,
     pub(crate) name: FileName,
@@ -53,24 +66,43 @@ impl std::fmt::Display for Unreadable {
 pub(crate) struct Run {
     /// By rank.
     pub(crate) files: Vec<RankFile>,
-    /// Files that may or may not belong to it.
-    pub(crate) strays: Vec<Unreadable>,
+    /// What is wrong with each file that may or may not belong to it.
+    pub(crate) strays: Vec<String>,
     /// What the reader should know about the choice of run and ranks.
     pub(crate) remarks: Vec<String>,
 }
 
 impl Source {
+    /// The run with that number, or else the newest.
+    pub(crate) fn one(dir: &Path, run: Option<usize>) -> Self {
+        Self { dir: dir.to_owned(), run, ranks: None, folder: None }
+    }
+
+    /// A folder's runs, oldest first, without those that another of them started.
+    pub(crate) fn all(dir: &Path) -> Result<Vec<Self>> {
+        let folder = Arc::new(scan(dir)?);
+        let has_parents = folder.runs.iter().any(|files| !files[0].is_child);
+        let wanted =
+            (1..).zip(&folder.runs).filter(|(_, files)| !files[0].is_child || !has_parents);
+        let source = |(number, _)| Self {
+            folder: Some(Arc::clone(&folder)),
+            ..Self::one(dir, Some(number))
+        };
+        Ok(wanted.map(source).collect())
+    }
+
     pub(crate) fn open(&self) -> Result<Run> {
-        let (mut runs, strays) = scan(&self.dir)?;
+        let folder = self.folder.clone().map_or_else(|| scan(&self.dir).map(Arc::new), Ok)?;
+        let Folder { runs, strays, about_folders_inside } = &*folder;
         let count = runs.len();
         let newest = runs.iter().rposition(|files| !files[0].is_child).map_or(count, |at| at + 1);
         let number = self.run.unwrap_or(newest);
         if !(1..=count).contains(&number) {
             bail!("there is no run {number} in {}: its runs are 1 to {count}", self.dir.display());
         }
-        let mut files = runs.swap_remove(number - 1);
+        let mut files = runs[number - 1].clone();
         let mut remarks = Vec::new();
-        if count > 1 {
+        if count > 1 && self.folder.is_none() {
             let which = match number {
                 _ if number == count => ", the newest",
                 _ if number == newest => ", the newest that no other started",
@@ -78,7 +110,7 @@ impl Source {
             };
             remarks.push(format!("This is run {number} of {count}{which}, started {}. `timed-state runs` lists them, and --run picks one.", started(&files)));
         }
-        remarks.extend(about_folders_inside(&self.dir));
+        remarks.extend(about_folders_inside.clone());
         files.sort_by_key(|file| file.name.rank);
         if let Some(ranks) = &self.ranks {
             let present: RankSet = files.iter().map(|file| file.name.rank).collect();
@@ -87,17 +119,8 @@ impl Source {
                 bail!("the run has no file for {}; it has {}", ranks.label(), present.label());
             }
         }
-        Ok(Run { files, strays, remarks })
+        Ok(Run { files, strays: strays.clone(), remarks })
     }
-}
-
-/// The numbers of a folder's runs, without those that another of them started.
-pub(crate) fn numbers(dir: &Path) -> Result<Vec<usize>> {
-    let runs = scan(dir)?.0;
-    let is_wanted = |&number: &usize| {
-        !runs[number - 1][0].is_child || runs.iter().all(|files| files[0].is_child)
-    };
-    Ok((1..=runs.len()).filter(is_wanted).collect())
 }
 
 pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -133,8 +156,7 @@ pub(crate) fn has_run(folder: &Path) -> bool {
     files_of(folder).is_ok_and(|files| files.iter().any(|path| is_profile(path)))
 }
 
-/// The runs, oldest first, and the files that cannot be placed in any.
-fn scan(dir: &Path) -> Result<(Vec<Vec<RankFile>>, Vec<Unreadable>)> {
+fn scan(dir: &Path) -> Result<Folder> {
     let mut paths = vec![dir.to_owned()];
     if !dir.is_file() {
         paths =
@@ -153,7 +175,7 @@ fn scan(dir: &Path) -> Result<(Vec<Vec<RankFile>>, Vec<Unreadable>)> {
                 (Ok(header), _) => (FileName::of(&header.process), Some(header)),
                 (Err(_), Some(name)) => (name, None),
                 (Err(error), None) => {
-                    strays.push(Unreadable { path, error });
+                    strays.push(Unreadable { path, error }.to_string());
                     continue;
                 }
             };
@@ -169,7 +191,7 @@ fn scan(dir: &Path) -> Result<(Vec<Vec<RankFile>>, Vec<Unreadable>)> {
     match (&runs[..], strays.first()) {
         ([], Some(stray)) => bail!("{stray}"),
         ([], None) => bail!("{} holds no saved run; {}", dir.display(), advice(dir)),
-        _ => Ok((runs, strays)),
+        _ => Ok(Folder { runs, strays, about_folders_inside: about_folders_inside(dir) }),
     }
 }
 
@@ -291,7 +313,8 @@ fn started(files: &[RankFile]) -> String {
 /// The table that `timed-state runs` prints.
 pub(crate) fn list(dir: &Path) -> Result<String> {
     let mut table = Table::new("", &["run", "started", "ranks", "finished", "program"]);
-    for (at, files) in scan(dir)?.0.iter().enumerate() {
+    let folder = scan(dir)?;
+    for (at, files) in folder.runs.iter().enumerate() {
         let headers = || files.iter().filter_map(|file| file.header.as_ref());
         let finished = headers().filter(|header| header.ending == Ending::Finished).count();
         let program = headers().next().map_or("?", |header| header.process.program());
@@ -305,7 +328,7 @@ pub(crate) fn list(dir: &Path) -> Result<String> {
     if table.rows.iter().any(|row| row.cells.len() == table.headings.len()) {
         table.headings.push("job".to_owned());
     }
-    table.footer = about_folders_inside(dir).unwrap_or_default();
+    table.footer = folder.about_folders_inside.unwrap_or_default();
     let mut text = String::new();
     table.render(&mut text, crate::output::wants_color(None));
     Ok(text)

@@ -8,7 +8,7 @@ use timed_state_report::metrics::is_in_caller;
 use timed_state_report::metrics_in_use;
 use timed_state_report::units::in_unit;
 
-use super::verdict::signed;
+use super::student::signed;
 use super::{Run, Subject};
 
 /// For a benchmark, the amounts of one iteration.
@@ -98,14 +98,13 @@ impl Compared {
         Some([old?, new?])
     }
 
-    /// A sentence for each peak that both runs know, and for their CPU time.
+    /// A sentence for each peak that both runs know.
     pub(super) fn sentences(&self) -> impl Iterator<Item = String> {
         let is_peak = |id| {
             self.metrics[id].merging == Merging::Max && self.metrics[id].topic == Topic::System
         };
-        let wanted = self.metrics.iter().filter(move |&(id, _)| {
-            is_peak(id) || [MetricId::PEAK_HEAP, MetricId::CPU_TIME].contains(&id)
-        });
+        let wanted =
+            self.metrics.iter().filter(move |&(id, _)| is_peak(id) || id == MetricId::PEAK_HEAP);
         wanted.filter_map(|(id, metric)| {
             let [old, new] = self.of_job(id)?;
             let [before, now] = [old, new].map(|value| in_unit(value, &metric.unit));

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use timed_state_profile::Spent;
 use timed_state_report::code::Scope;
 use timed_state_report::json::Object;
 use timed_state_report::units::fine_duration;
 use timed_state_report::{Row, Table, View, ViewOptions};
 
-use super::verdict::signed;
+use super::student::signed;
 use super::{Run, Subject};
 
 const MAX_ROWS: usize = 10;
@@ -34,23 +35,28 @@ impl Function {
 pub(super) struct ComparedCode(BTreeMap<Subject, BTreeMap<String, Function>>);
 
 impl ComparedCode {
-    /// `per_rank` makes the times means over the ranks, and not sums.
-    pub(super) fn new(runs: [&Run; 2], per_rank: bool) -> Self {
+    /// The times are parts of the wall time, as the states' are.
+    pub(super) fn new(runs: [&Run; 2]) -> Self {
         let (mut compared, options) = (Self::default(), ViewOptions::default());
         if runs.iter().any(|run| run.summary.stacks.is_empty()) {
             return compared;
         }
         for (side, run) in runs.into_iter().enumerate() {
             let (summary, view) = (&run.summary, View::new(&run.summary, &options));
-            let parts = run.iterations() * if per_rank { summary.ranks.len() as f64 } else { 1.0 };
             // The time in MPI is mostly waiting, which is the effect of other rows.
             let states = view.all_entered().filter(|&(state, _)| view.kind(state).is_none());
             let states = states.map(|(state, _)| {
                 let (group, name) =
                     (summary.states[state].group.clone(), summary.states[state].name.clone());
-                (Subject::State { group, name }, view.code(Scope::State(state)))
+                (Some(state), Subject::State { group, name }, view.code(Scope::State(state)))
             });
-            for (subject, code) in states.chain([(Subject::Untimed, view.code_in_no_state())]) {
+            for (state, subject, code) in
+                states.chain([(None, Subject::Untimed, view.code_in_no_state())])
+            {
+                let Spent { work_ns, serial_ns, .. } = summary.account.spent(state);
+                let cores =
+                    summary.account.lanes as f64 / (1.0 + serial_ns as f64 / work_ns.max(1) as f64);
+                let parts = run.iterations() * cores.max(1.0);
                 for sampled in code.functions() {
                     let functions = compared.0.entry(subject.clone()).or_default();
                     let function =

@@ -8,7 +8,7 @@ use super::Run;
 
 /// Whether just one run is of version 1, which leaves half of each call's cost in its time, and half in
 /// its caller's.
-pub(super) fn has_overhead_in_one(old: &Run, new: &Run) -> bool {
+fn has_overhead_in_one(old: &Run, new: &Run) -> bool {
     (old.summary.overhead_in_times_ns > 0) != (new.summary.overhead_in_times_ns > 0)
 }
 
@@ -56,7 +56,7 @@ pub(super) fn of(old: &Run, new: &Run, machine: Option<f64>) -> Vec<String> {
             "The runs differ in which states were only counted, whose time is then their callers'.".to_owned()
         }),
         has_overhead_in_one(old, new).then(|| {
-            "One run is of an earlier release, whose times include the cost of timing. That is allowed for.".to_owned()
+            "One run is of an earlier release, whose times include the cost of timing.".to_owned()
         }),
         machine.filter(|ratio| (ratio - 1.0).abs() > 0.03).map(|ratio| {
             format!("The machine's speed differs: fixed work took {:+.1}%, which widens the intervals.", (ratio - 1.0) * 100.0)

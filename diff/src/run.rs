@@ -1,62 +1,35 @@
-//! One run, reduced to the times that a comparison judges.
+//! One run, reduced to the times that a comparison judges. Each is a part of the wall time, as the account divides it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use timed_state_profile::benchmark::Benchmark;
-use timed_state_profile::{Merged, MpiKind, Profile, StateId, StateInfo, Summary};
-use timed_state_report::{View, ViewOptions};
+use timed_state_profile::{
+    Merged, MetricId, MpiKind, OPENMP_GROUP, Profile, Role, StateId, StateInfo, Summary, Track,
+    Tracks,
+};
+use timed_state_report::{Account, View, ViewOptions};
 
-use super::time::Time;
-
-/// How far a time that was measured once is taken to be off.
-const SINGLE_ERROR: f64 = 0.05;
-/// The same for an MPI call without its waiting, which rests on the job's one shortest call.
-const TRANSFER_ERROR: f64 = 0.5;
-
-/// What a comparison needs of a rank besides the summary, in which the quick calls would all be those of
-/// the rank with the least work.
-#[derive(Clone, Debug)]
-pub struct RankTimes {
-    states: Arc<Vec<StateInfo>>,
-    times: BTreeMap<StateId, Time>,
-    benchmark: Option<Benchmark>,
-}
-
-impl RankTimes {
-    /// Reduces a rank's profile.
-    #[must_use]
-    pub fn of(profile: &Profile) -> Self {
-        let mut times = BTreeMap::<_, Time>::new();
-        for tree in profile.threads.iter().map(|thread| &thread.tree) {
-            for (node, time) in tree.nodes().iter().zip(Time::of_paths(tree)) {
-                let sum = times.entry(node.state).or_default();
-                *sum = *sum + time;
-            }
-        }
-        if let Some(benchmark) = &profile.benchmark {
-            let iterations = benchmark.iterations.max(1) as f64;
-            for (state, time) in &mut times {
-                let samples = benchmark.own_ps.get(state).map_or(&[][..], Vec::as_slice);
-                *time = Time::of_samples(samples, time.measured_ns / iterations) * iterations;
-            }
-        }
-        Self { states: Arc::clone(&profile.states), times, benchmark: profile.benchmark.clone() }
-    }
-}
+use super::student::mean;
 
 /// What a row of a comparison stands for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Subject {
-    State { group: String, name: String },
+    State {
+        group: String,
+        name: String,
+    },
     Untimed,
+    /// A row of the account, by its place, with its key and its name.
+    Account(usize, &'static str, &'static str),
     AllStates,
-    Waiting,
     OutsideMpi,
     Wall,
+    /// The wall time without what other processes have cost.
+    Undisturbed,
+    Cpu,
 }
 
-/// A row's figures as they were measured. For a benchmark, sums are for one iteration.
+/// A row's figures as the report has them. For a benchmark, sums are for one iteration.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Figures {
     pub(super) calls: f64,
@@ -69,10 +42,13 @@ pub(super) struct Figures {
     pub(super) self_error_ns: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Entry {
     pub(super) figures: Figures,
-    pub(super) time: Time,
+    /// The time that is compared.
+    pub(super) ns: f64,
+    /// What each step or benchmark sample makes of it.
+    pub(super) repeats: Vec<f64>,
 }
 
 /// A run of a program or of a benchmark.
@@ -81,162 +57,145 @@ pub struct Run {
     /// All its ranks.
     pub summary: Summary,
     pub(super) benchmark: Option<Benchmark>,
-    /// By state id.
-    times: Vec<Time>,
-}
-
-/// What both sides of a comparison must agree on.
-#[derive(Clone, Copy)]
-pub(super) struct Terms {
-    /// The share of a timed call's cost by which its own and its caller's self time may be off.
-    pub(super) cost_error: f64,
-    /// Whether times are means over the ranks, and not sums.
-    pub(super) per_rank: bool,
 }
 
 impl Run {
-    /// `ranks` are those that `summary` holds.
+    /// `benchmark` is that of its one rank, if it has any.
     #[must_use]
-    pub fn new(summary: Summary, mut ranks: Vec<RankTimes>) -> Self {
-        let mut times = vec![Time::default(); summary.states.as_slice().len()];
-        for rank in &ranks {
-            for (state, time) in &rank.times {
-                let info = &rank.states[state.index()];
-                if let Some(id) = summary.states.find(&info.group, &info.name) {
-                    times[id.index()] = times[id.index()] + *time;
-                }
-            }
-        }
-        let benchmark = ranks.pop().and_then(|rank| rank.benchmark).filter(|_| ranks.is_empty());
-        Self { summary, benchmark, times }
+    pub fn new(summary: Summary, benchmark: Option<Benchmark>) -> Self {
+        Self { summary, benchmark }
     }
 
     /// The run of one process.
     #[must_use]
     pub fn of(profile: &Profile) -> Self {
-        Self::new(Summary::of(profile), vec![RankTimes::of(profile)])
+        Self::new(Summary::of(profile), profile.benchmark.clone())
+    }
+
+    fn entered(&self) -> impl Iterator<Item = &StateInfo> + Clone {
+        self.summary.tree.nodes().iter().map(|node| &self.summary.states[node.state])
+    }
+
+    /// Whether the two may be of one program: they have entered a state in common, or have no annotations.
+    #[must_use]
+    pub fn is_related_to(&self, other: &Self) -> bool {
+        let own: std::collections::HashSet<_> =
+            self.entered().map(|state| (&state.group, &state.name)).collect();
+        let is_ours = |state: &StateInfo| state.is_wrapped_call() || state.group == OPENMP_GROUP;
+        other.entered().any(|state| own.contains(&(&state.group, &state.name)))
+            || self.entered().chain(other.entered()).all(is_ours)
     }
 
     pub(super) fn iterations(&self) -> f64 {
         self.benchmark.as_ref().map_or(1, |benchmark| benchmark.iterations.max(1)) as f64
     }
 
-    /// The wall time, without the start and end of MPI, which are up to the launcher.
-    pub(super) fn wall_ns(&self) -> u64 {
-        let summary = &self.summary;
-        if summary.parallel.ranks > 0 { summary.parallel.max_ns } else { summary.wall.max_ns }
+    pub(super) fn wall_ns(&self) -> f64 {
+        self.summary.account.run.max_ns as f64 / self.iterations()
     }
 
     /// What a benchmark's fixed work took.
-    pub(super) fn reference_ns(&self) -> Option<f64> {
-        Some(Time::of_samples(&self.benchmark.as_ref()?.reference_ps, 0.0).ns)
+    pub(super) fn reference_ps(&self) -> Option<f64> {
+        let all = &self.benchmark.as_ref()?.reference_ps;
+        Some(mean(&Vec::from_iter(all.iter().map(|&ps| ps as f64))))
     }
 
-    /// How far our own estimates may put each state's self time off, by id, and after those the untimed time.
-    fn errors(&self, cost_error: f64) -> Vec<Time> {
-        let (nodes, untimed) = (self.summary.tree.nodes(), self.times.len());
-        let call_ns = self.summary.origin.clock.call_cost_ps as f64 / 1e3;
-        let mut errors = vec![0.0; untimed + 1];
-        for node in nodes {
-            let stats = &node.value.stats;
-            let timed = stats.timed_calls() as f64;
-            // The moment at which the budget acts decides how this time is split between the state and its caller.
-            let is_cut = stats.stopped || stats.calls_only.is_of_state;
-            let measured_ns = stats.total_ns.saturating_sub(stats.calls_only.sampled_ns);
-            let moved_ns = if is_cut { measured_ns as f64 } else { 0.0 };
-            let caller = node.parent.map_or(untimed, |parent| nodes[parent.index()].state.index());
-            for at in [caller, node.state.index()] {
-                errors[at] += timed * call_ns * cost_error + moved_ns;
-            }
+    /// The share of the run that other processes have cost: the wait for a core, and as much of the other cores'
+    /// waiting as that can have caused. A job that has too many threads is its own cause.
+    fn disturbed(&self, account: &Account) -> f64 {
+        let (waited, others) = (account.descheduled.share, self.summary.account.lanes.max(1) - 1);
+        let waiting = account.mpi_waiting.high + account.thread_waiting.share;
+        match self.summary.scheduling.is_crowded() {
+            true => 0.0,
+            false => waited + waiting.min(waited * others as f64),
         }
-        errors.into_iter().map(Time::error).collect()
     }
 
-    /// Every row that this run has.
-    pub(super) fn entries(&self, terms: Terms) -> BTreeMap<Subject, Entry> {
+    /// What each bin of steps makes of the part of `ns` that lies in steps. `track` says how that was spread, and `whole_ns`
+    /// of it stand for all of `ns`.
+    fn by_steps(&self, track: &Track, whole_ns: u64, ns: f64) -> Vec<f64> {
+        let (steps, bins) = (&self.summary.series.steps, self.summary.series.inner_bins());
+        let factor = ns / whole_ns.max(1) as f64 * steps.sum_of(bins.clone()) as f64;
+        let with_steps = bins.filter(|&bin| steps.get(bin) > 0);
+        with_steps.map(|bin| factor * track.get(bin) as f64 / steps.get(bin) as f64).collect()
+    }
+
+    /// Every row that this run has. With `per_rank`, the report's figures are means over the ranks, and not sums.
+    pub(super) fn entries(&self, per_rank: bool) -> BTreeMap<Subject, Entry> {
         let options = ViewOptions::default();
         let (summary, view) = (&self.summary, View::new(&self.summary, &options));
-        let (errors, waits) = (self.errors(terms.cost_error), view.wait_by_state());
-        let (mut entries, mut all) = (BTreeMap::new(), Figures::default());
-        let (mut in_mpi, mut outside, mut waiting_ns) = (Time::default(), Time::default(), 0.0);
-        for (id, state) in view.all_entered() {
-            let (kind, own_ns) = (view.kind(id), state.stats.own_ns() as f64);
-            let error =
-                errors[id.index()] + Time::error(state.stats.estimate.self_error_ns() as f64);
-            let time = match kind {
-                Some(MpiKind::SetUp) => Time::single(own_ns),
-                Some(kind) if kind.can_wait() => {
-                    let ns = (own_ns - waits[id.index()] as f64).max(0.0);
-                    waiting_ns += own_ns - ns;
-                    Time::single(ns) + Time::error(ns * TRANSFER_ERROR)
-                }
-                _ => self.times[id.index()],
-            } + error;
-            match kind {
-                Some(MpiKind::SetUp) => {}
-                Some(_) => in_mpi = in_mpi + time,
-                None => outside = outside + time,
-            }
-            (all.calls, all.self_ns) = (all.calls + state.stats.calls as f64, all.self_ns + own_ns);
-            let StateInfo { group, name, .. } = summary.states[id].clone();
-            entries.insert(
-                Subject::State { group, name },
-                Entry { figures: Figures::of(state), time },
-            );
-        }
+        let (account, waits, tracks) =
+            (view.account(), view.wait_by_state(), summary.series.by_state());
+        let (each, ranks) = (1.0 / self.iterations(), summary.ranks.len().max(1) as f64);
+        let (wall_ns, of_figures) = (self.wall_ns(), each / if per_rank { ranks } else { 1.0 });
 
-        let mut untimed = Time::single(summary.untimed_ns() as f64) + errors[self.times.len()];
-        if self.benchmark.is_some() && outside.measured_ns > 0.0 {
-            // It has no samples, and may have been as disturbed as the states.
-            untimed.below_ns += untimed.ns * (1.0 - outside.ns / outside.measured_ns).max(0.0);
-        }
-        let busy = outside + untimed;
-        let whole = busy + Time::single(in_mpi.measured_ns + waiting_ns);
-        // These two have no calls, and are taken to have been as disturbed as their parts.
-        let like = |parts: Time, ns: u64| match parts.measured_ns {
-            0.0 => Time::single(ns as f64),
-            measured_ns => parts * (ns as f64 / measured_ns),
+        // While a state runs alone, the idle cores' time is its own too.
+        let of_code = |state: Option<StateId>| {
+            let spent = summary.account.spent(state);
+            wall_ns * account.share_of(spent.work_ns.saturating_add(spent.serial_ns))
         };
-        let ranks = summary.ranks.len().max(1) as f64;
-        let sums = [
-            (Subject::Untimed, untimed),
-            (Subject::Waiting, Time::single(waiting_ns)),
-            (Subject::OutsideMpi, like(busy, summary.useful.sum_ns)),
-            (Subject::Wall, like(whole, self.wall_ns()) * ranks),
-        ];
-        let sums = sums.into_iter().filter(|(_, time)| time.measured_ns > 0.0);
-        entries.extend(sums.map(|(subject, time)| {
-            (subject, Entry { figures: Figures::sum(0.0, time.measured_ns), time })
-        }));
-        entries.insert(
-            Subject::AllStates,
-            Entry { figures: Figures::sum(all.calls, all.self_ns), time: outside + in_mpi },
-        );
-
-        for (subject, Entry { figures, time }) in &mut entries {
-            // Any of the time in which the job waited for cores may lie in a single measurement. One rank's
-            // wait holds up all the others.
-            let is_wall = *subject == Subject::Wall;
-            let waited_ns = summary.scheduling.wait_ns as f64 * if is_wall { ranks } else { 1.0 };
-            time.below_ns += waited_ns.min(time.single_ns);
-            let each =
-                1.0 / self.iterations() / if terms.per_rank || is_wall { ranks } else { 1.0 };
-            (*figures, *time) = (figures.times(each), *time * each);
+        let by_samples = |ps: &[u64], ns: f64| {
+            let all = Vec::from_iter(ps.iter().map(|&ps| ps as f64));
+            let factor = ns / mean(&all).max(1.0);
+            all.into_iter().map(|ps| ps * factor).collect()
+        };
+        let (mut entries, mut all) = (BTreeMap::new(), Entry::default());
+        for (id, state) in view.all_entered() {
+            let StateInfo { group, name, .. } = summary.states[id].clone();
+            let ns = match view.kind(id) {
+                Some(MpiKind::SetUp) => 0.0,
+                _ if summary.states[id].is_wrapped_call()
+                    || summary.states[id].role == Role::FileIo =>
+                {
+                    state.stats.own_ns().saturating_sub(waits[id.index()]) as f64 * each / ranks
+                }
+                _ => of_code(Some(id)),
+            };
+            let repeats = match &self.benchmark {
+                Some(benchmark) => benchmark.own_ps.get(&id).map(|ps| by_samples(ps, ns)),
+                None => tracks
+                    .get(&id)
+                    .map(Tracks::own_ns)
+                    .map(|own| self.by_steps(&own, own.sum(), ns)),
+            };
+            let figures = Figures::of(state).times(of_figures);
+            all.figures = Figures::sum(
+                all.figures.calls + figures.calls,
+                all.figures.self_ns + figures.self_ns,
+            );
+            all.ns += ns;
+            let entry = Entry { figures, ns, repeats: repeats.unwrap_or_default() };
+            entries.insert(Subject::State { group, name }, entry);
         }
-        entries
-    }
-}
+        entries.insert(Subject::AllStates, all);
 
-impl Time {
-    /// The figure of several runs of one program: the quickest, which could be lower by its gap to the next.
-    pub(super) fn of_runs(mut times: Vec<Self>) -> Option<Self> {
-        times.sort_by(|first, second| first.ns.total_cmp(&second.ns));
-        let quickest = *times.first()?;
-        let gap_ns = times.get(1).map_or(0.0, |next| next.ns - quickest.ns);
-        let time =
-            quickest + Self::error(quickest.single_ns * SINGLE_ERROR / (times.len() as f64).sqrt());
-        let measured_ns = times.iter().map(|time| time.measured_ns).fold(f64::INFINITY, f64::min);
-        Some(Self { below_ns: time.below_ns + gap_ns, measured_ns, ..time })
+        let sum = |ns: f64| Entry { figures: Figures::sum(0.0, ns), ns, repeats: Vec::new() };
+        let of_run = |ns: f64| {
+            let repeats = match &self.benchmark {
+                Some(benchmark) => by_samples(&benchmark.wall_ps, ns),
+                None => self.by_steps(&summary.series.wall_ns, summary.account.run.sum_ns, ns),
+            };
+            Entry { repeats, ..sum(ns) }
+        };
+        let untimed = Entry {
+            figures: Figures::sum(0.0, summary.untimed_ns() as f64 * of_figures),
+            ns: of_code(None),
+            repeats: self.by_steps(&summary.series.untimed_ns, summary.untimed_ns(), of_code(None)),
+        };
+        entries.extend([
+            (Subject::Untimed, untimed),
+            (Subject::Wall, of_run(wall_ns)),
+            (Subject::Undisturbed, of_run(wall_ns * (1.0 - self.disturbed(account)))),
+        ]);
+        for (at, (key, name, row)) in account.rows().into_iter().enumerate() {
+            entries.insert(Subject::Account(at, key, name), of_run(wall_ns * row.share));
+        }
+        let useful = &summary.useful;
+        let outside_ns = (useful.ranks > 0).then(|| useful.mean_ns(useful.ranks.into()) as f64);
+        entries.extend(outside_ns.map(|ns| (Subject::OutsideMpi, sum(ns))));
+        let cpu_ns = summary.counters.get(MetricId::CPU_TIME).filter(|_| self.benchmark.is_none());
+        entries.extend(cpu_ns.map(|ns| (Subject::Cpu, of_run(ns as f64))));
+        entries
     }
 }
 
@@ -270,5 +229,20 @@ impl Figures {
             self_error_ns: self.self_error_ns.map(|ns| ns * factor),
             ..self
         }
+    }
+
+    /// The mean of `runs` runs, of which those that have the row have `all`.
+    pub(super) fn mean(all: &[Self], runs: usize) -> Self {
+        let sum = |figure: fn(&Self) -> f64| all.iter().map(figure).sum::<f64>();
+        Self {
+            calls: sum(|it| it.calls),
+            self_ns: sum(|it| it.self_ns),
+            total_ns: sum(|it| it.total_ns),
+            thread_ns: sum(|it| it.thread_ns),
+            p50_ns: sum(|it| it.p50_ns) / all.len() as f64,
+            p99_ns: sum(|it| it.p99_ns) / all.len() as f64,
+            self_error_ns: all.iter().filter_map(|it| it.self_error_ns).reduce(f64::hypot),
+        }
+        .times(1.0 / runs as f64)
     }
 }

@@ -11,8 +11,9 @@ pub struct Benchmark {
     pub name: String,
     /// The iterations that the profile covers.
     pub iterations: u64,
-    /// For each state and each sample in which it ran: what that sample makes of its own time for an
-    /// iteration, in picoseconds.
+    /// Each sample's wall time for an iteration, in picoseconds.
+    pub wall_ps: Vec<u64>,
+    /// The same for each state's own time.
     pub own_ps: SortedMap<StateId, Vec<u64>>,
     /// What a fixed piece of work took beside each sample, which tells how fast the machine was.
     pub reference_ps: Vec<u64>,

@@ -136,6 +136,7 @@ fn profile_v1() -> Profile {
             iterations: 32,
             own_ps: [(StateId(13), vec![33, 34])].into(),
             reference_ps: vec![35, 36],
+            wall_ps: Vec::new(),
         }),
     }
 }

@@ -15,7 +15,9 @@ impl View<'_> {
         let (process, clock) = (&summary.origin.process, &summary.origin.clock);
         report.field("format", 1_u32);
         crate::findings::write_json(self.findings(), report);
-        self.account().write_json(report);
+        if !self.options.is_part {
+            self.account().write_json(report);
+        }
         report.field("ranks", summary.ranks.len());
         report.field("complete", self.is_complete()).field("size", summary.size);
         report

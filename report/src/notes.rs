@@ -32,11 +32,13 @@ impl View<'_> {
         differences(self.summary).chain(self.options.remarks.iter().cloned()).collect()
     }
 
-    /// The account as one sentence, with its largest rows first.
+    /// The account as one sentence, with its largest rows first. A part of a run has none, since it lacks the CPU clocks.
     #[must_use]
     pub fn about_account(&self) -> Option<String> {
         let mut rows = Vec::from(self.account().rows());
-        rows.retain(|(.., row)| row.share >= LEAST_SHOWN || row.is_doubtful());
+        rows.retain(|(.., row)| {
+            !self.options.is_part && (row.share >= LEAST_SHOWN || row.is_doubtful())
+        });
         rows.arrange_by(|a, b| b.2.share.total_cmp(&a.2.share));
         let part = |(_, name, row): (&str, &str, Share)| match row.is_doubtful() {
             true => format!(

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use timed_state_diff::{self as diff, Diff, DiffFormat, RankTimes, Run};
+use timed_state_diff::{self as diff, Diff, DiffFormat, Run};
 use timed_state_profile::file::wire::{Input, Wire};
 use timed_state_profile::file::{Reader, encode};
 use timed_state_profile::*;
@@ -263,8 +263,8 @@ fn vast_numbers_overflow_nothing() {
         assert!(is_json(&render(&both, Format::Json)));
         assert!(!render(&both, Format::Tree).contains("NaN"));
         assert!(!render(&one, Format::Flat).contains("NaN"));
-        let run = |summary, ranks| [Run::new(summary, vec![RankTimes::of(&profile); ranks])];
-        let diffs = Vec::from_iter(Diff::new(&run(one, 1), &run(both, 2), None));
+        let run = |summary| [Run::new(summary, None)];
+        let diffs = Vec::from_iter(Diff::new(&run(one), &run(both), None));
         assert!(is_json(&diff::render(&diffs, &[], DiffFormat::Json)));
         assert!(!diff::render(&diffs, &[], DiffFormat::Text).contains("NaN"));
         accepted += 1;

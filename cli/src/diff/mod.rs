@@ -1,5 +1,6 @@
 //! `timed-state diff`.
 
+pub(crate) mod compare;
 mod side;
 
 use std::path::PathBuf;
@@ -13,7 +14,7 @@ use timed_state_report::units::parse_percent;
 use self::side::{Choice, Side};
 use crate::output::{is_closed_pipe, write_to};
 
-/// Compare runs, or baselines of `cargo bench`, and say which state got slower
+/// Compare runs, or baselines of `cargo bench`, and say whether the program got slower, and where
 #[derive(clap::Args)]
 #[command(
     override_usage = "timed-state diff [OPTIONS] <OLD> <NEW>
@@ -32,18 +33,11 @@ pub(crate) struct Arguments {
     /// The folders of the new side, where a side has several
     #[arg(long, value_name = "NEW", num_args = 1..)]
     new: Vec<PathBuf>,
-    /// Exit with 1 if a self time, the untimed time or the wall time grew by more than this and the noise
-    #[arg(long, value_name = "PERCENT", value_parser = percent)]
-    fail_above: Option<f64>,
+    #[command(flatten)]
+    gate: Gate,
     /// With --fail-above, pass although a benchmark of OLD is missing from NEW
     #[arg(long)]
     allow_missing: bool,
-    /// The form of the comparison
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-    /// Write to this file, not to standard output
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
     /// Take this many of each folder's newest runs, or all
     #[arg(long, value_name = "COUNT", conflicts_with_all = ["old_run", "new_run"])]
     runs: Option<Choice>,
@@ -53,6 +47,38 @@ pub(crate) struct Arguments {
     /// Which run of NEW's folder [default: the newest]
     #[arg(long, value_name = "NUMBER")]
     new_run: Option<usize>,
+}
+
+/// What to do with a comparison.
+#[derive(clap::Args)]
+struct Gate {
+    /// Exit with 1 if the run is slower by more than this and the noise, or a state that no other makes up for
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    fail_above: Option<f64>,
+    /// The form of the comparison
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Write to this file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Gate {
+    fn print(&self, diffs: &[Diff], remarks: &[String]) -> Result<()> {
+        let format = match self.format {
+            Format::Text => DiffFormat::Text,
+            Format::Json => DiffFormat::Json,
+            Format::Markdown => DiffFormat::Markdown,
+        };
+        let text = render(diffs, remarks, format);
+        let written = write_to(self.output.as_deref(), |out| Ok(out.write_all(text.as_bytes())?));
+        // A closed pipe must not turn a regression into a pass.
+        written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
+    }
+
+    fn fails(&self, diffs: &[Diff]) -> bool {
+        self.fail_above.is_some() && diffs.iter().any(Diff::has_regression)
+    }
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -87,19 +113,17 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (mut diffs, mut faults) = (Vec::new(), Vec::new());
     for (name, before) in &old.runs {
         let Some(after) = new.runs.get(name) else { continue };
-        let is_idle = before.iter().chain(after).all(|run| run.summary.tree.nodes().is_empty());
         let which = if name.is_empty() { String::new() } else { format!(" for {name}") };
-        match Diff::new(before, after, arguments.fail_above) {
-            Some(diff) => diffs.push(diff),
-            None if is_idle && !name.is_empty() => remarks.push(format!("{name} enters no state.")),
-            None => faults
+        match before[0].is_related_to(&after[0]) {
+            true => diffs.extend(Diff::new(before, after, arguments.gate.fail_above)),
+            false => faults
                 .push(format!("{} and {} entered no state in common{which}", old.name, new.name)),
         }
     }
     if diffs.is_empty() {
         ensure!(faults.is_empty(), "{}", faults.join("; "));
         bail!(
-            "{} and {} have no benchmark with states in common; give two runs, or two baselines",
+            "{} and {} have no benchmark in common; give two runs, or two baselines",
             old.name,
             new.name
         );
@@ -116,24 +140,15 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     remarks.extend([&missing[..], &only(&new, &old)].concat());
 
     diffs.sort_by_key(|diff| !diff.has_regression());
-    let format = match arguments.format {
-        Format::Text => DiffFormat::Text,
-        Format::Json => DiffFormat::Json,
-        Format::Markdown => DiffFormat::Markdown,
-    };
-    let written = write_to(arguments.output.as_deref(), |out| {
-        Ok(out.write_all(render(&diffs, &remarks, format).as_bytes())?)
-    });
-    // A closed pipe must not turn a regression into a pass.
-    written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    arguments.gate.print(&diffs, &remarks)?;
     ensure!(faults.is_empty(), "{}", faults.join("; "));
-    if arguments.fail_above.is_none() {
+    if arguments.gate.fail_above.is_none() {
         return Ok(ExitCode::SUCCESS);
     }
     for side in [&old, &new] {
         ensure!(side.is_complete(), "{} is incomplete, so --fail-above cannot judge it", side.name);
     }
-    if diffs.iter().any(Diff::has_regression) {
+    if arguments.gate.fails(&diffs) {
         return Ok(ExitCode::from(1));
     }
     ensure!(

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
-use timed_state_diff::{RankTimes, Run};
+use timed_state_diff::Run;
 use timed_state_profile::benchmark::baselines;
+use timed_state_report::ViewOptions;
 
 use crate::load::load;
-use crate::runs::{Source, entries, has_run, is_profile, numbers};
+use crate::runs::{Source, entries, has_run, is_profile};
 
 /// Which runs of a folder.
 #[derive(Clone, Copy)]
@@ -33,21 +34,20 @@ impl FromStr for Choice {
 }
 
 impl Choice {
-    fn of(self, folder: &Path) -> Result<Vec<Option<usize>>> {
-        if let Self::One(number) = self {
-            return Ok(vec![number]);
+    /// The runs, and how many the folder has besides that the user may have meant.
+    fn of(self, folder: &Path) -> Result<(Vec<Source>, usize)> {
+        if let Self::One(number @ Some(_)) = self {
+            return Ok((vec![Source::one(folder, number)], 0));
         }
-        let mut numbers = numbers(folder)?;
-        if let Self::Newest(wanted) = self {
-            let count = numbers.len();
-            ensure!(
-                count >= wanted.get(),
-                "--runs asks for {wanted} runs, and {} has {count}",
-                folder.display()
-            );
-            numbers.drain(..count - wanted.get());
-        }
-        Ok(numbers.into_iter().map(Some).collect())
+        let mut runs = Source::all(folder)?;
+        let (count, name) = (runs.len(), folder.display());
+        let (wanted, others) = match self {
+            Self::One(_) => (1, count - 1),
+            Self::Newest(wanted) => (wanted.get(), 0),
+            Self::All => (count, 0),
+        };
+        ensure!(count >= wanted, "--runs asks for {wanted} runs, and {name} has {count}");
+        Ok((runs.split_off(count - wanted), others))
     }
 }
 
@@ -59,24 +59,32 @@ pub(super) struct Side {
     pub(super) remarks: Vec<String>,
 }
 
+pub(super) fn read_run(source: &Source) -> Result<(Run, ViewOptions)> {
+    let mut loaded = load(source, |profile| profile.benchmark.clone())?;
+    let benchmark = loaded.ranks.pop().flatten().filter(|_| loaded.ranks.is_empty());
+    Ok((Run::new(loaded.summary, benchmark), loaded.options))
+}
+
 impl Side {
     pub(super) fn read(given: &[PathBuf], choice: Choice) -> Result<Self> {
         let names: Vec<_> = given.iter().map(|path| path.display().to_string()).collect();
         let mut side = Self { name: names.join(", "), runs: BTreeMap::new(), remarks: Vec::new() };
         for path in given {
             for (name, dir) in folders(locate(path)?) {
-                for run in choice.of(&dir)? {
-                    let loaded =
-                        load(&Source { dir: dir.clone(), run, ranks: None }, RankTimes::of)?;
-                    // With several runs, a remark on which run this is would mislead.
-                    let is_wanted = matches!(choice, Choice::One(_)) || loaded.options.incomplete;
-                    let remarks = loaded.options.remarks.iter().filter(|_| is_wanted);
+                let (sources, others) = choice.of(&dir)?;
+                side.remarks.extend((others > 0).then(|| {
+                    let count = others + 1;
+                    format!(
+                        "This is the newest of {count} runs in {}; --runs takes more.",
+                        path.display()
+                    )
+                }));
+                for source in sources {
+                    let (run, options) = read_run(&source)?;
+                    let remarks = options.remarks.iter();
                     side.remarks
                         .extend(remarks.map(|remark| format!("{}: {remark}", path.display())));
-                    side.runs
-                        .entry(name.clone())
-                        .or_default()
-                        .push(Run::new(loaded.summary, loaded.ranks));
+                    side.runs.entry(name.clone()).or_default().push(run);
                 }
             }
         }

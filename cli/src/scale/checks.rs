@@ -112,7 +112,7 @@ fn of_key(trial: &Trial, key: &str) -> Result<f64> {
 }
 
 fn sorted(trials: Vec<Trial>, by: &By) -> Result<Vec<Repeats>> {
-    // Threads that enter no state, such as OpenMP's, are known only if the run says how many it had.
+    // The number of threads that have come and gone without entering a state is only an estimate.
     let says_threads = trials.iter().all(|trial| trial.metadata.contains_key("threads"));
     let mut sizes = Vec::<Repeats>::new();
     for trial in trials {
@@ -132,15 +132,10 @@ fn sorted(trials: Vec<Trial>, by: &By) -> Result<Vec<Repeats>> {
 
 /// The keys of the metadata in which the runs differ.
 fn varying_keys<'a>(trials: &[&'a Trial]) -> BTreeSet<&'a str> {
-    let varies = |key: &&String| {
-        trials.iter().any(|trial| trial.metadata.get(*key) != trials[0].metadata.get(*key))
-    };
-    trials
-        .iter()
-        .flat_map(|trial| trial.metadata.keys())
-        .filter(varies)
-        .map(String::as_str)
-        .collect()
+    let mut keys: BTreeSet<_> =
+        trials.iter().flat_map(|trial| trial.metadata.keys()).map(String::as_str).collect();
+    keys.retain(|&key| trials.iter().any(|it| it.metadata.get(key) != trials[0].metadata.get(key)));
+    keys
 }
 
 fn only_one_size(Repeats { size, trials }: &Repeats, by: &By) -> String {
@@ -160,7 +155,7 @@ fn only_one_size(Repeats { size, trials }: &Repeats, by: &By) -> String {
     others.remove(by.name());
     let advice = match by {
         _ if !others.is_empty() => format!("Try --by {}", Vec::from_iter(others).join(" or --by ")),
-        By::Threads => "Only threads that enter a state are counted; run with TIMED_STATE_METADATA=threads=NUMBER to say how many a rank has".to_owned(),
+        By::Threads => "Only threads that work are counted; run with TIMED_STATE_METADATA=threads=NUMBER to say how many a rank has".to_owned(),
         By::Ranks | By::Key(_) => "To compare runs of one size, use `timed-state diff`".to_owned(),
     };
     format!(

@@ -32,7 +32,7 @@ pub(super) struct Rank {
     pub(super) run_ns: u64,
     /// The part of that in no state.
     pub(super) untimed_ns: u64,
-    /// The most threads that shared the work of any one state.
+    /// The most threads that were at work at once.
     pub(super) threads: u64,
 }
 
@@ -43,8 +43,7 @@ struct Shared {
     own: Occupancy,
     /// Its time with all that it calls.
     below: Occupancy,
-    /// Its self time on the threads that called it, and on those that adopted its call path.
-    callers: Occupancy,
+    /// Its self time on the threads that worked for its callers.
     helpers: Occupancy,
     /// The time in the states that it calls, on each kind of thread.
     callers_inner: Occupancy,
@@ -93,7 +92,6 @@ impl Rank {
                 shared.threads = shared.threads.saturating_add(thread.count());
                 shared.busiest = shared.busiest.max((work_ns, own_ns / thread.count()));
                 shared.below.add(thread, below_ns);
-                shared.callers.add(thread, self_ns);
                 shared.helpers.add(thread, helper_ns);
                 let inner =
                     if self_ns > 0 { &mut shared.callers_inner } else { &mut shared.helpers_inner };
@@ -103,8 +101,7 @@ impl Rank {
             overhead.add(thread, thread.overhead_ns);
         }
 
-        let sharing = states.values().flat_map(|shared| [&shared.callers, &shared.helpers]);
-        let threads = sharing.map(Occupancy::threads).max().unwrap_or(1);
+        let threads = profile.threads_at_work();
         let in_state = |(state, shared): (StateId, Shared)| InState {
             state,
             can_wait: can_wait(state),

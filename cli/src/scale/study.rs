@@ -91,7 +91,7 @@ pub(super) struct Factors {
     load_balance: f64,
     serialisation: f64,
     transfer: f64,
-    /// The efficiency of the time outside MPI.
+    /// The efficiency of the time in which cores were at work.
     computation: f64,
 }
 
@@ -143,24 +143,27 @@ impl Factors {
         self.serialisation * self.transfer
     }
 
-    fn parallel(&self) -> f64 {
+    pub(super) fn parallel(&self) -> f64 {
         self.load_balance * self.communication()
     }
 
-    /// `None` if several ranks ran and no MPI call was timed, since waiting would then pass for work.
-    fn of(trials: &[Trial], useful: Scaled) -> Option<Self> {
-        let median = |factor: fn(&Efficiency) -> f64| {
-            let of_trial = |trial: &Trial| {
-                trial.efficiency.as_ref().map(factor).or((trial.ranks == 1).then_some(1.0))
-            };
-            Some(Spread::of(trials.iter().map(of_trial).collect::<Option<Vec<_>>>()?).median)
-        };
+    /// Those that need no other size.
+    fn within(trials: &[Trial]) -> Option<Self> {
+        let all: Vec<_> = trials.iter().map(|trial| trial.efficiency).collect::<Option<_>>()?;
+        let median = |factor: fn(&Efficiency) -> f64| Spread::of(all.iter().map(factor)).median;
         Some(Self {
-            load_balance: median(|own| own.load_balance)?,
-            serialisation: median(|own| own.serialisation)?,
-            transfer: median(|own| own.transfer)?,
-            computation: useful.efficiency()?.median,
+            load_balance: median(|own| own.load_balance),
+            serialisation: median(|own| own.serialisation),
+            transfer: median(|own| own.transfer),
+            computation: 1.0,
         })
+    }
+
+    /// The time at work is the run's time multiplied by its parallel efficiency.
+    fn of(trials: &[Trial], time: Scaled, smallest: &[Trial]) -> Option<Self> {
+        let (own, first) = (Self::within(trials)?, Self::within(smallest)?);
+        let computation = time.efficiency()?.median * first.parallel() / own.parallel();
+        computation.is_finite().then_some(Self { computation, ..own })
     }
 }
 
@@ -229,7 +232,7 @@ impl Study {
             Scaled { ns: spread(at), ideal_ns, growth }
         };
         let trials = || runs.iter().flat_map(|repeats| &repeats.trials);
-        let has_mpi = trials().any(|trial| trial.efficiency.is_some());
+        let is_parallel = trials().any(|trial| trial.threads > 1);
         let size = |at: &Repeats| Size {
             size: at.size,
             ranks: at.trials[0].ranks,
@@ -237,8 +240,8 @@ impl Study {
             repeats: at.trials.len(),
             time: scaled(at, &|trial| trial.run_ns),
             start_up_ns: scaled(at, &|trial| trial.start_up_ns).ns.median,
-            factors: Factors::of(&at.trials, scaled(at, &|trial| trial.useful_ns))
-                .filter(|_| has_mpi),
+            factors: Factors::of(&at.trials, scaled(at, &|trial| trial.run_ns), &runs[0].trials)
+                .filter(|_| is_parallel),
         };
         let sizes = runs.iter().map(size).collect();
 
@@ -246,14 +249,15 @@ impl Study {
         largest.sort_by_key(|trial| trial.run_ns);
         let typical = largest[largest.len() / 2];
         let subjects: BTreeSet<_> = trials().flat_map(|trial| trial.spent.keys()).collect();
+        let mut namesakes = BTreeMap::<&str, u32>::new();
+        subjects.iter().for_each(|subject| *namesakes.entry(subject.name()).or_default() += 1);
         let state = |&subject: &&Subject| {
             let spent = |trial: &Trial| trial.spent.get(subject).copied().unwrap_or_default();
             let at_size = |at| StateAtSize {
                 self_time: scaled(at, &|trial| spent(trial).self_ns),
                 total_time: scaled(at, &|trial| spent(trial).total_ns),
             };
-            let label = match subjects.iter().filter(|other| other.name() == subject.name()).count()
-            {
+            let label = match namesakes[subject.name()] {
                 1 => subject.name().to_owned(),
                 _ => format!("{} [{}]", subject.name(), subject.group()),
             };

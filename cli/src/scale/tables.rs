@@ -88,11 +88,19 @@ fn factors(study: &Study) -> Table {
         }
     });
     let has_any = study.sizes.iter().any(|at| at.factors.is_some());
-    by_size(
-        study,
-        "POP's factors. Each is the product of those below it.",
-        rows.filter(|_| has_any).collect(),
-    )
+    let title = "POP's factors. Each is the product of those below it.";
+    let first =
+        study.sizes[0].factors.map(|own| percent(own.parallel())).filter(|it| *it != percent(1.0));
+    let footer = first.map(|first| {
+        format!(
+            "Global efficiency is {first} of the efficiency above, since that takes the run on {} as ideal.",
+            study.by.label(study.sizes[0].size)
+        )
+    });
+    Table {
+        footer: footer.unwrap_or_default(),
+        ..by_size(study, title, rows.filter(|_| has_any).collect())
+    }
 }
 
 /// The `most` states that are longest at the smallest or the largest size, in the study's order.

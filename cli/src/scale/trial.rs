@@ -11,7 +11,7 @@ use super::rank::{InState, Rank};
 use crate::load::Loaded;
 use crate::metadata::{self, Metadata};
 use crate::part::Part;
-use crate::runs::{Source, entries, has_run, numbers};
+use crate::runs::{Source, entries, has_run};
 
 /// What time is spent in.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,8 +88,6 @@ pub(super) struct Trial {
     pub(super) run_ns: u64,
     pub(super) start_up_ns: u64,
     pub(super) overhead_ns: u64,
-    /// The mean rank's time outside MPI.
-    pub(super) useful_ns: u64,
     pub(super) efficiency: Option<Efficiency>,
     pub(super) spent: BTreeMap<Subject, Spent>,
     pub(super) lateness: Option<Lateness>,
@@ -101,15 +99,14 @@ pub(super) struct Trial {
 pub(super) fn read_all(given: &[PathBuf], part: &Part) -> Result<Vec<Trial>> {
     let (mut trials, mut seen) = (Vec::new(), HashSet::new());
     for dir in given.iter().flat_map(|given| folders(given)) {
-        let numbers = numbers(&dir)?;
-        for &number in &numbers {
-            let name = match numbers.len() {
-                1 => dir.display().to_string(),
-                _ => format!("run {number} of {}", dir.display()),
+        let sources = Source::all(&dir)?;
+        for source in &sources {
+            let name = match source.run.filter(|_| sources.len() > 1) {
+                None => dir.display().to_string(),
+                Some(number) => format!("run {number} of {}", dir.display()),
             };
-            let source = Source { dir: dir.clone(), run: Some(number), ranks: None };
             let loaded = part
-                .load_with_whole(&source, Rank::of, Rank::of_part)
+                .load_with_whole(source, Rank::of, Rank::of_part)
                 .with_context(|| name.clone())?;
             let Process { host, pid, started_unix_ns, size, .. } = &loaded.summary.origin.process;
             if seen.insert((host.clone(), *pid, *started_unix_ns, *size)) {
@@ -138,11 +135,10 @@ impl Trial {
         let (summary, ranks) = (&loaded.summary, &loaded.ranks);
         let view = View::new(summary, &loaded.options);
         let most = |figure: fn(&Rank) -> u64| ranks.iter().map(figure).max().unwrap_or(0);
-        let sum = |figure: fn(&Rank) -> u64| ranks.iter().map(figure).fold(0, u64::saturating_add);
-        let useful_ns = match summary.useful.ranks {
-            0 => sum(|rank| rank.run_ns) / ranks.len() as u64,
-            ranks => summary.useful.mean_ns(ranks.into()),
-        };
+        let threads = most(|rank| rank.threads).saturating_mul(summary.size.into());
+        // Waiting would pass for work if no MPI call was timed, and in a part of a run, which has its threads summed.
+        let knows_waiting = (summary.size == 1 || summary.useful.ranks > 0)
+            && (loaded.part.is_none() || threads == summary.size.into());
         let mut shortcomings = shortcomings(summary);
         if loaded.options.incomplete {
             shortcomings.push("Some of its files cannot be read.".to_owned());
@@ -151,7 +147,7 @@ impl Trial {
             name,
             process: summary.origin.process.clone(),
             ranks: summary.size.into(),
-            threads: most(|rank| rank.threads).saturating_mul(summary.size.into()),
+            threads,
             metadata: metadata::of(summary),
             work: declared_work(summary),
             steps: view.steps(),
@@ -162,8 +158,7 @@ impl Trial {
             run_ns: most(|rank| rank.run_ns),
             start_up_ns: most(|rank| rank.start_up_ns),
             overhead_ns: most(|rank| rank.overhead_ns),
-            useful_ns,
-            efficiency: view.efficiency(),
+            efficiency: knows_waiting.then(|| view.account().efficiency()),
             spent: spent(summary, ranks),
             lateness: lateness(&view),
             functions: functions(&view),

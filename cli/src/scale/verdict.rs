@@ -103,7 +103,7 @@ impl Study {
         } else if ranks > 1 && state.last().ns.median > 0.9 * state.sum_ns {
             format!("It is a serial part: rank {} does nearly all of it.", spent.rank)
         } else if spent.is_on_one_thread {
-            "It runs on one thread: it is a serial part, or it waits for threads that do not adopt its call path.".to_owned()
+            "It is a serial part: it runs on one thread.".to_owned()
         } else if is_uneven {
             let (whose, kind) = match (ranks, self.largest().threads) {
                 (1, _) => ("its busiest thread".to_owned(), "thread"),

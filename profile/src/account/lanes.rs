@@ -1,5 +1,7 @@
 //! What each thread of a rank did, and how many of them the rank keeps at work.
 
+use std::collections::HashSet;
+
 use super::NEGLIGIBLE;
 use super::sampled::Sampled;
 use super::usage::{self, PathUsage, Usage};
@@ -230,9 +232,18 @@ impl<'a> Lanes<'a> {
         let has_states = workers.iter().any(|lane| lane.at_work > 0 && lane.thread.is_some());
         let listed = without_states + if has_states { at_once.threads() } else { 0 };
 
-        // The lead of an OpenMP team always has its share of the work.
+        // The lead of an OpenMP team always has its share of the work. So has one that sleeps in the same calls as the others.
+        let called = workers.iter().filter_map(|lane| lane.thread).flat_map(|it| it.tree.nodes());
+        let called: HashSet<_> =
+            called.filter(|it| it.value.calls > 0).map(|it| it.state).collect();
+        let alike = profile.crew.phases.iter().filter(|(path, _)| {
+            path.last().is_some_and(|state| called.contains(state))
+                && Usage::of_path(profile, path) == Usage::Work
+        });
+        let is_peer =
+            alike.map(|(_, phase)| phase.off_core_ns() as f64).sum::<f64>() > busiest / 2.0;
         let covered = profile.crew.phases.values().map(|phase| phase.waited_ns as f64).sum::<f64>();
-        let asleep = if self.has_team { 0.0 } else { lead.times.asleep };
+        let asleep = if self.has_team || is_peer { 0.0 } else { lead.times.asleep };
         self.surely_waited = busiest.max(at_once.wall_ns() as f64).min(asleep);
         self.waited = covered.clamp(self.surely_waited, asleep);
 

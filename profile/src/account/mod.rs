@@ -137,6 +137,14 @@ pub struct Account {
     pub groups: SortedMap<MainCode, RankGroup>,
 }
 
+impl Profile {
+    /// The most threads that were at work at once. A caller that sleeps meanwhile is none of them.
+    #[must_use]
+    pub fn threads_at_work(&self) -> u64 {
+        Lanes::of(self).all.iter().map(|lane| lane.at_work).fold(0, u64::saturating_add).max(1)
+    }
+}
+
 impl Account {
     /// Adds a rank whose states have the `ids` here.
     pub(crate) fn add(

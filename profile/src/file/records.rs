@@ -34,7 +34,7 @@ fields!(Profile {
     15 state_counters, 16 call_sites, 17 stacks, 18 series, 19 crew; THREADS threads
 });
 pub(super) const THREADS: u64 = 13;
-fields!(Benchmark { 1 name, 2 iterations, 3 own_ps, 4 reference_ps });
+fields!(Benchmark { 1 name, 2 iterations, 3 own_ps, 4 reference_ps, 5 wall_ps });
 fields!(ClockInfo {
     1 source, 2 reason, 3 ticks_per_second, 4 call_cost_ps, 5 budget_ppm, 6 count_cost_ps,
     7 budget_is_strict, 8 sample_cost_ps, 9 tally_cost_ps,

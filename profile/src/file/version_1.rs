@@ -151,6 +151,7 @@ fn benchmark(input: &mut Input<'_>) -> Result<Benchmark> {
         iterations: input.get()?,
         own_ps: input.get()?,
         reference_ps: input.get()?,
+        wall_ps: Vec::new(),
     })
 }
 

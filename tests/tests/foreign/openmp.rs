@@ -177,3 +177,22 @@ fn every_way_of_waiting_is_timed_in_gcc_s_code() {
 fn every_way_of_waiting_is_timed_in_clang_s_code() {
     check_waits("CLANG -O1 -fopenmp");
 }
+
+#[test]
+#[ignore = "needs GCC"]
+fn a_scaling_study_counts_the_whole_team_and_has_its_factors() {
+    let project = Project::new();
+    project.build("sleepers", "sleepers.c", "-fopenmp");
+    let runs = "for n in 1 2 4 8; do OMP_WAIT_POLICY=passive OMP_NUM_THREADS=$n TIMED_STATE_DIR=study $RUN ./sleepers; done";
+    project.shell(runs).ok();
+    let mut scale = timed_state_tests::command(env!("CARGO_BIN_EXE_command"));
+    scale.args(["scale", "study", "--by=threads", "--format=json"]).current_dir(project.0.path());
+    let study = timed_state_tests::Ran::of(&mut scale).ok().report().0;
+    let runs = study["runs"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(runs.iter().map(|run| &run["threads"])), [1, 2, 4, 8]);
+    let figure = |key: &str| runs[3][key].as_f64().unwrap();
+    assert!(
+        figure("global_efficiency") <= figure("efficiency") + 1e-9 && figure("load_balance") > 0.0,
+        "{study}"
+    );
+}

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use timed_state_profile::{
-    Build, Ending, Profile, StateInfo, StateTable, Stats, Thread, Tree, file,
+    Build, Ending, MetricId, Profile, StateInfo, StateTable, Stats, Thread, Tree, file,
 };
 use timed_state_tests::Ran;
 
@@ -70,7 +70,7 @@ fn gate(new: &Folder) -> (Option<i32>, String) {
 fn the_state_whose_own_time_moved_comes_first_and_fails_the_gate() {
     let slower = saved(&[("b", calls(120)), ("a", calls(100))], |_| ());
     assert_eq!(gate(&slower), (Some(1), "b slower".into()));
-    assert!(diff(&usual(), &slower, &[]).ok().stdout.starts_with("Slower in its own time: b (+"));
+    assert!(diff(&usual(), &slower, &[]).ok().stdout.contains("By state: b +20.1 ms (+20.0%)."));
     assert_eq!(
         gate(&saved(&[("a", calls(100)), ("b", calls(105))], |_| ())),
         (Some(0), "b unchanged".into())
@@ -87,33 +87,50 @@ fn the_state_whose_own_time_moved_comes_first_and_fails_the_gate() {
 }
 
 #[test]
-fn interruptions_pass_and_neither_a_slow_tail_nor_a_dearer_clock_excuses_anything() {
-    let with_tail = |count: usize, ns| [vec![ns; count], calls(100)[count..].to_vec()].concat();
-    assert_eq!(gate(&saved(&[("a", with_tail(5, 9 * MS)), ("b", calls(100))], |_| ())).0, Some(0));
-    assert_eq!(
-        gate(&saved(&[("a", calls(130)), ("b", calls(130))], |profile| profile
-            .clock
-            .call_cost_ps = 26_000))
-        .0,
-        Some(1)
+fn calls_of_several_lengths_count_with_all_their_time() {
+    let run = |large| saved(&[("a", [calls(100), calls(large)].concat())], |_| ());
+    let ran = diff(&run(180), &run(288), &["--fail-above=10%"]);
+    assert!(
+        ran.stdout.starts_with("Slower: wall time 282 ms to 391 ms, +38.4% (+31% to +46%)."),
+        "{}",
+        ran.stdout
     );
-    assert_eq!(
-        gate(&saved(&[("a", with_tail(20, 20 * MS)), ("b", calls(100))], |_| ())),
-        (Some(1), "a slower".into())
-    );
+    assert_eq!(ran.code, Some(1));
 }
 
 #[test]
-fn calls_of_several_lengths_and_early_returns_hide_nothing() {
-    let run = |parts: &[(usize, u64)]| {
-        let durations =
-            parts.iter().flat_map(|&(count, percent)| calls(percent).into_iter().take(count));
-        saved(&[("a", durations.collect()), ("b", calls(100))], |_| ())
+fn work_that_has_moved_is_no_change() {
+    for other in ["b", "new"] {
+        let mut states = vec![("a", calls(100)[..1].to_vec()), ("b", calls(100))];
+        states.retain(|&(name, _)| name != other);
+        states.push((other, calls(if other == "b" { 199 } else { 99 })));
+        let text = diff(&usual(), &saved(&states, |_| ()), &["--fail-above=10%"]).ok().stdout;
+        assert!(
+            text.starts_with("Unchanged: ") && text.contains(&format!("{other} +99.5 ms")),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn the_wait_for_a_core_excuses_a_run_unless_its_own_threads_are_too_many() {
+    let waiting = |threads: u32| {
+        saved(&[("a", calls(200)), ("b", calls(200))], |profile| {
+            let lead = &mut profile.threads[0];
+            profile.wall_ns = lead.tree.timed_ns();
+            (lead.span_ns, lead.cores) = (profile.wall_ns, [0].into_iter().collect());
+            let half = u128::from(profile.wall_ns / 2);
+            lead.counters =
+                [(MetricId::CPU_TIME, half), (MetricId::CORE_WAIT, half)].into_iter().collect();
+            let others =
+                Vec::from_iter((1..threads).map(|number| Thread { number, ..lead.clone() }));
+            profile.threads.extend(others);
+        })
     };
-    let code = |old, new| diff(&run(old), &run(new), &["--fail-above", "10%"]).code;
-    assert_eq!(code(&[(80, 100), (20, 150)], &[(60, 100), (40, 150)]), Some(0));
-    assert_eq!(code(&[(80, 100), (20, 150)], &[(80, 120), (20, 180)]), Some(1));
-    assert_eq!(code(&[(10, 1), (90, 100)], &[(10, 1), (90, 120)]), Some(1));
+    let text = diff(&usual(), &waiting(1), &["--fail-above=10%"]).ok().stdout.replace('\n', " ");
+    assert!(text.starts_with("Unchanged: wall time 202 ms to 403 ms, +99.5%"), "{text}");
+    assert!(text.contains("without that: 202 ms to 201 ms"), "{text}");
+    assert_eq!(diff(&usual(), &waiting(2), &["--fail-above=10%"]).code, Some(1));
 }
 
 #[test]
@@ -165,45 +182,102 @@ fn a_change_of_under_a_hundredth_of_the_run_passes() {
 }
 
 #[test]
-fn a_change_of_under_a_fiftieth_of_the_run_fails_only_if_several_runs_show_it() {
-    let run = |percent| saved(&[("a", calls(900)), ("b", calls(percent))], |_| ());
-    let (old, new) = ([run(100), run(100)], [run(115), run(115)]);
-    let [old, new] = [&old, &new].map(|side| side.each_ref().map(Folder::path));
-    let judge = |arguments: &[&str]| {
-        let (code, rows) = verdicts(arguments);
-        (code.unwrap(), rows["b"].as_str().unwrap().to_owned())
+fn waiting_is_no_state_s_own_time() {
+    let job = |late| {
+        let folder = Folder::new();
+        let cost = move |rank, _| if rank == 1 { late } else { 1e6 };
+        timed_state_tests::simulated::Job::new(2, 100).with("sweep", cost).save(folder.0.path());
+        folder
     };
-    assert_eq!(judge(&[old[0], new[0]]), (0, "cannot tell".into()));
-    assert_eq!(judge(&[old[0], old[1], "--new", new[0], new[1]]), (1, "slower".into()));
-    assert_eq!(judge(&[old[0], run(125).path()]), (1, "slower".into()));
+    let text = diff(&job(1e6), &job(2e6), &[]).ok().stdout;
+    let explained = "By state: sweep +50.0 ms (+50.0%).\nBy kind of time: ";
+    assert!(
+        text.starts_with("Slower: wall time 100 ms to 200 ms") && text.contains(explained),
+        "{text}"
+    );
+    assert!(text.contains("waiting in MPI +50.0 ms"), "{text}");
+}
+
+/// The comparison of runs that took these percentages of the usual time. They took turns, or else all old ones came first.
+fn of_runs(old: &[u64], new: &[u64], in_turn: bool) -> Value {
+    let [old, new] = [(0, old), (1, new)].map(|(side, runs)| {
+        let began = |at: u64| if in_turn { 2 * at + side } else { 100 * side + at };
+        let run = |(at, &percent)| {
+            saved(&[("a", calls(percent))], |profile| profile.process.started_unix_ns = began(at))
+        };
+        Vec::from_iter((0..).zip(runs).map(run))
+    });
+    let mut command = cli();
+    command.args(["diff", "--fail-above=10%", "--format=json"]).args(old.iter().map(Folder::path));
+    Ran::of(command.arg("--new").args(new.iter().map(Folder::path))).report().0["comparisons"][0]
+        .take()
 }
 
 #[test]
-fn our_overhead_hides_no_slowdown_and_a_wait_at_a_barrier_is_none() {
-    let run = |a, barrier| {
-        saved(&[("a", calls(a)), ("barrier", calls(barrier)), ("b", calls(200))], |profile| {
-            Arc::make_mut(&mut profile.states)[2].role = timed_state_profile::Role::Barrier;
-            profile.wall_ns = 1500 * MS;
-        })
-    };
-    let (code, rows) = verdicts(&[run(100, 10).path(), run(100, 28).path()]);
-    assert_eq!((code, &rows["barrier"]), (Some(0), &"cannot tell".into()));
-    let (code, rows) = verdicts(&[run(100, 10).path(), run(120, 10).path()]);
-    assert_eq!((code, &rows["a"]), (Some(1), &"slower".into()));
+fn runs_that_took_turns_are_paired_so_that_a_drifting_machine_hides_nothing() {
+    let old = [100, 180, 120, 250, 90, 140, 300, 110, 160];
+    let new = [78, 130, 95, 170, 70, 100, 230, 80, 125];
+    let [paired, apart] = [true, false].map(|in_turn| of_runs(&old, &new, in_turn));
+    assert_eq!(json!([paired["paired"], paired["wall"]["verdict"]]), json!([true, "faster"]));
+    assert_eq!(json!([apart["paired"], apart["wall"]["verdict"]]), json!([false, "cannot tell"]));
 }
 
 #[test]
-fn several_runs_for_each_side_tell_a_noisy_machine_from_a_slowdown() {
-    let judge = |old: [u64; 3], new: [u64; 3]| {
-        let [old, new] =
-            [old, new].map(|side| side.map(|percent| saved(&[("a", calls(percent))], |_| ())));
-        let [old, new] = [&old, &new].map(|side| side.each_ref().map(Folder::path));
-        let (code, rows) = verdicts(&[&old[..], &["--new"], &new].concat());
-        (code.unwrap(), rows["a"].as_str().unwrap().to_owned())
+fn noisy_runs_get_their_measured_change_and_the_runs_that_would_settle_it() {
+    let unsure = of_runs(&[100, 101, 140], &[150, 145, 115], false);
+    let text = "Cannot tell: wall time 115 ms to 138 ms, +20.1% (-15% to +55%). About 7 runs of each side would settle it.";
+    assert_eq!(
+        json!([unsure["text"], unsure["runs_needed"], unsure["regression"]]),
+        json!([text, 7, false])
+    );
+    assert_eq!(of_runs(&[100, 101, 103], &[121, 120, 124], false)["regression"], true);
+}
+
+#[test]
+fn a_single_run_has_the_scatter_of_its_steps() {
+    let job = |slow_step_ns: f64| {
+        let folder = Folder::new();
+        let cost = move |_, step| if step == 50 { slow_step_ns } else { 1e6 };
+        timed_state_tests::simulated::Job::new(1, 100).with("sweep", cost).save(folder.0.path());
+        folder
     };
-    assert_eq!(judge([100, 101, 140], [150, 102, 101]), (0, "unchanged".into()));
-    assert_eq!(judge([100, 101, 140], [150, 121, 120]), (1, "slower".into()));
-    assert_eq!(judge([100, 101, 140], [150, 145, 115]), (0, "cannot tell".into()));
+    let text = diff(&job(1e6), &job(21e6), &["--fail-above=10%"]).ok().stdout;
+    assert!(text.starts_with("Cannot tell: wall time 100 ms to 120 ms, +20.0%"), "{text}");
+}
+
+#[test]
+fn compare_runs_two_programs_in_turn_and_keeps_the_runs() {
+    let folder = Folder::new();
+    let program = |name: &str| {
+        format!(
+            "echo {name} >> order; {} plain",
+            crate::scenario("plain", &[]).get_program().display()
+        )
+    };
+    let compare = |old: &str, new: &str| {
+        Ran::of(
+            cli()
+                .args(["compare", old, new, "--max-runs=2", "--format=json"])
+                .current_dir(folder.path()),
+        )
+    };
+    let ran = compare(&program("old"), &program("new")).ok();
+    let order = std::fs::read_to_string(folder.0.path().join("order")).unwrap();
+    assert_eq!(order, "old\nnew\nnew\nold\n");
+    assert!(ran.stderr.contains("pair 2 of at most 2: "), "{}", ran.stderr);
+    let comparison = ran.report().0["comparisons"][0].take();
+    assert_eq!(comparison["paired"], true);
+
+    let again = ran.stderr.trim_end().rsplit_once("timed-state diff").unwrap().1;
+    let mut shell = timed_state_tests::command("sh");
+    shell.arg("-c").arg(format!("\"$0\" diff --format=json {again}")).arg(cli().get_program());
+    let repeated = Ran::of(shell.current_dir(folder.path())).ok().report().0;
+    assert_eq!(repeated["comparisons"][0]["wall"], comparison["wall"]);
+
+    for (new, cause) in [("echo no mesh; exit 3", "no mesh"), ("true", "has saved no run")] {
+        let ran = compare(&program("old"), new);
+        assert!(ran.code == Some(2) && ran.stderr.contains(cause), "{}", ran.stderr);
+    }
 }
 
 #[test]
@@ -264,11 +338,7 @@ fn a_benchmark_that_cannot_be_compared_hides_no_other() {
     let empty = saved(&[], |profile| profile.threads.clear());
     for (odd, code) in [(&empty, 1), (&usual(), 2)] {
         let ran = diff(&baseline(100, odd), &baseline(200, &empty), &["--fail-above", "10%"]);
-        assert!(
-            ran.code == Some(code) && ran.stdout.contains("Slower in its own time: a"),
-            "{}",
-            ran.stderr
-        );
+        assert!(ran.code == Some(code) && ran.stdout.contains("By state: a +"), "{}", ran.stderr);
     }
 }
 
@@ -286,7 +356,8 @@ fn the_error_of_a_sampled_state_counts_as_noise() {
         profile.threads[0].tree.values_mut().last().unwrap().estimate.self_variance =
             u128::from(20 * MS).pow(2)
     };
-    assert_eq!(gate(&saved(&[("a", calls(100)), ("b", calls(120))], unsure)).0, Some(0));
+    let new = saved(&[("a", calls(100)), ("b", calls(115))], unsure);
+    assert_eq!(gate(&new), (Some(0), "b cannot tell".into()));
 }
 
 #[test]
@@ -349,9 +420,10 @@ fn the_overhead_that_an_earlier_release_left_in_its_times_is_no_change() {
         let step = profile.threads[0].tree.values_mut().next().unwrap();
         (step.self_ns, step.total_ns) = (step.self_ns + MS, step.total_ns + MS);
     });
-    let today = |ns| saved(&[("a", vec![ns; 100_000])], |_| ());
+    let today =
+        |ns| saved(&[("a", vec![ns; 100_000])], |profile| profile.threads[0].overhead_ns = 2 * MS);
     let ran = diff(&today(50), &earlier, &["--fail-above", "10%"]).ok();
     assert!(ran.stdout.contains("One run is of an earlier release"), "{}", ran.stdout);
-    assert!(!diff(&earlier, &today(50), &[]).ok().stdout.to_lowercase().contains("faster"));
+    assert!(diff(&earlier, &today(50), &[]).ok().stdout.starts_with("Unchanged"));
     assert_eq!(diff(&earlier, &today(90), &["--fail-above", "10%"]).code, Some(1));
 }
