@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
+use rayon::prelude::*;
 use timed_state::timed_state;
 use timed_state_tests::Ran;
 
@@ -13,9 +16,18 @@ use crate::show;
 
 const TRIALS: usize = 20;
 
+fn roots(steps: u64) -> f64 {
+    (0..steps).fold(1.0, |x: f64, _| black_box(x * 1.000_001 + 0.5).sqrt())
+}
+
 #[timed_state]
 fn arithmetic(steps: u64) -> f64 {
-    (0..steps).fold(1.0, |x: f64, _| black_box(x * 1.000_001 + 0.5).sqrt())
+    roots(steps)
+}
+
+#[timed_state]
+fn in_parallel(steps: u64) {
+    (0..200).into_par_iter().for_each(|_| _ = black_box(roots(steps)));
 }
 
 #[timed_state]
@@ -34,6 +46,13 @@ fn sort(keys: &[u32]) -> Vec<u32> {
 pub fn subject() {
     let steps =
         std::env::var("GATE_STEPS").expect("set by `mixed_kernels`").parse().expect("a number");
+    match std::env::var("GATE_KIND").as_deref() {
+        Ok("sizes") => {
+            return (0..2000).for_each(|call| _ = black_box(arithmetic(steps << (call % 2 * 3))));
+        }
+        Ok(_) => return (0..100).for_each(|_| in_parallel(steps)),
+        Err(_) => {}
+    }
     let mut rng = fastrand::Rng::with_seed(1);
     let (mut cells, keys): (_, Vec<u32>) =
         (vec![1.0; 100_000], (0..4000).map(|_| rng.u32(..)).collect());
@@ -93,6 +112,35 @@ pub fn lammps() {
     judge("LAMMPS on two ranks", "(untimed)", 3, |folder, is_slower| {
         saved_run(&mut job(if is_slower { 240 } else { 200 }), folder)
     });
+}
+
+/// Programs that a guess at disturbances gets wrong, and a machine that has them.
+pub fn hard_cases() {
+    let record = |kind: &'static str| {
+        move |folder: &Path, is_slower| {
+            saved_run(mixed_kernels(is_slower).env("GATE_KIND", kind), folder)
+        }
+    };
+    judge("calls of two sizes", "arithmetic", 3, record("sizes"));
+    judge("rayon", "in_parallel", 3, record("rayon"));
+
+    let is_over = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        scope.spawn(|| compete(&is_over));
+        judge("two sizes and a competitor", "arithmetic", 3, record("sizes"));
+        judge("rayon and a competitor", "in_parallel", 3, record("rayon"));
+        is_over.store(true, Relaxed);
+    });
+}
+
+/// Computes and sleeps in turn, each for up to two seconds, so that it disturbs some runs and not others.
+fn compete(is_over: &AtomicBool) {
+    let mut rng = fastrand::Rng::with_seed(1);
+    while !is_over.load(Relaxed) {
+        let until = Instant::now() + Duration::from_millis(rng.u64(..2000));
+        while Instant::now() < until {}
+        std::thread::sleep(Duration::from_millis(rng.u64(..2000)));
+    }
 }
 
 /// Each trial holds unchanged runs, and runs in which `culprit` takes a fifth longer, against old ones: first
