@@ -11,6 +11,9 @@ use timed_state_report::{Account, View, ViewOptions};
 
 use super::student::mean;
 
+/// A benchmark is judged by at least this many samples, if it has them.
+const LEAST_SAMPLES: usize = 100;
+
 /// What a row of a comparison stands for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Subject {
@@ -94,10 +97,20 @@ impl Run {
         self.summary.account.run.max_ns as f64 / self.iterations()
     }
 
-    /// What a benchmark's fixed work took.
+    /// The tenth of a benchmark's samples around which its fixed work was quickest. Another process on the core's SMT
+    /// sibling slows a thread without making it wait, and that work shows it.
+    fn calm_samples(&self) -> Vec<usize> {
+        let reference = self.benchmark.as_ref().map_or(&[][..], |it| &it.reference_ps);
+        let mut all = Vec::from_iter(0..reference.len());
+        all.sort_by_key(|&at| reference[at].max(reference[at.saturating_sub(1)]));
+        all.truncate((all.len() / 10).max(LEAST_SAMPLES));
+        all
+    }
+
+    /// What the fixed work took in those.
     pub(super) fn reference_ps(&self) -> Option<f64> {
         let all = &self.benchmark.as_ref()?.reference_ps;
-        Some(mean(&Vec::from_iter(all.iter().map(|&ps| ps as f64))))
+        Some(mean(&Vec::from_iter(self.calm_samples().into_iter().map(|at| all[at] as f64))))
     }
 
     /// The share of the run that other processes have cost: the wait for a core, and as much of the other cores'
@@ -134,10 +147,19 @@ impl Run {
             let spent = summary.account.spent(state);
             wall_ns * account.share_of(spent.work_ns.saturating_add(spent.serial_ns))
         };
-        let by_samples = |ps: &[u64], ns: f64| {
+        let (calm, samples) =
+            (self.calm_samples(), self.benchmark.as_ref().map(|it| it.reference_ps.len()));
+        // An earlier release left out the samples in which a state did not run.
+        let by_samples = |ps: &[u64], ns: f64, only_calm: bool| -> Vec<f64> {
             let all = Vec::from_iter(ps.iter().map(|&ps| ps as f64));
             let factor = ns / mean(&all).max(1.0);
-            all.into_iter().map(|ps| ps * factor).collect()
+            match only_calm && samples == Some(all.len()) {
+                true => calm.iter().map(|&at| all[at] * factor).collect(),
+                false => all.into_iter().map(|ps| ps * factor).collect(),
+            }
+        };
+        let judged = |ns, repeats: &[f64]| {
+            if samples.is_none() || repeats.is_empty() { ns } else { mean(repeats) }
         };
         let (mut entries, mut all) = (BTreeMap::new(), Entry::default());
         for (id, state) in view.all_entered() {
@@ -152,31 +174,34 @@ impl Run {
                 _ => of_code(Some(id)),
             };
             let repeats = match &self.benchmark {
-                Some(benchmark) => benchmark.own_ps.get(&id).map(|ps| by_samples(ps, ns)),
+                Some(benchmark) => benchmark.own_ps.get(&id).map(|ps| by_samples(ps, ns, true)),
                 None => tracks
                     .get(&id)
                     .map(Tracks::own_ns)
                     .map(|own| self.by_steps(&own, own.sum(), ns)),
             };
+            let repeats = repeats.unwrap_or_default();
+            let ns = judged(ns, &repeats);
             let figures = Figures::of(state).times(of_figures);
             all.figures = Figures::sum(
                 all.figures.calls + figures.calls,
                 all.figures.self_ns + figures.self_ns,
             );
             all.ns += ns;
-            let entry = Entry { figures, ns, repeats: repeats.unwrap_or_default() };
+            let entry = Entry { figures, ns, repeats };
             entries.insert(Subject::State { group, name }, entry);
         }
         entries.insert(Subject::AllStates, all);
 
         let sum = |ns: f64| Entry { figures: Figures::sum(0.0, ns), ns, repeats: Vec::new() };
-        let of_run = |ns: f64| {
+        let part_of_run = |ns: f64, only_calm| {
             let repeats = match &self.benchmark {
-                Some(benchmark) => by_samples(&benchmark.wall_ps, ns),
+                Some(benchmark) => by_samples(&benchmark.wall_ps, ns, only_calm),
                 None => self.by_steps(&summary.series.wall_ns, summary.account.run.sum_ns, ns),
             };
-            Entry { repeats, ..sum(ns) }
+            Entry { ns: judged(ns, &repeats), repeats, ..sum(ns) }
         };
+        let of_run = |ns| part_of_run(ns, false);
         let untimed = Entry {
             figures: Figures::sum(0.0, summary.untimed_ns() as f64 * of_figures),
             ns: of_code(None),
@@ -185,7 +210,7 @@ impl Run {
         entries.extend([
             (Subject::Untimed, untimed),
             (Subject::Wall, of_run(wall_ns)),
-            (Subject::Undisturbed, of_run(wall_ns * (1.0 - self.disturbed(account)))),
+            (Subject::Undisturbed, part_of_run(wall_ns * (1.0 - self.disturbed(account)), true)),
         ]);
         for (at, (key, name, row)) in account.rows().into_iter().enumerate() {
             entries.insert(Subject::Account(at, key, name), of_run(wall_ns * row.share));

@@ -5,6 +5,10 @@ use std::collections::BTreeMap;
 use super::run::{Figures, Run, Subject};
 use super::student::{Measured, mean};
 
+/// One run cannot show how much runs differ, so its times are taken to have this relative standard deviation. A
+/// benchmark has half of that, since it also measures the machine's speed.
+const BETWEEN_RUNS: f64 = 0.05;
+
 /// A row on one side.
 #[derive(Clone, Debug)]
 pub(super) struct Row {
@@ -36,7 +40,9 @@ impl<'a> Side<'a> {
                     .map_or(0.0, |ns| ns / entry.figures.self_ns.max(1e-3));
                 let (figures, time) = all.entry(subject).or_insert_with(|| match runs.len() {
                     1 => {
-                        let (ns, error_ns) = (entry.ns, entry.ns * relative / 1.96);
+                        let between =
+                            BETWEEN_RUNS / if run.benchmark.is_some() { 2.0 } else { 1.0 };
+                        let (ns, error_ns) = (entry.ns, entry.ns * between.hypot(relative / 1.96));
                         (Vec::new(), Measured::Once { ns, repeats: entry.repeats, error_ns })
                     }
                     count => (Vec::new(), Measured::Runs(vec![0.0; count])),

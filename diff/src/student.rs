@@ -4,8 +4,6 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// The interval is that of 90%, so chance puts all of it above zero in one comparison of twenty.
 const ONE_SIDED: f64 = 0.95;
-/// One run cannot show how much runs differ. Its time is taken to have this relative standard deviation.
-const BETWEEN_RUNS: f64 = 0.025;
 /// No larger number of runs is advised.
 pub(super) const MOST_RUNS: u32 = 100;
 
@@ -18,7 +16,7 @@ pub(super) enum Measured {
         ns: f64,
         /// What each step or benchmark sample makes of the part of `ns` that they cover. There may be none.
         repeats: Vec<f64>,
-        /// The standard error that is known besides, as that of a sampled state.
+        /// The standard error that those do not show.
         error_ns: f64,
     },
 }
@@ -58,9 +56,8 @@ impl Measured {
 
     /// What the repeats do not show.
     fn unseen(&self) -> Option<Doubt> {
-        let Self::Once { ns, error_ns, .. } = self else { return None };
-        let variance = (ns * BETWEEN_RUNS).powi(2) + error_ns.powi(2);
-        Some(Doubt { variance, freedom: f64::INFINITY })
+        let Self::Once { error_ns, .. } = self else { return None };
+        Some(Doubt { variance: error_ns.powi(2), freedom: f64::INFINITY })
     }
 
     fn runs(&self) -> usize {

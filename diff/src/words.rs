@@ -83,7 +83,7 @@ impl Diff {
         );
         if self.is_disturbed() {
             text += &format!(
-                " Threads had to wait for cores, so the verdict is on the time without that: {}, {}.",
+                " Other processes got in the way, so the verdict is on the time without that: {}, {}.",
                 self.undisturbed.times_in_words(),
                 self.undisturbed.change_in_words()
             );

@@ -29,6 +29,8 @@ struct Whereabouts {
     alone: Weights,
     waited: Weights,
     blocked: Weights,
+    /// The part of `own` that other threads' CPU clocks have given.
+    helped: Weights,
     /// The lanes' time waiting for each other.
     waiting: Weights,
 }
@@ -113,6 +115,7 @@ impl Whereabouts {
         let (own, waited) = (phase.own_cpu_ns as f64, phase.waited_ns as f64);
         let others = phase.others_cpu_ns as f64 * (1.0 - lanes.sampled.others_spinning);
         add(&mut self.waited, state, waited);
+        add(&mut self.helped, state, phase.helped_ns as f64);
         add(
             &mut self.blocked,
             state,
@@ -210,7 +213,12 @@ impl Rank {
             let Spent { waited_ns, blocked_ns, .. } =
                 states.get(state).copied().unwrap_or_default();
             let awake = own - waited_ns as f64 - blocked_ns as f64 / width - spinning(state);
-            add(&mut work, *state, awake.max(0.0) * running + blocked_ns as f64);
+            let on_core = found.helped.get(state).map_or(0.0, |ns| ns.min(awake).max(0.0));
+            add(
+                &mut work,
+                *state,
+                on_core + (awake - on_core).max(0.0) * running + blocked_ns as f64,
+            );
         }
         let (all_work, in_states) = (compute + workers_blocked + lead_blocked + rest, sum(&work));
         add(&mut work, None, all_work - in_states);
