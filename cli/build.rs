@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// From the root of the workspace.
-const CARRIED: [&str; 9] = [
+const CARRIED: [&str; 11] = [
     "Cargo.toml",
+    "bridges/names",
+    "bridges/nvtx",
     "macros",
     "mpi/Cargo.toml",
     "mpi/build",

@@ -5,7 +5,6 @@
 
 use timed_state_profile::Summary;
 
-use crate::Efficiency;
 use crate::json::Object;
 use crate::mpi_times::MpiTime;
 
@@ -121,24 +120,6 @@ impl Account {
             ("overhead", "overhead", self.overhead),
             ("paused", "paused", self.paused),
         ]
-    }
-
-    /// POP's factors over all cores. Threads that wait for each other lower the load balance, and serial code the
-    /// serialisation.
-    #[must_use]
-    pub fn efficiency(&self) -> Efficiency {
-        let whole = 1.0 - self.overhead.share;
-        let on_ideal_network = whole - self.mpi_transfer.share;
-        let in_step =
-            on_ideal_network - (self.mpi_waiting.share - self.imbalance) - self.serial.share;
-        let useful = in_step - self.imbalance - self.thread_waiting.share;
-        let part = |part: f64, of: f64| if of > 0.0 { (part / of).clamp(0.0, 1.0) } else { 1.0 };
-        Efficiency {
-            load_balance: part(useful, in_step),
-            serialisation: part(in_step, on_ideal_network),
-            transfer: part(on_ideal_network, whole),
-            mpi_share: self.mpi_transfer.share + self.mpi_waiting.share,
-        }
     }
 
     /// The share of the run that `ns` of one core's time is.

@@ -102,7 +102,9 @@ fn futures(view: &View<'_>) -> Table {
         &["state", "ended", "busy", "elapsed", "elapsed p50", "elapsed p99"],
         |_, Merged { stats, .. }| {
             let elapsed = &stats.elapsed;
-            (!elapsed.is_empty()).then(|| {
+            // The first span of a function in `tracing` is recorded as a future, since it might have been one.
+            let has_waited = elapsed.sum().saturating_sub(stats.busy_or_total_ns()) > 1_000_000;
+            (has_waited || elapsed.count() > stats.calls / 2 + 1).then(|| {
                 (
                     elapsed.sum(),
                     [

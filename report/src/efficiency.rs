@@ -45,6 +45,26 @@ impl Efficiency {
     }
 }
 
+impl crate::Account {
+    /// POP's factors over all cores. Threads that wait for each other lower the load balance, and serial code the
+    /// serialisation.
+    #[must_use]
+    pub fn efficiency(&self) -> Efficiency {
+        let whole = 1.0 - self.overhead.share;
+        let on_ideal_network = whole - self.mpi_transfer.share;
+        let in_step =
+            on_ideal_network - (self.mpi_waiting.share - self.imbalance) - self.serial.share;
+        let useful = in_step - self.imbalance - self.thread_waiting.share;
+        let part = |part: f64, of: f64| if of > 0.0 { (part / of).clamp(0.0, 1.0) } else { 1.0 };
+        Efficiency {
+            load_balance: part(useful, in_step),
+            serialisation: part(in_step, on_ideal_network),
+            transfer: part(on_ideal_network, whole),
+            mpi_share: self.mpi_transfer.share + self.mpi_waiting.share,
+        }
+    }
+}
+
 impl View<'_> {
     /// How well the job used its ranks between `MPI_Init` and `MPI_Finalize`, if MPI calls were timed.
     #[must_use]

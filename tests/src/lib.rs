@@ -186,3 +186,11 @@ pub fn python(script: &str, arguments: &[&str]) -> String {
     .ok()
     .stdout
 }
+
+/// What a C compiler needs to find NVIDIA's headers of NVTX, which are in a package of the Python that `PYTHON` names.
+pub fn nvtx_flags() -> String {
+    let python =
+        std::env::var("PYTHON").expect("PYTHON names a Python with tests/readers/requirements.txt");
+    let find = "import importlib.metadata as m; print(*[f.locate().parents[1] for f in m.files('nvidia-nvtx') if f.match('nvtx3/nvToolsExt.h')])";
+    format!("-isystem {}", Ran::of(command(python).args(["-c", find])).ok().stdout.trim())
+}

@@ -91,6 +91,14 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
         command.env("TIMED_STATE_STACKS", how);
     }
     if let Some(library) = library {
+        // Each of these names the one tool that gets a program's annotations, so another's stays.
+        for variables in
+            [&["NVTX_INJECTION64_PATH"][..], &["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"]]
+        {
+            if !variables.iter().any(|variable| is_set(variable)) {
+                command.env(variables[0], &library);
+            }
+        }
         command.env("LD_PRELOAD", preload::appended("LD_PRELOAD", library));
         // AddressSanitizer refuses to start behind any other library, lest that define `malloc`. Ours does not.
         command.env("ASAN_OPTIONS", preload::appended("ASAN_OPTIONS", "verify_asan_link_order=0"));

@@ -1,8 +1,8 @@
 //! `libtimed_state_preload.so`, which `timed-state run` puts in `LD_PRELOAD`.
 //!
 //! It needs only the C library, and exports no function of any other, so the loader gives the program the same
-//! libraries and symbols as without it. It samples the program's stacks and times its OpenMP regions and its file I/O. When the
-//! program loads an MPI, it loads the wrappers for that MPI.
+//! libraries and symbols as without it. It samples the program's stacks and times its OpenMP regions, its file I/O and the
+//! annotations that it has for other tools. When the program loads an MPI, it loads the wrappers for that MPI.
 
 #![cfg(all(target_os = "linux", target_pointer_width = "64"))]
 
@@ -24,6 +24,7 @@ timed_state_os::on_load!(loaded);
 
 extern "C" fn loaded() {
     catch_up();
+    behind_boundary(timed_state_foreign::kokkos::name_library_to_old_versions);
     // A program with a copy of its own records more cheaply in that, which has yet to be loaded.
     if behind_boundary(|| objects::of_program(|program| program.has_runtime())) == Some(false) {
         Member::watch_program();
@@ -47,6 +48,8 @@ fn catch_up() {
             });
             wrappers::catch_up();
             redirect_new_libraries();
+            #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+            timed_state_foreign::petsc::catch_up();
         });
     }
 }

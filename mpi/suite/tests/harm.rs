@@ -55,23 +55,70 @@ fn an_exception_that_passes_through_a_wrapper() {
     assert_eq!(report.path("MPI_Barrier")["calls"], 2);
 }
 
-/// The wrappers were built for Debian's Open MPI, which has the same soname.
-#[test]
-#[cfg_attr(not(open_mpi), ignore = "it has Open MPI")]
-fn petsc_from_conda_forge_keeps_its_own_mpi() {
+/// The lines that build `source` as `solve` with conda-forge's PETSc, and that start two ranks of its MPI.
+fn with_petsc(source: &str) -> [String; 2] {
     let conda = std::env::var("CONDA_PETSC")
         .expect("CONDA_PETSC names an environment with PETSc and Open MPI 5");
     let build = format!(
-        "gcc -I{conda}/include {SUITE}/c/petsc.c -L{conda}/lib -lpetsc -Wl,-rpath,{conda}/lib,--enable-new-dtags -o solve"
+        "gcc -I{conda}/include {SUITE}/c/{source} -L{conda}/lib -lpetsc -lmpi -Wl,-rpath,{conda}/lib,--enable-new-dtags -o solve"
     );
     // The launcher would put its own folder into LD_LIBRARY_PATH.
     let launch = format!(
         "{conda}/bin/mpiexec --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,sm -n 2 env -u LD_LIBRARY_PATH"
     );
+    [build, launch]
+}
+
+/// The wrappers were built for Debian's Open MPI, which has the same soname.
+#[test]
+#[cfg_attr(not(open_mpi), ignore = "it has Open MPI")]
+fn petsc_from_conda_forge_keeps_its_own_mpi() {
+    let [build, launch] = with_petsc("petsc.c");
     for stacks in ["1", "signal"] {
         let report = compare(&build, &format!("TIMED_STATE_STACKS={stacks} {launch} $RUN ./solve"));
         assert!(report.get("MPI_Allreduce", "calls") >= 400);
     }
+}
+
+#[test]
+#[cfg_attr(not(open_mpi), ignore = "it has Open MPI")]
+fn petsc_s_events_are_states_with_the_figures_of_its_own_log() {
+    let ([build, launch], folder) = (with_petsc("events.c"), TempDir::new().unwrap());
+    let (log, solver) = (folder.path().join("log.csv"), "-ksp_type cg -pc_type gamg -options_left");
+    let report = compare(
+        &build,
+        &format!("{launch} $RUN ./solve {solver} -log_view :{}:ascii_csv", log.display()),
+    );
+    let log = std::fs::read_to_string(log).unwrap();
+    let rows: Vec<Vec<_>> = log.lines().skip(1).map(|line| line.split(',').collect()).collect();
+    let sum = |name: &str, column: usize| -> f64 {
+        rows.iter()
+            .filter(|row| row[1] == name)
+            .map(|row| row[column].parse::<f64>().unwrap())
+            .sum()
+    };
+    for name in
+        rows.iter().map(|row| row[1]).filter(|&name| name != "summary" && sum(name, 3) > 0.0)
+    {
+        assert_eq!(report.get(name, "calls") as f64, sum(name, 3), "{name}");
+    }
+    for name in ["KSPSolve", "MatMult", "PCApply"] {
+        // PETSc's times have our overhead in them.
+        let (ours, theirs) = (report.get(name, "total_ns") as f64 / 1e9, sum(name, 4));
+        let overhead = report.0["overhead_ns"].as_f64().unwrap() / 1e9;
+        assert!(
+            ours < 1.02 * theirs && ours + overhead > 0.98 * theirs,
+            "{name}: {ours} and {theirs}"
+        );
+    }
+    assert_eq!(report.path("Main Stage > Solving > KSPSolve > MatMult")["group"], "PETSc");
+    assert!(
+        report.path("Main Stage > Solving > KSPSolve > VecTDot > MPI_Allreduce")["calls"].as_u64()
+            > Some(0)
+    );
+
+    let twice = compare(&build, &format!("{launch} $RUN ./solve again {solver}"));
+    assert_eq!(twice.get("OwnAssembly", "calls"), 2);
 }
 
 /// It is C++ in a dozen large libraries, and makes floating-point exceptions fatal.

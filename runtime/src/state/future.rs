@@ -10,6 +10,7 @@ use timed_state_core::key::Token;
 use timed_state_core::polls::Polls;
 
 use super::State;
+use super::range::Range;
 use crate::entry::{self, fast};
 
 #[derive(Clone, Copy, Debug)]
@@ -28,12 +29,13 @@ pub struct AsyncCall {
     phase: Phase,
     state: State,
     polls: Polls,
+    range: Range,
 }
 
 impl AsyncCall {
     #[inline]
     pub fn unpolled(state: State) -> Self {
-        Self { phase: Phase::Unpolled, state, polls: Polls::NONE }
+        Self { phase: Phase::Unpolled, state, polls: Polls::NONE, range: Range::NONE }
     }
 
     #[inline]
@@ -60,12 +62,13 @@ impl AsyncCall {
         TimedFuture { future, call: self }
     }
 
-    fn resume(&mut self) {
+    pub fn resume(&mut self) {
         if matches!(self.phase, Phase::Unpolled | Phase::Suspended) {
             self.phase = match self.begin_poll() {
                 Token::NONE => Phase::Done,
                 token => Phase::Running(token),
             };
+            self.range = Range::begin(self.state.0, matches!(self.phase, Phase::Running(_)));
         }
     }
 
@@ -78,9 +81,9 @@ impl AsyncCall {
         fast::begin_poll(self.state.0, &mut self.polls)
     }
 
-    fn suspend(&mut self) {
+    pub fn suspend(&mut self) {
         if let Phase::Running(token) = self.phase {
-            self.phase = Phase::Suspended;
+            (self.phase, self.range) = (Phase::Suspended, Range::NONE);
             fast::end_poll(token, &mut self.polls, false);
         }
     }
@@ -96,6 +99,7 @@ impl AsyncCall {
     fn end(&mut self) {
         self.cancel();
         if let Phase::Running(token) = self.phase {
+            self.range = Range::NONE;
             fast::end_poll(token, &mut self.polls, true);
         }
         self.phase = Phase::Done;

@@ -4,15 +4,18 @@ use timed_state_core::key::{Extent, Token};
 use timed_state_core::probe::{Guarded, Lexical};
 
 use super::State;
+use super::range::Range;
 
 /// The call of a timed function or block.
 #[doc(hidden)]
-pub struct Scope(#[expect(dead_code, reason = "held to be dropped")] Lexical);
+#[expect(dead_code, reason = "held to be dropped")]
+pub struct Scope(Range, Lexical);
 
 impl Scope {
     #[inline(always)]
     pub fn enter(state: State) -> Self {
-        Self(Lexical::enter(state.0))
+        let call = Lexical::enter(state.0);
+        Self(Range::begin(state.0, call.is_recorded()), call)
     }
 }
 
@@ -23,16 +26,18 @@ impl Scope {
 /// because it was returned or forgotten, ends there, and the report says so; a [`Span`] goes on.
 #[derive(Debug)]
 #[must_use = "the state ends when the guard drops; bind it with `let _guard = ...`"]
-pub struct Guard(#[expect(dead_code, reason = "held to be dropped")] Guarded);
+#[expect(dead_code, reason = "held to be dropped")]
+pub struct Guard(Range, Guarded);
 
 impl Guard {
     pub(crate) fn leaving_by(token: Token) -> Self {
-        Self(Guarded::leaving_by(token))
+        Self(Range::NONE, Guarded::leaving_by(token))
     }
 
     #[inline(always)]
     pub(super) fn enter(state: State) -> Self {
-        Self(Guarded::enter(state.0, Extent::Guard))
+        let call = Guarded::enter(state.0, Extent::Guard);
+        Self(Range::begin(state.0, call.is_recorded()), call)
     }
 }
 
@@ -53,12 +58,14 @@ impl Guard {
 /// ```
 #[derive(Debug)]
 #[must_use = "the span stops when it drops; keep it, and call `stop`"]
-pub struct Span(#[expect(dead_code, reason = "held to be dropped")] Guarded);
+#[expect(dead_code, reason = "held to be dropped")]
+pub struct Span(Range, Guarded);
 
 impl Span {
     #[inline(always)]
     pub(super) fn start(state: State) -> Self {
-        Self(Guarded::enter(state.0, Extent::Span))
+        let call = Guarded::enter(state.0, Extent::Span);
+        Self(Range::begin(state.0, call.is_recorded()), call)
     }
 
     /// Stops the span, as dropping it does.

@@ -2,6 +2,7 @@
 
 pub(crate) mod future;
 pub(crate) mod guard;
+mod range;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -178,15 +179,13 @@ impl<'a> StateBuilder<'a> {
         self
     }
 
-    pub(crate) fn declared_at(mut self, at: &'static Location<'static>) -> Self {
-        (self.details.file, self.details.line, self.details.end_line) =
-            (at.file(), at.line(), at.line());
-        self
+    pub(crate) fn declared_at(self, at: &'static Location<'static>) -> Self {
+        self.in_source(at.file(), at.line())
     }
 
     /// For a state that stands for code in another language.
-    pub(crate) fn without_source(mut self) -> Self {
-        (self.details.file, self.details.line, self.details.end_line) = ("", 0, 0);
+    pub(crate) fn in_source(mut self, file: &'static str, line: u32) -> Self {
+        (self.details.file, self.details.line, self.details.end_line) = (file, line, line);
         self
     }
 

@@ -16,11 +16,14 @@ fn all_twenty_openmp_routines_are_timed_and_answer_as_before() {
     assert_eq!(routines.iter().filter(|(state, _)| state.role == Role::Lock).count(), 10);
     let set_lock = in_c.find("omp_set_lock").unwrap();
     assert!(set_lock.calls() == 4 && set_lock.total() >= Duration::from_millis(40), "{in_c}");
-    assert!(in_c.paths().any(|(path, _)| path.iter().map(|state| &state.name).eq([
-        "kernel",
-        "omp parallel",
-        "omp_set_lock"
-    ])));
+    assert!(in_c.paths().any(|(path, _)| match path[..] {
+        [kernel, region, routine] => {
+            kernel.name == "kernel"
+                && region.name.starts_with("omp parallel")
+                && routine.name == "omp_set_lock"
+        }
+        _ => false,
+    }));
 
     assert_eq!(tally(), 3);
     assert_eq!((snapshot() - in_c).find("omp_set_lock").unwrap().calls(), 3);

@@ -1,31 +1,29 @@
-// One line times kernels whose names are known only at run time.
-#include <cstring>
-#include <string>
-#include <timed_state.h>
+// Kernels, regions and copies of Kokkos. With an argument, a region is also popped that was never pushed.
+#include <Kokkos_Core.hpp>
+#include <cstdio>
 
-static int evaluations;
+using Vector = Kokkos::View<double *>;
 
-static void by_string(const std::string &name) { TIMED_STATE_SCOPE("solver", (evaluations++, name + "").c_str()); }
+namespace heat {
+template <class Real> struct Scale {
+    Vector x;
+    void operator()(int at) const { x(at) *= Real(0.5); }
+};
+} // namespace heat
 
-static void by_group(const char *group) { TIMED_STATE_SCOPE(group, "shared"); }
-
-static void by_choice(const std::string &kind) { TIMED_STATE_SCOPE("solver", "x" == kind ? "yes" : "nay"); }
-
-// The address stays, and the text changes.
-static void by_buffer(const char *name) {
-    static char buffer[16];
-    strcpy(buffer, name);
-    TIMED_STATE_SCOPE("solver", buffer);
-}
-
-static void by_function() { TIMED_STATE_SCOPE(nullptr, __func__); }
-
-int main() {
-    for (const char *name : {"setup", "assemble", "assemble", "setup", "setup"}) by_string(name);
-    for (const char *group : {"one", "two"}) by_group(group);
-    for (const char *kind : {"x", "y", "y"}) by_choice(kind);
-    for (const char *name : {"left", "right"}) by_buffer(name);
-    by_function();
-    by_function();
-    return evaluations == 5 ? 0 : 1;
+int main(int count, char **words) {
+    Kokkos::ScopeGuard kokkos(count, words);
+    Vector x("x", 100000), y("y", 100000);
+    double sum = 0;
+    for (int step = 0; step < 50; step++) {
+        Kokkos::Profiling::pushRegion("step");
+        Vector scratch("scratch " + std::to_string(step), 10);
+        Kokkos::parallel_for("fill", x.size(), [=](int at) { x(at) += at; });
+        Kokkos::parallel_for(x.size(), heat::Scale<double>{x});
+        Kokkos::parallel_reduce(x.size(), [=](int at, double &part) { part += x(at); }, sum);
+        Kokkos::deep_copy(y, x);
+        Kokkos::Profiling::popRegion();
+    }
+    if (count > 1) Kokkos::Profiling::popRegion();
+    std::printf("%g\n", sum);
 }
