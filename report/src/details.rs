@@ -103,7 +103,7 @@ fn futures(view: &View<'_>) -> Table {
         |_, Merged { stats, .. }| {
             let elapsed = &stats.elapsed;
             // The first span of a function in `tracing` is recorded as a future, since it might have been one.
-            let has_waited = elapsed.sum().saturating_sub(stats.busy_or_total_ns()) > 1_000_000;
+            let has_waited = elapsed.sum() / 3 > stats.busy_or_total_ns() / 2;
             (has_waited || elapsed.count() > stats.calls / 2 + 1).then(|| {
                 (
                     elapsed.sum(),

@@ -25,19 +25,15 @@ static SLOTS: [[AtomicPtr<c_void>; FUNCTIONS]; 2] =
 /// By the address of a state's declaration.
 static RANGES: Table<Attributes, 8192> = Table::new();
 
+/// The keys of a thread's ranges, outermost first. `depth` also counts those that have no room.
 struct Open {
     depth: Cell<usize>,
-    ranges: [Cell<*const Attributes>; MAX_DEPTH],
+    keys: [Cell<usize>; MAX_DEPTH],
 }
 
 thread_local! {
-    static OPEN: Open = const { Open { depth: Cell::new(0), ranges: [const { Cell::new(ptr::null()) }; MAX_DEPTH] } };
+    static OPEN: Open = const { Open { depth: Cell::new(0), keys: [const { Cell::new(0) }; MAX_DEPTH] } };
 }
-
-/// A range that has been pushed on the calling thread.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Range(&'static Attributes);
 
 /// What a range shows.
 pub struct Look {
@@ -53,45 +49,52 @@ pub fn may_listen() -> bool {
     MAY_LISTEN.load(Relaxed)
 }
 
-/// Begins a range of the state with this `key`. `None` if that has not been [described](describe).
 #[inline(always)]
-pub fn push(key: usize) -> Option<Range> {
-    let (_, range) = RANGES.find(key as u64, |_| true)?;
-    OPEN.with(|open| {
-        open.ranges.get(open.depth.get())?.set(range);
-        open.depth.set(open.depth.get() + 1);
-        tell_push(range);
-        Some(Range(range))
-    })
+fn find(key: usize) -> Option<&'static Attributes> {
+    RANGES.find(key as u64, |_| true).map(|(_, range)| range)
 }
 
-impl Range {
-    /// Ends it. Ranges have to nest, so those that began later and are still open end too, and begin again.
-    #[inline(never)]
-    pub fn pop(self) {
-        OPEN.with(|open| match open.ranges.get(open.depth.get().wrapping_sub(1)) {
-            Some(top) if ptr::eq(top.get(), self.0) => {
-                open.depth.set(open.depth.get() - 1);
-                tell_pop();
-            }
-            _ => self.pop_from_below(open),
-        });
+/// Begins a range of the state with this `key`. If that has not been [described](describe), it calls `otherwise`.
+#[inline(always)]
+pub fn push(key: usize, otherwise: impl FnOnce()) {
+    let Some(range) = find(key) else { return otherwise() };
+    let keep =
+        |open: &Open| open.keys.get(open.depth.replace(open.depth.get() + 1)).map(|it| it.set(key));
+    if OPEN.with(keep).is_some() {
+        tell_push(range);
     }
+}
 
-    #[cold]
-    #[inline(never)]
-    fn pop_from_below(self, open: &Open) {
-        let ranges = &open.ranges[..open.depth.get()];
-        let Some(at) = ranges.iter().rposition(|range| ptr::eq(range.get(), self.0)) else {
-            return;
-        };
-        ranges[at..].iter().for_each(|_| tell_pop());
-        for pair in ranges[at..].windows(2) {
-            pair[0].set(pair[1].get());
-            tell_push(pair[0].get());
-        }
-        open.depth.set(ranges.len() - 1);
+/// Ends the innermost range with `key`, if the thread has one.
+#[cold]
+#[inline(never)]
+pub extern "C" fn pop(key: usize) {
+    let is_innermost = |open: &Open| {
+        let below = open.depth.get().wrapping_sub(1);
+        open.keys.get(below).filter(|top| top.get() == key).map(|_| open.depth.set(below))
+    };
+    match OPEN.with(is_innermost) {
+        Some(()) => tell_pop(),
+        None => pop_from_below(key),
     }
+}
+
+/// Ranges have to nest, so those that began later and are still open end too, and begin again.
+#[cold]
+#[inline(never)]
+extern "C" fn pop_from_below(key: usize) {
+    OPEN.with(|open| {
+        let Some(keys) = open.keys.get(..open.depth.get()) else {
+            return open.depth.set(open.depth.get() - 1);
+        };
+        let Some(at) = keys.iter().rposition(|own| own.get() == key) else { return };
+        keys[at..].iter().for_each(|_| tell_pop());
+        for pair in keys[at..].windows(2) {
+            pair[0].set(pair[1].get());
+            find(pair[0].get()).into_iter().for_each(|range| tell_push(range));
+        }
+        open.depth.set(keys.len() - 1);
+    });
 }
 
 #[inline(always)]
@@ -124,7 +127,7 @@ pub fn describe(key: usize, look: impl FnOnce() -> Look) -> Result<(), String> {
         MAY_LISTEN.store(listens == Ok(true), Relaxed);
         LISTENS.store(listens?, Release);
     }
-    let is_new = RANGES.find(key as u64, |_| true).is_none() && RANGES.count() < 4096;
+    let is_new = find(key).is_none() && RANGES.count() < 4096;
     if is_new && LISTENS.load(Acquire) {
         let Look { name, color: [red, green, blue] } = look();
         let name = CString::new(name.replace('\0', " ")).unwrap_or_default();

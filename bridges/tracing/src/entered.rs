@@ -10,7 +10,7 @@ use tracing_core::span::Id;
 use crate::lasting::{Lasting, Turn};
 
 pub(crate) enum Entry {
-    Plain(#[expect(dead_code, reason = "held to be dropped")] Span),
+    Plain(Span),
     Other(Box<Other>),
 }
 
@@ -40,8 +40,9 @@ impl Entry {
 
     #[inline(always)]
     fn leave(self) {
-        if let Self::Other(other) = self {
-            other.leave();
+        match self {
+            Self::Plain(call) => call.stop(),
+            Self::Other(other) => other.leave(),
         }
     }
 
@@ -53,21 +54,22 @@ impl Entry {
 
 impl Other {
     #[inline(never)]
-    fn leave(self) {
-        if let Self::Own(span, call) = self {
+    #[allow(clippy::boxed_local, reason = "freeing it here keeps the path of plain spans short")]
+    fn leave(self: Box<Self>) {
+        if let Self::Own(span, call) = *self {
             span.give_back(call);
         }
     }
 }
 
-#[inline(always)]
+#[inline(never)]
 pub(crate) fn push(id: &Id, entry: Option<Entry>) {
     _ = ENTERED.try_with(|entered| {
         entered.try_borrow_mut().map(|mut all| all.push((id.into_u64(), entry)))
     });
 }
 
-#[inline(always)]
+#[inline(never)]
 pub(crate) fn remove(id: &Id) {
     _ = ENTERED.try_with(|entered| {
         let mut all = entered.try_borrow_mut().ok()?;

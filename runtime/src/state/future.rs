@@ -1,6 +1,7 @@
 //! Calls that can be suspended. Each poll is a frame on the thread that polls, and the call itself
 //! carries its times from one poll to the next.
 
+use std::panic::UnwindSafe;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -29,13 +30,12 @@ pub struct AsyncCall {
     phase: Phase,
     state: State,
     polls: Polls,
-    range: Range,
 }
 
 impl AsyncCall {
     #[inline]
     pub fn unpolled(state: State) -> Self {
-        Self { phase: Phase::Unpolled, state, polls: Polls::NONE, range: Range::NONE }
+        Self { phase: Phase::Unpolled, state, polls: Polls::NONE }
     }
 
     #[inline]
@@ -68,7 +68,7 @@ impl AsyncCall {
                 Token::NONE => Phase::Done,
                 token => Phase::Running(token),
             };
-            self.range = Range::begin(self.state.0, matches!(self.phase, Phase::Running(_)));
+            Range::begin(self.state.0, matches!(self.phase, Phase::Running(_)));
         }
     }
 
@@ -83,7 +83,8 @@ impl AsyncCall {
 
     pub fn suspend(&mut self) {
         if let Phase::Running(token) = self.phase {
-            (self.phase, self.range) = (Phase::Suspended, Range::NONE);
+            self.phase = Phase::Suspended;
+            Range::of(self.state.0).end(true);
             fast::end_poll(token, &mut self.polls, false);
         }
     }
@@ -99,7 +100,7 @@ impl AsyncCall {
     fn end(&mut self) {
         self.cancel();
         if let Phase::Running(token) = self.phase {
-            self.range = Range::NONE;
+            Range::of(self.state.0).end(true);
             fast::end_poll(token, &mut self.polls, true);
         }
         self.phase = Phase::Done;
@@ -194,6 +195,10 @@ pin_project! {
         }
     }
 }
+
+/// A panic cannot leave the call's times half changed. The future that it borrows is a local of the same `async fn`, and
+/// decides for that.
+impl<F> UnwindSafe for Waiting<'_, F> {}
 
 impl<F: Future> Future for Waiting<'_, F> {
     type Output = F::Output;

@@ -5,10 +5,10 @@ use timed_state_core::probe::{Guarded, Lexical};
 
 use super::State;
 use super::range::Range;
+use crate::entry::NOWHERE;
 
 /// The call of a timed function or block.
 #[doc(hidden)]
-#[expect(dead_code, reason = "held to be dropped")]
 pub struct Scope(Range, Lexical);
 
 impl Scope {
@@ -26,12 +26,11 @@ impl Scope {
 /// because it was returned or forgotten, ends there, and the report says so; a [`Span`] goes on.
 #[derive(Debug)]
 #[must_use = "the state ends when the guard drops; bind it with `let _guard = ...`"]
-#[expect(dead_code, reason = "held to be dropped")]
 pub struct Guard(Range, Guarded);
 
 impl Guard {
     pub(crate) fn leaving_by(token: Token) -> Self {
-        Self(Range::NONE, Guarded::leaving_by(token))
+        Self(Range::of(&NOWHERE), Guarded::leaving_by(token))
     }
 
     #[inline(always)]
@@ -58,7 +57,6 @@ impl Guard {
 /// ```
 #[derive(Debug)]
 #[must_use = "the span stops when it drops; keep it, and call `stop`"]
-#[expect(dead_code, reason = "held to be dropped")]
 pub struct Span(Range, Guarded);
 
 impl Span {
@@ -92,3 +90,16 @@ impl Hold {
         move || Self::begin(state)
     }
 }
+
+macro_rules! end_range_on_drop {
+    ($($call:ty),*) => {$(
+        impl Drop for $call {
+            #[inline(always)]
+            fn drop(&mut self) {
+                self.0.end(self.1.is_recorded());
+            }
+        }
+    )*};
+}
+
+end_range_on_drop!(Scope, Guard, Span);

@@ -250,6 +250,10 @@ fn check_recursion_and_threads() {
 
 // Async.
 
+fn unwind_safe<T: ::std::panic::UnwindSafe>(value: T) -> T {
+    value
+}
+
 #[::timed_state::timed_state]
 async fn stays_send(text: &str) -> &str {
     pause().await;
@@ -290,7 +294,7 @@ fn boxed_future<'a>(base: &'a u8) -> Pin<Box<dyn Future<Output = u8> + Send + 'a
 }
 
 fn check_async() {
-    assert_eq!(block_on(require_send(stays_send(" a "))), "a");
+    assert_eq!(block_on(require_send(unwind_safe(stays_send(" a ")))), "a");
     assert_eq!(block_on(holds_rc(Rc::new(4))), 4);
 
     let future = unused_async_arguments(Noisy("named"), Noisy("wildcard"));
