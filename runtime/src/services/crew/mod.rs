@@ -25,7 +25,7 @@ use timed_state_core::recorder::{pool, watching};
 use timed_state_profile::{Incident, MetricId, Profile, Thread};
 
 pub(super) use self::help::Help;
-#[cfg_attr(not(feature = "stacks"), allow(unused_imports))]
+#[allow(unused_imports, reason = "some builds lack the service that samples stacks")]
 pub(super) use self::phases::{Samples, claim_samples, read_clocks, share_out};
 use crate::shared::service::{Contribution, Errand, Service};
 use crate::shared::{self, Shared};

@@ -96,7 +96,7 @@ pub(super) fn begin(ns_per_tick: f64) {
     meter().into_iter().zip([new]).for_each(|(mut meter, new)| *meter = Some(new));
 }
 
-#[cfg_attr(not(feature = "stacks"), allow(dead_code))]
+#[allow(dead_code, reason = "some builds lack the service that samples stacks")]
 pub(crate) fn share_out(samples: Samples) {
     _ = SAMPLES.set(samples);
 }
