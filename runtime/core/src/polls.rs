@@ -3,6 +3,7 @@
 use crate::clock::{Reading, Ticks};
 use crate::key::Token;
 use crate::key::{Extent, Key};
+use crate::recorder::calls::FutureId;
 use crate::recorder::local::{self, Slot};
 use crate::recorder::{calls, entry, notes};
 use crate::site::Site;
@@ -12,6 +13,7 @@ use crate::site::Site;
 #[repr(C)]
 pub struct Polls {
     /// As of the first poll, so that a call ends as it began, whatever the filter does meanwhile.
+    /// It is marked as continued once the future has been suspended with a guard open.
     key: Key,
     began: Reading,
     busy: Ticks,
@@ -69,17 +71,29 @@ impl Polls {
         }
     }
 
-    fn note_begin(&mut self, key: Key, slot: &Slot, token: Token) -> Token {
+    fn note_begin(&mut self, key: Key, slot: &'static Slot, token: Token) -> Token {
         if self.is_first() && token != Token::NONE {
             (self.key, self.began) = (key, calls::latest_start(slot));
+        } else if self.key.is_continued() && token != Token::NONE {
+            calls::unpark(slot, self.id());
         }
         token
+    }
+
+    fn id(&self) -> FutureId {
+        FutureId(self.key.continued().word(), self.began.0)
     }
 
     /// Ends the poll that was given `token`, and after the last one the call.
     #[inline(never)]
     pub fn end_on(&mut self, token: Token, is_last: bool, slot: &'static Slot) {
-        let Some(poll) = calls::end(slot, token) else { return };
+        let may_hold_guards = !is_last && !calls::is_innermost(slot, token);
+        if may_hold_guards {
+            self.key = self.key.continued();
+        }
+        let Some(poll) = calls::end(slot, token, may_hold_guards.then(|| self.id())) else {
+            return;
+        };
         self.busy += poll.length;
         if is_last {
             notes::future_done(slot, poll, self.busy, self.began);

@@ -60,6 +60,7 @@ on_both_editions! {
         async_trait_in_either_order,
         panics_and_cancellation_close_the_state,
         cancelling_drops_each_future_below_its_caller,
+        a_guard_across_an_await_is_open_only_while_its_future_runs,
         an_async_closure_keeps_its_own_awaits,
     }
     large_enum {

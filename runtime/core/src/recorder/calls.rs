@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::cache::Target;
+pub(crate) use super::disorder::FutureId;
 use super::ledger::Link;
 use super::local::{self, Slot};
 use super::log::{Record, Room};
@@ -347,7 +348,7 @@ fn exit_other(slot: &'static Slot, top: Innermost, token: Token) {
 
 #[inline(never)]
 pub(super) fn exit_now(slot: &'static Slot, lease: Lease, token: Token) {
-    end_on(slot, lease, token);
+    end_on(slot, lease, token, None);
 }
 
 #[cold]
@@ -355,25 +356,44 @@ pub(super) fn exit_now(slot: &'static Slot, lease: Lease, token: Token) {
 fn exit_backwards(slot: &'static Slot, lease: Lease) {
     let top = slot.stack.top.get(&lease);
     let (token, before_start) = (top.serial(), Reading(top.start.get().wrapping_sub(1)));
-    end_out_of_order(slot, lease, token, before_start);
+    end_out_of_order(slot, lease, token, None, before_start);
+}
+
+/// Whether the call that was given `token` is the innermost, and has never moved.
+#[inline]
+pub(crate) fn is_innermost(slot: &Slot, token: Token) -> bool {
+    slot.stack.top.get(&slot.lease()).serial() == token
+}
+
+/// Opens the guards that `future` held when it was suspended.
+#[cold]
+pub(crate) fn unpark(slot: &'static Slot, future: FutureId) {
+    let mut lease = slot.lease();
+    slot.with_ledger_often(|ledger| disorder::unpark(ledger, slot, &mut lease, future));
 }
 
 /// Ends a timed call, for a caller that wants to know how it ended. `None` if it had ended before.
-pub(crate) fn end(slot: &'static Slot, token: Token) -> Option<Ended> {
+/// With `suspended`, the call is a poll of that future, whose guards wait for the next.
+pub(crate) fn end(slot: &'static Slot, token: Token, suspended: Option<FutureId>) -> Option<Ended> {
     let mut lease = slot.lease();
     if slot.stack.top.get(&lease).is_observed.get() {
         observed::before_exit(slot, &mut lease);
     }
-    end_on(slot, lease, token)
+    end_on(slot, lease, token, suspended)
 }
 
 #[inline(always)]
-fn end_on(slot: &'static Slot, lease: Lease, token: Token) -> Option<Ended> {
+fn end_on(
+    slot: &'static Slot,
+    lease: Lease,
+    token: Token,
+    suspended: Option<FutureId>,
+) -> Option<Ended> {
     let top = slot.stack.top.get(&lease);
     let now = clock::now();
     let wall = now - Reading(top.start.get());
     if top.serial() != token || wall < Ticks::ZERO {
-        return end_out_of_order(slot, lease, token, now);
+        return end_out_of_order(slot, lease, token, suspended, now);
     }
     let length = slot.stack.end_timed(top, wall);
     let (path, of_self) = (top.path, self_sample_of(top, length));
@@ -396,10 +416,12 @@ fn end_out_of_order(
     slot: &'static Slot,
     mut lease: Lease,
     token: Token,
+    suspended: Option<FutureId>,
     now: Reading,
 ) -> Option<Ended> {
-    slot.if_attached()?
-        .with_ledger_often(|ledger| disorder::end(ledger, slot, &mut lease, token, now))?
+    slot.if_attached()?.with_ledger_often(|ledger| {
+        disorder::end(ledger, slot, &mut lease, token, suspended, now)
+    })?
 }
 
 #[inline(always)]

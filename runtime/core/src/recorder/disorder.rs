@@ -10,7 +10,12 @@
 //!                        ^ b moves          b:    the rest of b, its count and its whole length
 //! ```
 //!
+//! A guard that is open when its future is suspended is *parked*: it leaves the stack, and comes back in
+//! that future's next poll.
+//!
 //! Where a call goes depends only on the order of events, never on how long anything took.
+
+use std::collections::BTreeMap;
 
 use timed_state_profile::{Arrange, Incident};
 
@@ -21,7 +26,7 @@ use super::local::Slot;
 use super::log::Record;
 use super::node::{Lease, Node, Timing};
 use super::stack::StackView;
-use crate::clock::{Reading, Ticks};
+use crate::clock::{self, Reading, Ticks};
 use crate::key::Token;
 use crate::key::{Extent, Key};
 use crate::times::PathIndex;
@@ -41,8 +46,22 @@ struct Moved {
     carried: Ticks,
 }
 
+/// A call that is off the stack, and is to be opened again.
+struct Interrupted {
+    key: Key,
+    /// The path that it was on.
+    from: PathIndex,
+    moved: Moved,
+}
+
+/// Tells a thread's suspended futures apart, by the key and the clock's reading at their first poll.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct FutureId(pub(crate) u64, pub(crate) u64);
+
 #[derive(Default)]
 pub(super) struct Moves {
+    /// Innermost first.
+    parked: BTreeMap<FutureId, Vec<Interrupted>>,
     /// Outermost first, each with the token of the node where it is now.
     moved: Vec<(Token, Moved)>,
     /// The calls that were open at the program's latest snapshot, by their node's token and calls.
@@ -63,18 +82,21 @@ impl Moves {
 
     /// For a profile that begins anew, in which each open call is counted where it is.
     pub(super) fn restart(&mut self) {
-        for (_, moved) in &mut self.moved {
+        let parked = self.parked.values_mut().flatten().map(|call| &mut call.moved);
+        for moved in self.moved.iter_mut().map(|(_, moved)| moved).chain(parked) {
             *moved = Moved { count_stays: true, weight: 0, carried: Ticks::ZERO, ..*moved };
         }
     }
 }
 
 /// Ends the call that was given `token`, wherever it is on the stack. `None` if it has ended before.
+/// With `suspended`, that call is a poll of this future, and not its last.
 pub(super) fn end(
     ledger: &mut Ledger,
     slot: &Slot,
     lease: &mut Lease,
     token: Token,
+    suspended: Option<FutureId>,
     now: Reading,
 ) -> Option<Ended> {
     let mut moved = ledger.moves.moved.iter().rev().peekable();
@@ -83,15 +105,19 @@ pub(super) fn end(
             .next_if(|(present, _)| *present == node.token())
             .map_or(node.token(), |(_, moved)| moved.token)
     };
-    let (above, ending) =
-        slot.stack.top.read(lease).enumerate().find(|(_, node)| given(node) == token)?;
+    let found = slot.stack.top.read(lease).enumerate().find(|(_, node)| given(node) == token);
+    let Some((above, ending)) = found else { return end_parked(ledger, token, now) };
     ledger.read_gauges(&slot.stack);
     ledger.claim_samples(&slot.stack);
     let mut moving = Vec::new();
     for _ in 0..above {
         let node = slot.stack.top.get(lease);
-        if ending.key.extent().is_guard() || node.key.extent().outlives_function() {
-            moving.push((node.key, node.path, interrupt(ledger, slot, lease, now)));
+        let (key, from) = (node.key, node.path);
+        if ending.key.extent().is_guard() || key.extent().outlives_function() {
+            moving.push(Interrupted { key, from, moved: interrupt(ledger, slot, lease, now) });
+        } else if let Some(future) = suspended.filter(|_| key.extent().is_guard()) {
+            let moved = Moved { count_stays: true, ..interrupt(ledger, slot, lease, now) };
+            ledger.moves.parked.entry(future).or_default().push(Interrupted { key, from, moved });
         } else {
             ledger.figures.incidents.add(Incident::GuardCut, 1);
             finish(ledger, slot, lease, now);
@@ -99,10 +125,23 @@ pub(super) fn end(
         ledger.cache.renew_token(node);
     }
     let ended = finish(ledger, slot, lease, now);
-    for (key, path, moved) in moving.into_iter().rev() {
-        resume(ledger, slot, lease, key, path, moved, now);
-    }
+    moving.into_iter().rev().for_each(|call| resume(ledger, slot, lease, call, now));
     Some(ended)
+}
+
+/// Opens the guards again that `future` holds. Its next poll has just begun.
+pub(super) fn unpark(ledger: &mut Ledger, slot: &Slot, lease: &mut Lease, future: FutureId) {
+    let parked = ledger.moves.parked.remove(&future).unwrap_or_default();
+    parked.into_iter().rev().for_each(|call| resume(ledger, slot, lease, call, clock::now()));
+}
+
+/// Ends a guard that its future has handed to other code.
+fn end_parked(ledger: &mut Ledger, token: Token, now: Reading) -> Option<Ended> {
+    let call = ledger.moves.parked.values_mut().find_map(|calls| {
+        calls.iter().position(|call| call.moved.token == token).map(|at| calls.remove(at))
+    })?;
+    ledger.moves.parked.retain(|_, calls| !calls.is_empty());
+    Some(conclude(ledger, call.moved, now))
 }
 
 /// Ends every open call, for a thread or a process that will not return from them.
@@ -175,24 +214,21 @@ fn interrupt(ledger: &mut Ledger, slot: &Slot, lease: &Lease, now: Reading) -> M
 
 /// Ends the innermost call.
 fn finish(ledger: &mut Ledger, slot: &Slot, lease: &Lease, now: Reading) -> Ended {
-    let Moved { counted_at: path, weight, carried: length, .. } =
-        interrupt(ledger, slot, lease, now);
+    let moved = interrupt(ledger, slot, lease, now);
+    conclude(ledger, moved, now)
+}
+
+fn conclude(ledger: &mut Ledger, moved: Moved, now: Reading) -> Ended {
+    let Moved { counted_at: path, weight, carried: length, .. } = moved;
     if weight > 0 {
         ledger.figures.add_duration(path, length, weight);
     }
     Ended { path, length, at: now }
 }
 
-/// Opens a call again, below whatever is now innermost. It was on the path `from`.
-fn resume(
-    ledger: &mut Ledger,
-    slot: &Slot,
-    lease: &mut Lease,
-    key: Key,
-    from: PathIndex,
-    mut moved: Moved,
-    now: Reading,
-) {
+/// Opens a call again, below whatever is now innermost.
+fn resume(ledger: &mut Ledger, slot: &Slot, lease: &mut Lease, call: Interrupted, now: Reading) {
+    let Interrupted { key, from, mut moved } = call;
     let is_adoption = key.extent() == Extent::Adoption;
     let target = if is_adoption { Target::Adopted(from) } else { Target::State };
     ledger.link(&slot.stack, lease, key.continued(), target);

@@ -184,6 +184,36 @@ pub fn cancelling_drops_each_future_below_its_caller() {
     assert_eq!(paths(module_path!(), "innermost"), ["awaits_another/awaiting block/innermost"]);
 }
 
+#[timed_state]
+async fn holds_guards() {
+    let _outer = timed_state::State::new(module_path!(), "outer guard").enter();
+    let _inner = timed_state::State::new(module_path!(), "inner guard").enter();
+    for _ in 0..3 {
+        pause().await;
+        timed!("below guards", ());
+    }
+}
+
+pub fn a_guard_across_an_await_is_open_only_while_its_future_runs() {
+    let mut tasks = [(); 3].map(|()| Box::pin(holds_guards()));
+    for polls in [3, 3, 2, 2] {
+        for task in &mut tasks[..polls] {
+            _ = task.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+            timed!("between polls", ());
+        }
+    }
+    drop(tasks);
+    timed!("between polls", ());
+    let all = ["holds_guards/outer guard/inner guard/below guards"];
+    assert_eq!(paths(module_path!(), "below guards"), all);
+    assert_eq!(paths(module_path!(), "between polls"), ["between polls"]);
+    let snapshot = timed_state::snapshot();
+    for name in ["outer guard", "inner guard"] {
+        let totals = snapshot.find(name).unwrap();
+        assert_eq!((totals.calls(), totals.histogram().len()), (3, 3));
+    }
+}
+
 pub fn an_async_closure_keeps_its_own_awaits() {
     async fn twice(work: impl AsyncFn(u8, u8) -> u8, start: u8) -> u8 {
         work(work(start, 1).await, 2).await

@@ -99,7 +99,7 @@ impl Script {
         match call.extent {
             _ if call.token == Token::NONE => {}
             Extent::Lexical => calls::exit_function(call.token),
-            Extent::Poll => _ = calls::end(local::current(), call.token),
+            Extent::Poll => _ = calls::end(local::current(), call.token, None),
             _ => calls::exit_guarded(call.token),
         }
     }
