@@ -38,10 +38,13 @@ for packet in packets:
         if track.HasField("process"):
             assert track.process.pid > 0
             ranks[track.process.pid] = int(track.process.process_name.removeprefix("rank "))
+        elif track.HasField("parent_uuid"):
+            above = int(track.name.removeprefix("from depth "))
+            tracks[track.uuid] = {**tracks[track.parent_uuid], "open": [], "above": above}
         else:
             assert track.thread.tid not in tids
             tids.add(track.thread.tid)
-            tracks[track.uuid] = {"rank": ranks[track.thread.pid], "name": track.thread.thread_name, "open": [], "now": 0}
+            tracks[track.uuid] = {"rank": ranks[track.thread.pid], "name": track.thread.thread_name, "open": [], "now": 0, "above": 0}
         continue
 
     assert packet.sequence_flags == packet.SEQ_NEEDS_INCREMENTAL_STATE
@@ -49,6 +52,7 @@ for packet in packets:
     track = tracks[event.track_uuid]
     assert now >= track["now"]
     track["now"] = now
+    assert len(track["open"]) < 255, "the viewer would drop this slice"
     arguments = {keys[annotation.name_iid]: value(annotation) for annotation in event.debug_annotations}
     if event.type == TrackEvent.TYPE_SLICE_BEGIN:
         name = names[event.name_iid]
@@ -56,7 +60,7 @@ for packet in packets:
         states[name] = {"group": groups[event.category_iids[0]], "source": places.get(event.source_location_iid), **arguments}
     elif event.type == TrackEvent.TYPE_SLICE_END:
         name, began = track["open"].pop()
-        calls.append([track["rank"], track["name"], len(track["open"]), name, began, now, arguments.get("cut", False)])
+        calls.append([track["rank"], track["name"], track["above"] + len(track["open"]), name, began, now, arguments.get("cut", False)])
     else:
         assert event.type == TrackEvent.TYPE_INSTANT
         instants.append({"rank": track["rank"], "name": names[event.name_iid], **arguments})

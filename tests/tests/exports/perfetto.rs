@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 use timed_state_profile::Ending;
-use timed_state_tests::python;
+use timed_state_tests::{python, synthetic};
 
 use crate::runs::{WINDOW, described, mixed, threads};
 use crate::{Picture, Run};
@@ -57,4 +57,24 @@ fn a_window_and_a_choice_of_ranks_keep_the_flows_within_them() {
     let (found, said) = read(&run, &format!("{} --ranks 0,2-3", WINDOW.0));
     Picture::of(&found).assert_is(&picture.between(WINDOW.1, WINDOW.2).of_ranks(&[0, 2, 3]));
     assert!(said.contains("No arrow leads to 3 receives"), "{said}");
+}
+
+#[test]
+#[ignore = "needs Python with perfetto"]
+fn a_recursion_too_deep_for_the_viewer_goes_on_in_further_tracks() {
+    let run = Run::new();
+    let mut rank = synthetic::job(&run.folder(), 1).remove(0);
+    for _ in 0..2 {
+        for _ in 0..600 {
+            rank.enter("descend");
+            rank.work("leaf", 10);
+        }
+        (0..600).for_each(|_| rank.exit());
+    }
+    rank.end(Ending::Finished);
+    let calls = Picture::of(&read(&run, "").0).calls;
+    let descents = calls.iter().filter(|call| call.3 == "descend");
+    let found: Vec<_> = descents.map(|call| (call.2, call.5 - call.4)).collect();
+    let wanted = (0..600).flat_map(|depth| [(depth, u64::from(600 - depth) * 10); 2]);
+    assert_eq!(found, wanted.collect::<Vec<_>>());
 }

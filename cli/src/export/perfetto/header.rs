@@ -71,14 +71,16 @@ pub(super) fn track_uuid(track: usize) -> u64 {
     track as u64 + 1
 }
 
+pub(super) fn describe(out: &mut Fields, uuid: u64, fill: impl FnOnce(&mut Fields)) {
+    out.message(trace::PACKET, |fields| {
+        fields.number(packet::SEQUENCE_ID, SEQUENCE);
+        fields.message(packet::TRACK_DESCRIPTOR, |fields| fill(fields.number(track::UUID, uuid)));
+    });
+}
+
 pub(super) fn describe_tracks(timeline: &Timeline, out: &mut Fields) {
-    fn describe(out: &mut Fields, uuid: u64, kind: u64, fill: impl FnOnce(&mut Fields)) {
-        out.message(trace::PACKET, |fields| {
-            fields.number(packet::SEQUENCE_ID, SEQUENCE);
-            fields.message(packet::TRACK_DESCRIPTOR, |fields| {
-                fields.number(track::UUID, uuid).message(kind, fill);
-            });
-        });
+    fn describe_as(out: &mut Fields, uuid: u64, kind: u64, fill: impl FnOnce(&mut Fields)) {
+        describe(out, uuid, |fields| _ = fields.message(kind, fill));
     }
     let tracks = &timeline.tracks;
     let last_pid = tracks.last().map_or(0, |last| u64::from(last.rank) + 1);
@@ -89,13 +91,13 @@ pub(super) fn describe_tracks(timeline: &Timeline, out: &mut Fields) {
         let is_first = index == 0 || tracks[index - 1].rank != info.rank;
         let tid = if is_first { pid } else { last_pid + index as u64 };
         if is_first {
-            describe(out, track_uuid(tracks.len() + index), track::PROCESS, |fields| {
+            describe_as(out, track_uuid(tracks.len() + index), track::PROCESS, |fields| {
                 fields.number(process::PID, pid).text(process::COMMAND_LINE, &timeline.program);
                 fields.text(process::NAME, &format!("rank {}", info.rank));
                 fields.text(process::LABELS, &info.host);
             });
         }
-        describe(out, track_uuid(index), track::THREAD, |fields| {
+        describe_as(out, track_uuid(index), track::THREAD, |fields| {
             fields.number(thread::PID, pid).number(thread::TID, tid).text(thread::NAME, &info.name);
         });
     }

@@ -1,6 +1,7 @@
 //! Perfetto's protobuf trace: a process for each rank, a track for each thread, a slice for each
 //! call and a flow for each message.
 
+mod depth;
 mod header;
 mod schema;
 mod wire;
@@ -12,7 +13,8 @@ use rustc_hash::FxHashMap;
 use timed_state_profile::trace::{CommId, Envelope, Mark, RequestId};
 use timed_state_report::units::{bytes, counted};
 
-use self::header::{Instant, Key, SEQUENCE, annotate, track_uuid};
+use self::depth::Depths;
+use self::header::{Instant, Key, SEQUENCE, annotate};
 use self::schema::{annotation, event, packet, trace};
 use self::wire::Fields;
 use super::Written;
@@ -28,17 +30,19 @@ pub(super) fn write(timeline: &Timeline, window: Window, out: &mut dyn Write) ->
     header::describe_tracks(timeline, &mut batch);
     let communicators = timeline.communicators.keys().copied().zip(0..).collect();
     let mut marks = Marks { communicators, without_sender: 0 };
+    let mut depths = Depths::new(timeline.tracks.len());
     let (mut empty, mut size) = (true, 0);
     timeline.for_each(window, |next| {
         empty = false;
         if matches!(next.kind, EventKind::Mark { mark: Mark::Source(_), .. }) {
             return Ok(());
         }
+        let track = depths.track_of(next.track, &next.kind, &mut batch);
         batch.message(trace::PACKET, |fields| {
             fields.number(packet::TIMESTAMP, next.time_ns).number(packet::SEQUENCE_ID, SEQUENCE);
             fields.number(packet::SEQUENCE_FLAGS, packet::NEEDS_STATE);
             fields.message(packet::TRACK_EVENT, |fields| {
-                fields.number(event::TRACK_UUID, track_uuid(next.track));
+                fields.number(event::TRACK_UUID, track);
                 match next.kind {
                     EventKind::Enter(state) => fields.0.extend(&beginnings[state.index()].0),
                     EventKind::Exit { cut, .. } => {

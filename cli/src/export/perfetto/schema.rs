@@ -18,8 +18,10 @@ pub(super) mod packet {
 
 pub(super) mod track {
     pub(crate) const UUID: u64 = 1;
+    pub(crate) const NAME: u64 = 2;
     pub(crate) const PROCESS: u64 = 3;
     pub(crate) const THREAD: u64 = 4;
+    pub(crate) const PARENT_UUID: u64 = 5;
 }
 
 pub(super) mod process {
