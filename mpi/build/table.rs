@@ -14,7 +14,7 @@ pub(crate) struct Call {
     pub(crate) fatal: bool,
     /// Names for the first parameters.
     pub(crate) parameters: Vec<String>,
-    /// An expression in which `CALL` stands for the real call.
+    /// An expression in which `CALL` stands for the real call, and `LAST` for its last parameter.
     pub(crate) handler: String,
 }
 
@@ -34,16 +34,27 @@ pub(crate) fn parse(text: &str) -> Vec<Call> {
         }
         let (head, handler) = line.split_once(" => ").unwrap_or((line, "CALL"));
         let (names, parameters) = head.trim_end_matches(')').split_once('(').unwrap_or((head, ""));
-        calls.extend(names.split_whitespace().map(|name| Call {
-            name: name.to_owned(),
+        let forms = names.split_whitespace().flat_map(|name| forms(name, handler));
+        calls.extend(forms.map(|(name, handler)| Call {
+            name,
             role: section[0].clone(),
             trivial: section.iter().any(|word| word == "trivial"),
             closed: section.iter().any(|word| word == "closed"),
             vital: section.iter().any(|word| word == "vital"),
             fatal: section.iter().any(|word| word == "fatal"),
             parameters: parameters.split_whitespace().map(str::to_owned).collect(),
-            handler: handler.to_owned(),
+            handler,
         }));
     }
     calls
+}
+
+/// The names and handlers of the calls that an entry stands for.
+fn forms(name: &str, handler: &str) -> Vec<(String, String)> {
+    let mut forms = vec![(name.to_owned(), "Form::Blocking")];
+    if handler.contains("FORM") {
+        forms.push((format!("I{}", name.to_lowercase()), "Form::Begun(LAST)"));
+        forms.push((format!("{name}_init"), "Form::Prepared(LAST)"));
+    }
+    forms.into_iter().map(|(name, form)| (name, handler.replace("FORM", form))).collect()
 }

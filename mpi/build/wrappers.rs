@@ -71,6 +71,7 @@ fn wrapper(name: &str, index: usize, call: &Call, signature: &Signature) -> Stri
     let (arguments, output, Call { closed, vital, fatal, .. }) =
         (names.join(", "), &signature.output, call);
     let handler = call.handler.replace("CALL", &format!("next({arguments})"));
+    let handler = handler.replace("LAST", names.last().map_or("", String::as_str));
     let (head, caller) = match passing_the_caller().filter(|_| is_linux) {
         Some(instructions) => (
             format!(

@@ -23,54 +23,100 @@ pub(crate) fn charge(sent: Option<u64>, received: Option<u64>) {
     }
 }
 
-/// Charges and traces a collective. One with a `request` has only begun.
+/// The forms in which MPI has each collective.
+#[derive(Clone, Copy)]
+pub(crate) enum Form {
+    Blocking,
+    /// As `MPI_Ibcast`.
+    Begun(*mut MPI_Request),
+    /// As `MPI_Bcast_init`, which moves nothing until `MPI_Start`.
+    #[allow(dead_code, reason = "MPI 3 has no such call")]
+    Prepared(*mut MPI_Request),
+}
+
+/// A persistent collective.
+pub(crate) struct Plan {
+    operation: Operation,
+    comm: Arc<Comm>,
+    volume: Volume,
+    sources: Vec<u32>,
+}
+
+impl Plan {
+    pub(crate) fn start(self: Arc<Self>) -> Work {
+        let joined = join(self.operation, &self.comm, self.volume, || self.sources.clone());
+        let (bytes, joined) = (self.volume.both_ways(), joined.map(Arc::new));
+        Work::Collective { bytes, joined, plan: Some(self) }
+    }
+}
+
+/// Charges and traces the start of a collective.
 #[inline]
-unsafe fn account(
+fn join(
     operation: Operation,
     comm: &Comm,
-    request: Option<*mut MPI_Request>,
     Volume { sent, received, root }: Volume,
     sources: impl FnOnce() -> Vec<u32>,
-) {
+) -> Option<Joined> {
     charge(sent, received);
     let (sent, received) = (sent.unwrap_or(0), received.unwrap_or(0));
-    let joined = Trace::active().filter(|_| !comm.has_outside_members()).map(|_| {
+    Trace::active().filter(|_| !comm.has_outside_members()).map(|_| {
         let number = comm.next_collective();
         let collective = Collective { operation, comm: comm.id, number, root, sent, received };
         mark(|| Some(Mark::Join(collective)));
         Joined { collective, sources: sources() }
-    });
-    match request {
-        Some(request) => {
-            let (bytes, joined) = (sent.saturating_add(received), joined.map(Arc::new));
-            // SAFETY: the crate's contract.
-            requests::track(
-                unsafe { *request },
-                Persistence::None,
-                Work::Collective { bytes, joined },
-            );
+    })
+}
+
+#[inline]
+unsafe fn account(
+    operation: Operation,
+    comm: &Comm,
+    form: Form,
+    volume: Volume,
+    sources: impl FnOnce() -> Vec<u32>,
+) {
+    let (request, persistence, joined, plan) = match form {
+        Form::Blocking => {
+            return join(operation, comm, volume, sources).iter().for_each(Joined::complete);
         }
-        None => joined.iter().for_each(Joined::complete),
-    }
+        Form::Begun(request) => {
+            (request, Persistence::None, join(operation, comm, volume, sources), None)
+        }
+        Form::Prepared(request) => {
+            // Ranks may start persistent collectives in different orders, so each is numbered on its own.
+            let plan = Plan { operation, comm: comm.copy(), volume, sources: sources() };
+            (request, Persistence::Inactive, None, Some(Arc::new(plan)))
+        }
+    };
+    let work = Work::Collective { bytes: volume.both_ways(), joined: joined.map(Arc::new), plan };
+    // SAFETY: the crate's contract.
+    requests::track(unsafe { *request }, persistence, work);
+}
+
+/// Whether a call that has succeeded is of interest. A persistent one may be started after a pause.
+#[inline]
+fn is_wanted(form: Form) -> bool {
+    is_recorded() || Trace::active().is_some() || matches!(form, Form::Prepared(_))
 }
 
 /// After a call that makes a communicator, and that all members of `comm` take part in.
-pub(crate) unsafe fn made_communicator(comm: MPI_Comm, request: Option<*mut MPI_Request>) {
+pub(crate) unsafe fn made_communicator(comm: MPI_Comm, form: Form) {
     // SAFETY: the crate's contract.
     unsafe {
-        account(Operation::NewCommunicator, &comms::get(comm), request, Volume::default(), Vec::new)
+        account(Operation::NewCommunicator, &comms::get(comm), form, Volume::default(), Vec::new)
     }
 }
 
-/// After a collective; one with a `request` has only begun.
+/// After a collective's call.
 pub(crate) unsafe fn ran(
     result: c_int,
     operation: Operation,
     comm: MPI_Comm,
-    request: Option<*mut MPI_Request>,
+    form: Form,
     volume: impl Fn(&Comm) -> Volume,
 ) -> c_int {
-    if result != SUCCESS || !(is_recorded() || Trace::active().is_some()) {
+    if result != SUCCESS || !is_wanted(form) {
         return result;
     }
     let is_on_world = comm == ffi::world();
@@ -78,11 +124,15 @@ pub(crate) unsafe fn ran(
         let volume = volume(comm);
         let waits_for_all = operation == Operation::Barrier
             || (operation == Operation::Allreduce && volume.sent > Some(0));
-        if Trace::active().is_some() && is_on_world && waits_for_all && request.is_none() {
+        if Trace::active().is_some()
+            && is_on_world
+            && waits_for_all
+            && matches!(form, Form::Blocking)
+        {
             crate::clocks::note_meeting();
         }
         // SAFETY: the crate's contract.
-        unsafe { account(operation, comm, request, volume, Vec::new) };
+        unsafe { account(operation, comm, form, volume, Vec::new) };
     };
     // SAFETY: the crate's contract.
     unsafe { comms::with(comm, finish) };
@@ -100,11 +150,11 @@ pub(crate) enum Share {
 pub(crate) unsafe fn with_neighbours(
     result: c_int,
     handle: MPI_Comm,
-    request: Option<*mut MPI_Request>,
+    form: Form,
     outgoing: Share,
     incoming: Each,
 ) -> c_int {
-    if result == SUCCESS && (is_recorded() || Trace::active().is_some()) {
+    if result == SUCCESS && is_wanted(form) {
         // SAFETY: the crate's contract.
         unsafe {
             let comm = comms::get(handle);
@@ -117,7 +167,7 @@ pub(crate) unsafe fn with_neighbours(
             let volume = Volume { sent: Some(sent), received: Some(received), root: None };
             let ranks =
                 || sources.iter().filter_map(|source| comm.world_rank(source.rank)).collect();
-            account(Operation::Neighbours, &comm, request, volume, ranks);
+            account(Operation::Neighbours, &comm, form, volume, ranks);
         }
     }
     result

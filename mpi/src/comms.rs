@@ -87,6 +87,11 @@ impl Comm {
         self.collectives.fetch_add(1, Ordering::Relaxed)
     }
 
+    /// Another with the same members, which all of them are making now.
+    pub(crate) fn copy(&self) -> Arc<Self> {
+        Self::new(self.rank, (self.local.clone(), self.remote.clone()), Trace::active(), true)
+    }
+
     /// `counted` is true if all members are creating the communicator now, and false if we first
     /// see it in a later call.
     fn new(
@@ -240,7 +245,7 @@ pub(crate) unsafe fn note_new(new: MPI_Comm) {
 }
 
 /// The same for a copy of `old` that must not be touched yet.
-pub(crate) fn note_copy(old: &Comm, new: MPI_Comm, trace: Trace) {
-    let copy = Comm::new(old.rank, (old.local.clone(), old.remote.clone()), Some(trace), true);
+pub(crate) fn note_copy(old: &Comm, new: MPI_Comm) {
+    let copy = old.copy();
     lock(&KNOWN).unwatched.insert(Key::of(new), copy);
 }

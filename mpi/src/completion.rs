@@ -142,8 +142,9 @@ fn account(pending: &Pending, status: &MPI_Status) {
         }
         Work::Receive(_) if cancelled() => mark(|| Some(Mark::Cancelled(pending.id))),
         Work::Receive(posting) => p2p::received(status, posting.as_ref(), Some(pending.id)),
+        Work::Expected(message) => message.receive(pending.id),
         Work::Read { file } => files::read_done(file, status),
-        Work::Collective { bytes, joined } => {
+        Work::Collective { bytes, joined, .. } => {
             completed(*bytes);
             joined.iter().for_each(|joined| joined.complete());
         }

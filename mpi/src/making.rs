@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use mpi_sys::{MPI_Comm, MPI_Request};
 use timed_state::__companion::Trace;
 
+use crate::collectives::Form;
 use crate::ffi::{self, SUCCESS};
 use crate::{collectives, comms};
 
@@ -16,7 +17,7 @@ pub(crate) unsafe fn created(result: c_int, old: Option<MPI_Comm>, new: *mut MPI
         unsafe {
             let new = Some(*new).filter(|&new| new != ffi::comm_null());
             new.inspect(|&new| comms::note_new(new));
-            old.or(new).inspect(|&comm| collectives::made_communicator(comm, None));
+            old.or(new).inspect(|&comm| collectives::made_communicator(comm, Form::Blocking));
         }
     }
     result
@@ -29,11 +30,11 @@ pub(crate) unsafe fn being_copied(
     new: *mut MPI_Comm,
     request: *mut MPI_Request,
 ) -> c_int {
-    if let Some(trace) = Trace::active().filter(|_| result == SUCCESS) {
+    if result == SUCCESS && Trace::active().is_some() {
         // SAFETY: the crate's contract.
         unsafe {
-            collectives::made_communicator(old, Some(request));
-            comms::note_copy(&comms::get(old), *new, trace);
+            collectives::made_communicator(old, Form::Begun(request));
+            comms::note_copy(&comms::get(old), *new);
         }
     }
     result

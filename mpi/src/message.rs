@@ -3,7 +3,7 @@ use timed_state_profile::trace::{Envelope, Mark, RequestId};
 
 use crate::inside::{is_recorded, mark};
 
-/// What a send's arguments come to. It outlives the datatype and the communicator.
+/// What a message's arguments come to. It outlives the datatype and the communicator.
 #[derive(Clone, Copy)]
 pub(crate) struct Message {
     pub(crate) bytes: u64,
@@ -19,6 +19,14 @@ impl Message {
             Transfer::Sent { bytes: self.bytes, peer: self.peer }.charge();
         }
         mark(|| Some(Mark::Send { envelope: self.envelope?, bytes: self.bytes, request }));
+    }
+
+    pub(crate) fn receive(&self, request: RequestId) {
+        let (bytes, order, request) = (self.bytes, request.0, Some(request));
+        if is_recorded() {
+            Transfer::Received { bytes }.charge();
+        }
+        mark(|| Some(Mark::Receive { envelope: self.envelope?, bytes, request, order }));
     }
 
     pub(crate) fn is_traced(&self) -> bool {

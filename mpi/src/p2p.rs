@@ -17,39 +17,39 @@ use crate::pmpi;
 use crate::requests;
 use crate::{comms, table};
 
-/// A send's arguments.
+/// The arguments that describe a message.
 #[derive(Clone, Copy)]
-pub(crate) struct Outgoing {
+pub(crate) struct Arguments {
     count: i64,
     kind: MPI_Datatype,
-    to: c_int,
+    peer: c_int,
     tag: c_int,
     comm: MPI_Comm,
 }
 
-impl Outgoing {
+impl Arguments {
     #[inline(always)]
     pub(crate) fn new(
         count: impl Into<i64>,
         kind: MPI_Datatype,
-        to: c_int,
+        peer: c_int,
         tag: c_int,
         comm: MPI_Comm,
     ) -> Self {
-        Self { count: count.into(), kind, to, tag, comm }
+        Self { count: count.into(), kind, peer, tag, comm }
     }
 
-    /// `None` if nothing was sent.
+    /// `None` if there is no message.
     #[inline(always)]
     unsafe fn message(self, result: c_int) -> Option<Message> {
-        if result != SUCCESS || self.to == PROC_NULL {
+        if result != SUCCESS || self.peer == PROC_NULL {
             return None;
         }
         // SAFETY: the crate's contract.
         unsafe {
             let envelope = Trace::active().and_then(|_| self.envelope());
             let bytes = ffi::bytes_of(self.count, self.kind);
-            Some(Message { bytes, peer: comms::world_rank(self.comm, self.to), envelope })
+            Some(Message { bytes, peer: comms::world_rank(self.comm, self.peer), envelope })
         }
     }
 
@@ -57,12 +57,12 @@ impl Outgoing {
     #[inline(never)]
     unsafe fn envelope(self) -> Option<Envelope> {
         // SAFETY: the crate's contract.
-        unsafe { comms::get(self.comm) }.envelope(self.to, self.tag)
+        unsafe { comms::get(self.comm) }.envelope(self.peer, self.tag)
     }
 }
 
 #[inline(always)]
-pub(crate) unsafe fn send(outgoing: Outgoing, result: c_int) -> c_int {
+pub(crate) unsafe fn send(outgoing: Arguments, result: c_int) -> c_int {
     // SAFETY: the crate's contract.
     if let Some(message) = unsafe { outgoing.message(result) } {
         message.send(None);
@@ -71,7 +71,7 @@ pub(crate) unsafe fn send(outgoing: Outgoing, result: c_int) -> c_int {
 }
 
 pub(crate) unsafe fn start_send(
-    outgoing: Outgoing,
+    outgoing: Arguments,
     request: *mut MPI_Request,
     result: c_int,
 ) -> c_int {
@@ -86,7 +86,7 @@ pub(crate) unsafe fn start_send(
 }
 
 pub(crate) unsafe fn prepare_send(
-    outgoing: Outgoing,
+    outgoing: Arguments,
     request: *mut MPI_Request,
     result: c_int,
 ) -> c_int {
@@ -99,6 +99,55 @@ pub(crate) unsafe fn prepare_send(
                 Work::Send { message, charged_to: None },
             );
         }
+    }
+    result
+}
+
+/// `MPI_Isendrecv`. MPICH completes it with the status of an earlier request, so the receive is taken as it was posted.
+#[allow(dead_code, reason = "MPI 3 has no such call")]
+pub(crate) unsafe fn start_exchange(
+    outgoing: Arguments,
+    incoming: Arguments,
+    request: *mut MPI_Request,
+    result: c_int,
+) -> c_int {
+    // SAFETY: the crate's contract.
+    unsafe {
+        send(outgoing, result);
+        if let Some(message) = incoming.message(result) {
+            let id = requests::track(*request, Persistence::None, Work::Expected(message));
+            mark(|| message.is_traced().then_some(Mark::Posted(id)));
+        }
+    }
+    result
+}
+
+#[allow(dead_code, reason = "MPI 3 has no such call")]
+pub(crate) enum Direction {
+    Out,
+    In,
+}
+
+/// Either end of a partitioned message, which has the same size at both. MPI matches these apart from
+/// all other messages, so a trace leaves them out.
+#[allow(dead_code, reason = "MPI 3 has no such call")]
+pub(crate) unsafe fn prepare_parts(
+    part: Arguments,
+    parts: c_int,
+    direction: Direction,
+    request: *mut MPI_Request,
+    result: c_int,
+) -> c_int {
+    let whole = Arguments { count: part.count.saturating_mul(parts.into()), ..part };
+    // SAFETY: the crate's contract.
+    if let Some(message) = unsafe { whole.message(result) } {
+        let message = Message { envelope: None, ..message };
+        let work = match direction {
+            Direction::Out => Work::Send { message, charged_to: None },
+            Direction::In => Work::Expected(message),
+        };
+        // SAFETY: the crate's contract.
+        requests::track(unsafe { *request }, Persistence::Inactive, work);
     }
     result
 }
@@ -129,7 +178,7 @@ unsafe fn if_traced(comm: MPI_Comm) -> Option<Posting> {
 /// A blocking receive, with the send of an `MPI_Sendrecv`.
 #[inline(always)]
 pub(crate) unsafe fn receive(
-    outgoing: Option<Outgoing>,
+    outgoing: Option<Arguments>,
     comm: MPI_Comm,
     status: *mut MPI_Status,
     call: impl FnOnce(*mut MPI_Status) -> c_int,

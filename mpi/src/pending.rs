@@ -5,6 +5,7 @@ use std::sync::Arc;
 use timed_state::__companion::Receipt;
 use timed_state_profile::trace::{Collective, Mark, RequestId};
 
+use crate::collectives::Plan;
 use crate::comms::Comm;
 use crate::inside::mark;
 use crate::message::Message;
@@ -36,6 +37,8 @@ pub(crate) enum Work {
     },
     /// `None` without a trace.
     Receive(Option<Posting>),
+    /// A receive that is known from its arguments, and not from its status.
+    Expected(Message),
     Read {
         file: Arc<str>,
     },
@@ -43,6 +46,8 @@ pub(crate) enum Work {
     Collective {
         bytes: u64,
         joined: Option<Arc<Joined>>,
+        /// What each `MPI_Start` begins, if it is persistent.
+        plan: Option<Arc<Plan>>,
     },
 }
 

@@ -55,16 +55,21 @@ pub(crate) unsafe fn start(
 #[inline]
 fn started(request: MPI_Request) {
     let id = table::next_id();
-    let sent = table::update(Key::of(request), |pending| {
+    let work = table::update(Key::of(request), |pending| {
         (pending.id, pending.persistence) = (id, Persistence::Active);
-        let Work::Send { message, charged_to } = &mut pending.work else { return None };
-        *charged_to = receipt();
-        Some(*message)
+        if let Work::Send { charged_to, .. } = &mut pending.work {
+            *charged_to = receipt();
+        }
+        pending.work.clone()
     });
-    match sent {
-        Some(Some(message)) => message.send(Some(id)),
-        Some(None) => mark(|| Some(Mark::Posted(id))),
-        None => {}
+    match work {
+        Some(Work::Send { message, .. }) => message.send(Some(id)),
+        Some(Work::Receive(_)) => mark(|| Some(Mark::Posted(id))),
+        Some(Work::Collective { plan: Some(plan), .. }) => {
+            let begun = plan.start();
+            table::update(Key::of(request), |pending| pending.work = begun);
+        }
+        _ => {}
     }
 }
 

@@ -18,6 +18,10 @@ pub(crate) struct Volume {
 }
 
 impl Volume {
+    pub(crate) fn both_ways(self) -> u64 {
+        self.sent.unwrap_or(0).saturating_add(self.received.unwrap_or(0))
+    }
+
     /// A scatter moves what the same gather would, the other way.
     pub(crate) fn reversed(self) -> Self {
         Self { sent: self.received, received: self.sent, ..self }

@@ -21,10 +21,10 @@ use timed_state_profile::trace::Operation::*;
 
 use super::enter;
 use super::link::Link;
-use crate::collectives::{self, Share};
+use crate::collectives::{self, Form, Share};
 use crate::completion::{self, Done};
 use crate::inside::Nesting;
-use crate::p2p::{self, Outgoing};
+use crate::p2p::{self, Arguments, Direction};
 use crate::pending::Persistence;
 use crate::requests;
 use crate::volume::{self, Each, OwnBlock, Volume};

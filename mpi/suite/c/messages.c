@@ -240,8 +240,45 @@ static void version_4(void) {
     MPI_Request request;
     MPI_Sendrecv_c(out, 3, MPI_INT, 1 - rank, 0, in, 100, MPI_INT, 1 - rank, 0, WORLD, IGNORE);
     MPI_Allgatherv_c(out, rank + 1, MPI_INT, in, counts, places, MPI_INT, WORLD);
-    MPI_Isendrecv(out, 5, MPI_INT, 1 - rank, 0, in, 100, MPI_INT, 1 - rank, 0, WORLD, &request);
+    MPI_Isendrecv(out, 5, MPI_INT, 1 - rank, 0, in, 5, MPI_INT, 1 - rank, 0, WORLD, &request);
     MPI_Wait(&request, IGNORE);
+    MPI_Isendrecv_replace(in, 2, MPI_INT, 1 - rank, 0, 1 - rank, 0, WORLD, &request);
+    MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
+    /* A trace must not pair this with one of the sends above. */
+    MPI_Sendrecv(out, 1, MPI_INT, 1 - rank, 0, in, 100, MPI_INT, 1 - rank, 0, WORLD, IGNORE);
+#endif
+}
+
+static void partitioned(void) {
+#if MPI_VERSION >= 4
+    MPI_Request request;
+    if (rank == 0) MPI_Psend_init(out, 4, 3, MPI_INT, 1, 0, WORLD, MPI_INFO_NULL, &request);
+    else MPI_Precv_init(in, 2, 6, MPI_INT, 0, 0, WORLD, MPI_INFO_NULL, &request);
+    for (int turn = 0; turn < 2; turn++) {
+        MPI_Start(&request);
+        if (rank == 0) MPI_Pready_range(0, 3, request);
+        MPI_Wait(&request, IGNORE);
+    }
+    MPI_Request_free(&request);
+#endif
+}
+
+/* The ranks start two persistent collectives in opposite orders. */
+static void persistent_collectives(void) {
+#if MPI_VERSION >= 4
+    MPI_Request both[2];
+    MPI_Pcontrol(0);
+    MPI_Allreduce_init(out, in, 4, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, both);
+    MPI_Pcontrol(1);
+    MPI_Bcast_init(in + 100, 5, MPI_INT, 1, WORLD, MPI_INFO_NULL, both + 1);
+    for (int turn = 0; turn < 3; turn++) {
+        MPI_Start(both + rank);
+        MPI_Start(both + 1 - rank);
+        MPI_Waitall(2, both, MPI_STATUSES_IGNORE);
+        assert(in[0] == 3);
+    }
+    MPI_Request_free(both);
+    MPI_Request_free(both + 1);
 #endif
 }
 
@@ -249,6 +286,6 @@ static int run(const char *scenario) {
     SCENARIO(derived) SCENARIO(wildcards) SCENARIO(nobody) SCENARIO(completions) SCENARIO(persistent)
     SCENARIO(cancelled_receive) SCENARIO(cancelled_send) SCENARIO(matched) SCENARIO(failing)
     SCENARIO(split) SCENARIO(inter) SCENARIO(paused) SCENARIO(overtaking) SCENARIO(long_pause)
-    SCENARIO(version_4)
+    SCENARIO(version_4) SCENARIO(partitioned) SCENARIO(persistent_collectives)
     return 2;
 }

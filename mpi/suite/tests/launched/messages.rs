@@ -135,7 +135,18 @@ fn the_calls_of_mpi_4_count_where_they_exist() {
         assert_eq!(job.bytes("MPI_Sendrecv_c"), [(12, 12); 2]);
         assert_eq!(job.bytes("MPI_Allgatherv_c"), [(4, 12), (8, 12)]);
         assert_eq!(job.bytes("MPI_Isendrecv"), [(20, 0); 2]);
-        assert_eq!(job.matrix(), [(0, 1, 2, 32), (1, 0, 2, 32)]);
+        assert_eq!(job.bytes("MPI_Wait"), [(0, 20); 2]);
+        assert_eq!(job.bytes("MPI_Waitall"), [(0, 8); 2]);
+        assert_eq!(job.matrix(), [(0, 1, 4, 44), (1, 0, 4, 44)]);
+
+        let job = run(2, "partitioned");
+        assert_eq!(job.bytes("MPI_Start"), [(96, 0), (0, 0)]);
+        assert_eq!(job.bytes("MPI_Wait"), [(0, 0), (0, 96)]);
+        assert_eq!(job.matrix(), [(0, 1, 2, 96)]);
+
+        let job = run(2, "persistent_collectives");
+        assert_eq!(job.bytes("MPI_Bcast_init"), [(0, 0); 2]);
+        assert_eq!(job.bytes("MPI_Start"), [(48, 108), (108, 48)]);
     }
 }
 

@@ -65,6 +65,8 @@ fn every_message_finds_its_send_in_each_export() {
         (2, "cancelled_receive"),
         (2, "matched"),
         (2, "overtaking"),
+        (2, "version_4"),
+        (2, "persistent_collectives"),
         (4, "split"),
         (4, "inter"),
     ];
