@@ -4,13 +4,14 @@
 //! message, its receiver, the root of a broadcast, or the last rank to join any other collective.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use timed_state_profile::trace::{Collective, CommId, Mark};
-use timed_state_profile::{MpiKind, PathId, RankSet, StateId, Tree};
+use timed_state_profile::{MpiKind, PathId, StateId, Tree};
 
 use super::collectives::{Arrival, Collectives};
 use super::history::Cause;
@@ -30,7 +31,8 @@ pub(super) enum Kind {
 pub(super) struct Waits {
     pub(super) ns: u64,
     pub(super) count: u64,
-    pub(super) ranks: RankSet,
+    /// The time that each rank waited.
+    pub(super) ranks: BTreeMap<u32, u64>,
     pub(super) causes: FxHashMap<Cause, u64>,
 }
 
@@ -271,9 +273,8 @@ impl Analysis<'_> {
         );
         (waits.ns, waits.count) =
             (waits.ns.saturating_add(during.end - during.start), waits.count + 1);
-        if !waits.ranks.contains(rank) {
-            waits.ranks.insert(rank..=rank);
-        }
+        let own = waits.ranks.entry(rank).or_default();
+        *own = own.saturating_add(during.end - during.start);
         for (cause, ns) in causes.0 {
             let sum = waits.causes.entry(cause).or_default();
             *sum = sum.saturating_add(ns);

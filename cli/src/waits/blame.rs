@@ -22,19 +22,21 @@ pub(super) fn by_state<'a>(causes: impl IntoIterator<Item = (&'a Cause, &'a u64)
         let sum = states.entry(cause.state).or_default().entry(cause.rank).or_default();
         *sum = sum.saturating_add(*ns);
     }
-    let blame = |(state, ranks): (_, BTreeMap<u32, u64>)| {
-        let mut ranks: Vec<_> = ranks.into_iter().collect();
-        ranks.sort_by_key(|&(_, ns)| Reverse(ns));
-        Blame { state, ns: ranks.iter().fold(0, |sum, &(_, ns)| ns.saturating_add(sum)), ranks }
-    };
-    let mut blames: Vec<_> = states.into_iter().map(blame).collect();
+    let mut blames: Vec<_> =
+        states.into_iter().map(|(state, ranks)| Blame::new(state, &ranks)).collect();
     blames.sort_by_key(|blame| Reverse(blame.ns));
     blames
 }
 
 impl Blame {
-    /// The fewest ranks that account for nine tenths of it.
-    pub(super) fn culprits(&self) -> RankSet {
+    pub(super) fn new(state: Option<StateId>, ranks: &BTreeMap<u32, u64>) -> Self {
+        let mut ranks: Vec<_> = ranks.iter().map(|(&rank, &ns)| (rank, ns)).collect();
+        ranks.sort_by_key(|&(_, ns)| Reverse(ns));
+        Self { state, ns: ranks.iter().fold(0, |sum, &(_, ns)| ns.saturating_add(sum)), ranks }
+    }
+
+    /// The fewest ranks that account for nine tenths of it, and their time.
+    pub(super) fn culprits(&self) -> (RankSet, u64) {
         let (mut culprits, mut covered) = (RankSet::default(), 0_u64);
         for &(rank, ns) in &self.ranks {
             culprits.insert(rank..=rank);
@@ -43,6 +45,6 @@ impl Blame {
                 break;
             }
         }
-        culprits
+        (culprits, covered)
     }
 }

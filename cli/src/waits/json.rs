@@ -54,10 +54,10 @@ impl Report<'_> {
             });
             report.objects("waits", &self.sites, |object, Site { path, kind, waits }| {
                 object.field("path", path).field("kind", kind.key());
-                object.field("waits", waits.count).field("wait_ns", waits.ns).field(
-                    "ranks",
-                    waits.ranks.ranges().iter().cloned().flatten().collect::<Vec<_>>(),
-                );
+                object
+                    .field("waits", waits.count)
+                    .field("wait_ns", waits.ns)
+                    .field("ranks", waits.ranks.keys().copied().collect::<Vec<_>>());
                 causes(object, &by_state(&waits.causes));
             });
         });

@@ -107,9 +107,9 @@ impl<'a> Report<'a> {
             duration(waited),
             duration(run),
             parts.collect::<Vec<_>>().join(", "),
-            share(first.ns, waited),
+            share(first.culprits().1, waited),
             self.name(first.state),
-            first.culprits().label(),
+            first.culprits().0.label(),
             self.function
                 .as_ref()
                 .map(|it| format!(" Stack samples point to {it}."))
@@ -131,7 +131,7 @@ impl<'a> Report<'a> {
                     [
                         duration(blame.ns),
                         share(blame.ns, waited),
-                        blame.culprits().label(),
+                        blame.culprits().0.label(),
                         format!("rank {rank}: {}", duration(ns)),
                     ],
                 )
@@ -148,7 +148,7 @@ impl<'a> Report<'a> {
                     count(waits.count),
                     duration(waits.ns),
                     share(waits.ns, self.findings.run_ns),
-                    waits.ranks.label(),
+                    Blame::new(None, &waits.ranks).culprits().0.label(),
                 ],
             ));
             let how = match kind {
@@ -160,7 +160,7 @@ impl<'a> Report<'a> {
                 by_state(&waits.causes).iter().take(3).filter(|blame| blame.ns >= waits.ns / 20)
             {
                 let label =
-                    format!("{how}: {} on {}", self.name(blame.state), blame.culprits().label());
+                    format!("{how}: {} on {}", self.name(blame.state), blame.culprits().0.label());
                 places
                     .rows
                     .push(Row { depth: 1, ..Row::new(label, [String::new(), duration(blame.ns)]) });
