@@ -123,6 +123,12 @@ fn sampled_code_has_frames_and_its_source_lines() {
 
 #[test]
 #[ignore = "needs Chromium and Node.js"]
+fn a_program_without_annotations_shows_its_functions_with_mpi_below_them() {
+    check("functions", &save((0..3).map(runs::unannotated)));
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
 fn the_steps_are_stacked_by_state_and_the_map_shows_the_rank_that_falls_behind() {
     let force = |rank, step: u64| {
         (4.0 + if rank == 700 { step.saturating_sub(40) as f64 / 10.0 } else { 0.0 }) * MS

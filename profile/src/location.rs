@@ -55,6 +55,8 @@ impl Location {
     pub const STANDARD_NAMES: [&str; 3] = ["core::", "alloc::", "std::"];
     /// Stands for the outer frames of a stack that were not recorded.
     pub const UNKNOWN_CALLERS: &str = "(unknown callers)";
+    /// In a stack from an MPI call that is in no state: parts the program's frames from those within the call.
+    pub const CALL_OF_MPI: &str = "(call of MPI)";
     /// Stands for code that there was no room to list.
     pub const OTHER_CODE: &str = "(other code)";
     /// Stands for whatever ran while recording was paused.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use timed_state_profile::{LocationId, Owner, PathId, StateId, Summary, Weight};
+use timed_state_profile::{Location, LocationId, Owner, PathId, StateId, Summary, Weight};
 
 /// A time that stack samples divide up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -21,6 +21,8 @@ pub enum Scope {
 #[derive(Clone, Copy)]
 pub(crate) struct Stack<'a> {
     pub(crate) frames: &'a [LocationId],
+    /// For an MPI call that is in no state: the program's frames that led to it, if they are known.
+    pub(crate) callers: &'a [LocationId],
     /// The time is scaled down where the samples would otherwise exceed the exact time that they divide up.
     pub(crate) weight: Weight,
 }
@@ -34,6 +36,8 @@ pub(crate) fn by_scope(summary: &Summary) -> HashMap<Scope, Vec<Stack<'_>>> {
     let nodes = (0..).map(PathId).zip(summary.tree.nodes());
     let paths: HashMap<_, _> =
         nodes.map(|(path, node)| ((node.parent, node.state), path)).collect();
+    let is_mark =
+        |&frame: &LocationId| *summary.stacks.locations[frame].function == *Location::CALL_OF_MPI;
     for (owner, stacks) in summary.stacks.owners() {
         let mut states = owner.states().iter();
         let path =
@@ -48,9 +52,12 @@ pub(crate) fn by_scope(summary: &Summary) -> HashMap<Scope, Vec<Stack<'_>>> {
         let sampled_ns: u128 = stacks.values().map(|weight| u128::from(weight.ns)).sum();
         let fit =
             |ns| (u128::from(ns) * sampled_ns.min(exact_ns.into()) / sampled_ns.max(1)) as u64;
-        let fitted = stacks.iter().map(|(frames, weight)| Stack {
-            frames,
-            weight: Weight { ns: fit(weight.ns), ..*weight },
+        let fitted = stacks.iter().map(|(all, weight)| {
+            let (callers, frames) = match all.iter().position(is_mark) {
+                Some(mark) if mark + 1 < all.len() => (&all[..mark], &all[mark + 1..]),
+                _ => (&[][..], &all[..]),
+            };
+            Stack { frames, callers, weight: Weight { ns: fit(weight.ns), ..*weight } }
         });
         for scope in [scope].into_iter().chain(owner.state().map(Scope::State)) {
             scopes.entry(scope).or_default().extend(fitted.clone());

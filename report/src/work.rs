@@ -29,16 +29,28 @@ pub(crate) fn table(view: &View<'_>, title: &str) -> Table {
     table
 }
 
-fn cells(view: &View<'_>, state: &Merged, id: MetricId, work: &Work) -> Vec<String> {
-    let metric = &view.summary.metrics[id];
-    let shown = |per_second| match view.caveat(&state.stats) {
+impl View<'_> {
+    /// The rate of each kind of work that was declared in `state` or below it.
+    #[must_use]
+    pub fn rates(&self, state: &Merged) -> Vec<String> {
+        state.work.iter().map(|(&id, work)| shown_rate(self, state, id, work.rate())).collect()
+    }
+}
+
+fn shown_rate(view: &View<'_>, state: &Merged, id: MetricId, per_second: f64) -> String {
+    match view.caveat(&state.stats) {
         // The time of these calls is unknown, so any rate would be an invention.
         Some('?') => "?".to_owned(),
         _ => crate::times::marked(
-            rate(per_second, &metric.unit),
+            rate(per_second, &view.summary.metrics[id].unit),
             state.stats.estimate.covers_total(),
         ),
-    };
+    }
+}
+
+fn cells(view: &View<'_>, state: &Merged, id: MetricId, work: &Work) -> Vec<String> {
+    let metric = &view.summary.metrics[id];
+    let shown = |per_second| shown_rate(view, state, id, per_second);
     let mut cells =
         vec![metric.label.to_string(), view.shown(id, work.amount()), shown(work.rate())];
     if view.summary.ranks.len() > 1 {

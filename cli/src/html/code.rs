@@ -3,17 +3,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use timed_state_profile::{Location, Weight};
+use timed_state_profile::{Location, PathId, Weight};
 use timed_state_report::View;
 use timed_state_report::code::{Scope, place};
 use timed_state_report::json::Object;
 use timed_state_report::text::{printable, shorten};
 
+use super::program::{self, Functions};
 use super::sources::Sources;
 
 /// A frame or a function with less than this share of all time is left out.
 const LEAST_SHARE: f64 = 0.0002;
+/// The functions after this many, and those with fewer samples, share a row.
 const MAX_FUNCTIONS: usize = 40;
+const LEAST_SAMPLES: u64 = 3;
 /// A state's source is shown around this many of its lines, and this far before and after each.
 const MAX_HOT_LINES: usize = 12;
 const CONTEXT: u32 = 2;
@@ -25,11 +28,23 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, sources: &Sources<'_
     let paths = view.paths().into_iter().map(|(path, _)| (Scope::Path(path), path.0.to_string()));
     let outside =
         [(Scope::Untimed, "untimed".to_owned()), (Scope::OtherThreads, "others".to_owned())];
-    let flames = paths.chain(outside).map(|(scope, id)| (id, frames(view, scope, least_ns)));
+    let calls = program::calls_by_caller(view);
+    let flames = paths.chain(outside).map(|(scope, id)| {
+        let calls = calls.iter().filter(|_| scope == Scope::Untimed);
+        (
+            id,
+            frames(view, scope, calls.map(|((callers, _), part)| (callers, part.weight)), least_ns),
+        )
+    });
     page.objects("flames", flames.filter(|(_, frames)| !frames.is_empty()), |out, (id, frames)| {
+        let is_untimed = id == "untimed";
         out.field("path", id).objects("frames", frames, |out, (stack, weight)| {
             out.field("label", &*printable(stack[stack.len() - 1])).field("depth", stack.len());
             out.field("width", weight.ns).field("samples", weight.samples);
+            let made = calls.range((stack.clone(), PathId(0))..=(stack, PathId(u32::MAX)));
+            out.objects("made", made.filter(|_| is_untimed), |out, ((_, path), part)| {
+                out.field("path", path.0).field("width", part.weight.ns).field("calls", part.calls);
+            });
         });
     });
     let sampled = view.sampled_scopes().into_iter().map(|(scope, _)| scope);
@@ -39,14 +54,22 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, sources: &Sources<'_
     page.objects("code", scopes, |out, scope| write_scope(out, view, scope, sources));
 }
 
-/// Each frame with all that it leads to, and with its samples. A frame stands before its callees.
-fn frames<'a>(view: &View<'a>, scope: Scope, least_ns: u64) -> BTreeMap<Vec<&'a str>, Weight> {
-    let mut frames = BTreeMap::<_, Weight>::new();
-    for (stack, weight) in view.flame(scope) {
+/// Each frame with all that it leads to, and with its samples. A frame stands before its callees. The callers of
+/// `calls` are there however small they are.
+fn frames<'a: 'b, 'b>(
+    view: &View<'a>,
+    scope: Scope,
+    calls: impl Iterator<Item = (&'b Functions<'a>, Weight)>,
+    least_ns: u64,
+) -> BTreeMap<Functions<'a>, Weight> {
+    fn add<'a>(frames: &mut BTreeMap<Functions<'a>, Weight>, stack: &[&'a str], weight: Weight) {
         (1..=stack.len())
             .for_each(|depth| *frames.entry(stack[..depth].to_vec()).or_default() += weight);
     }
+    let mut frames = BTreeMap::new();
+    view.flame(scope).into_iter().for_each(|(stack, weight)| add(&mut frames, &stack, weight));
     frames.retain(|_, weight| weight.ns > least_ns);
+    calls.for_each(|(callers, weight)| add(&mut frames, callers, weight));
     frames
 }
 
@@ -62,7 +85,11 @@ fn write_scope(out: &mut Object<'_>, view: &View<'_>, scope: Scope, sources: &So
         _ => Vec::new(),
     };
     out.field("label", &*printable(&view.scope_label(scope))).field("whole", code.whole_ns);
-    out.objects("functions", code.functions().iter().take(MAX_FUNCTIONS), |out, function| {
+    let functions = code.functions();
+    let listed = functions.iter().take(MAX_FUNCTIONS).take_while(|it| it.samples >= LEAST_SAMPLES);
+    let (listed, more) = functions.split_at(listed.count().max(functions.len().min(1)));
+    out.field("more", more.len()).field("moreNs", more.iter().map(|it| it.ns as f64).sum::<f64>());
+    out.objects("functions", listed, |out, function| {
         let lines = code.source_lines(Some(function.location));
         write_place(out, function.location, lines.first().map(|line| line.location));
         out.field("ns", function.ns).field("error", function.error_ns);

@@ -19,18 +19,22 @@ const MAX_ROWS: usize = 256;
 pub(super) struct RankCourse {
     grid: Grid,
     useful_ns: Track,
-    /// Steps, or else wall time.
+    /// Steps, or else thread time.
     per: Track,
 }
 
-/// What the figures of a bin are divided by.
-fn per(series: &Series) -> &Track {
-    if series.grid.axis == Axis::Steps { &series.steps } else { &series.wall_ns }
+/// What the figures of a bin are divided by. A time is a share of the bin's thread time, so the shares add up.
+fn per(series: &Series, unit: &str) -> Track {
+    match series.grid.axis {
+        Axis::Steps => series.steps.clone(),
+        Axis::Time if unit == "ns" => series.thread_ns(),
+        Axis::Time => series.wall_ns.clone(),
+    }
 }
 
 impl RankCourse {
     pub(super) fn of(Profile { series, states, .. }: &Profile) -> Self {
-        Self { grid: series.grid, useful_ns: series.useful_ns(states), per: per(series).clone() }
+        Self { grid: series.grid, useful_ns: series.useful_ns(states), per: per(series, "ns") }
     }
 }
 
@@ -102,9 +106,10 @@ fn write_figures(course: &mut Object<'_>, view: &View<'_>, bins: &Range<usize>) 
         figures.filter(|figure| !figure.2.is_empty()),
         |out, (name, unit, layers)| {
             out.field("name", &*printable(name)).field("unit", &*printable(unit));
+            let per = per(series, unit);
             out.objects("layers", layers, |layer, (label, track)| {
                 layer.field("label", label.map(|label| printable(&label).into_owned()));
-                layer.field("values", rates(&track, per(series), bins));
+                layer.field("values", rates(&track, &per, bins));
             });
         },
     );

@@ -7,6 +7,7 @@ mod code;
 mod course;
 mod findings;
 mod heat;
+mod program;
 mod rank_row;
 mod run;
 mod sources;
@@ -32,6 +33,7 @@ const SCRIPT: &str = concat!(
     include_str!("script/selection.js"),
     include_str!("script/grid.js"),
     include_str!("script/run.js"),
+    include_str!("script/account.js"),
     include_str!("script/findings.js"),
     include_str!("script/tables.js"),
     include_str!("script/flame.js"),

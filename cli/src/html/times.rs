@@ -1,6 +1,6 @@
 //! The page's data about states and call paths.
 
-use timed_state_profile::{Histogram, Merged, StateId};
+use timed_state_profile::{Histogram, Merged, StateId, StateInfo};
 use timed_state_report::View;
 use timed_state_report::json::Object;
 use timed_state_report::text::printable;
@@ -21,6 +21,7 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>) {
             .field("group", &*printable(&info.group))
             .field("role", info.role.name())
             .field("color", info.color.to_string())
+            .field("hasOwnColor", info.color != StateInfo::new(&info.group, &info.name).color)
             .field("description", &*printable(&info.description.replace('\n', " ")))
             .field("file", &*printable(&info.file))
             .field("line", info.line);
@@ -29,9 +30,13 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>) {
     });
     page.objects("paths", view.paths(), |out, (path, depth)| {
         let node = &summary.tree.nodes()[path.index()];
+        let has_others = node.value.stats.calls < view.states[node.state.index()].stats.calls;
         out.field("id", path.0).field("state", node.state.0).field("depth", depth);
         out.field("width", node.value.threads.sum_ns).field("wall", node.value.threads.wall_ns);
         figures(out, view, &node.value);
+        if has_others {
+            latency(out, &node.value.stats.durations);
+        }
     });
 }
 
@@ -40,6 +45,9 @@ fn figures(out: &mut Object<'_>, view: &View<'_>, merged: &Merged) {
     let (stats, ranks) = (&merged.stats, view.summary.ranks.len());
     if let Some(mark) = view.caveat(stats) {
         out.field("caveat", mark.to_string()).field("stopped", stats.stopped);
+    }
+    if !merged.work.is_empty() {
+        out.field("rates", &*printable(&view.rates(merged).join(", ")));
     }
     if stats.calls_only.calls > 0 {
         out.field("counted", true);

@@ -8,8 +8,18 @@ await withPage(async (page) => {
   const [flux, copy] = await Promise.all(["~flux<b>", "~memcpy"].map((name) => frame(name).boundingBox()));
   assert(Math.abs(flux.width / copy.width - 2) < 0.05);
   assert.equal(await frame("~ocean::stencil").count(), 0);
+  await page.selectOption("#code-state", "stencil");
   await frame("~flux<b>").hover();
-  assert.match(await page.innerText("#tooltip"), /~2\.00 s ±277 ms.*of the self time of stencil\s+From 200 stack samples/s);
+  const [time, error] = await texts(page, "#code tbody tr:first-child td:is(:nth-child(2), :nth-child(3))");
+  assert.match(await page.innerText("#tooltip"), new RegExp(`${time} ${error}.*of the self time of stencil\\s+From 200 stack samples`, "s"));
+  const shares = await texts(page, "#code tr td:nth-child(4)");
+  assert(Math.abs(shares.reduce((sum, share) => sum + parseFloat(share.slice(1)), 0) - 100) < 0.2);
+
+  for (const [text, row] of [["memcpy", "memcpy"], ["residual", "MPI_Allreduce from residual"], ["untimed", "(untimed)"]]) {
+    await page.fill("#tree-search", text);
+    assert((await texts(page, "#tree .name")).includes(row), text);
+  }
+  await page.fill("#tree-search", "");
 
   await frame("~flux<b>").click();
   await page.reload();

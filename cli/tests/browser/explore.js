@@ -17,10 +17,10 @@ async function tree(page) {
   assert.doesNotMatch(await page.innerText("#tree tr:has-text('halo')"), /~/);
 
   await page.click("#tree th button:text-is('state')");
-  assert.deepEqual((await names()).slice(0, 4), ["main", "checkpoint", "read mesh", "step"]);
+  assert.deepEqual((await names()).slice(0, 5), ["(untimed)", "main", "checkpoint", "read mesh", "step"]);
   await page.click("#tree th button:text-is('calls')");
   await page.click("#tree th button:text-is('calls')");
-  assert.deepEqual((await names()).slice(0, 4), ["main", "read mesh", "checkpoint", "step"]);
+  assert.deepEqual((await names()).slice(0, 5), ["(untimed)", "main", "read mesh", "checkpoint", "step"]);
 
   await page.getByLabel("Calls from step").press("Enter");
   assert.equal((await names()).length, 5);

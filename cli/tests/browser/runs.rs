@@ -218,3 +218,38 @@ pub(crate) fn sampled(rank: u32, source: &str) -> Profile {
     }
     profile
 }
+
+/// One of three ranks, each on a host of its own, that has only MPI's states. Two functions call `halo`.
+pub(crate) fn unannotated(rank: u32) -> Profile {
+    const MS: u64 = 1_000_000;
+    let mut tree = Tree::<Stats>::default();
+    for (state, sites) in [(0, &[(0, 40, 1000)][..]), (1, &[(1, 1, 10), (2, 1, 2)])] {
+        let path = tree.child(None, StateId(state));
+        for &(site, calls, ms) in sites {
+            let (stats, total_ns) = (&mut tree[path], ms * MS);
+            stats.by_site.extend([SiteCalls { site: LocationId(site), calls, total_ns }]);
+            stats.durations.record(total_ns / calls, calls);
+            stats.calls += calls;
+            stats.total_ns += total_ns;
+            stats.self_ns += total_ns;
+        }
+    }
+    let states = ["MPI_Send", "MPI_Barrier"].map(|name| StateInfo::new("MPI", name));
+    let mut profile = rank_of(rank, 3, states.into(), tree);
+    (profile.wall_ns, profile.parallel_ns, profile.threads[0].span_ns) =
+        (3002 * MS, 3002 * MS, 3002 * MS);
+    profile.process.host = ["node-a", "node-b", "node-c"][rank as usize].into();
+    profile.call_sites = ["halo", "set_up", "finish"].map(Location::named).into_iter().collect();
+    for (states, stack, samples) in [
+        (vec![], "main > step > force", 190),
+        (vec![], "main > set_up", 4),
+        (vec![StateId(0)], "main > step > halo > (call of MPI) > MPI_Send > progress", 75),
+        (vec![StateId(0)], "main > set_up > halo > (call of MPI) > MPI_Send > progress", 25),
+    ] {
+        let frames: Vec<_> = stack.split(" > ").map(Location::named).collect();
+        profile.stacks.add(Owner::Path(states), &frames, Weight { samples, ns: samples * 10 * MS });
+    }
+    let sent = [(2, 2, 9_000_000), (0, 38, 1000)].into_iter().nth(rank as usize);
+    profile.peers.extend(sent.map(|(peer, count, bytes)| (peer, Messages { count, bytes })));
+    profile
+}

@@ -20,6 +20,11 @@ await withPage(async (page) => {
   assert(Math.abs(shown / tabled - 1) < 0.01, `${shown} and ${tabled}`);
   assert.equal(await page.locator("#time .range").count(), 5);
 
+  const colors = () => page.evaluate(() => [getComputedStyle(document.body).backgroundColor, getComputedStyle(document.querySelector("svg text")).fill]);
+  assert.deepEqual(await colors(), ["rgb(244, 245, 247)", "rgb(27, 34, 48)"]);
+  await page.emulateMedia({ colorScheme: "dark" });
+  assert.deepEqual(await colors(), ["rgb(17, 21, 28)", "rgb(228, 232, 239)"]);
+
   for (const plot of ["time", "speed-up", "efficiency", "states"]) {
     const [download] = await Promise.all([page.waitForEvent("download"), page.click(`#${plot} a`)]);
     assert.equal(download.suggestedFilename(), `scaling-${plot}.svg`);

@@ -57,6 +57,8 @@ async function history(page) {
 
   const link = page.url();
   await page.click("#links a:text-is('Run')");
+  assert.deepEqual([page.url(), await page.evaluate(() => document.activeElement.id)], [link, "run"]);
+  await page.goBack();
   assert.equal(page.url(), link);
   await page.reload();
   assert.deepEqual(await shown(page), seen.at(-1));
@@ -97,6 +99,44 @@ async function arrowKeys(page) {
   assert.equal(await page.evaluate(() => window.history.length), entries);
 }
 
+async function accountLeadsToEvidence(page) {
+  const parts = await page.locator("#account button").evaluateAll((all) => all.map((part) => part.ariaLabel));
+  assert.match(parts.slice(0, 2).join(), /^compute \d\d\.\d%,waiting in MPI \d\d\.\d%$/);
+  await page.click("#account button:nth-child(2)");
+  assert.equal(await page.evaluate(() => document.activeElement.id), "heat");
+}
+
+async function reloadKeepsSearchSortAndTheme(page) {
+  await page.click("#theme");
+  await page.click("#tree th:has-text('share') button");
+  await page.click("#tree th:has-text('share') button");
+  assert.equal((await texts(page, "#tree .name"))[0], "(untimed)");
+  await page.fill("#tree-search", "halo");
+  await page.keyboard.press("Enter");
+  await page.reload();
+  assert.deepEqual(await texts(page, "#tree .name"), ["main", "step", "halo"]);
+  await assertChosen(page, "halo");
+  assert.equal(await page.locator("html.dark #tree th[aria-sort=ascending]").innerText(), "share");
+  await page.click("#tree tr[aria-selected=true] .twist");
+  assert.deepEqual((await texts(page, "#tree .name")).slice(3), ["MPI_Isend", "MPI_Waitall"]);
+}
+
+async function heatMapKeepsItsRank(page) {
+  const canvas = page.locator("#heat canvas");
+  const { width, height } = await canvas.boundingBox();
+  await canvas.dblclick({ position: { x: (612.5 / 640) * width, y: (await rowOf(page, "stencil")) * height } });
+  assert.equal(await page.innerText("#heat .marker"), "rank 613");
+  await page.keyboard.press("ArrowLeft");
+  assert.match(await page.innerText("#tooltip"), /^rank 612 /);
+
+  const link = page.url();
+  await page.goto("about:blank");
+  await page.goto(link);
+  const { y } = await page.locator("#heat").boundingBox();
+  assert(y >= 0 && y < 360);
+}
+
 await withPage(async (page) => {
-  for (const check of [firstScreen, slowestRanks, history, frameOpensItsRow, arrowKeys]) await check(page);
+  const checks = [firstScreen, slowestRanks, history, frameOpensItsRow, arrowKeys, accountLeadsToEvidence, reloadKeepsSearchSortAndTheme, heatMapKeepsItsRank];
+  for (const check of checks) await check(page);
 });

@@ -90,6 +90,12 @@ impl<'a> Code<'a> {
             .map(move |stack| (stack.frames.iter().map(location).collect(), stack.weight))
     }
 
+    /// For an MPI call that is in no state: the functions that led to each stack, outermost first.
+    pub fn callers(&self) -> impl Iterator<Item = (Vec<&'a str>, Weight)> {
+        let function = |&frame: &LocationId| &*self.summary.stacks.locations[frame].function;
+        self.stacks.iter().map(move |it| (it.callers.iter().map(function).collect(), it.weight))
+    }
+
     /// Each of a run's samples falls here or not, so their number has a binomial error. The error of one sample
     /// stays, since the run does not end on one.
     fn estimate(&self, location: &'a Location, Weight { samples, ns }: Weight) -> Sampled<'a> {

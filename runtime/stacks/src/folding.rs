@@ -249,11 +249,34 @@ pub(super) fn fold(mut frames: Vec<Frame>, is_whole: bool, open: &[&StateInfo]) 
     stack
 }
 
+/// The same for a sample in the MPI function `call`, after the program's frames that led to it.
+pub(super) fn fold_with_callers(
+    frames: Vec<Frame>,
+    is_whole: bool,
+    call: &StateInfo,
+) -> Vec<Location> {
+    let outside = &frames[..frames.iter().position(|frame| frame.is_of(call)).unwrap_or(0)];
+    let callers = own_caller(outside).map(|at| fold(outside[..=at].to_vec(), is_whole, &[]));
+    let within = fold(frames, is_whole, &[call]);
+    match callers {
+        Some(callers)
+            if !within.is_empty() && callers.len() + within.len() < Stacks::MAX_FRAMES =>
+        {
+            let callers = callers.into_iter().map(|caller| Location { line: 0, ..caller });
+            callers.chain([Location::named(Location::CALL_OF_MPI)]).chain(within).collect()
+        }
+        _ => within,
+    }
+}
+
+fn own_caller(frames: &[Frame]) -> Option<usize> {
+    frames.iter().rposition(|frame| frame.kind == Kind::Program && !frame.is_of_binding())
+}
+
 /// The program's own line among `frames`, which lead to a call of MPI and come outermost first.
 pub(super) fn caller(mut frames: Vec<Frame>) -> Option<Location> {
     name_closures(&mut frames, &[]);
-    let own =
-        frames.iter().rposition(|frame| frame.kind == Kind::Program && !frame.is_of_binding());
+    let own = own_caller(&frames);
     frames.into_iter().nth(own.unwrap_or(0)).map(|frame| frame.location)
 }
 
@@ -344,6 +367,20 @@ mod tests {
     #[test]
     fn without_line_tables_a_body_that_is_inlined_into_one_of_ours_goes_to_its_caller() {
         assert_eq!(folded("app::gravity > timed_state::pool::CallPath::run", true), "app::gravity");
+    }
+
+    #[test]
+    fn a_sample_in_mpi_keeps_the_programs_frames_before_a_mark() {
+        let folded = |text| {
+            let stack = fold_with_callers(frames(text), true, &StateInfo::new("MPI", "MPI_Send"));
+            stack.iter().map(shown).collect::<Vec<_>>().join(" > ")
+        };
+        assert_eq!(
+            folded("main > halo @a.c:7 > mpi::send > MPI_Send > progress"),
+            "main > halo > (call of MPI) > MPI_Send > progress"
+        );
+        assert_eq!(folded("MPI_Send > progress"), "MPI_Send > progress");
+        assert_eq!(folded("main > MPI_Send > timed_state_core::recorder::calls::flush"), "");
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{LazyLock, Mutex};
 
-use timed_state_profile::{Gap, Location, Locations, Owner, Stacks, StateId, StateInfo};
+use timed_state_profile::{Gap, Location, Locations, MPI_GROUP, Owner, Stacks, StateId, StateInfo};
 
 use super::binaries::Address;
 use super::division::{Division, Part};
@@ -74,7 +74,9 @@ pub(super) fn catch_up(states: &[StateInfo], tallied: &[StateId]) {
         };
         let mut open: Vec<_> =
             owner.states().iter().filter_map(|state| states.get(state.index())).collect();
-        let frames = names.frames(&unwound.addresses, open.last().copied());
+        // Where no state says who called MPI, the stack does.
+        let bare_call = matches!(open[..], [call] if call.group == MPI_GROUP);
+        let frames = names.frames(&unwound.addresses, open.last().copied().filter(|_| !bare_call));
         if let Owner::Path(path) = &mut owner {
             let part = Part::of(&frames, &open, &tallied);
             names.division.add(path, part.clone(), weight);
@@ -85,6 +87,7 @@ pub(super) fn catch_up(states: &[StateInfo], tallied: &[StateId]) {
         }
         let mut shown = match unwound.is_paused {
             true => vec![Location::named(Location::PAUSED)],
+            false if bare_call => folding::fold_with_callers(frames, unwound.is_whole, open[0]),
             false => folding::fold(frames, unwound.is_whole, &open),
         };
         // What MPI does while it waits is its own business.

@@ -1,6 +1,6 @@
 // @ts-check
 // The chosen state's functions or call sites, beside their lines in the source.
-/* global $, el, setChildren, data, statesByLabel, chosen, choose, onChoice, tableOf, duration, percent, count */
+/* global $, el, setChildren, data, statesByLabel, chosen, choose, onChoice, tableOf, duration, percent, count, counted */
 if (data.code.length > 0) {
   /** @type {CodeOfState[]} */
   const all = [...data.code].sort((a, b) => b.whole - a.whole);
@@ -10,18 +10,25 @@ if (data.code.length > 0) {
    * @param {CodeOfState} code
    * @returns {HTMLElement[]}
    */
-  function tables({ whole, functions, sites }) {
+  function tables({ whole, functions, more, moreNs, sites }) {
     const share = (/** @type {number} */ ns) => percent(whole > 0 ? ns / whole : 0);
     const ofSites = {
       title: "Call sites",
       headings: ["caller", "calls", "total", "of state", "at"],
       rows: sites.map((site) => ({ label: site.name, depth: 0, cells: [count(site.calls), duration(site.ns), share(site.ns), site.at] })),
     };
+    const unsampled = functions.reduce((rest, own) => rest - own.ns, whole - moreNs);
+    const sum = (/** @type {string} */ label, /** @type {number} */ ns) => ({ label, depth: 0, cells: [`~${duration(ns)}`, "", `~${share(ns)}`, ""] });
+    const sums = [
+      ...(more > 0 ? [sum(`(${counted(more, "more function")})`, moreNs)] : []),
+      ...(unsampled >= whole / 1000 ? [sum("(no samples: kernel, or not running)", unsampled)] : []),
+    ];
     const ofFunctions = {
       title: "Functions in the self time",
       headings: ["function", "self", "error", "of state", "hottest line"],
-      rows: functions.map((own) => ({ label: own.name, depth: 0, cells: [`~${duration(own.ns)}`, `±${duration(own.error)}`, share(own.ns), own.at] })),
-      footer: "These are estimates from stack samples, with their 95% intervals. Time in the kernel or asleep has no samples.",
+      rows: functions.map((own) => ({ label: own.name, depth: 0, cells: [`~${duration(own.ns)}`, `±${duration(own.error)}`, `~${share(own.ns)}`, own.at] })),
+      sums,
+      footer: "These are estimates from stack samples, with their 95% intervals.",
     };
     return [ofSites, ofFunctions].filter((table) => table.rows.length > 0).map(tableOf);
   }

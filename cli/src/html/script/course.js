@@ -94,7 +94,7 @@ if (data.course) {
       },
     });
     setTicks($("#course-scale"), [0, 0.25, 0.5, 0.75].map((top) => ({ top, text: written(ceiling * (1 - top), unit) })));
-    const per = hasSteps ? "in each step" : unit === "ns" ? "as a share of the wall time" : "in each second";
+    const per = hasSteps ? "in each step" : unit === "ns" ? "as a share of the thread time" : "in each second";
     $("#course-title").textContent = `${name} ${per}${map ? ", on the mean rank" : ""}`;
     setChildren($("#course-layers"), layers.map(stateOf).map((state) =>
       el("button", { class: "plain", "data-state": state.id, onclick: () => state !== OTHERS && choose({ state }) }, nameTag(state, 40)),
@@ -113,7 +113,7 @@ if (data.course) {
     const ratioAt = (/** @type {number} */ column, /** @type {number} */ row) => (rows[row].values[column] ?? 0) / (means[column] || 1);
     const peak = Math.max(...rows.map(({ values }) => Math.max(...values.map((value) => value ?? 0))));
     $("#course-ranks").hidden = false;
-    $("#course-map-title").textContent = `Each rank's time outside MPI, ${hasSteps ? "in each step" : "as a share of the wall time"}`;
+    $("#course-map-title").textContent = `Each rank's time outside MPI, ${hasSteps ? "in each step" : "as a share of the thread time"}`;
     const grid = new Grid($("#course-map"), {
       label: "Map of ranks by time",
       describe(/** @type {number} */ column, /** @type {number} */ row) {

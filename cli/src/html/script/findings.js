@@ -1,7 +1,7 @@
 // @ts-check
 // The findings. The states, calls and ranks that they name can be clicked.
 
-/* global $, choose, data, el, hosts, paths, setChildren, statesByLabel */
+/* global $, choose, data, el, goTo, hosts, paths, setChildren, statesByLabel */
 
 {
   /** @typedef {string | HTMLElement} Part */
@@ -40,7 +40,7 @@
    * @param {Finding} finding
    * @returns {HTMLElement}
    */
-  const item = ({ text, advice, setting, distorts, call, ranks, state: label }) => {
+  const item = ({ kind, text, advice, setting, distorts, call, ranks, state: label }) => {
     const [state, path] = [statesByLabel.get(label), paths.get(String(call?.path))];
     const colon = text.indexOf(": ") + 1;
     /** @type {Part[]} */
@@ -54,7 +54,16 @@
       };
       parts = linked(linked(parts, `rank ${rank}`, showRank), `Rank ${rank}`, showRank);
     }
-    const cure = [el("span", { class: "advice" }, ` ${advice}`), setting ? el("code", { class: "setting" }, setting) : ""];
+    // The page has what the trace shows, so it need not advise one.
+    const hasWaits = data.waits.length > 0 && ["waiting", "transfer", "load_imbalance", "serial"].includes(kind);
+    const showWaits = (/** @type {Event} */ event) => {
+      event.preventDefault();
+      goTo($("#waits"));
+    };
+    const pieces = (hasWaits ? advice.split(" With TIMED_STATE_TRACE")[0] : advice).split("`");
+    const words = pieces.map((piece, at) => (at % 2 ? el("code", {}, piece) : piece));
+    const link = hasWaits ? [" ", el("a", { href: "#waits", onclick: showWaits }, "See who waited for whom.")] : [];
+    const cure = [el("span", { class: "advice" }, " ", ...words, ...link), setting ? el("code", { class: "setting" }, setting) : ""];
     return el("li", { class: distorts ? "distorts" : undefined }, ...parts, ...cure);
   };
 

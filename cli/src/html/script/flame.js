@@ -19,30 +19,35 @@
     if (path === root) return ["All threads", duration(root.width)];
     if (path === otherThreadsPath) return [otherThreads.description, `~${duration(path.width)}`];
     if (path.owner) {
-      const part = `${percent(path.width / (path.owner.self ?? path.owner.width))} of the self time of ${path.owner.state.label}`;
-      const error = (1.96 * path.width) / Math.sqrt(path.samples);
+      const isOnItsOwn = isOfFunctions && path.owner === untimedPath;
+      const whole = isOnItsOwn ? run.threadTime : (path.owner.self ?? path.owner.width);
+      const part = `~${percent(path.width / whole)} of the ${isOnItsOwn ? "thread time" : `self time of ${path.state.label}`}`;
+      const elsewhere = Math.max(0, 1 - path.width / Math.max(run.threadTime, path.owner.width));
+      const error = (Math.max(1, 1.96 * Math.sqrt(path.samples * elsewhere)) * path.width) / path.samples;
       return [path.label, `${estimate(path.width, error)}, ${part}`, `From ${counted(path.samples, "stack sample")}`];
     }
     const share = `${percent(shareOf(path.width))} of thread time`;
     if (path === overhead) return ["Recording, which is in no state's time", `${duration(path.width)}, ${share}`];
-    if (path === untimedPath) return [untimed.description, `${duration(path.width)}, ${share}`];
+    if (path === untimedPath) return [isOfFunctions ? "Time in the kernel, or not running" : untimed.description, `${duration(path.width)}, ${share}`];
+    if (path.isShared) return [path.state.label, `~${duration(path.width)}, ~${share}`, "Stack samples divide the calls of its function among several callers."];
     const sum = (ns, error) => withCaveat(path, duration(ns), estimate(ns, error));
     return [
       path.state.label,
       `${withCaveat(path, duration(path.width), marked(duration(path.width), path.totalError))}, ${share}`,
       `${atLeast(path)}${counted(path.calls, "call")}, total ${sum(path.total, path.totalError)}`,
       `self ${sum(path.self, path.selfError)}`,
+      path.rates,
       caveatOf(path),
     ];
   }
 
   function frame(path, left, width) {
-    const { state } = path;
-    const label = state?.label ?? path.label ?? "all threads";
+    const state = path.owner ? undefined : path.state;
+    const label = path.label ?? state?.label ?? "all threads";
     const mark = path.owner ? "~" : "";
     const onclick = () => {
       zoom(path);
-      if (state) dispatchEvent(new Event("show-row"));
+      if (path.state) dispatchEvent(new Event("show-row"));
     };
     return el("button", {
       class: ["frame", path.depth < zoomed.depth && "above", path.owner && "sampled"].filter(Boolean).join(" "),
@@ -69,8 +74,7 @@
     const place = (path, left, width) => {
       frames.push(frame(path, left, width));
       deepest = Math.max(deepest, path.depth);
-      const sampled = [...(path.sampled ?? [])].sort((a, b) => b.width - a.width);
-      for (const child of [...path.children, ...(path === root ? [untimedPath, overhead, otherThreadsPath] : sampled)]) {
+      for (const child of [...pathsBelow(path), ...(path === root ? [otherThreadsPath] : [])]) {
         const part = child.width / (zoomed.width || 1);
         if (part >= (child.owner ? MIN_SAMPLED_WIDTH : MIN_WIDTH)) place(child, left, part);
         left += part;
@@ -85,7 +89,7 @@
 
   function zoom(path) {
     tooltip.hide();
-    choose({ path: path.owner ?? path, zoom: path });
+    choose({ path, zoom: path });
     $("#frames [aria-current]").focus({ preventScroll: true });
   }
 

@@ -44,6 +44,8 @@ class Grid {
       "aria-label": `${label}. The arrow keys move between cells, by ten with Shift.`,
       onpointermove: (event) => this.point(event),
       onclick: (event) => {
+        // The first click of two may have zoomed, so that another cell lies under the pointer.
+        if (event.detail > 1) return;
         this.point(event);
         activate(this.column, this.row);
       },

@@ -56,6 +56,7 @@ if (data.heat) {
 
   function activate(column, row) {
     choose({ state: statesByLabel.get(rows[row].label), rank: cell(column, row, figure(), byMedian()).rank });
+    grid.moveTo(Math.floor((Math.floor(data.ranks.indexOf(chosen.rank) / bin) - first) / joined), row);
   }
 
   const grid = new Grid($("#heat-grid"), { label: "Heat map of ranks by states", describe, activate });
@@ -70,6 +71,7 @@ if (data.heat) {
     if (end - first !== width || column < first || column >= end) first = clamp(column - (width >> 1), 0, stored - width);
     end = first + width;
     marker.hidden = column < 0;
+    marker.replaceChildren(el("span", {}, column < 0 ? "" : `rank ${chosen.rank}`));
     Object.assign(marker.style, { left: `${(100 * (column - first)) / width}%`, width: `${100 / width}%` });
   }
 

@@ -52,7 +52,12 @@
   }
 
   function draw() {
-    const { state } = chosen;
+    const own = data.paths.filter((path) => path.state === chosen.state);
+    const isOfPath = chosen.isOfPath && own.length > 1 && !chosen.path.isPart && chosen.path.calls < chosen.state.calls;
+    const { id, label, color, description, group, role, file, line } = chosen.state;
+    const state = isOfPath ? { ...chosen.path, id, label, color, description, group, role, file, line } : chosen.state;
+    const caller = chosen.path?.parent.state ? `below ${chosen.path.parent.state.label}` : "at the top of the tree";
+    $("#latency-paths").textContent = isOfPath ? `Only the calls on the chosen path, ${caller}.` : own.length > 1 ? `The calls on all ${own.length} paths.` : chosen.path?.isPart ? "The calls from all callers." : "";
     const declared = state.file && `${state.file}:${state.line}`;
     $("#latency-state").value = state.id;
     $("#latency-name").textContent = state.label;
@@ -65,6 +70,7 @@
     const ofCall = state.bars ? ["min", "p50", "p90", "p99", "max"] : [];
     setTerms($("#latency-figures"), isSum ? [] : [
       ["calls", atLeast(state) + count(state.calls)],
+      ...(state.rates ? [["rate", state.rates]] : []),
       ...ofCall.map((key) => [key, marked(duration(state[key]), state.totalError)]),
       ...(state.selfError === undefined || state.caveat ? [] : [
         ["total", estimate(state.total, state.totalError)],

@@ -38,16 +38,60 @@ const paths = new Map([...data.paths, untimedPath, overhead, otherThreadsPath].m
 }
 
 // Sampled frames hang below the path that is their `owner`. They come depth first too.
+/** Whether the tree is that of the program's own functions, with the MPI calls below them, and not of its states. */
+const isOfFunctions = data.flames.some(({ frames }) => frames.some(({ made }) => made.length > 0)) || (data.paths.length === 0 && data.flames.length > 0);
+/** The MPI call paths that stand below their callers instead. */
+const dealtOut = new Set();
 for (const flame of data.flames) {
   const owner = paths.get(flame.path);
-  const latest = [owner];
+  const latest = [isOfFunctions && owner === untimedPath ? root : owner];
   flame.frames.forEach((frame, at) => {
     const parent = latest[frame.depth - 1];
-    latest[frame.depth] = Object.assign(frame, { id: `${owner.id}.${at}`, owner, parent, children: [] });
-    frame.depth += owner.depth;
+    latest[frame.depth] = Object.assign(frame, { id: `${owner.id}_${at}`, owner, state: owner.state, parent, depth: parent.depth + 1, children: [] });
     (parent.sampled ??= []).push(frame);
     paths.set(frame.id, frame);
+    for (const { path, width, calls } of frame.made) {
+      const whole = paths.get(String(path));
+      const own = { id: `${frame.id}_${path}`, state: whole.state, parent: frame, depth: frame.depth + 1, children: [], sampled: [], isPart: true };
+      const part = { ...(calls === whole.calls && whole), ...own, width, wall: width, total: width, self: width, calls, isShared: calls === null };
+      frame.children.push(part);
+      paths.set(part.id, part);
+      dealtOut.add(whole);
+    }
   });
+}
+for (const frame of [...paths.values()].filter((path) => path.owner)) {
+  frame.sampled?.sort((a, b) => b.width - a.width);
+  frame.self = Math.max(0, [...frame.children, ...(frame.sampled ?? [])].reduce((rest, inner) => rest - inner.width, frame.width));
+}
+root.children = root.children.filter((path) => !dealtOut.has(path));
+for (const [id, path] of paths) if (dealtOut.has(path) || dealtOut.has(path.owner)) paths.delete(id);
+if (isOfFunctions) {
+  const sampled = [...paths.values()].filter((path) => path.owner === untimedPath);
+  untimedPath.width = Math.max(0, sampled.reduce((rest, frame) => rest - frame.self, untimedPath.width));
+  untimedPath.label = "(no samples)";
+}
+
+/** What stands directly below a path: its states, and the functions that samples found. */
+function pathsBelow(path) {
+  const inner = [...path.children, ...(path.sampled ?? [])];
+  if (isOfFunctions || !path.children.length) inner.sort((a, b) => b.width - a.width);
+  return path === root ? [...inner, untimedPath, overhead] : inner;
+}
+
+/** A path's label and colour. A sampled function has no colour. */
+const lookOf = (path) => ({ label: path.label ?? path.state.label, color: path.owner ? undefined : path.state?.color });
+
+// Colours follow from names, so two large states may have nearly the same. The smaller then gets another.
+{
+  const SPARE = ["#6fa8ee", "#f0906a", "#5aa876", "#b48be0", "#e8c04f", "#6cc5cc", "#ee8fb4", "#b5d86b", "#c9a28a", "#8f93e8", "#e8706f"];
+  const channels = (color) => [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
+  const taken = [untimed.color];
+  const distance = (color) => Math.min(...taken.map((other) => Math.hypot(...channels(color).map((own, at) => own - channels(other)[at]))));
+  for (const state of shownStates.slice(0, 10)) {
+    if (!state.hasOwnColor && distance(state.color) < 60) state.color = [state.color, ...SPARE].sort((a, b) => distance(b) - distance(a))[0];
+    taken.push(state.color);
+  }
 }
 
 const hosts = new Map(data.ranks?.map((rank, at) => [rank, data.hosts[at]]));

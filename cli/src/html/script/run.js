@@ -15,7 +15,8 @@
   $("#subtitle").textContent = [started, `${run.build} build`, metadata].filter(Boolean).join(" · ");
 
   const mpi = [
-    ["Time in MPI", percent(run.mpiShare)],
+    // The account divides this into waiting and transfer.
+    ...(data.account.length > 0 ? [] : [["Time in MPI", percent(run.mpiShare)]]),
     ["Load balance", percent(run.loadBalance)],
     ["Serialisation", percent(run.serialisation)],
     ["Transfer", percent(run.transfer)],
@@ -55,7 +56,7 @@
     // Following the link would replace the choice in the address.
     const onclick = (event) => {
       event.preventDefault();
-      section.scrollIntoView();
+      goTo(section);
     };
     $("#links").append(el("a", { href: `#${section.id}`, onclick }, section.querySelector("h2").textContent));
   }

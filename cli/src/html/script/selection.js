@@ -2,13 +2,14 @@
 // What the reader has chosen. It is kept in the address alone, as in `#state=halo&rank=613`, and every
 // part of the page draws itself from there. So a link, a reload and Back all show the same.
 
-/* global data, paths, root, shownStates, statesByLabel, hosts, untimed */
-/* exported chosen, choose, markChosen, onChoice, keepInAddress */
+/* global $, isDark, data, paths, root, shownStates, statesByLabel, hosts, untimed */
+/* exported chosen, choose, markChosen, onChoice, keepInAddress, goTo */
 
 /**
  * @typedef {object} Choice
  * @property {State} state
  * @property {Path} [path] One of the state's call paths, if the page has any.
+ * @property {boolean} isOfPath Whether the reader chose that path, and not the whole state.
  * @property {Path} zoom The frame that fills the flame graph.
  * @property {number} [rank]
  */
@@ -20,7 +21,7 @@ const address = () => new URLSearchParams(location.hash.slice(1));
  * @returns {Path | undefined}
  */
 function heaviestPath(state) {
-  const own = [...paths.values()].filter((path) => path.state === state);
+  const own = [...paths.values()].filter((path) => path.state === state && (!path.owner || path.depth === 0));
   return own.sort((a, b) => b.width - a.width)[0];
 }
 
@@ -39,6 +40,7 @@ function readChoice() {
   return {
     state,
     path: path?.state === state ? path : heaviestPath(state),
+    isOfPath: path?.state === state,
     zoom: paths.get(keys.get("zoom") ?? "") ?? root,
     rank: hosts.has(rank) ? rank : undefined,
   };
@@ -50,8 +52,12 @@ let shownAddress = location.hash;
 function followAddress() {
   if (location.hash === shownAddress) return;
   [chosen, shownAddress] = [readChoice(), location.hash];
+  // Sections above may change their height, and what the reader has clicked must stay under the pointer.
+  const focused = document.activeElement ?? document.body;
+  const { top } = focused.getBoundingClientRect();
   dispatchEvent(new Event("choice"));
   markChosen();
+  if (focused.isConnected && focused !== document.body) scrollBy(0, focused.getBoundingClientRect().top - top);
 }
 addEventListener("hashchange", followAddress);
 
@@ -87,10 +93,11 @@ function liesWithin(path, above) {
  */
 function choose(changes, inPassing) {
   const state = changes.path?.state ?? changes.state ?? chosen.state;
-  const path = changes.path?.state ? changes.path : state === chosen.state ? chosen.path : heaviestPath(state);
+  const path = changes.path?.state ? changes.path : changes.state ? heaviestPath(state) : chosen.path;
   const inView = !path || liesWithin(path, chosen.zoom) || liesWithin(chosen.zoom, path);
   const zoom = changes.zoom ?? (inView ? chosen.zoom : undefined);
-  changeAddress({ state: state.label, path: path?.id, zoom: zoom?.id, rank: { ...chosen, ...changes }.rank }, inPassing);
+  const isOfPath = changes.path?.state || (chosen.isOfPath && !changes.state);
+  changeAddress({ state: state.label, path: isOfPath ? path?.id : undefined, zoom: zoom?.id, rank: { ...chosen, ...changes }.rank }, inPassing);
 }
 
 /**
@@ -122,3 +129,28 @@ function markChosen() {
     node.classList.toggle("chosen", is("data-state", chosen.state.id) || is("data-rank", chosen.rank));
   }
 }
+
+/**
+ * Scrolls to a section and gives it the focus. Back then returns to where the reader was.
+ * @param {HTMLElement} section
+ */
+function goTo(section) {
+  history.pushState(null, "", location.href);
+  section.tabIndex = -1;
+  section.focus({ preventScroll: true });
+  section.scrollIntoView();
+}
+
+{
+  const theme = () => (isDark() ? "dark" : "light");
+  if (["dark", "light"].includes(address().get("theme") ?? "") && address().get("theme") !== theme()) $("#theme").click();
+  $("#theme").addEventListener("click", () => changeAddress({ theme: theme() }, true));
+}
+
+// A link shows what it names. After a reload, the browser knows better where the reader was.
+addEventListener("load", () => {
+  const [visit] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+  if (visit?.type !== "navigate") return;
+  if (chosen.rank !== undefined) $("#heat").scrollIntoView();
+  else if (address().has("state")) dispatchEvent(new Event("show-row"));
+});

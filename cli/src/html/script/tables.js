@@ -1,7 +1,7 @@
 // Sortable headings, and the tables that the terminal's report also has.
 
 /** A row of headings that calls `sort(column, sign)`. Names start upward and figures downward. */
-function sortableHeadings(headings, sort, initial) {
+function sortableHeadings(headings, sort, initial, initialSign = -1) {
   const cells = headings.map((heading, column) => {
     const onclick = () => {
       const before = cells[column].getAttribute("aria-sort");
@@ -10,7 +10,7 @@ function sortableHeadings(headings, sort, initial) {
       cells[column].setAttribute("aria-sort", ascending ? "ascending" : "descending");
       sort(column, ascending ? 1 : -1);
     };
-    const order = column === initial ? "descending" : undefined;
+    const order = column !== initial ? undefined : initialSign < 0 ? "descending" : "ascending";
     return el("th", { scope: "col", "aria-sort": order }, el("button", { class: "plain", onclick }, heading));
   });
   return el("tr", {}, ...cells);
@@ -26,7 +26,8 @@ const UNFOLDED_ROWS = 10;
 function tableRow(row) {
   const [state, rank] = [states.get(row.state), row.rank];
   const choice = state ? { state } : rank === undefined ? undefined : { rank };
-  const name = choice ? el("button", { class: "plain" }, nameTag(row)) : nameTag(row);
+  const tag = nameTag({ label: row.label, color: row.color && (state ?? row).color });
+  const name = choice ? el("button", { class: "plain" }, tag) : tag;
   return el("tr", { "data-state": state?.id, "data-rank": rank, ...(choice && { onclick: () => choose(choice) }) },
     el("td", { style: { "padding-left": `${8 + 16 * row.depth}px` } }, name),
     ...row.cells.map((cell) => el("td", {}, cell)),

@@ -13,11 +13,23 @@ interface Path {
   id?: number | string;
   state?: State;
   parent?: Path;
+  /** For a sampled function, the path whose self time it is a part of. */
+  owner?: Path;
   /** Its thread time, in nanoseconds. */
   width: number;
 }
 
+interface AccountRow {
+  key: string;
+  name: string;
+  /** Its part of the run, with the bounds. */
+  share: number;
+  low: number;
+  high: number;
+}
+
 interface Finding {
+  kind: string;
   text: string;
   advice: string;
   /** Whether it makes the other figures doubtful. */
@@ -67,6 +79,9 @@ interface CodeOfState {
   /** The self time that the functions and sites divide up. */
   whole: number;
   functions: (Place & { error: number })[];
+  /** How many functions are not listed, and their time. */
+  more: number;
+  moreNs: number;
   sites: (Place & { calls: number })[];
   listings: Listing[];
 }
@@ -87,7 +102,7 @@ interface CourseRow {
   busiest?: number[];
 }
 
-/** The run over time. Values are for each step, or else for each nanosecond of wall time. */
+/** The run over time. Values are for each step, or else for each nanosecond: of thread time if they are times, and otherwise of wall time. */
 interface Course {
   hasSteps: boolean;
   /** Whether the bins of the set-up or of the end are left out. */

@@ -69,8 +69,8 @@ const UNIT_SIZES = new Map([
  */
 const prefixSize = (unit) => (unit ? 1000 ** ("kMGTPEZY".indexOf(unit[0]) + 1) : 1);
 
-/** The number that a table's cell starts with, in its smallest unit, or NaN. */
+/** The number that a table's cell starts with, or that follows its rank, in its smallest unit, or NaN. */
 function magnitude(text) {
-  const [, number, unit] = /^[~±?≥]?([+-]?\d[\d,.]*) ?(\S*)/.exec(text) ?? [];
+  const [, number, unit] = /^(?:rank \d+: )?[~±?≥]?([+-]?\d[\d,.]*) ?(\S*)/.exec(text) ?? [];
   return Number(number?.replaceAll(",", "")) * (UNIT_SIZES.get(unit) ?? prefixSize(unit));
 }
