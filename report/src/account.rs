@@ -128,7 +128,12 @@ impl Account {
         (ns as f64 / self.cores_ns.max(1.0)).min(1.0)
     }
 
-    /// The same for `ns` of one rank's wall time.
+    /// The part of all possible waiting in MPI that the ranks' imbalance accounts for.
+    pub(crate) fn proven_waiting(&self) -> f64 {
+        self.imbalance / self.mpi_waiting.high.max(f64::MIN_POSITIVE)
+    }
+
+    /// The share of the run that is `ns` of one rank's wall time.
     pub(crate) fn share_of_rank(&self, ns: u64) -> f64 {
         (self.share_of(ns) * self.width).min(1.0)
     }

@@ -68,10 +68,8 @@ impl View<'_> {
     /// What the calls that were turned to counting have cost. It is left in their callers' times, unless stack
     /// samples have found it.
     pub(crate) fn tally_overhead_ns(&self) -> u64 {
-        let (clock, stats) =
-            (&self.summary.origin.clock, || self.states.iter().map(|it| &it.stats));
-        let cost_ns = stats().map(|stats| clock.tally_cost_ns(stats)).fold(0, u64::saturating_add);
-        if stats().any(|stats| stats.calls_only.sampled_ns > 0) { 0 } else { cost_ns }
+        let costs = self.states.iter().map(|it| self.summary.origin.clock.tally_cost_ns(&it.stats));
+        if self.has_samples() { 0 } else { costs.fold(0, u64::saturating_add) }
     }
 
     /// All that recording is estimated to have taken, in the states' times or not.

@@ -94,8 +94,11 @@ pub(crate) fn waiting(view: &View<'_>) -> Table {
     paths.arrange_by_key(|(_, _, wait)| Reverse(wait.most_ns));
     let suspects = Suspects::new(view);
     table.rows.extend(paths.into_iter().map(|(path, node, wait)| {
-        let cause = match suspects.cause(path, wait.least_ns) {
-            _ if wait.least_ns < wait.most_ns / 4 => "uneven transfer".to_owned(),
+        // An imbalance proves waiting that the calls' lengths alone leave in doubt.
+        let sure_ns =
+            wait.least_ns.max((wait.most_ns as f64 * view.account().proven_waiting()) as u64);
+        let cause = match suspects.cause(path, sure_ns) {
+            _ if sure_ns < wait.most_ns / 4 => "uneven transfer".to_owned(),
             Some(Cause { state, rank: Some(rank) }) => {
                 format!("{} on rank {rank}", view.label_or_untimed(state))
             }

@@ -1,7 +1,8 @@
 //! The account and the first finding of simulated jobs, whose true cause is known exactly.
 
 use timed_state_profile::{
-    CoreSet, MetricId, OtherThread, Phase, Profile, StateId, StateInfo, Summary, Thread,
+    CoreSet, Gap, Location, MetricId, OtherThread, Owner, Phase, Profile, StateId, StateInfo,
+    Summary, Thread, Weight,
 };
 use timed_state_report::{Account, Finding, FindingKind, View, ViewOptions};
 use timed_state_tests::simulated::{Job, MS, chance};
@@ -34,6 +35,52 @@ fn a_small_loss_does_not_hide_a_large_hot_spot() {
     assert_is(&findings[1], FindingKind::LoadImbalance, "output", 0.105);
     assert!(findings[1].saving_ns.abs_diff(210_000_000) < 1_000_000, "{findings:#?}");
     assert!(account.mpi_waiting.high - account.mpi_waiting.low < 0.01, "{account:?}");
+}
+
+#[test]
+fn the_cost_of_counting_is_not_added_to_what_stack_samples_found() {
+    let overhead = |has_samples: bool| {
+        let mut profile =
+            Job::new(1, 10).with("force", |_, _| 100.0 * MS).profiles().next().unwrap();
+        profile.clock.tally_cost_ps = 1000;
+        profile.threads[0].tree.values_mut().next().unwrap().calls_only.at_run_time = 500_000_000;
+        if has_samples {
+            let weight = Weight { samples: 1, ns: 1 };
+            profile.stacks.add(Owner::Path(Vec::new()), &[Location::named("main")], weight);
+        }
+        judge(&Summary::of(&profile)).0.overhead.share
+    };
+    assert!((overhead(false) - 0.5).abs() < 0.01 && overhead(true) < 0.01);
+}
+
+#[test]
+fn without_line_tables_a_hot_spot_is_not_put_down_to_the_function_that_it_is_inlined_into() {
+    let function = |stack: &[&str]| {
+        let mut profile =
+            Job::new(1, 10).with("force", |_, _| 100.0 * MS).profiles().next().unwrap();
+        let mut states = profile.states.as_slice().to_vec();
+        states.iter_mut().for_each(|state| (state.file, state.line) = ("src/main.rs".into(), 7));
+        profile.states = std::sync::Arc::new(states.into_iter().collect());
+        let owner = Owner::Path(vec![
+            profile
+                .states
+                .as_slice()
+                .iter()
+                .find(|it| it.name == "force")
+                .map(|it| StateId(it.id))
+                .unwrap(),
+        ]);
+        let frames =
+            stack.iter().map(|name| Location { gap: Gap::NoRustLines, ..Location::named(name) });
+        profile.stacks.add(
+            owner,
+            &Vec::from_iter(frames),
+            Weight { samples: 100, ns: 1_000_000_000 },
+        );
+        judge(&Summary::of(&profile)).1.remove(0).function
+    };
+    assert_eq!(function(&["app::main"]), None);
+    assert_eq!(function(&["app::force", "app::pull"]).as_deref(), Some("app::pull"));
 }
 
 #[test]

@@ -58,11 +58,15 @@ impl<'a> Lane<'a> {
         let (paths, mut spent) = (usage::of_thread(profile, thread), [0.0; Usage::ALL]);
         let mut overhead = thread.overhead_ns as f64;
         for (node, path) in thread.tree.nodes().iter().zip(&paths) {
-            // What recording adds to polls is time in MPI, and what it adds to counted calls was left in their callers.
+            // What recording adds to polls is time in MPI. What it adds to counted calls was left in their callers,
+            // unless stack samples have found it.
             let own = node.value.own_ns();
             let polling = mpi_time::of_path(profile, node).map_or(0, |ns| ns.saturating_sub(own));
             spent[path.usage as usize] += own as f64 + polling as f64;
-            overhead += profile.clock.tally_cost_ns(&node.value) as f64 - polling as f64;
+            overhead -= polling as f64;
+            if profile.stacks.is_empty() {
+                overhead += profile.clock.tally_cost_ns(&node.value) as f64;
+            }
         }
         if profile.threads.first().is_some_and(|lead| lead.number == thread.number) {
             spent[Usage::SetUp as usize] += profile.crew.closing_ns as f64;

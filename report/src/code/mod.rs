@@ -7,7 +7,7 @@ mod words;
 
 use std::cmp::Reverse;
 
-use timed_state_profile::{Arrange, Location, LocationId, SortedMap, Summary, Weight};
+use timed_state_profile::{Arrange, Location, LocationId, SortedMap, StateId, Summary, Weight};
 
 pub use self::sites::CallSite;
 pub(crate) use self::tables::{call_sites as table_of_sites, functions as table_of_functions};
@@ -230,6 +230,12 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Whether `function` is the one that `state` times.
+    pub(crate) fn is_function_of(&self, state: Option<StateId>, function: &str) -> bool {
+        let name = state.map(|state| &self.summary.states[state].name);
+        name.is_some_and(|name| function.rsplit("::").next() == name.rsplit("::").next())
+    }
+
     /// The functions of each stack in `scope`, outermost first, with its samples, as a flame graph shows them
     /// below the state. A state's own function is not repeated.
     #[must_use]
@@ -239,13 +245,10 @@ impl<'a> View<'a> {
             Scope::State(state) => Some(state),
             Scope::Untimed | Scope::OtherThreads => None,
         };
-        let name = state.map(|state| self.summary.states[state].name.as_str());
-        let is_own = |function: &str| {
-            name.is_some_and(|name| function.rsplit("::").next() == name.rsplit("::").next())
-        };
         let mut stacks = SortedMap::<_, Weight>::new();
         for (frames, weight) in self.code(scope).stacks() {
-            let skipped = usize::from(frames.len() > 1 && is_own(&frames[0].function));
+            let skipped =
+                usize::from(frames.len() > 1 && self.is_function_of(state, &frames[0].function));
             *stacks
                 .entry(frames[skipped..].iter().map(|frame| &*frame.function).collect())
                 .or_default() += weight;

@@ -1,6 +1,6 @@
 //! Sentences about code: for the findings, and on what the binaries lack.
 
-use timed_state_profile::{Gap, Incident, Location, MpiKind, PathId, SortedMap, StateId};
+use timed_state_profile::{Gap, Incident, Location, MpiKind, PathId, Role, SortedMap, StateId};
 
 use super::{Code, LEAST_SAMPLES, Sampled, Scope, function_of};
 use crate::View;
@@ -35,15 +35,17 @@ pub(crate) struct Verdict {
     pub(crate) headline: Option<(f64, String)>,
 }
 
-/// The name of a function that answers for some of `code`, with a remark if it does little of that work itself.
-fn label(code: &Code<'_>, own: &Sampled<'_>) -> String {
+/// The largest callee of a function that answers for some of `code`, if it does little of that work itself.
+fn main_callee<'a>(code: &Code<'a>, own: &Sampled<'_>) -> Option<&'a str> {
     let running = code.answered_by(own.location).functions();
     let mut callees =
         running.iter().filter(|it| function_of(it.location) != function_of(own.location));
     let is_mostly_below = callees.clone().map(|it| it.ns).sum::<u64>() > own.ns / 2;
-    let remark = callees.next().filter(|_| is_mostly_below);
-    let remark =
-        remark.map(|callee| format!(" (mostly in callees such as {})", callee.location.function));
+    callees.next().filter(|_| is_mostly_below).map(|callee| &*callee.location.function)
+}
+
+fn label(code: &Code<'_>, own: &Sampled<'_>) -> String {
+    let remark = main_callee(code, own).map(|name| format!(" (mostly in callees such as {name})"));
     format!("{}{}", own.location.function, remark.unwrap_or_default())
 }
 
@@ -59,6 +61,18 @@ impl View<'_> {
     /// The time that one sample stands for.
     fn period_ns(&self) -> Option<u64> {
         self.summary.stacks.iter().map(|(_, _, weight)| weight.ns / weight.samples.max(1)).max()
+    }
+
+    /// Whether the samples in `state` may have the name of a function that it was inlined into, for lack of line tables.
+    fn may_be_misnamed(&self, state: Option<StateId>) -> bool {
+        let Some(own) = state.filter(|&it| self.summary.states[it].role == Role::Function) else {
+            return false;
+        };
+        let stacks: Vec<_> = self.code(Scope::State(own)).stacks().collect();
+        let mut frames = stacks.iter().flat_map(|(frames, _)| frames);
+        self.summary.states[own].line > 0
+            && frames.clone().any(|frame| frame.gap == Gap::NoRustLines)
+            && !frames.any(|frame| self.is_function_of(state, &frame.function))
     }
 
     /// What samples say of the work in `state`, or in no state, if they are enough to say anything.
@@ -104,7 +118,8 @@ impl View<'_> {
                 headline: None,
             });
         }
-        let (largest, second) = (largest?, functions.get(1));
+        let largest = largest.filter(|_| !self.may_be_misnamed(state))?;
+        let second = functions.get(1);
         let second = second.filter(|second| second.ns > largest.ns / 4);
         let sentences = |whole: &str, part: &dyn Fn(u64) -> String| {
             let second =
@@ -120,8 +135,15 @@ impl View<'_> {
             )
         };
         let of_run = sentences("the run", &|ns| percent(account.share_of(ns)));
+        let is_all_its_own =
+            second.is_none() && self.is_function_of(state, &largest.location.function);
+        let text = match main_callee(&code, largest) {
+            _ if !is_all_its_own => format!(" Stack {}", sentences("that", &part)),
+            Some(callee) => format!(" Stack samples put most of that in callees such as {callee}."),
+            None => String::new(),
+        };
         Some(Verdict {
-            text: format!(" Stack {}", sentences("that", &part)),
+            text,
             advice: match largest.location.function.starts_with('[') {
                 true => "That binary is stripped. To see its functions, install its debug package, or build it with symbols.".to_owned(),
                 false => advice_on(&code.answered_by(largest.location)),
@@ -177,7 +199,8 @@ impl View<'_> {
         let by_chance_ns = 3.0 * (spread.max_ns as f64 * self.period_ns()? as f64).sqrt();
         let is_clear = spread.max_ns.saturating_sub(spread.mean_ns(ranks)) as f64 > by_chance_ns;
         let part = spread.excess_ns(ranks) as f64 / whole.excess_ns(ranks).max(1) as f64;
-        (is_clear && part >= 1.0 / 3.0).then_some((function, part.min(1.0)))
+        (is_clear && part >= 1.0 / 3.0 && !self.may_be_misnamed(state))
+            .then_some((function, part.min(1.0)))
     }
 
     /// An MPI path's label, with the place that made most of its time.

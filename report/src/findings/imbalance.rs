@@ -67,6 +67,7 @@ pub(super) fn of(view: &View<'_>, share: f64) -> Option<Finding> {
     let place = within(view, excess.state);
     let of_samples = excess
         .function
+        .filter(|(name, _)| !view.is_function_of(excess.state, name))
         .map(|(name, part)| format!(" Stack samples put ~{} of it in {name}.", percent(part)));
     let of_samples = of_samples.unwrap_or_default();
 
