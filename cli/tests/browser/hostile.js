@@ -26,7 +26,9 @@ await withPage(async (page) => {
   const order = await ranks.locator("tbody .name").allTextContents();
   assert.deepEqual([order[0], order.at(-1)], ["plain 24", MARKUP]);
 
-  // So do the amounts of declared work, from 4 to over two thousand million of their unit.
+  assert.match(await page.innerText("#tree .rate"), /^4\.00 <b>\/s$/);
+
+  // The amounts of declared work run from 4 to over two thousand million of their unit.
   const work = page.locator("#details > div:has-text('Declared work')").first();
   await work.getByRole("button", { name: "amount" }).click();
   const amounts = await work.locator("tbody td:nth-child(3)").allTextContents();

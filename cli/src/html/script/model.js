@@ -33,6 +33,8 @@ const paths = new Map([...data.paths, untimedPath, overhead, otherThreadsPath].m
   data.paths.forEach((path) => {
     Object.assign(path, { state: states.get(path.state), parent: latest[path.depth], children: [] });
     path.parent.children.push(path);
+    // Rates are known for a state as a whole.
+    if (path.calls === path.state.calls) path.rates = path.state.rates;
     latest[path.depth + 1] = path;
   });
 }
