@@ -54,7 +54,8 @@ impl View<'_> {
         let call_ns = self.summary.origin.clock.call_cost_ps as f64 / 1e3;
         let is_worth = |&(state, Merged { stats, .. }): &(StateId, &Merged)| {
             let (info, timing_ns) = (&self.summary.states[state], stats.calls as f64 * call_ns);
-            let is_compiled = stats.calls_only.calls - stats.calls_only.at_run_time == stats.calls;
+            let is_compiled =
+                stats.calls_only.calls.saturating_sub(stats.calls_only.at_run_time) == stats.calls;
             // A future, declared work and allocations need a call to belong to.
             let has_only_time = stats.elapsed.is_empty() && stats.counters.is_zero();
             info.role == Role::Function
