@@ -162,6 +162,12 @@ fn an_unedited_workspace_is_timed_and_behaves_and_rebuilds_as_under_cargo() {
     let edited = workspace.run("cargo timed-state run -p app");
     assert_eq!(edited.compiled(), ["app"]);
     edited.assert_says(&["panicked at app/src/../other.rs:3:5"]);
+    let aborted = workspace.run("cargo timed-state run -p app --config=profile.dev.panic='abort'");
+    aborted.assert_says(&[
+        "not timed in app: the function refused",
+        "panicked at app/src/../other.rs:3:5",
+    ]);
+    assert!(!aborted.is_success && !aborted.stderr.contains("{\"format\""), "{}", aborted.stderr);
     workspace.write("app/other.rs", "pub fn elsewhere() -> u32 { \"text\" }\n");
     let broken = workspace.run("cargo timed-state build -p app");
     broken.assert_says(&[

@@ -73,8 +73,8 @@ fn prepare(action: &str, arguments: &mut Arguments) -> Result<Command> {
         }
         built => built,
     };
-    let plan = Plan { runtime: libraries?, using_mpi, runs: target.join("runs") };
-    let wrapper = plan.publish(runtime.folder())?;
+    let plan = Plan { runtime: libraries?, package: runtime, using_mpi, runs: target.join("runs") };
+    let wrapper = plan.publish(plan.package.folder())?;
 
     arguments.remove("--target-dir", "");
     let mut cargo = cargo();

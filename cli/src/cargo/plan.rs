@@ -8,12 +8,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::runtime::Runtime;
+
 /// The name of that link.
 pub(crate) const WRAPPER: &str = "timed-state-rustc";
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Plan {
     pub(crate) runtime: Libraries,
+    /// What those were built from. Only a wrapper learns whether the program aborts on a panic, and then builds it again.
+    pub(crate) package: Runtime,
     /// The packages whose programs get the MPI wrappers.
     pub(crate) using_mpi: Vec<String>,
     /// Where programs save their runs.

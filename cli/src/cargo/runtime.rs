@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Output;
 
 use anyhow::{Context, Result, bail};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::plan::Libraries;
 use crate::{cargo, tell};
@@ -16,9 +16,11 @@ use crate::{cargo, tell};
 const SOURCE: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/source.rs"));
 
 /// A package that depends on the runtime, with the runtime's source beside it.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Runtime {
     folder: PathBuf,
     triple: Option<OsString>,
+    aborts_on_panic: bool,
 }
 
 /// What Cargo says of a crate that it has built.
@@ -90,7 +92,12 @@ impl Runtime {
             tell("building the runtime, which takes a minute the first time");
             write().with_context(|| format!("cannot write to {}", parent.display()))?;
         }
-        Ok(Self { folder, triple: triple.map(OsStr::to_owned) })
+        Ok(Self { folder, triple: triple.map(OsStr::to_owned), aborts_on_panic: false })
+    }
+
+    /// For a program with `panic = "abort"`, which the compiler does not link to a runtime that lets C code unwind.
+    pub(crate) fn aborting(&self) -> Self {
+        Self { aborts_on_panic: true, ..self.clone() }
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -141,6 +148,7 @@ impl Runtime {
             "--profile=timed-state",
             "--message-format=json-render-diagnostics",
         ]);
+        build.args(self.aborts_on_panic.then_some("--config=profile.timed-state.panic='abort'"));
         build.arg("--manifest-path").arg(self.folder.join("package/Cargo.toml"));
         build.arg("--target-dir").arg(self.folder.join("target"));
         build

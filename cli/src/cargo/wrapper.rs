@@ -48,7 +48,7 @@ pub(crate) fn run(wrapper: &Path, mut words: Vec<OsString>) -> Result<ExitCode> 
     let is_tool = name.starts_with("build_script_") || compiler.has_type("proc-macro");
     let mut failure = None;
     if !is_tool {
-        match rewrite_and_compile(&compiler, &plan, &stem, wrapper) {
+        match rewrite_and_compile(&compiler, plan, &stem, wrapper) {
             Ok(()) => return Ok(ExitCode::SUCCESS),
             Err(error) => failure = Some(error),
         }
@@ -62,18 +62,22 @@ pub(crate) fn run(wrapper: &Path, mut words: Vec<OsString>) -> Result<ExitCode> 
 
 fn rewrite_and_compile(
     compiler: &Compiler,
-    plan: &Plan,
+    mut plan: Plan,
     stem: &Path,
     wrapper: &Path,
 ) -> Result<()> {
+    let aborts = compiler.arguments.settings("-C", "panic=") == ["abort"];
+    if aborts {
+        // The first build has fetched all that this one needs.
+        plan.runtime = plan.package.aborting().build(plan.runtime.mpi.is_some(), true)?;
+    }
     let at = compiler.root().context("its root is not known")?;
     let files = compiler
         .files(&stem.with_extension("timed-state-files"))?
         .context("its files are not known")?;
-    let mut rewritten = Crate::read(compiler, plan, Path::new(&compiler.arguments.0[at]), &files)?;
+    let mut rewritten = Crate::read(compiler, &plan, Path::new(&compiler.arguments.0[at]), &files)?;
     // Such a library may be a part of a program that cannot have the standard library, which the runtime needs.
-    let is_bare = compiler.arguments.settings("-C", "panic=") == ["abort"]
-        && fs::read_to_string(&rewritten.root)?.contains("no_std");
+    let is_bare = aborts && fs::read_to_string(&rewritten.root)?.contains("no_std");
     anyhow::ensure!(
         !(is_bare && has_panic_handler(&rewritten.here)),
         "the workspace has a panic handler of its own"
