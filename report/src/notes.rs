@@ -132,7 +132,9 @@ impl View<'_> {
             notes
                 .insert(2, format!("Overhead budget: {}%{strict}.", clock.budget_ppm as f64 / 1e4));
         }
-        if summary.tree.nodes().iter().any(|node| self.caveat(&node.value.stats) == Some('?')) {
+        let mut shown =
+            summary.tree.nodes().iter().filter(|node| !self.folds(node.value.threads.sum_ns));
+        if shown.any(|node| self.caveat(&node.value.stats) == Some('?')) {
             let is_sampled = self.states.iter().any(|state| state.stats.estimate.covers_total());
             let sampled =
                 format!(", or {} where they are sampled", duration(clock.sample_cost_ps / 1000));

@@ -86,8 +86,7 @@ fn table(view: &View<'_>, what: &str, noun: &str, mut entries: Vec<Entry<'_>>) -
     let (whole, untimed) = (view.summary.thread_ns, view.summary.untimed_ns());
     let mut title = format!("Share is {what} out of {} of summed thread time.", duration(whole));
     if view.is_pooled {
-        title +=
-            " Wall is the longest that one thread spent in the calls; threads and self are sums.";
+        title += " Wall is the longest that one thread spent in the calls; threads and self are sums. They include a caller's wait for its workers, and (untimed) has their idle time.";
     }
     let of_calls: &[_] = if view.has_histograms() { &["p50", "p99", "max"] } else { &[] };
     let headings = [&["state", "calls"], view.total_headings(), &["self", "share"], of_calls];

@@ -110,7 +110,13 @@ impl<'a> View<'a> {
         }
         let ambiguous =
             infos.iter().map(|info| uses.get(&*info.name).is_some_and(|&uses| uses > 1)).collect();
-        let is_pooled = states.iter().any(|state| state.stats.helper_ns > 0);
+        // A worker that is always in a state of its own adds to its caller's thread time, and to no `helper_ns`.
+        let has_more_below = |it: &Merged| it.threads.sum_ns / 11 > it.stats.total_ns / 10;
+        let is_pooled =
+            states.iter().any(|state| state.stats.helper_ns > 0)
+                || summary.tree.nodes().iter().any(|node| {
+                    node.value.stats.calls_only.calls == 0 && has_more_below(&node.value)
+                });
         let below_paths = summary.tree.inclusive_amounts(|merged| &merged.stats.counters);
         let kinds: Vec<_> = infos.iter().map(MpiKind::of).collect();
         let set_up = kinds.iter().zip(&states).filter(|(kind, _)| **kind == Some(MpiKind::SetUp));

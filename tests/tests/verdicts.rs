@@ -43,7 +43,9 @@ fn the_cost_of_counting_is_not_added_to_what_stack_samples_found() {
         let mut profile =
             Job::new(1, 10).with("force", |_, _| 100.0 * MS).profiles().next().unwrap();
         profile.clock.tally_cost_ps = 1000;
-        profile.threads[0].tree.values_mut().next().unwrap().calls_only.at_run_time = 500_000_000;
+        let stats = profile.threads[0].tree.values_mut().next().unwrap();
+        (stats.calls_only.calls, stats.calls_only.at_run_time) = (500_000_000, 500_000_000);
+        stats.calls += 500_000_000;
         if has_samples {
             let weight = Weight { samples: 1, ns: 1 };
             profile.stacks.add(Owner::Path(Vec::new()), &[Location::named("main")], weight);

@@ -12,7 +12,10 @@ const LEAST_SHARE: f64 = 0.02;
 /// A line as a table has it, such as `pair.cpp:120`.
 #[must_use]
 pub fn place(location: &Location) -> String {
-    format!("{}:{}", location.file.rsplit('/').next().unwrap_or_default(), location.line)
+    // A crate has many files of this name, so its folder tells which.
+    let folders = usize::from(location.file.ends_with("/mod.rs"));
+    let start = location.file.rmatch_indices('/').nth(folders).map_or(0, |(at, _)| at + 1);
+    format!("{}:{}", &location.file[start..], location.line)
 }
 
 /// Such as `exchange (halo.c:12)`.
@@ -234,14 +237,16 @@ pub(crate) fn gaps(view: &View<'_>) -> Vec<String> {
         binaries.entry(gap).or_default().push(binary);
     }
     let sentence = |gap, names: Vec<&str>| {
-        let names = names.join(", ");
+        let mut locations = view.summary.stacks.locations.as_slice().iter();
+        let has_some = locations.any(|it| it.line > 0 && names.contains(&&*it.binary));
+        let (parts, names) = (if has_some { "parts of " } else { "" }, names.join(", "));
         Some(match gap {
             Gap::None => return None,
             Gap::NoLines => format!(
-                "No line table in {names}. For source lines, compile with -g, or install the debug package."
+                "No line table in {parts}{names}. For source lines, compile with -g, or install the debug package."
             ),
             Gap::NoRustLines => format!(
-                "No line table in {names}. For source lines and inlined functions, add to [profile.release] in Cargo.toml:"
+                "No line table in {parts}{names}. For source lines and inlined functions, add to [profile.release] in Cargo.toml:"
             ),
             Gap::Stripped => format!(
                 "Some functions of {names} have no names, because it is stripped. Build it without stripping, or install its debug package."

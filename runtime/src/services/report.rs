@@ -58,7 +58,9 @@ pub(crate) fn report_once(scope: Scope, render: &mut dyn FnMut(Format, ViewOptio
     if let Some((format, file, run)) = wanted.flatten() {
         let ending = run.iter().filter(|_| format != Format::Json);
         let ending: String = ending
-            .map(|run| format!("The run is saved. For more of it, run: timed-state report {run}\n"))
+            .map(|run| {
+                format!("The run is saved. For all of it, run: timed-state report {run} --all\n")
+            })
             .collect();
         let unfolded_by = (format != Format::Full).then_some("TIMED_STATE_REPORT=full");
         deliver(file.as_deref(), |options| {

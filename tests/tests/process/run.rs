@@ -35,7 +35,7 @@ fn a_program_without_init_reports_and_is_saved() {
     let folder = Folder::new();
     let ran = run_in(&folder, "$RUN $SCENARIO plain");
     assert!(ran.warnings().is_empty() && ran.stderr.contains("\n  nap "), "{}", ran.stderr);
-    assert!(ran.stderr.ends_with(" timed-state report timed-state-runs\n"), "{}", ran.stderr);
+    assert!(ran.stderr.ends_with(" timed-state report timed-state-runs --all\n"), "{}", ran.stderr);
     assert!(run_in(&folder, "${RUN% run --} report timed-state-runs").stdout.contains("\n  nap "));
 }
 

@@ -1,6 +1,6 @@
 // @ts-check
 // The chosen state's functions or call sites, beside their lines in the source.
-/* global $, el, setChildren, data, statesByLabel, chosen, choose, onChoice, tableOf, duration, percent, count, counted */
+/* global $, address, el, setChildren, data, statesByLabel, chosen, choose, onChoice, tableOf, duration, percent, count, counted */
 if (data.code.length > 0) {
   /** @type {CodeOfState[]} */
   const all = [...data.code].sort((a, b) => b.whole - a.whole);
@@ -55,7 +55,7 @@ if (data.code.length > 0) {
   }
 
   function draw() {
-    const code = all.find(({ label }) => label === chosen.state.label);
+    const code = all.find(({ label }) => label === chosen.state.label) ?? (address().has("state") ? undefined : all[0]);
     menu.value = code?.label ?? "";
     $("#code-note").textContent = code ? "" : `No stack sample or call site belongs to ${chosen.state.label}. Choose another state.`;
     setChildren($("#code-tables"), code ? tables(code) : []);
