@@ -4,24 +4,17 @@ use std::ffi::c_int;
 use std::sync::Arc;
 
 use mpi_sys::{MPI_Comm, MPI_Request};
-use timed_state::__companion::{Trace, Transfer};
-use timed_state_profile::trace::{Collective, Mark, Operation};
+use timed_state::__companion::Trace;
+use timed_state_profile::trace::Operation;
 
 use crate::comms::{self, Comm};
 use crate::ffi::{self, SUCCESS};
-use crate::inside::{is_recorded, mark};
-use crate::pending::{Joined, Persistence, Work};
+use crate::inside::is_recorded;
+use crate::joining::{Joined, Plan, join};
+use crate::pending::{Persistence, Work};
 use crate::requests;
 use crate::topology::Neighbours;
 use crate::volume::{Each, Volume};
-
-#[inline]
-pub(crate) fn charge(sent: Option<u64>, received: Option<u64>) {
-    if is_recorded() {
-        sent.inspect(|&bytes| Transfer::Sent { bytes, peer: None }.charge());
-        received.inspect(|&bytes| Transfer::Received { bytes }.charge());
-    }
-}
 
 /// The forms in which MPI has each collective.
 #[derive(Clone, Copy)]
@@ -32,40 +25,6 @@ pub(crate) enum Form {
     /// As `MPI_Bcast_init`, which moves nothing until `MPI_Start`.
     #[allow(dead_code, reason = "MPI 3 has no such call")]
     Prepared(*mut MPI_Request),
-}
-
-/// A persistent collective.
-pub(crate) struct Plan {
-    operation: Operation,
-    comm: Arc<Comm>,
-    volume: Volume,
-    sources: Vec<u32>,
-}
-
-impl Plan {
-    pub(crate) fn start(self: Arc<Self>) -> Work {
-        let joined = join(self.operation, &self.comm, self.volume, || self.sources.clone());
-        let (bytes, joined) = (self.volume.both_ways(), joined.map(Arc::new));
-        Work::Collective { bytes, joined, plan: Some(self) }
-    }
-}
-
-/// Charges and traces the start of a collective.
-#[inline]
-fn join(
-    operation: Operation,
-    comm: &Comm,
-    Volume { sent, received, root }: Volume,
-    sources: impl FnOnce() -> Vec<u32>,
-) -> Option<Joined> {
-    charge(sent, received);
-    let (sent, received) = (sent.unwrap_or(0), received.unwrap_or(0));
-    Trace::active().filter(|_| !comm.has_outside_members()).map(|_| {
-        let number = comm.next_collective();
-        let collective = Collective { operation, comm: comm.id, number, root, sent, received };
-        mark(|| Some(Mark::Join(collective)));
-        Joined { collective, sources: sources() }
-    })
 }
 
 #[inline]

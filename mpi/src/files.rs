@@ -10,9 +10,9 @@ use rustc_hash::FxHashMap;
 use timed_state::__companion::Transfer;
 use timed_state_profile::FileIo;
 
-use crate::collectives::charge;
 use crate::ffi::{self, Key, SUCCESS, lock};
 use crate::inside::is_recorded;
+use crate::joining::charge;
 use crate::pending::{Persistence, Work};
 use crate::requests;
 use crate::volume::Each;

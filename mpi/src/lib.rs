@@ -23,6 +23,7 @@ mod ffi;
 mod files;
 mod gather;
 mod inside;
+mod joining;
 mod making;
 mod members;
 mod message;

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use timed_state::__companion::Receipt;
-use timed_state_profile::trace::{Collective, Mark, RequestId};
+use timed_state_profile::trace::RequestId;
 
-use crate::collectives::Plan;
 use crate::comms::Comm;
-use crate::inside::mark;
+use crate::joining::{Joined, Plan};
 use crate::message::Message;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,18 +55,4 @@ pub(crate) struct Pending {
     pub(crate) id: RequestId,
     pub(crate) persistence: Persistence,
     pub(crate) work: Work,
-}
-
-/// A collective that the trace has seen this rank join.
-pub(crate) struct Joined {
-    pub(crate) collective: Collective,
-    /// For a neighbourhood collective, the world ranks whose data it needs.
-    pub(crate) sources: Vec<u32>,
-}
-
-impl Joined {
-    pub(crate) fn complete(&self) {
-        self.sources.iter().for_each(|&rank| mark(|| Some(Mark::Source(rank))));
-        mark(|| Some(Mark::Complete(self.collective)));
-    }
 }

@@ -1,6 +1,7 @@
 //! The open requests whose completion we must account for.
 
 use std::ffi::c_int;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use mpi_sys::MPI_Request;
@@ -65,8 +66,9 @@ fn started(request: MPI_Request) {
     match work {
         Some(Work::Send { message, .. }) => message.send(Some(id)),
         Some(Work::Receive(_)) => mark(|| Some(Mark::Posted(id))),
-        Some(Work::Collective { plan: Some(plan), .. }) => {
-            let begun = plan.start();
+        Some(Work::Collective { bytes, plan: Some(plan), .. }) => {
+            let begun =
+                Work::Collective { bytes, joined: plan.start().map(Arc::new), plan: Some(plan) };
             table::update(Key::of(request), |pending| pending.work = begun);
         }
         _ => {}

@@ -4,8 +4,8 @@ use std::ffi::c_int;
 
 use mpi_sys::MPI_Op;
 
-use crate::collectives::charge;
 use crate::ffi::{self, PROC_NULL, SUCCESS};
+use crate::joining::charge;
 use crate::pmpi;
 use crate::volume::Each;
 

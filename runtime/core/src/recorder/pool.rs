@@ -12,7 +12,7 @@
 //! itself, and is the *driver*. Its states differ from those of jobs in that no two workers are ever in one at once.
 //! It also runs some of its jobs itself, so another worker's call is the driver's only if the driver makes that call too.
 //!
-//! Only [watched](super::watching) calls count. Each counts up [`VERSION`] when it begins or ends, and the first
+//! Only [watched](super::watching) calls count. Each counts up `VERSION` when it begins or ends, and the first
 //! worker to see a new version looks at all threads again.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};

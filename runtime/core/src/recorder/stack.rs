@@ -76,6 +76,7 @@ impl Stack {
     }
 
     /// The same for any thread, with the work of ours that is under way.
+    #[cfg(not(loom))]
     pub(super) fn overhead_so_far(&self) -> Ticks {
         let busy = self.busy_since.read();
         self.overhead.read() + if busy == 0 { Ticks::ZERO } else { clock::now() - Reading(busy) }
