@@ -86,6 +86,13 @@ fn without_line_tables_a_hot_spot_is_not_put_down_to_the_function_that_it_is_inl
 }
 
 #[test]
+fn the_noise_of_the_cpu_clocks_is_no_second_thread() {
+    let mut profile = Job::new(1, 1).with("force", |_, _| 0.3 * MS).profiles().next().unwrap();
+    profile.crew.others_cpu_ns = 100_000;
+    assert_eq!(Summary::of(&profile).account.lanes, 1);
+}
+
+#[test]
 fn a_rank_that_is_late_in_every_step_is_named_among_300_noisy_ones() {
     let noisy = |late: f64| {
         let force = move |rank, step| {

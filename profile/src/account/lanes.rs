@@ -169,7 +169,9 @@ impl<'a> Lanes<'a> {
             at_work: 0,
         }));
         let listed_ns = crew.others.iter().map(|other| other.cpu_ns).fold(0, u64::saturating_add);
-        let unlisted_cpu_ns = crew.others_cpu_ns.saturating_sub(listed_ns);
+        // The clocks of a process and of its threads are read at different moments, so a small rest is no thread's.
+        let unlisted_cpu_ns =
+            crew.others_cpu_ns.checked_sub(listed_ns).filter(|&ns| ns >= 1_000_000).unwrap_or(0);
         let set_up_ns = all.iter().map(|lane| {
             let nodes =
                 lane.thread.map_or(&[][..], |thread| thread.tree.nodes()).iter().zip(&lane.paths);
