@@ -110,7 +110,7 @@ nvtx.end_range(nvtx.start_range('output'))";
 #[ignore = "needs g++ and Trilinos's Kokkos"]
 fn kokkos_s_kernels_regions_and_copies_are_states_with_readable_names() {
     let project = Project::new();
-    project.build("kernels", "kernels.cpp", KOKKOS);
+    project.build("kernels", "kokkos.cpp", KOKKOS);
     let ran = compare(&project, "./kernels");
     let report = ran.report();
     assert_eq!(ran.warnings(), [""; 0]);

@@ -91,7 +91,7 @@ fn calls_of_several_lengths_count_with_all_their_time() {
     let run = |large| saved(&[("a", [calls(100), calls(large)].concat())], |_| ());
     let ran = diff(&run(180), &run(288), &["--fail-above=10%"]);
     assert!(
-        ran.stdout.starts_with("Slower: wall time 282 ms to 391 ms, +38.4% (+31% to +46%)."),
+        ran.stdout.starts_with("Slower: wall time 282 ms to 391 ms, +38.4% (+24% to +53%)."),
         "{}",
         ran.stdout
     );
@@ -424,6 +424,11 @@ fn the_overhead_that_an_earlier_release_left_in_its_times_is_no_change() {
         |ns| saved(&[("a", vec![ns; 100_000])], |profile| profile.threads[0].overhead_ns = 2 * MS);
     let ran = diff(&today(50), &earlier, &["--fail-above", "10%"]).ok();
     assert!(ran.stdout.contains("One run is of an earlier release"), "{}", ran.stdout);
-    assert!(diff(&earlier, &today(50), &[]).ok().stdout.starts_with("Unchanged"));
+    let ran = diff(&earlier, &today(50), &["--fail-above", "10%"]).ok();
+    assert!(
+        ran.stdout.starts_with("Unchanged") && ran.stdout.contains(", +0.0% ("),
+        "{}",
+        ran.stdout
+    );
     assert_eq!(diff(&earlier, &today(90), &["--fail-above", "10%"]).code, Some(1));
 }

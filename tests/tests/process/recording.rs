@@ -50,7 +50,9 @@ fn a_future_is_busy_only_in_its_polls() {
 
 #[test]
 fn snapshots_see_live_idle_and_ended_threads_and_subtract() {
-    assert_eq!(json("snapshots").get("leaf", "calls"), 300_010);
+    // A call that the budget has turned to counting is in no histogram.
+    let report = run("snapshots", &[("REPORT", "json"), ("BUDGET", "off")]).ok().report();
+    assert_eq!(report.get("leaf", "calls"), 300_010);
 }
 
 #[test]
