@@ -72,6 +72,8 @@ impl Workspace {
         run.args(words).current_dir(&self.0).env("PATH", path).env("CARGO_TERM_COLOR", "never");
         run.env("CARGO_TARGET_DIR", scratch().join("target")).env_remove("RUSTFLAGS");
         run.env("TIMED_STATE_REPORT", "json").env("TIMED_STATE_DIR", self.0.with_extension("run"));
+        // Optimising the runtime would take most of these tests' time.
+        run.env("CARGO_PROFILE_TIMED_STATE_OPT_LEVEL", "0");
         // Containers refuse the kernel's sampling.
         let output = run.env("TIMED_STATE_STACKS", "signal").output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
