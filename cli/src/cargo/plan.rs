@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::runtime::Runtime;
+use crate::runtime::{Libraries, Runtime};
 
 /// The name of that link.
 pub(crate) const WRAPPER: &str = "timed-state-rustc";
@@ -22,15 +22,6 @@ pub(crate) struct Plan {
     pub(crate) using_mpi: Vec<String>,
     /// Where programs save their runs.
     pub(crate) runs: PathBuf,
-}
-
-/// The runtime, as it has been built.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Libraries {
-    pub(crate) main: PathBuf,
-    pub(crate) mpi: Option<PathBuf>,
-    /// Those, and all that they depend on.
-    pub(crate) all: Vec<PathBuf>,
 }
 
 impl Plan {

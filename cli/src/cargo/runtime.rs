@@ -9,7 +9,6 @@ use std::process::Output;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use crate::plan::Libraries;
 use crate::{cargo, tell};
 
 /// Each file's path in the repository, and its content. It is empty in a package from a registry.
@@ -21,6 +20,15 @@ pub(crate) struct Runtime {
     folder: PathBuf,
     triple: Option<OsString>,
     aborts_on_panic: bool,
+}
+
+/// The runtime, as it has been built.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Libraries {
+    pub(crate) main: PathBuf,
+    pub(crate) mpi: Option<PathBuf>,
+    /// Those, and all that they depend on.
+    pub(crate) all: Vec<PathBuf>,
 }
 
 /// What Cargo says of a crate that it has built.

@@ -209,7 +209,9 @@ pub fn a_guard_across_an_await_is_open_only_while_its_future_runs() {
     assert_eq!(paths(module_path!(), "between polls"), ["between polls"]);
     let snapshot = timed_state::snapshot();
     for name in ["outer guard", "inner guard"] {
-        let totals = snapshot.find(name).unwrap();
+        let mut states = snapshot.states();
+        let (_, totals) =
+            states.find(|(it, _)| it.group == module_path!() && it.name == name).unwrap();
         assert_eq!((totals.calls(), totals.histogram().len()), (3, 3));
     }
 }
