@@ -181,11 +181,14 @@ fn a_library_that_takes_the_place_of_another_gets_its_own_names() {
 fn a_library_that_is_rebuilt_while_it_runs_is_named_and_not_misread() {
     let job = with_plugins("rebuilt_plugin");
     let report = cli("report", &job).replace('\n', " ");
+    // The file may have been opened in the moment between its loading and its replacement.
+    let is_explained =
+        report.contains("functions of first.so have no names, because its file was rebuilt");
     assert!(
-        report.contains("functions of first.so have no names, because its file was rebuilt"),
+        report.contains("first_work") != (is_explained && report.contains("[first.so]")),
         "{report}"
     );
-    assert!(report.contains("[first.so]") && !job.stderr.contains("second_work"), "{report}");
+    assert!(!report.contains("second_work") && !job.stderr.contains("second_work"), "{report}");
 }
 
 #[test]

@@ -15,7 +15,7 @@
 use super::log::Log;
 use super::node::{Lease, Node, Timing, Top};
 use super::shared_word::{SharedTicks, SharedWord};
-use crate::clock::{self, Reading, Ticks};
+use crate::clock::{Reading, Ticks};
 use crate::key::Token;
 
 #[repr(C)]
@@ -79,7 +79,8 @@ impl Stack {
     #[cfg(not(loom))]
     pub(super) fn overhead_so_far(&self) -> Ticks {
         let busy = self.busy_since.read();
-        self.overhead.read() + if busy == 0 { Ticks::ZERO } else { clock::now() - Reading(busy) }
+        self.overhead.read()
+            + if busy == 0 { Ticks::ZERO } else { crate::clock::now() - Reading(busy) }
     }
 
     /// Starts again with no overhead.
