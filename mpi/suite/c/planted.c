@@ -46,15 +46,20 @@ static void late_receiver(void) {
     }
 }
 
-static void polling(void) {
+static void poll_after(double length) {
     EACH_STEP {
-        compute_longer_on(0);
+        compute(length);
         MPI_Request request;
         if (rank == 0) MPI_Isend(out, 8, MPI_INT, 1, 0, WORLD, &request);
         else MPI_Irecv(in, 8, MPI_INT, 0, 0, WORLD, &request);
         for (int done = 0; !done;) MPI_Test(&request, &done, IGNORE);
     }
 }
+
+static void polling(void) { poll_after(rank == 0 ? 24 : 8); }
+
+/* What an unoptimised wrapper takes between polls counts as work, and hides a quarter of the wait. */
+static void long_polling(void) { poll_after(rank == 0 ? 24 : 2); }
 
 static void communicators(void) {
     EACH_STEP {
@@ -116,6 +121,7 @@ static int run(const char *scenario) {
     SCENARIO(late_sender)
     SCENARIO(late_receiver)
     SCENARIO(polling)
+    SCENARIO(long_polling)
     SCENARIO(communicators)
     SCENARIO(neighbours)
     SCENARIO(small_halo)

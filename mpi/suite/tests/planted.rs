@@ -146,8 +146,7 @@ first_findings! {
     a_rank_that_aborts: rust("gives-up") => {"kind": "incomplete"},
     a_late_sender: c("late_sender") => {"kind": "load_imbalance", "ranks": [0], "share": 0.333},
     a_late_receiver: c("late_receiver") => {"kind": "load_imbalance", "ranks": [1], "share": 0.333},
-    // Without samples, what an unoptimised wrapper takes between two polls would count as work.
-    a_polling_loop: c("polling").env("TIMED_STATE_STACKS", "signal") => {"kind": "load_imbalance", "ranks": [0]},
+    a_polling_loop: c("long_polling") => {"kind": "load_imbalance", "ranks": [0]},
     making_communicators: c("communicators") => {"kind": "load_imbalance", "ranks": [1], "share": 0.333},
     a_late_neighbour: c("neighbours") => {"kind": "load_imbalance", "ranks": [1], "share": 0.333},
     turns_in_no_state: c("small_halo") => {"kind": "waiting", "state": "(untimed)", "share": 0.333},
