@@ -9,7 +9,7 @@ use std::{env, fs, thread};
 
 use timed_state::{snapshot, timed_state};
 use timed_state_profile::file::{EXTENSION, Reader};
-use timed_state_profile::{Ending, Profile};
+use timed_state_profile::{Ending, Profile, Thread};
 
 /// Each round starts two threads.
 const ROUNDS: u64 = 2000;
@@ -107,6 +107,8 @@ fn main() {
     assert!(child.unwrap().success());
     let profile = saved(folder.path()).expect("the run is saved");
     assert_eq!((profile.ending, leaves(&profile)), (Ending::Finished, calls));
-    assert_eq!(profile.threads.iter().map(|thread| thread.count()).sum::<u64>(), 2 * ROUNDS + 1);
+    // The thread that disturbs enters no state, so its work stands in an entry that is no thread's.
+    let threads = profile.threads.iter().filter(|thread| thread.number != Thread::POOL);
+    assert_eq!(threads.map(|thread| thread.count()).sum::<u64>(), 2 * ROUNDS + 1);
     println!("{calls} calls on {} threads, all counted and saved", 2 * ROUNDS + 1);
 }
