@@ -2,7 +2,7 @@
 // The run over time: a figure of each bin, stacked by state, and below it a map of the ranks' work in the same bins.
 
 /* global $, el, setChildren, data, statesByLabel, choose, onChoice, keepInAddress, nameTag, placeOf */
-/* global Grid, RAMPS, shade, setLegend, duration, bytes, count, percent, clamp */
+/* global channelsOf, Grid, RAMPS, shade, setLegend, duration, bytes, count, percent, clamp */
 
 if (data.course) {
   /** @type {Course} */
@@ -81,8 +81,7 @@ if (data.course) {
     const peak = Math.min(sums[columns - 1], 2 * sums[Math.floor(0.95 * (columns - 1))]) || sums[columns - 1];
     const power = 10 ** Math.floor(Math.log10(peak));
     ceiling = power * ([1, 1.2, 1.6, 2, 2.4, 3.2, 4, 6, 8].find((round) => round * power * 1.001 >= peak) ?? 10);
-    const channels = (/** @type {Layer} */ layer) => [1, 3, 5].map((at) => parseInt(stateOf(layer).color.slice(at, at + 2), 16));
-    const colors = new Map(layers.map((layer) => [layer, channels(layer)]));
+    const colors = new Map(layers.map((layer) => [layer, channelsOf(stateOf(layer).color)]));
     stack.draw({
       columns,
       rows: HEIGHT,

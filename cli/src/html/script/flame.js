@@ -11,7 +11,7 @@
   let letters;
 
   function inkOn(color) {
-    const [red, green, blue] = [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
+    const [red, green, blue] = channelsOf(color);
     return 0.299 * red + 0.587 * green + 0.114 * blue > 125 ? "#10141b" : "#fff";
   }
 

@@ -84,12 +84,17 @@ function pathsBelow(path) {
 /** A path's label and colour. A sampled function has no colour. */
 const lookOf = (path) => ({ label: path.label ?? path.state.label, color: path.owner ? undefined : path.state?.color });
 
+/**
+ * @param {string} color Such as `#6fa8ee`.
+ * @returns {number[]} Its red, green and blue.
+ */
+const channelsOf = (color) => [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
+
 // Colours follow from names, so two large states may have nearly the same. The smaller then gets another.
 {
   const SPARE = ["#6fa8ee", "#f0906a", "#5aa876", "#b48be0", "#e8c04f", "#6cc5cc", "#ee8fb4", "#b5d86b", "#c9a28a", "#8f93e8", "#e8706f"];
-  const channels = (color) => [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
   const taken = [untimed.color];
-  const distance = (color) => Math.min(...taken.map((other) => Math.hypot(...channels(color).map((own, at) => own - channels(other)[at]))));
+  const distance = (color) => Math.min(...taken.map((other) => Math.hypot(...channelsOf(color).map((own, at) => own - channelsOf(other)[at]))));
   for (const state of shownStates.slice(0, 10)) {
     if (!state.hasOwnColor && distance(state.color) < 60) state.color = [state.color, ...SPARE].sort((a, b) => distance(b) - distance(a))[0];
     taken.push(state.color);
