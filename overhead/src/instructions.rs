@@ -43,8 +43,6 @@ pub fn per_call_with(kind: &str, shape: usize, preloaded: Option<&Path>) -> f64 
         command.envs(preloaded.map(|library| ("LD_PRELOAD", library)));
         if kind == "traced" {
             command.env("TIMED_STATE_TRACE", "1").env("TIMED_STATE_DIR", fresh("counted-trace"));
-            // Checkpoints go by wall time, which callgrind stretches fifty-fold.
-            command.env("TIMED_STATE_CHECKPOINT", "off");
         }
         if kind == "with-stacks" {
             command.env("TIMED_STATE_STACKS", "signal,1Hz");

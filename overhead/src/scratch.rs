@@ -26,8 +26,12 @@ pub fn stdout(command: &mut Command) -> String {
 
 /// The instructions that `command` executes, on all its threads.
 pub fn callgrind(command: &Command) -> f64 {
-    let mut callgrind = Command::new("valgrind");
+    let mut callgrind = Command::new("faketime");
     callgrind
+        // Callgrind would make short calls seem long, and the runtime does more around long calls. So the
+        // program's clock is slowed as well, and the instructions for that are left out.
+        .args(["-m", "-f", "+0 x0.01", "valgrind"])
+        .args(["--toggle-collect=clock_gettime", "--collect-atstart=yes"])
         // fastrace's clock spins for a while before `main`, for a different count on every run.
         .args(["--tool=callgrind", "--callgrind-out-file=/dev/null", "--zero-before=main"])
         .arg(command.get_program())
@@ -36,7 +40,7 @@ pub fn callgrind(command: &Command) -> f64 {
     // as an instruction for each byte.
     callgrind.env("GLIBC_TUNABLES", "glibc.cpu.x86_rep_movsb_threshold=0x40000000");
     callgrind.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let output = callgrind.output().expect("valgrind is installed");
+    let output = callgrind.output().expect("faketime and valgrind are installed");
     let counted = String::from_utf8_lossy(&output.stderr)
         .lines()
         .find_map(|line| line.split_once("Collected :")?.1.trim().parse().ok());

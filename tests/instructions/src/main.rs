@@ -28,8 +28,9 @@ const ANNOTATED: [Variant; 5] = [
     Variant { name: "off", step: program::off::step, limit: 11.0 },
 ];
 
-/// Two runs of these lengths differ only in steady work, so start-up cancels.
-const STEPS: [u32; 2] = [30_000, 130_000];
+/// Two runs of these lengths differ only in steady work, so start-up cancels. Histograms
+/// have nearly stopped growing by the end of the first.
+const STEPS: [u32; 2] = [100_000, 300_000];
 
 fn main() -> ExitCode {
     if let [_, name, steps] = &std::env::args().collect::<Vec<_>>()[..] {
@@ -42,9 +43,13 @@ fn main() -> ExitCode {
         eprintln!("error: the limits are for an optimised build; add --release");
         return ExitCode::from(2);
     }
-    let (bare, mut status) = (per_call(&BARE), ExitCode::SUCCESS);
-    for variant @ Variant { name, limit, .. } in &ANNOTATED {
-        let added = per_call(variant) - bare;
+    let (bare, annotated) = std::thread::scope(|scope| {
+        let counting = ANNOTATED.each_ref().map(|variant| scope.spawn(|| per_call(variant)));
+        (per_call(&BARE), counting.map(|thread| thread.join().expect("a count")))
+    });
+    let mut status = ExitCode::SUCCESS;
+    for (Variant { name, limit, .. }, annotated) in ANNOTATED.iter().zip(annotated) {
+        let added = annotated - bare;
         println!("{name:<10} {added:>6.2} instructions a call, of at most {limit}");
         if added.round() > *limit {
             eprintln!("error: a call that is {name} takes too many instructions");
@@ -60,15 +65,19 @@ fn per_call(variant: &Variant) -> f64 {
 }
 
 fn instructions(variant: &Variant, steps: u32) -> f64 {
-    let output = Command::new("valgrind")
-        .args(["--tool=callgrind", "--callgrind-out-file=/dev/null"])
+    // Callgrind would make short calls seem long, and the runtime does more around long calls. So
+    // `faketime` slows the program's clock as well. Its own instructions are left out.
+    let output = Command::new("faketime")
+        .args(["-m", "-f", "+0 x0.01", "valgrind", "--tool=callgrind"])
+        .args(["--toggle-collect=clock_gettime", "--collect-atstart=yes"])
+        .arg("--callgrind-out-file=/dev/null")
         .arg(std::env::current_exe().expect("our own path"))
         .args([variant.name, &steps.to_string()])
         // The limits are for the TSC, also on a machine whose kernel prefers another clock.
         .env("TIMED_STATE_CLOCK", "tsc")
         .env("TIMED_STATE_BUDGET", "off")
         .output()
-        .expect("valgrind is installed");
+        .expect("faketime and valgrind are installed");
     let log = String::from_utf8_lossy(&output.stderr);
     let counted =
         log.lines().find_map(|line| line.split_once("Collected :")?.1.trim().parse().ok());
