@@ -30,8 +30,16 @@ pub(crate) enum Turn {
 
 impl Lasting {
     pub(crate) fn new(site: &'static Site) -> Option<Self> {
-        let call = Some(AsyncCall::unpolled(site.state?));
-        Some(Self { site, progress: Mutex::new(Progress { call, path: None, entries: 0 }) })
+        Some(Self::of(site, AsyncCall::unpolled(site.state?), 0))
+    }
+
+    /// For a span that has been a plain call.
+    pub(crate) fn entered_before(site: &'static Site) -> Option<Self> {
+        Some(Self::of(site, AsyncCall::rest(site.state?), 1))
+    }
+
+    fn of(site: &'static Site, call: AsyncCall, entries: u64) -> Self {
+        Self { site, progress: Mutex::new(Progress { call: Some(call), path: None, entries }) }
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {

@@ -33,7 +33,6 @@ use tracing_subscriber::registry::LookupSpan;
 use self::entered::Entry;
 use self::fresh::Fresh;
 use self::lasting::Lasting;
-use self::sites::Site;
 
 /// The layer. It takes a filter like any other, as in `layer().with_filter(LevelFilter::INFO)`.
 #[must_use]
@@ -55,7 +54,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for States {
             && let Some((place, site)) = sites::of(span)
             && !(site.is_entered_once() && self.fresh.add(id, place))
         {
-            lasting(id, context, |_| Some(site));
+            lasting(id, context, |_| Lasting::new(site));
         }
     }
 
@@ -63,7 +62,8 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for States {
     fn on_enter(&self, id: &Id, context: Context<'_, S>) {
         let entry = match self.fresh.take(id).and_then(sites::at) {
             Some(site) => site.state.map(Entry::plain),
-            None => lasting(id, context, sites::entered_again).and_then(Entry::of),
+            None => lasting(id, context, |span| Lasting::entered_before(sites::known(span)?))
+                .and_then(Entry::of),
         };
         entered::push(id, entry);
     }
@@ -79,17 +79,17 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for States {
     }
 }
 
-/// A span's record, which is made with the `site` of its metadata if it has none. It ends the call when the registry drops it.
+/// A span's record, for which `make` is called if it has none. It ends the call when the registry drops it.
 #[inline(never)]
 fn lasting<S: Subscriber + for<'a> LookupSpan<'a>>(
     id: &Id,
     context: Context<'_, S>,
-    site: impl FnOnce(&'static tracing_core::Metadata<'static>) -> Option<&'static Site>,
+    make: impl FnOnce(&'static tracing_core::Metadata<'static>) -> Option<Lasting>,
 ) -> Option<Arc<Lasting>> {
     let span = context.span(id)?;
     let mut extensions = span.extensions_mut();
     if extensions.get_mut::<Arc<Lasting>>().is_none() {
-        extensions.insert(Arc::new(Lasting::new(site(span.metadata())?)?));
+        extensions.insert(Arc::new(make(span.metadata())?));
     }
     extensions.get_mut::<Arc<Lasting>>().cloned()
 }

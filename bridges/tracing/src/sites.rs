@@ -50,9 +50,9 @@ pub(crate) fn at(place: usize) -> Option<&'static Site> {
     SITES.at(place)
 }
 
-/// The site of a span that was taken for a plain call.
-pub(crate) fn entered_again(metadata: &'static Metadata<'static>) -> Option<&'static Site> {
-    SITES.find(key(metadata), |_| true).map(|(_, site)| site).inspect(|site| site.note(true))
+/// The site of a span that is not new.
+pub(crate) fn known(metadata: &'static Metadata<'static>) -> Option<&'static Site> {
+    SITES.find(key(metadata), |_| true).map(|(_, site)| site)
 }
 
 #[cold]

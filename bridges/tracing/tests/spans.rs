@@ -119,6 +119,19 @@ fn a_span_that_is_entered_again_or_on_another_thread_is_one_call() {
 }
 
 #[test]
+fn a_span_that_is_entered_again_is_one_call_although_earlier_ones_of_its_line_were_not() {
+    let began = Instant::now();
+    bridged(|| {
+        for entries in [1, 1, 3, 2, 1] {
+            let span = tracing::info_span!("changing");
+            (0..entries).for_each(|_| _ = span.in_scope(nap));
+        }
+    });
+    assert_eq!(totals("changing").calls(), 5);
+    assert_total("changing", 8, began.elapsed(), Duration::ZERO);
+}
+
+#[test]
 fn plain_spans_that_wait_for_their_entry_are_counted_exactly() {
     bridged(|| {
         for batch in [1, 5000, 3] {

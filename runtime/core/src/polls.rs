@@ -8,7 +8,7 @@ use crate::recorder::local::{self, Slot};
 use crate::recorder::{calls, entry, notes};
 use crate::site::Site;
 
-/// Three words that begin as zero. Only the copy of this crate that records the call gives them a meaning.
+/// Three words that begin as [`Polls::NONE`] or [`Polls::COUNTED`]. Only the copy of this crate that records the call gives them a meaning.
 #[derive(Debug)]
 #[repr(C)]
 pub struct Polls {
@@ -21,6 +21,8 @@ pub struct Polls {
 
 impl Polls {
     pub const NONE: Self = Self { key: Key::OFF, began: Reading(0), busy: Ticks::ZERO };
+    /// For the rest of a call that has been counted already.
+    pub const COUNTED: Self = Self { began: Reading(1), ..Self::NONE };
 
     /// Whether a poll of a call of `site` is to be recorded. The site is registered first if need be.
     pub fn is_on(&self, site: &'static Site) -> bool {
@@ -49,7 +51,10 @@ impl Polls {
     fn begin_slowly(&mut self, site: &'static Site) -> Token {
         let in_gate = entry::key(site);
         if self.is_first() && in_gate.tally().is_some() {
-            return entry::tally(local::current(), in_gate, site);
+            return match self.is_counted() {
+                true => Token::NONE,
+                false => entry::tally(local::current(), in_gate, site),
+            };
         }
         let key = self.next_key(in_gate);
         let token = entry::enter_by_key(key, site);
@@ -62,13 +67,16 @@ impl Polls {
     }
 
     #[inline]
+    fn is_counted(&self) -> bool {
+        self.began != Self::NONE.began
+    }
+
+    #[inline]
     fn next_key(&self, in_gate: Key) -> Key {
         // The call's length is the sum of its polls, so they are never sampled.
-        if self.is_first() {
-            in_gate.sampled(false).within(Extent::Poll)
-        } else {
-            self.key.continued()
-        }
+        let key =
+            if self.is_first() { in_gate.sampled(false).within(Extent::Poll) } else { self.key };
+        if self.is_counted() { key.continued() } else { key }
     }
 
     fn note_begin(&mut self, key: Key, slot: &'static Slot, token: Token) -> Token {

@@ -38,6 +38,11 @@ impl AsyncCall {
         Self { phase: Phase::Unpolled, state, polls: Polls::NONE }
     }
 
+    /// The rest of a call that has been counted, and has had its first turn as a plain call.
+    pub fn rest(state: State) -> Self {
+        Self { phase: Phase::Unpolled, state, polls: Polls::COUNTED }
+    }
+
     #[inline]
     pub fn enter(state: State) -> Self {
         let mut call = Self::unpolled(state);
