@@ -21,6 +21,22 @@
 //! length is the time between its two readings of the clock, less the overhead that accrued meanwhile.
 //!
 //! Any thread that holds the lock can read the figures, so a snapshot needs no help from an idle thread.
+//!
+//! | Part | Job | Its invariant |
+//! |---|---|---|
+//! | `node`, `children`, `stack` | the graph, and the open calls | A node is never open twice, so it is also its call's stack frame. |
+//! | `log`, `timeline` | buffers of call lengths and of trace events | A published record is overwritten only under the ledger's lock. |
+//! | `paths` | the call tree | A state occurs at most once on a call path, and a parent comes before its children. |
+//! | `cache` | making nodes | Nodes only remember decisions, so the thread can drop all that are not open. A node is borrowed from the cache or from the thread's *lease*, so none is held then. |
+//! | `figures`, `ledger` | each path's sums | A node's sums are added to its path exactly once. |
+//! | `costs`, `calibration` | the overhead of a call | Costs are measured on the real hot path, and follow the machine's speed. |
+//! | `sampling`, `samples` | the time of calls that were only counted | Each pair of caller and path has its own estimate. |
+//! | `readout` | turning a ledger into a profile, with the pure functions of `fit` | Estimates are adjusted until no self time is negative. Measured times never change. |
+//! | `gauges` | reading counters, such as cycles, around calls | Each count goes to exactly one path: the innermost for which counters are read. |
+//! | `claims`, `observed` | giving stack samples to call paths | A sample is given to its path before the innermost call changes. |
+//! | `watching`, `pool`, `seat` | giving the work of rayon's threads to the call that waits for it | Only calls that take 10 µs on average tell the pool of themselves, so the hot path has no part in this. |
+//! | `sites` | MPI's call sites | Each call site has nodes of its own, so a call still updates only one node. |
+//! | `disorder` | calls that do not nest | A call's path depends on the order of events, and never on how long anything took. |
 
 mod cache;
 mod calibration;
