@@ -129,6 +129,12 @@ fn a_program_without_annotations_shows_its_functions_with_mpi_below_them() {
 
 #[test]
 #[ignore = "needs Chromium and Node.js"]
+fn the_search_finds_files_and_each_path_has_its_own_durations() {
+    check("files", &save([runs::writer()]));
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
 fn the_steps_are_stacked_by_state_and_the_map_shows_the_rank_that_falls_behind() {
     let force = |rank, step: u64| {
         (4.0 + if rank == 700 { step.saturating_sub(40) as f64 / 10.0 } else { 0.0 }) * MS

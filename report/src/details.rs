@@ -26,6 +26,12 @@ impl View<'_> {
         tables.chain(self.tables_of(usual)).filter(|table| !table.is_empty()).collect()
     }
 
+    /// The one among them that lists files.
+    #[must_use]
+    pub fn table_of_files(&self) -> Table {
+        files(self)
+    }
+
     /// A table of the entered states for which `cells` gives a weight and a row, heaviest first.
     pub(super) fn detail<W: Ord + Copy, C: Into<Vec<String>>>(
         &self,

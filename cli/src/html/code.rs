@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use timed_state_profile::{Location, PathId, Weight};
 use timed_state_report::View;
-use timed_state_report::code::{Scope, place};
+use timed_state_report::code::{ASLEEP, Scope, place};
 use timed_state_report::json::Object;
 use timed_state_report::text::{printable, shorten};
 
@@ -68,6 +68,7 @@ fn frames<'a: 'b, 'b>(
     }
     let mut frames = BTreeMap::new();
     view.flame(scope).into_iter().for_each(|(stack, weight)| add(&mut frames, &stack, weight));
+    frames.insert(vec![ASLEEP], Weight { samples: 0, ns: view.code(scope).asleep_ns() });
     frames.retain(|_, weight| weight.ns > least_ns);
     calls.for_each(|(callers, weight)| add(&mut frames, callers, weight));
     frames
@@ -85,6 +86,7 @@ fn write_scope(out: &mut Object<'_>, view: &View<'_>, scope: Scope, sources: &So
         _ => Vec::new(),
     };
     out.field("label", &*printable(&view.scope_label(scope))).field("whole", code.whole_ns);
+    out.field("asleep", code.asleep_ns());
     let functions = code.functions();
     let listed = functions.iter().take(MAX_FUNCTIONS).take_while(|it| it.samples >= LEAST_SAMPLES);
     let (listed, more) = functions.split_at(listed.count().max(functions.len().min(1)));

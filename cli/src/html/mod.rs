@@ -36,6 +36,7 @@ const SCRIPT: &str = concat!(
     include_str!("script/account.js"),
     include_str!("script/findings.js"),
     include_str!("script/tables.js"),
+    include_str!("script/files.js"),
     include_str!("script/flame.js"),
     include_str!("script/tree.js"),
     include_str!("script/latency.js"),

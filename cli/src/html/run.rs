@@ -46,7 +46,10 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>, waits: &[Table]) {
                 .field("transfer", efficiency.transfer);
         }
     });
-    page.objects("waits", waits, table).objects("details", &view.details(), table);
+    let files = view.table_of_files();
+    let details = view.details().into_iter().filter(|detail| detail.title != files.title);
+    page.objects("waits", waits, table).object("files", |out| table(out, &files));
+    page.objects("details", details, |out, detail| table(out, &detail));
 }
 
 fn table(out: &mut Object<'_>, table: &Table) {

@@ -1,4 +1,4 @@
-// 120 steps on 1,024 ranks. One state jumps at step 60, and rank 700 falls behind from step (3[5-9]|4[0-5]) on.
+// 120 steps on 1,024 ranks. One state jumps at step 60, and rank 700 falls behind from step 40 on.
 
 import assert from "node:assert/strict";
 import { hover, texts, withPage } from "./page.js";

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use timed_state_profile::{
-    Ending, Location, LocationId, Messages, Metric, MetricId, MetricTable, Owner, PathId, Process,
-    Profile, SiteCalls, StateId, StateInfo, Stats, Thread, Topic, Tree, Weight,
+    Ending, FileIo, Location, LocationId, Messages, Metric, MetricId, MetricTable, Owner, PathId,
+    Process, Profile, SiteCalls, StateId, StateInfo, Stats, Thread, Topic, Tree, Weight,
 };
 
 /// The ranks on which `stencil` is slow, and by what factor. All others wait for them.
@@ -251,5 +251,37 @@ pub(crate) fn unannotated(rank: u32) -> Profile {
     }
     let sent = [(2, 2, 9_000_000), (0, 38, 1000)].into_iter().nth(rank as usize);
     profile.peers.extend(sent.map(|(peer, count, bytes)| (peer, Messages { count, bytes })));
+    profile
+}
+
+/// Two callers of `format`, twenty files, and ten states that would all be of nearly one colour.
+pub(crate) fn writer() -> Profile {
+    const MS: u64 = 1_000_000;
+    let first = StateInfo::new("io", "format");
+    let is_alike = |state: &StateInfo| {
+        let channels = [state, &first].map(|state| state.color.to_string());
+        [1, 3, 5].iter().all(|&at| channels[0].as_bytes()[at] == channels[1].as_bytes()[at])
+    };
+    let alike = (0..).map(|at| StateInfo::new("io", &format!("phase {at}"))).filter(is_alike);
+    let states: Vec<_> = [first.clone()].into_iter().chain(alike.take(9)).collect();
+    let mut tree = Tree::<Stats>::default();
+    let mut add = |parent, state, calls, self_ns| {
+        let path = tree.child(parent, StateId(state));
+        tree[path] = Stats { calls, self_ns, ..Stats::default() };
+        path
+    };
+    let phases: Vec<_> = (1..10).map(|state| add(None, state, 1, 100 * MS)).collect();
+    add(Some(phases[0]), 0, 200_000, 400 * MS);
+    add(Some(phases[1]), 0, 10_000, 300 * MS);
+    let totals = tree.inclusive(|node| node.value.self_ns);
+    for (stats, total) in tree.values_mut().zip(totals) {
+        stats.total_ns = total;
+        stats.durations.record(total / stats.calls, stats.calls);
+    }
+    let mut profile = rank_of(0, 1, states, tree);
+    for at in 0..20 {
+        let io = FileIo { calls: 1, total_ns: 2 * MS - at * MS / 10, ..FileIo::default() };
+        profile.files.insert(format!("/scratch/<b>Dump.{at:02}"), io);
+    }
     profile
 }

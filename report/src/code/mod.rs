@@ -20,6 +20,8 @@ use crate::scopes::Stack;
 /// The name of the threads that never entered a state.
 pub const OTHER_THREADS: &str = "(other threads)";
 
+/// Stands among the functions for a caller's wait for its workers.
+pub const ASLEEP: &str = "(asleep while other threads work)";
 /// A finding names a function only on this many samples.
 const LEAST_SAMPLES: u64 = 5;
 
@@ -80,6 +82,12 @@ impl<'a> Code<'a> {
         let by_chance_ns = 3.0 * ns as f64 / (samples.max(1) as f64).sqrt();
         let rest_ns = self.whole_ns.saturating_sub(ns).saturating_sub(self.waited_ns);
         (rest_ns as f64 > by_chance_ns && rest_ns > self.whole_ns / 20).then_some(rest_ns)
+    }
+
+    /// The caller's sleep, as far as the samples leave room for it.
+    #[must_use]
+    pub fn asleep_ns(&self) -> u64 {
+        self.waited_ns.min(self.whole_ns.saturating_sub(self.weight().ns))
     }
 
     /// Each stack's frames, outermost first, with its samples.
@@ -192,7 +200,14 @@ impl<'a> View<'a> {
         let waited_ns = match scope {
             Scope::State(state) => self.summary.account.spent(Some(state)).waited_ns,
             Scope::Untimed => self.summary.account.spent(None).waited_ns,
-            Scope::Path(_) | Scope::OtherThreads => 0,
+            Scope::Path(path) => {
+                // The account knows it by state, so the paths share it by their self times.
+                let state = self.summary.tree.nodes()[path.index()].state;
+                let part =
+                    whole_ns as f64 / self.states[state.index()].stats.own_ns().max(1) as f64;
+                (self.summary.account.spent(Some(state)).waited_ns as f64 * part) as u64
+            }
+            Scope::OtherThreads => 0,
         };
         Code { whole_ns, waited_ns: waited_ns.min(whole_ns), ..code }
     }

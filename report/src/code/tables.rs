@@ -105,7 +105,7 @@ fn rest(code: &Code<'_>, small: &[Sampled<'_>]) -> Vec<Row> {
         (!small.is_empty())
             .then(|| row(format!("({})", counted(small.len() as u64, "more function")), small_ns)),
         (code.waited_ns > code.whole_ns / 20)
-            .then(|| row("(asleep while other threads work)".to_owned(), code.waited_ns)),
+            .then(|| row(super::ASLEEP.to_owned(), code.waited_ns)),
         code.unsampled_ns().map(|ns| row("(no samples: kernel, or not running)".to_owned(), ns)),
     ];
     rows.into_iter().flatten().collect()

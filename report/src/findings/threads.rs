@@ -58,14 +58,13 @@ pub(super) fn waiting(view: &View<'_>) -> Option<Finding> {
         percent(row.share)
     );
     if let Some(state) = state {
-        let stats = &view.states[state.index()].stats;
-        text += &format!(
-            " in {}{}, which has {} of {} on average",
-            view.label(state),
-            opener.map(|state| format!(", below {}", view.label(state))).unwrap_or_default(),
-            counted(stats.calls, "call"),
-            duration(stats.total_ns / stats.calls.max(1)),
-        );
+        text += &format!(" in {}", view.label(state));
+        text += &opener.map(|state| format!(", below {}", view.label(state))).unwrap_or_default();
+    }
+    // Short regions are a cause of their own, while a function may hold any number of parallel loops.
+    if let Some(stats) = state.filter(|_| is_region).map(|it| &view.states[it.index()].stats) {
+        let mean = duration(stats.total_ns / stats.calls.max(1));
+        text += &format!(", which has {} of {mean} on average", counted(stats.calls, "call"));
     }
     text += ".";
     let code =

@@ -129,6 +129,16 @@ fn without_steps_the_bins_go_by_wall_time_and_share_a_long_call() {
         "{first:?} {second:?}"
     );
 
+    let page = folder.cli("report --format html").ok().stdout;
+    let data =
+        page.split_once(r#"type="application/json">"#).unwrap().1.split_once("</").unwrap().0;
+    let data: serde_json::Value = serde_json::from_str(data).unwrap();
+    let layers = data["course"]["figures"][0]["layers"].as_array().unwrap();
+    for bin in 0..layers[0]["values"].as_array().unwrap().len() {
+        let share: f64 = layers.iter().filter_map(|layer| layer["values"][bin].as_f64()).sum();
+        assert!(share < 1.001, "the page's shares in bin {bin} add up to {share}");
+    }
+
     let late = folder.cli("report --format json --from 100ms").ok().report();
     assert!(late.get("early phase", "calls") < 10 && late.get("late phase", "self_ns") >= 200 * MS);
     assert!(folder.cli("report --steps 3-").stderr.contains("never called step()"));

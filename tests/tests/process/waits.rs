@@ -71,6 +71,24 @@ fn ranks_that_take_turns_wait_a_third_of_the_run_because_of_compute() {
 }
 
 #[test]
+fn a_rank_with_a_thousandth_of_the_waiting_is_named_neither_as_waiting_nor_as_the_cause() {
+    let folder = Folder::new();
+    let mut ranks = [0, 1].map(|rank| Rank::new(folder.0.path(), rank, 2, Skew::default()));
+    for (late, ms) in [(0, 999), (1, 1)] {
+        ranks[late].work("compute", ms * MS);
+        allreduce(&mut ranks);
+    }
+    finish(ranks);
+    let text = folder.cli("waits").ok().stdout;
+    let site = text.lines().find(|line| line.starts_with("MPI_Allreduce")).unwrap();
+    assert!(site.ends_with(" rank 1"), "{text}");
+    assert!(
+        text.replace('\n', " ").contains("99.9% of it is caused by compute on rank 0."),
+        "{text}"
+    );
+}
+
+#[test]
 fn a_small_error_in_the_clocks_does_not_lose_a_long_wait_at_a_collective() {
     for error_ns in [-20_000, 20_000] {
         assert_eq!(

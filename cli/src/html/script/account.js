@@ -7,7 +7,7 @@
   /** @type {Record<string, [string, string[]]>} Each row's colour, and its sections. It gets the first that the page has. */
   const ROWS = {
     compute: ["#5aa876", ["#code", "#tree"]],
-    file_io: ["#b48be0", ["#details", "#tree"]],
+    file_io: ["#b48be0", ["#files", "#details", "#tree"]],
     mpi_transfer: ["#6fa8ee", ["#traffic", "#details"]],
     mpi_waiting: ["#f0906a", ["#waits", "#heat", "#details"]],
     serial: ["#e8c04f", ["#details", "#code", "#tree"]],

@@ -10,17 +10,18 @@ if (data.code.length > 0) {
    * @param {CodeOfState} code
    * @returns {HTMLElement[]}
    */
-  function tables({ whole, functions, more, moreNs, sites }) {
+  function tables({ whole, asleep, functions, more, moreNs, sites }) {
     const share = (/** @type {number} */ ns) => percent(whole > 0 ? ns / whole : 0);
     const ofSites = {
       title: "Call sites",
       headings: ["caller", "calls", "total", "of state", "at"],
       rows: sites.map((site) => ({ label: site.name, depth: 0, cells: [count(site.calls), duration(site.ns), share(site.ns), site.at] })),
     };
-    const unsampled = functions.reduce((rest, own) => rest - own.ns, whole - moreNs);
+    const unsampled = functions.reduce((rest, own) => rest - own.ns, whole - moreNs - asleep);
     const sum = (/** @type {string} */ label, /** @type {number} */ ns) => ({ label, depth: 0, cells: [`~${duration(ns)}`, "", `~${share(ns)}`, ""] });
     const sums = [
       ...(more > 0 ? [sum(`(${counted(more, "more function")})`, moreNs)] : []),
+      ...(asleep >= whole / 1000 ? [sum("(asleep while other threads work)", asleep)] : []),
       ...(unsampled >= whole / 1000 ? [sum("(no samples: kernel, or not running)", unsampled)] : []),
     ];
     const ofFunctions = {

@@ -22,6 +22,7 @@
       const isOnItsOwn = isOfFunctions && path.owner === untimedPath;
       const whole = isOnItsOwn ? run.threadTime : (path.owner.self ?? path.owner.width);
       const part = `~${percent(path.width / whole)} of the ${isOnItsOwn ? "thread time" : `self time of ${path.state.label}`}`;
+      if (path.samples === 0) return [path.label, `~${duration(path.width)}, ${part}`, "From the threads' CPU clocks"];
       const elsewhere = Math.max(0, 1 - path.width / Math.max(run.threadTime, path.owner.width));
       const error = (Math.max(1, 1.96 * Math.sqrt(path.samples * elsewhere)) * path.width) / path.samples;
       return [path.label, `${estimate(path.width, error)}, ${part}`, `From ${counted(path.samples, "stack sample")}`];

@@ -46,6 +46,7 @@
 
   $("#findings").hidden = data.findings.length === 0;
   $("#details").hidden = data.details.length === 0;
+  $("#files").hidden = data.files.rows.length === 0;
   $("#waits").hidden = data.waits.length === 0;
   $("#latency").hidden = shownStates.length === 0 || run.isPart;
   $("#code").hidden = data.code.length === 0;

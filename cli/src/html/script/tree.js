@@ -45,6 +45,8 @@
   let found;
   /** The matches themselves, each with the name of the call site that matches, unless its own name does. */
   const matches = new Map();
+  /** Whether the search has found files, which are listed below the tree. */
+  let hasFiles = false;
   /** Until a heading is clicked, the order is that of `--sort`. */
   let compare;
 
@@ -110,7 +112,7 @@
     };
     visit(root, false);
     const isEmpty = found ? rows.size === 0 : root.children.length === 0 && !isOfFunctions;
-    const none = el("tr", {}, el("td", { colspan: columns.length }, found ? "No state matches." : "No state to show."));
+    const none = el("tr", {}, el("td", { colspan: columns.length }, found ? `No state or function matches${hasFiles ? "" : ", and no file"}.` : "No state to show."));
     const notes = isEmpty ? [none] : [];
     setChildren($("#tree tbody"), [...notes, ...rows.values()]);
     markRow();
@@ -184,6 +186,7 @@
     const callers = new Map(data.code.map(({ label, sites }) => [label, sites.map((site) => site.name)]));
     found = text ? new Set() : undefined;
     matches.clear();
+    hasFiles = findFiles(text);
     for (const match of text ? allPaths : []) {
       const { label } = lookOf(match);
       const isNamed = has(label) || (match === untimedPath && has(untimed.label));
@@ -219,6 +222,7 @@
   $("#tree-search").addEventListener("input", ({ target }) => keepSearch(target.value));
   $("#tree-search").addEventListener("keydown", ({ key }) => {
     const first = [...rows.keys()].find((path) => matches.has(path));
+    if (key === "Enter" && !first && hasFiles) $("#tree-files button").click();
     if (key !== "Enter" || !first) return;
     choose({ path: first });
     rows.get(first).focus();

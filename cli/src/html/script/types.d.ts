@@ -82,6 +82,7 @@ interface CodeOfState {
   /** How many functions are not listed, and their time. */
   more: number;
   moreNs: number;
+  asleep: number;
   sites: (Place & { calls: number })[];
   listings: Listing[];
 }
