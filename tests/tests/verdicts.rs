@@ -212,3 +212,23 @@ fn a_sleeping_caller_is_not_a_thread_too_many() {
         "{finding:#?}"
     );
 }
+
+#[test]
+fn a_thread_that_has_spun_and_ended_is_one_too_many_if_the_lead_waited_for_the_core() {
+    let with = |core_wait_ms: u64| {
+        let mut profile =
+            Job::new(1, 1).with("solve", |_, _| 1000.0 * MS).profiles().next().unwrap();
+        let lead = &mut profile.threads[0];
+        lead.cores = CoreSet::from_iter(0..if core_wait_ms > 0 { 1 } else { 2 });
+        lead.counters.set(MetricId::CPU_TIME, ((1000 - core_wait_ms) * 1_000_000).into());
+        lead.counters.set(MetricId::CORE_WAIT, (core_wait_ms * 1_000_000).into());
+        profile.crew.others_cpu_ns = 500_000_000;
+        let spinning =
+            Location { binary: "libopenblas.so".into(), ..Location::named(Location::SPINNING) };
+        let weight = Weight { samples: 75, ns: 500_000_000 };
+        profile.stacks.add(Owner::OtherThreads, &[Location::named("worker"), spinning], weight);
+        judge(&Summary::of(&profile)).1.remove(0)
+    };
+    assert!(with(500).advice.starts_with("Set OPENBLAS_NUM_THREADS=1"), "{:#?}", with(500));
+    assert_is(&with(0), FindingKind::HotSpot, "solve", 1.0);
+}

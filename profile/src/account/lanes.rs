@@ -253,8 +253,10 @@ impl<'a> Lanes<'a> {
         self.surely_waited = busiest.max(at_once.wall_ns() as f64).min(asleep);
         self.waited = covered.clamp(self.surely_waited, asleep);
 
-        // Of threads that have come and gone, the clocks show only how many must have run at once.
-        let needed = |within: f64| (unlisted / within.max(1.0) - NEGLIGIBLE).ceil().max(0.0) as u64;
+        // Of threads that have come and gone, the clocks show only how many must have run at once. Their
+        // spinning counts as far as it can have kept the lead from a core.
+        let active = (unlisted + lead.times.descheduled).min(unlisted_cpu_ns as f64);
+        let needed = |within: f64| (active / within.max(1.0) - NEGLIGIBLE).ceil().max(0.0) as u64;
         let cores = workers.iter().chain([&*lead]).fold(CoreSet::default(), |mut cores, lane| {
             cores.merge(lane.cores);
             cores
