@@ -14,11 +14,13 @@ async function ownTree(page) {
   const rows = await page.locator("#tree tbody tr").evaluateAll((all) =>
     all.map((row) => [row.ariaLevel, row.querySelector(".name").textContent, row.cells[2].textContent, row.cells[3].textContent].join(" ")));
   assert.deepEqual(rows, [
-    "1 main - ~8.85 s",
+    "1 main - ~14.8 s",
     "2 step - ~7.95 s",
     "3 force - ~5.70 s",
     "3 halo - ~2.25 s",
     "4 MPI_Send - ~2.25 s",
+    "2 dump - ~6.00 s",
+    "3 fwrite 15 6.00 s",
     "2 set_up - ~900 ms",
     "3 halo - ~750 ms",
     "4 MPI_Send - ~750 ms",

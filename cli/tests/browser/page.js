@@ -30,7 +30,7 @@ export async function withPage(check) {
     }
     await check(page);
     assert.deepEqual(problems, []);
-    assert.doesNotMatch(await page.innerText("main"), /NaN|undefined|Infinity/);
+    assert.doesNotMatch(await page.innerText("main"), /NaN|undefined|Infinity|`/);
   } finally {
     await browser.close();
   }

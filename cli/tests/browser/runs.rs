@@ -219,7 +219,7 @@ pub(crate) fn sampled(rank: u32, source: &str) -> Profile {
     profile
 }
 
-/// One of three ranks, each on a host of its own, that has only MPI's states. Two functions call `halo`.
+/// One of three ranks, each on a host of its own, that has only the states of MPI and of files. Two functions call `halo`.
 pub(crate) fn unannotated(rank: u32) -> Profile {
     const MS: u64 = 1_000_000;
     let mut tree = Tree::<Stats>::default();
@@ -234,10 +234,13 @@ pub(crate) fn unannotated(rank: u32) -> Profile {
             stats.self_ns += total_ns;
         }
     }
-    let states = ["MPI_Send", "MPI_Barrier"].map(|name| StateInfo::new("MPI", name));
+    let write = tree.child(None, StateId(2));
+    tree[write] = Stats { calls: 5, total_ns: 2000 * MS, self_ns: 2000 * MS, ..Stats::default() };
+    let states = [("MPI", "MPI_Send"), ("MPI", "MPI_Barrier"), ("IO", "fwrite")];
+    let states = states.map(|(group, name)| StateInfo::new(group, name));
     let mut profile = rank_of(rank, 3, states.into(), tree);
     (profile.wall_ns, profile.parallel_ns, profile.threads[0].span_ns) =
-        (3002 * MS, 3002 * MS, 3002 * MS);
+        (5002 * MS, 5002 * MS, 5002 * MS);
     profile.process.host = ["node-a", "node-b", "node-c"][rank as usize].into();
     profile.call_sites = ["halo", "set_up", "finish"].map(Location::named).into_iter().collect();
     for (states, stack, samples) in [
@@ -245,8 +248,13 @@ pub(crate) fn unannotated(rank: u32) -> Profile {
         (vec![], "main > set_up", 4),
         (vec![StateId(0)], "main > step > halo > (call of MPI) > MPI_Send > progress", 75),
         (vec![StateId(0)], "main > set_up > halo > (call of MPI) > MPI_Send > progress", 25),
+        (vec![StateId(2)], "main > dump > _IO_file_xsputn", 20),
     ] {
-        let frames: Vec<_> = stack.split(" > ").map(Location::named).collect();
+        let frame = |name: &str| Location {
+            binary: if name.starts_with("_IO") { "libc.so.6" } else { "" }.into(),
+            ..Location::named(name)
+        };
+        let frames: Vec<_> = stack.split(" > ").map(frame).collect();
         profile.stacks.add(Owner::Path(states), &frames, Weight { samples, ns: samples * 10 * MS });
     }
     let sent = [(2, 2, 9_000_000), (0, 38, 1000)].into_iter().nth(rank as usize);

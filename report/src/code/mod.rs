@@ -87,7 +87,9 @@ impl<'a> Code<'a> {
     /// The caller's sleep, as far as the samples leave room for it.
     #[must_use]
     pub fn asleep_ns(&self) -> u64 {
-        self.waited_ns.min(self.whole_ns.saturating_sub(self.weight().ns))
+        let has_others = self.summary.threads > self.summary.ranks.len();
+        let room_ns = if has_others { self.whole_ns.saturating_sub(self.weight().ns) } else { 0 };
+        self.waited_ns.min(room_ns)
     }
 
     /// Each stack's frames, outermost first, with its samples.

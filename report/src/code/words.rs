@@ -1,6 +1,8 @@
 //! Sentences about code: for the findings, and on what the binaries lack.
 
-use timed_state_profile::{Gap, Incident, Location, MpiKind, PathId, Role, SortedMap, StateId};
+use timed_state_profile::{
+    Gap, Incident, Location, MpiKind, PathId, Role, SortedMap, StateId, StateInfo,
+};
 
 use super::{Code, LEAST_SAMPLES, Sampled, Scope, function_of};
 use crate::View;
@@ -52,11 +54,12 @@ fn label(code: &Code<'_>, own: &Sampled<'_>) -> String {
     format!("{}{}", own.location.function, remark.unwrap_or_default())
 }
 
-/// Where to tune the code that one function answers for.
-fn advice_on(code: &Code<'_>) -> String {
-    match code.source_lines(None).first() {
-        Some(line) => format!("Tuning pays at {}.", place(line.location)),
-        None => "Tuning pays there.".to_owned(),
+/// Where to tune the code that one function answers for. That may be the function of a `state`.
+fn advice_on(code: &Code<'_>, state: Option<&StateInfo>) -> String {
+    match (code.source_lines(None).first(), state.filter(|state| state.line > 0)) {
+        (Some(line), _) => format!("Tuning pays at {}.", place(line.location)),
+        (None, Some(state)) => format!("Tuning pays at {}:{}.", state.file, state.line),
+        (None, None) => "Tuning pays there.".to_owned(),
     }
 }
 
@@ -145,11 +148,12 @@ impl View<'_> {
             Some(callee) => format!(" Stack samples put most of that in callees such as {callee}."),
             None => String::new(),
         };
+        let own = state.filter(|_| is_all_its_own).map(|state| &self.summary.states[state]);
         Some(Verdict {
             text,
             advice: match largest.location.function.starts_with('[') {
                 true => "That binary is stripped. To see its functions, install its debug package, or build it with symbols.".to_owned(),
-                false => advice_on(&code.answered_by(largest.location)),
+                false => advice_on(&code.answered_by(largest.location), own),
             },
             function: Some(largest.location.function.to_string()),
             headline: Some((account.share_of(largest.ns), format!("Hot spot: stack {of_run}"))),

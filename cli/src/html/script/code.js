@@ -1,6 +1,6 @@
 // @ts-check
 // The chosen state's functions or call sites, beside their lines in the source.
-/* global $, address, el, setChildren, data, statesByLabel, chosen, choose, onChoice, tableOf, duration, percent, count, counted */
+/* global $, withCode, address, el, setChildren, data, statesByLabel, chosen, choose, onChoice, tableOf, duration, percent, count, counted */
 if (data.code.length > 0) {
   /** @type {CodeOfState[]} */
   const all = [...data.code].sort((a, b) => b.whole - a.whole);
@@ -52,7 +52,7 @@ if (data.code.length > 0) {
     const doubt = found
       ? isNewer && "This file was written after the run began, so its lines may have moved."
       : "This file is not at hand. `timed-state report --source DIR` says where the source tree is.";
-    return el("div", {}, el("h3", { class: "name" }, file), el("div", { class: "listing", tabindex: 0 }, ...rows), el("p", { class: "hint" }, doubt || ""));
+    return el("div", {}, el("h3", { class: "name" }, file), el("div", { class: "listing", tabindex: 0 }, ...rows), el("p", { class: "hint" }, ...withCode(doubt || "")));
   }
 
   function draw() {

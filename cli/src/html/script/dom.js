@@ -18,6 +18,14 @@ const el = (tag, properties = {}, ...children) => fill(document.createElement(ta
 const shape = (tag, properties, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), properties, children);
 
+/**
+ * @param {string} sentence
+ * @returns {(string | HTMLElement)[]} Its parts, with those between backticks as code.
+ */
+function withCode(sentence) {
+  return sentence.split(/`([^`]+)`/).map((piece, at) => (at % 2 ? el("code", {}, piece) : piece));
+}
+
 /** Spreading a long list into `replaceChildren` would overflow the stack. */
 function setChildren(parent, children) {
   parent.replaceChildren();

@@ -1,7 +1,7 @@
 // @ts-check
 // The findings. The states, calls and ranks that they name can be clicked.
 
-/* global $, choose, data, el, goTo, hosts, paths, setChildren, statesByLabel */
+/* global $, withCode, choose, data, el, goTo, hosts, paths, setChildren, statesByLabel */
 
 {
   /** @typedef {string | HTMLElement} Part */
@@ -60,8 +60,7 @@
       event.preventDefault();
       goTo($("#waits"));
     };
-    const pieces = (hasWaits ? advice.split(" With TIMED_STATE_TRACE")[0] : advice).split("`");
-    const words = pieces.map((piece, at) => (at % 2 ? el("code", {}, piece) : piece));
+    const words = withCode(hasWaits ? advice.split(" With TIMED_STATE_TRACE")[0] : advice);
     const link = hasWaits ? [" ", el("a", { href: "#waits", onclick: showWaits }, "See who waited for whom.")] : [];
     const cure = [el("span", { class: "advice" }, " ", ...words, ...link), setting ? el("code", { class: "setting" }, setting) : ""];
     return el("li", { class: distorts ? "distorts" : undefined }, ...parts, ...cure);

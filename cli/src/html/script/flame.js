@@ -63,7 +63,7 @@
       },
       onclick,
       ...tooltip.of(() => describe(path)),
-    }, width > 0.02 ? mark + shortName(label, width * letters - 1 - mark.length) : "");
+    }, width * letters >= 6 ? mark + shortName(label, width * letters - 1 - mark.length) : "");
   }
 
   function draw() {

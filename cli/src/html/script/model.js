@@ -40,9 +40,9 @@ const paths = new Map([...data.paths, untimedPath, overhead, otherThreadsPath].m
 }
 
 // Sampled frames hang below the path that is their `owner`. They come depth first too.
-/** Whether the tree is that of the program's own functions, with the MPI calls below them, and not of its states. */
+/** Whether the tree is that of the program's own functions, with the calls of MPI and on files below them, and not of its states. */
 const isOfFunctions = data.flames.some(({ frames }) => frames.some(({ made }) => made.length > 0)) || (data.paths.length === 0 && data.flames.length > 0);
-/** The MPI call paths that stand below their callers instead. */
+/** The paths of those calls that stand below their callers instead. */
 const dealtOut = new Set();
 for (const flame of data.flames) {
   const owner = paths.get(flame.path);

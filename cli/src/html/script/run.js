@@ -5,7 +5,7 @@
   $("#program").textContent = run.program;
 
   const metadata = run.metadata.map(({ key, value }) => `${key} = ${value}`).join(", ");
-  const remarks = run.remarks.map((sentence) => el("p", {}, sentence));
+  const remarks = run.remarks.map((sentence) => el("p", {}, ...withCode(sentence)));
   if (!run.complete) remarks.unshift(el("strong", {}, "This report does not cover the whole run."));
   setChildren($("#remarks"), remarks);
   $("#remarks").hidden = remarks.length === 0;
@@ -41,7 +41,7 @@
     ["Report by", `timed-state ${run.version}`],
   ];
   setTerms($("#facts"), [...facts.filter(([, value]) => value), ...run.metadata.map(({ key, value }) => [key, value])]);
-  setChildren($("#notes"), run.notes.map((note) => el("li", {}, note)));
+  setChildren($("#notes"), run.notes.map((note) => el("li", {}, ...withCode(note))));
   if (run.setting) $("#notes").lastChild.append(el("code", { class: "setting" }, run.setting));
 
   $("#findings").hidden = data.findings.length === 0;

@@ -28,7 +28,7 @@
   const columns = [
     { heading: "state", cell: nameCell },
     { heading: "share", key: "width", cell: shareCell },
-    { heading: "calls", key: "calls", cell: (path) => el("td", {}, isSampled(path) ? "-" : atLeast(path) + count(path.calls)) },
+    { heading: "calls", key: "calls", cell: (path) => el("td", {}, isSampled(path) || path.calls === 0 ? "-" : atLeast(path) + count(path.calls)) },
     ...totals.map(([heading, key]) => ({ heading, key, cell: time(key, "totalError") })),
     { heading: "self", key: "self", cell: time("self", "selfError") },
     ...["p50", "p99", "max"].map((key) => ({ heading: key, key, cell: ofCall(key) })),
