@@ -21,6 +21,7 @@ mod layout;
 pub mod metrics;
 mod mpi_times;
 mod notes;
+mod outline;
 mod pace;
 mod ranks;
 mod scheduling;

@@ -2,7 +2,7 @@
 
 use super::{Label, Share, View, differences, explain};
 use crate::units::{counted, duration, percent, share};
-use timed_state_profile::{Arrange, Build, ClockSource, Incident, Summary, Topic};
+use timed_state_profile::{Arrange, Build, ClockSource, Incident, Merged, Summary, Topic};
 
 /// The account's sentence leaves out what has less of the run.
 const LEAST_SHOWN: f64 = 0.005;
@@ -152,8 +152,16 @@ impl View<'_> {
                     " Their time stays with their callers; `timed-state run` estimates it from stack samples."
                 }
             };
+            let is_compiled =
+                |it: &Merged| it.stats.calls_only.calls > it.stats.calls_only.at_run_time;
+            let cost = match self.states.iter().any(is_compiled) {
+                true => {
+                    " What is compiled to count has that cost in its time, and not in the overhead."
+                }
+                false => "",
+            };
             notes.push(format!(
-                "Calls of {} were only counted, on no call path, and figures marked ≥ lack them.{time}",
+                "Calls of {} were only counted, on no call path, and figures marked ≥ lack them.{time}{cost}",
                 counted(states as u64, "state")
             ));
         }

@@ -6,6 +6,7 @@ use timed_state_profile::{Arrange, Merged, StateId, Stats};
 
 use super::{Row, Table, UNTIMED, View};
 use crate::certainty::is_doubtful;
+use crate::outline::{self, Kept};
 use crate::units::{count, counted, duration, share};
 
 /// The most rows of states in a folded report.
@@ -20,6 +21,8 @@ struct Entry<'a> {
     call_error_ns: u64,
     /// Whether it is a call path, which lacks the calls that were only counted.
     is_path: bool,
+    /// Whether the row of its caller is folded.
+    lacks_caller: bool,
 }
 
 pub(super) fn tree(view: &View<'_>) -> Table {
@@ -33,6 +36,7 @@ pub(super) fn tree(view: &View<'_>) -> Table {
             share_ns,
             call_error_ns,
             is_path: true,
+            lacks_caller: false,
         }
     });
     // Calls that were only counted have no call path, and a table of their own.
@@ -52,20 +56,33 @@ pub(super) fn flat(view: &View<'_>) -> Table {
         share_ns: merged.stats.own_ns(),
         call_error_ns: view.call_error_of_state(state),
         is_path: false,
+        lacks_caller: false,
     });
     table(view, "a state's self time", "smaller state", entries.collect())
 }
 
 /// Takes the entries that a folded report has no room for out of `entries`. A path is as large as any below
-/// it, so those that stay keep their callers.
+/// it, so the large ones have their callers. If they are too many, the states that findings name come first, and
+/// then the largest self times.
 fn fold<'a>(view: &View<'_>, entries: &mut Vec<Entry<'a>>) -> Vec<Entry<'a>> {
     let mut large: Vec<_> =
         (0..entries.len()).filter(|&at| !view.folds(entries[at].share_ns)).collect();
-    large.arrange_by_key(|&at| Reverse(entries[at].share_ns));
-    large.truncate(MAX_ROWS);
     // The line that tells of one folded row would take as much room as the row.
-    if !view.is_folded() || entries.len() <= large.len() + 1 {
+    if !view.is_folded() || entries.len() <= large.len().min(MAX_ROWS) + 1 {
         return Vec::new();
+    }
+    if large.len() > MAX_ROWS {
+        large.arrange_by_key(|&at| Reverse(entries[at].merged.stats.own_ns()));
+        let named = view.findings().iter().filter_map(|finding| finding.state.as_ref()?.id);
+        let named = named.filter_map(|id| large.iter().find(|&&at| entries[at].state == id));
+        let named: Vec<_> = named.copied().collect();
+        large.arrange_by_key(|at| !named.contains(at));
+        let depths: Vec<_> = entries.iter().map(|entry| entry.depth).collect();
+        let kept = outline::choose(&depths, &large, MAX_ROWS);
+        large = kept.iter().map(|row| row.at).collect();
+        for Kept { at, depth, lacks_caller } in kept {
+            (entries[at].depth, entries[at].lacks_caller) = (depth, lacks_caller);
+        }
     }
     let mut places = 0..;
     entries.extract_if(.., |_| places.next().is_some_and(|at| !large.contains(&at))).collect()
@@ -123,7 +140,7 @@ fn table(view: &View<'_>, what: &str, noun: &str, mut entries: Vec<Entry<'_>>) -
 }
 
 fn row(view: &View<'_>, entry: &Entry<'_>) -> Row {
-    let &Entry { state, merged, depth, share_ns, call_error_ns, is_path } = entry;
+    let &Entry { state, merged, depth, share_ns, call_error_ns, is_path, lacks_caller } = entry;
     let (stats, is_sampled) = (&merged.stats, merged.stats.estimate.counted_only_calls > 0);
     let of_call = |ns| match stats.durations.is_empty() {
         true => "-".to_owned(),
@@ -147,6 +164,7 @@ fn row(view: &View<'_>, entry: &Entry<'_>) -> Row {
         [stats.durations.quantile(0.5), stats.durations.quantile(0.99), stats.durations.max()];
     cells.extend(lengths.into_iter().filter(|_| view.has_histograms()).map(of_call));
     let mut row = Row { depth, ..view.row(state, cells) };
+    row.label.insert_str(0, if lacks_caller { "… > " } else { "" });
     row.label += if stats.stopped { " (stopped)" } else { "" };
     row
 }

@@ -33,6 +33,10 @@ pub(super) fn write(page: &mut Object<'_>, view: &View<'_>) {
         let has_others = node.value.stats.calls < view.states[node.state.index()].stats.calls;
         out.field("id", path.0).field("state", node.state.0).field("depth", depth);
         out.field("width", node.value.threads.sum_ns).field("wall", node.value.threads.wall_ns);
+        let counted = &node.value.stats.calls_only;
+        if counted.is_of_state && counted.calls == 0 {
+            out.field("lacksCalls", true);
+        }
         figures(out, view, &node.value);
         if has_others {
             latency(out, &node.value.stats.durations);

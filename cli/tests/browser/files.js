@@ -36,6 +36,7 @@ async function colours(page) {
 }
 
 await withPage(async (page) => {
+  assert.equal(await page.locator("#tree td:nth-child(3):text-is('≥1')").count(), 1);
   await colours(page);
   await ownDurations(page);
   await files(page);

@@ -262,7 +262,8 @@ pub(crate) fn unannotated(rank: u32) -> Profile {
     profile
 }
 
-/// Two callers of `format`, twenty files, and ten states that would all be of nearly one colour.
+/// Two callers of `format`, twenty files, and ten states that would all be of nearly one colour. The last
+/// also has calls that were only counted.
 pub(crate) fn writer() -> Profile {
     const MS: u64 = 1_000_000;
     let first = StateInfo::new("io", "format");
@@ -286,6 +287,7 @@ pub(crate) fn writer() -> Profile {
         stats.total_ns = total;
         stats.durations.record(total / stats.calls, stats.calls);
     }
+    tree[phases[8]].calls_only.is_of_state = true;
     let mut profile = rank_of(0, 1, states, tree);
     for at in 0..20 {
         let io = FileIo { calls: 1, total_ns: 2 * MS - at * MS / 10, ..FileIo::default() };

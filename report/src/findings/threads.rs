@@ -28,8 +28,13 @@ pub(super) fn serial(view: &View<'_>) -> Option<Finding> {
         }
         _ => within(view, state),
     };
+    let all_ns: f64 = account.states.values().map(|spent| spent.serial_ns as f64).sum();
+    let part = Some(account.spent(state).serial_ns as f64 / all_ns).filter(|&part| part < 0.9);
+    let part = part.filter(|_| state.is_some());
+    let part =
+        part.map(|part| format!(", which has {} of that", percent(part))).unwrap_or_default();
     let text = format!(
-        "Serial section: for {} of the wall time one thread runs while the others are idle, most of all {place}. Running that on all threads would allow a speed-up of {:.2}, and more threads alone at most {:.2}.",
+        "Serial section: for {} of the wall time one thread runs while the others are idle, most of all {place}{part}. Running all of it on all threads would allow a speed-up of {:.2}, and more threads alone at most {:.2}.",
         percent(of_wall),
         1.0 / (1.0 - share).max(f64::EPSILON),
         1.0 / of_wall.max(f64::EPSILON),

@@ -237,7 +237,7 @@
     data.paths.some((path) => path.selfError !== undefined) && "~ marks an estimate from sampled calls, ± its 95% interval.",
     data.paths.some((path) => path.caveat === "?") && "? marks calls too short to measure; most of their time shows in their caller's.",
     data.paths.some((path) => path.stopped) && "≥ marks what was recorded until the budget stopped the state.",
-    data.paths.some((path) => path.counted) && "Calls that were only counted have no call path. They stand at the top level, and times marked ≥ lack them.",
+    data.paths.some((path) => path.counted) && "Calls that were only counted have no call path. They stand at the top level, and figures marked ≥ lack them.",
   ].filter(Boolean).join(" ");
   $("#tree-search").value = address().get("search") ?? "";
   search($("#tree-search").value.trim().toLowerCase());

@@ -45,17 +45,17 @@ const estimate = (ns, error) => (error === undefined ? duration(ns) : `~${durati
 const withCaveat = ({ caveat }, text, plain) => (caveat ? caveat + text : plain);
 
 /**
- * A stopped state had more calls than were counted.
- * @param {{stopped?: boolean}} figures A state or a path.
+ * A stopped state had more calls than were counted, and a path lacks those that were only counted.
+ * @param {{stopped?: boolean, lacksCalls?: boolean}} figures A state or a path.
  * @returns {string}
  */
-const atLeast = ({ stopped }) => (stopped ? "≥" : "");
+const atLeast = ({ stopped, lacksCalls }) => (stopped || lacksCalls ? "≥" : "");
 
 /**
  * @param {{caveat?: string, stopped?: boolean}} figures A state or a path.
  * @returns {string | undefined} What the mark of its times means, if they have one.
  */
-const caveatOf = ({ caveat, stopped }) => caveat && (stopped ? "stopped by the budget" : "too short to measure");
+const caveatOf = ({ caveat, stopped }) => caveat && (stopped ? "stopped by the budget" : caveat === "?" ? "too short to measure" : "without the calls that were only counted");
 
 const UNIT_SIZES = new Map([
   ...TIME_UNITS.map(([, size, unit]) => [unit, size]),
