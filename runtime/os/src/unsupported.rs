@@ -177,6 +177,10 @@ pub mod task {
             Self
         }
 
+        pub fn exists(self) -> bool {
+            false
+        }
+
         pub fn cpu_ns(self) -> Option<u64> {
             None
         }

@@ -28,6 +28,7 @@ mod by_symbols {
     const LOOPS: [&str; 3] = ["ThreadBuilder", "main_loop", "wait_until_cold"];
 
     #[derive(Default)]
+    #[allow(dead_code, reason = "Rust 1.88 does not see that `Memos` makes it by `Default`")]
     struct Known {
         symbols: Option<Option<Symbols>>,
         /// Whether each address is in one of those functions.
