@@ -99,7 +99,13 @@ fn timer_here() -> Option<&'static Timer> {
 #[cold]
 fn learn(descriptor: c_int, path: Option<&[u8]>) -> Option<&'static File> {
     let (timer, before) = (timer_here()?, errno());
-    let file = table::learn(descriptor, path).inspect(|_| (timer.has_new_file)());
+    // MPI also opens files by calls that we do not see, such as `mkstemp`.
+    let file = if path.is_none() && descriptor > libc::STDERR_FILENO && (timer.is_in_mpi)() {
+        table::ignore(descriptor);
+        None
+    } else {
+        table::learn(descriptor, path).inspect(|_| (timer.has_new_file)())
+    };
     timed_state_os::set_errno(before);
     file
 }
