@@ -156,7 +156,7 @@ impl View<'_> {
                 |it: &Merged| it.stats.calls_only.calls > it.stats.calls_only.at_run_time;
             let cost = match self.states.iter().any(is_compiled) {
                 true => {
-                    " What is compiled to count has that cost in its time, and not in the overhead."
+                    " The estimated overhead leaves out the cost of counting in calls_only functions."
                 }
                 false => "",
             };

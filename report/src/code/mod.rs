@@ -20,7 +20,7 @@ use crate::scopes::Stack;
 /// The name of the threads that never entered a state.
 pub const OTHER_THREADS: &str = "(other threads)";
 
-/// Stands among the functions for a caller's wait for its workers.
+/// The name of the row, among a state's functions, for the time in which it waited for its workers.
 pub const ASLEEP: &str = "(asleep while other threads work)";
 /// A finding names a function only on this many samples.
 const LEAST_SAMPLES: u64 = 5;

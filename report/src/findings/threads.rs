@@ -29,10 +29,10 @@ pub(super) fn serial(view: &View<'_>) -> Option<Finding> {
         _ => within(view, state),
     };
     let all_ns: f64 = account.states.values().map(|spent| spent.serial_ns as f64).sum();
-    let part = Some(account.spent(state).serial_ns as f64 / all_ns).filter(|&part| part < 0.9);
-    let part = part.filter(|_| state.is_some());
-    let part =
-        part.map(|part| format!(", which has {} of that", percent(part))).unwrap_or_default();
+    let part = match account.spent(state).serial_ns as f64 / all_ns {
+        part if state.is_some() && part < 0.9 => format!(", which has {} of that", percent(part)),
+        _ => String::new(),
+    };
     let text = format!(
         "Serial section: for {} of the wall time one thread runs while the others are idle, most of all {place}{part}. Running all of it on all threads would allow a speed-up of {:.2}, and more threads alone at most {:.2}.",
         percent(of_wall),
